@@ -1,0 +1,5 @@
+"""Lets `python -m octreview` stand for the command."""
+
+from octreview.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,67 @@
+"""Small results that can be computed again: file digests and predictions."""
+
+import hashlib
+import sqlite3
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from octreview.storage import cache_folder
+
+WAIT_FOR_WRITER_S = 2
+
+
+class Cache:
+    """Bytes by key, shared between threads and processes. A cache that fails only ever costs time.
+
+    Keys are stored hashed, so the file holds no paths.
+    """
+
+    def __init__(self) -> None:
+        self._path = cache_folder() / "results.sqlite"
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+
+    def get(self, keys: Sequence[str]) -> list[bytes | None]:
+        with self._lock:
+            try:
+                database, query = self._open(), "SELECT value FROM results WHERE key = ?"
+                return [next(database.execute(query, (_hashed(key),)), (None,))[0] for key in keys]
+            except (sqlite3.Error, OSError) as error:
+                self._discard_if_damaged(error)
+                return [None] * len(keys)
+
+    def put(self, values: Mapping[str, bytes]) -> None:
+        with self._lock:
+            try:
+                with self._open() as database:
+                    rows = ((_hashed(key), value) for key, value in values.items())
+                    database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows)
+            except (sqlite3.Error, OSError) as error:
+                self._discard_if_damaged(error)
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _open(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(self._path, WAIT_FOR_WRITER_S, check_same_thread=False)
+            self._connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID"
+            )
+        return self._connection
+
+    def _discard_if_damaged(self, error: Exception) -> None:
+        self.close()
+        if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(OSError):
+                    self._path.with_name(self._path.name + suffix).unlink()
+
+
+def _hashed(key: str) -> bytes:
+    return hashlib.sha256(key.encode(errors="surrogatepass")).digest()[:20]

@@ -1,0 +1,223 @@
+"""The `octreview` command. Each command imports what it needs, so that none pays for torch or Qt unasked."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from octreview.cache import Cache
+from octreview.errors import UserError, cause_of
+from octreview.reports import figures
+from octreview.reports.figures import counted
+from octreview.reports.terminal import print_table, say, showing_progress
+from octreview.review.grades import GradeBook
+from octreview.review.project import Project
+from octreview.scans.folder import ScanFolder
+from octreview.scans.scan import SCAN_COLUMNS, status_of
+from octreview.tables import check_destination, write_table
+
+app = typer.Typer(
+    help="Classify, review and grade retinal OCT. `octreview [PATH]` opens the window.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Scans = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of B-scans, or one scan.")]
+OutTable = Annotated[Path, typer.Option("--out", help="The CSV file to write.", callback=check_destination)]
+ProjectFile = Annotated[
+    Path | None, typer.Option("--project", help="The project file of grades, if not the one in your data folder.")
+]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+ByScan = Annotated[bool, typer.Option("--by-scan", help="Split scans that name no patient. Patients may overlap.")]
+MODEL_HELP = "A starter model's name, or a model or run folder."
+
+
+@app.command("open")
+def open_window(
+    path: Annotated[Path | None, typer.Argument(help="A folder of B-scans, or one scan.")] = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Open synthetic scans.")] = False,
+    model: Annotated[list[str] | None, typer.Option(help=f"{MODEL_HELP} May be repeated.")] = None,
+    reader: Annotated[str, typer.Option(help="The name to grade under.")] = "",
+    device: Device = "auto",
+    project: ProjectFile = None,
+) -> None:
+    """Open the window. The word `open` may be left out; add --demo for synthetic scans."""
+    from octreview.gui.startup import Options, start
+    from octreview.models.saved import STARTERS, SavedModel
+
+    if path and demo:
+        raise UserError("Give a folder or --demo, not both.")
+    if path:
+        _folder(path, project)
+    start(Options([SavedModel.open(name) for name in model or STARTERS], path, demo, project, reader.strip(), device))
+
+
+@app.command()
+def scan(path: Scans, out: OutTable, project: ProjectFile = None) -> None:
+    """List the scans with their patients and labels, and check that each can be read."""
+    folder = _folder(path, project)
+    with showing_progress() as progress:
+        readings = folder.check(folder.scans(), progress)
+    write_table(out, SCAN_COLUMNS, (reading.scan.row(status_of(reading.problem)) for reading in readings))
+    _say_written(out, [reading.problem for reading in readings])
+
+
+@app.command()
+def predict(
+    path: Scans,
+    out: OutTable,
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "moe",
+    device: Device = "auto",
+    exact: Annotated[bool, typer.Option("--exact", help="Plain FP32: slower, and the reference.")] = False,
+    project: ProjectFile = None,
+) -> None:
+    """Classify every scan."""
+    from octreview.inference.prediction import write_predictions
+    from octreview.inference.predictor import Predictor
+    from octreview.models.card import seen_key
+    from octreview.models.saved import SavedModel
+
+    folder, saved = _folder(path, project), SavedModel.open(model)
+    with closing(Cache()) as cache, showing_progress() as progress:
+        predictor = Predictor(saved, cache, device, exact)
+        if device != "auto":
+            predictor.engine()  # refuse a wrong device even when every result is cached
+        outcomes = list(predictor.predict_all(folder, folder.scans(), progress))
+    write_predictions(out, saved.card, outcomes)
+    _say_written(out, [outcome.problem for outcome in outcomes])
+    learned = set(saved.card.seen)
+    if seen := sum(seen_key(outcome.digest) in learned for outcome in outcomes):
+        say(f"The model learned from {seen:,} of these scans, so figures that include them flatter it.")
+
+
+@app.command()
+def split(
+    path: Annotated[Path, typer.Argument(metavar="PATH|NAMES.txt", help="A folder, or a list with one path a line.")],
+    out: OutTable,
+    seed: Annotated[int, typer.Option(min=0)] = 2026,
+    by_scan: ByScan = False,
+    project: ProjectFile = None,
+) -> None:
+    """Split labelled scans 70/10/20 into train, validation and test, with no patient in two subsets."""
+    from octreview.scans.labels import labelled, read_name_list
+    from octreview.training.split import SUBSETS, deal, group_scans, write_split
+
+    folder = _folder(path, project)
+    found = folder.scans() if path.is_dir() else read_name_list(path)
+    scans, digests = labelled(found), []
+    if path.is_dir():
+        with showing_progress() as progress:
+            readable = [reading for reading in folder.check(scans, progress) if not reading.problem]
+        scans, digests = labelled([reading.scan for reading in readable]), [reading.digest for reading in readable]
+    dealt = deal([scan.label for scan in scans], group_scans(scans, digests, by_scan), seed=seed)
+    subsets = [SUBSETS[index] for index in dealt]
+    write_split(out, scans, subsets)
+    sizes = Counter(subsets)
+    say(f"Wrote {out}: {', '.join(f'{name} {sizes[name]:,}' for name in SUBSETS)}.")
+    _say_left_out(len(found) - len(scans))
+    if by_scan:
+        say(figures.PATIENTS_MAY_OVERLAP)
+
+
+@app.command()
+def train(
+    path: Scans,
+    out: Annotated[Path, typer.Option("--out", metavar="RUN", help="A new folder for the run.")],
+    recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="A shipped recipe, or a TOML file.")] = "default",
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: schedule.cycles=3.")
+    ] = None,
+    reference: Annotated[str, typer.Option(metavar="labels|READER", help="Whose classes to learn.")] = "labels",
+    by_scan: ByScan = False,
+    device: Device = "auto",
+    project: ProjectFile = None,
+) -> None:
+    """Train a model, and test it once on patients it never saw. ImageNet weights are downloaded on first use."""
+    from octreview.training.recipe import load_recipe
+
+    chosen = load_recipe(recipe, [*(settings or ()), *["split.by_scan=true"] * by_scan])
+    folder = _folder(path, project)
+    scans = folder.scans()
+    if reference != "labels":
+        with closing(Cache()) as cache:
+            scans = GradeBook(Project(project), folder, cache).as_labels(scans, reference)
+
+    from octreview.training import run
+
+    with showing_progress() as progress:
+        model = run.train(folder, scans, chosen, out, device, progress, say)
+    print_table(figures.subset_table(model.card))
+    print_table(figures.result_table(model.card))
+    _say_left_out(len(scans) - sum(sum(subset.scans.values()) for subset in model.card.subsets.values()))
+    if model.card.patients_may_overlap:
+        say(figures.PATIENTS_MAY_OVERLAP)
+    say(f"The model is in {model.folder}.")
+
+
+@app.command()
+def evaluate(
+    predictions: Annotated[Path, typer.Argument(help="A CSV file with patient, label and p_<CLASS> columns.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")] = False,
+) -> None:
+    """Score predictions against their labels, with intervals from resampling patients."""
+    from octreview.evaluation.predictions_file import evaluate_file
+
+    result = evaluate_file(predictions)
+    if as_json:
+        print(json.dumps(result, indent=1))
+        return
+    print("\n".join(figures.evaluation_notes(result)))
+    for table in figures.evaluation_tables(result):
+        print_table(table)
+
+
+@app.command()
+def grades(path: Scans, out: OutTable, project: ProjectFile = None) -> None:
+    """Export every reader's current grades for these scans."""
+    if project and not project.exists():
+        raise UserError(f"The project {project} does not exist.")
+    folder = ScanFolder(path)
+    with closing(Cache()) as cache:
+        count = GradeBook(Project(project), folder, cache).export(folder.scans(), out)
+    say(f"Wrote {out}: {counted(count, 'grade')}.")
+
+
+def _folder(path: Path, project: Path | None) -> ScanFolder:
+    """A named project is checked by every command, so that a wrong file is never passed over in silence."""
+    if project:
+        Project(project)
+    return ScanFolder(path)
+
+
+def _say_written(out: Path, problems: Sequence[str]) -> None:
+    unreadable = sum(map(bool, problems))
+    remark = f", {unreadable:,} unreadable (see the status column)" if unreadable else ""
+    say(f"Wrote {out}: {counted(len(problems), 'scan')}{remark}.")
+
+
+def _say_left_out(count: int) -> None:
+    if count:
+        say(f"Left out {counted(count, 'scan')} with no label or unreadable; `octreview scan` lists them.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    command = typer.main.get_group(app)
+    if not words or words[0] not in (*command.commands, "-h", "--help"):
+        words.insert(0, "open")
+    try:
+        return command.main(words, "octreview", standalone_mode=False) or 0
+    except UserError as error:
+        message, status = str(error), 1
+    except OSError as error:
+        message, status = f"{error.filename or 'Stopped'}: {cause_of(error)}.", 1
+    except typer.TyperException as error:
+        message, status = f"{error.format_message()} See `octreview --help`.", 2
+    say(f"octreview: {message}")
+    return status

@@ -1,0 +1,56 @@
+"""Scoring a predictions file, ours or another tool's."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from octreview.errors import UserError
+from octreview.evaluation.summary import Scored, summarise
+from octreview.tables import Row, read_table
+
+SUM_TOLERANCE = 0.03  # room for probabilities rounded to two decimals
+
+
+def evaluate_file(path: Path) -> dict[str, Any]:
+    """The figures of `summarise`, with a count of every row that they leave out."""
+    table = read_table(path, ("patient", "label"))
+    columns = [column.lower() for column in table.columns if column.lower().startswith("p_")]
+    classes = [column[2:].upper() for column in columns]
+    if len(classes) < 2:
+        raise UserError(f"{path} needs a p_<CLASS> column for each of at least two classes.")
+    labelled = [row for row in table.rows if row.cells["label"]]
+    known = [row for row in labelled if row.cells["label"].upper() in classes]
+    called = [row for row in known if _has_call(row, columns)]
+    if not called:
+        raise UserError(f"{path} has no row with both a call and a label among {', '.join(classes)}.")
+    probabilities = np.array([_probabilities(row, columns) for row in called])
+    calls = [_call(row, classes) for row in called] if "prediction" in called[0].cells else probabilities.argmax(1)
+    truth = np.array([classes.index(row.cells["label"].upper()) for row in called])
+    patients = [row.cells["patient"] for row in called]
+    return {
+        **summarise(Scored(classes, truth, np.asarray(calls), probabilities, patients)),
+        "coverage": len(called) / len(known),
+        "no_call": len(known) - len(called),
+        "unlabelled": len(table.rows) - len(labelled),
+        "other_label": len(labelled) - len(known),
+        "other_labels": sorted({row.cells["label"].upper() for row in labelled} - set(classes)),
+    }
+
+
+def _has_call(row: Row, columns: list[str]) -> bool:
+    return bool(row.cells["prediction"]) if "prediction" in row.cells else any(row.cells[name] for name in columns)
+
+
+def _call(row: Row, classes: list[str]) -> int:
+    call = row.cells["prediction"]
+    if call.upper() not in classes:
+        raise UserError(f"{row.place}: the prediction {call!r} has no p_ column.")
+    return classes.index(call.upper())
+
+
+def _probabilities(row: Row, columns: list[str]) -> list[float]:
+    values = [row.number(column) for column in columns]
+    if min(values) < 0 or abs(sum(values) - 1) > SUM_TOLERANCE:
+        raise UserError(f"{row.place}: the p_ columns must be fractions that add up to 1, not {values}.")
+    return values

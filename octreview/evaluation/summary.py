@@ -1,0 +1,61 @@
+"""Every figure for one set of predictions, as plain values ready for JSON."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from octreview.evaluation import metrics
+from octreview.evaluation.bootstrap import interval, patient_groups, resampled_confusions
+from octreview.evaluation.metrics import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Scans that have both a label and a call, each given as an index into `classes`."""
+
+    classes: Sequence[str]
+    truth: Integers
+    calls: Integers
+    probabilities: Floats
+    patients: Sequence[str]
+
+
+def summarise(scored: Scored) -> dict[str, Any]:
+    """Fractions, with None for what is undefined. `intervals` holds 95% intervals of the figures beside it."""
+    classes = len(scored.classes)
+    counts = metrics.confusion(scored.truth, scored.calls, classes)
+    groups = patient_groups(scored.patients)
+    # One patient resampled is that patient again, which would pass for certainty.
+    resampled = resampled_confusions(scored.truth, scored.calls, groups, classes)[: None if groups.any() else 0]
+    ranking = metrics.ranking_metrics(scored.truth, scored.probabilities)
+    by_class = metrics.class_metrics(counts) | ranking
+    resampled_by_class = metrics.class_metrics(resampled)
+    overall = {
+        **metrics.overall_metrics(counts),
+        **{f"macro_{name}": metrics.mean_where_defined(values) for name, values in ranking.items()},
+        **metrics.calibration_metrics(scored.truth, scored.calls, scored.probabilities),
+    }
+    return {
+        "scans": len(scored.truth),
+        "patients": len(set(scored.patients) - {""}),
+        "scans_without_patient": list(scored.patients).count(""),
+        **{name: _defined(value) for name, value in overall.items()},
+        "intervals": {name: interval(values) for name, values in metrics.overall_metrics(resampled).items()},
+        "classes": list(scored.classes),
+        "confusion": counts.tolist(),
+        "per_class": {
+            label: {
+                "scans": int(np.sum(scored.truth == index)),
+                **{name: _defined(values[index]) for name, values in by_class.items()},
+                "intervals": {name: interval(values[:, index]) for name, values in resampled_by_class.items()},
+            }
+            for index, label in enumerate(scored.classes)
+        },
+    }
+
+
+def _defined(value: Any) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,0 +1,30 @@
+"""The running application: its look, its one window and its exit."""
+
+import signal
+import sys
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from octreview.gui.startup import Options
+from octreview.gui.theme import apply_theme
+from octreview.gui.window import MainWindow
+
+# Each call from Qt into Python waits this long for a busy background thread, and one repaint makes hundreds.
+THREAD_SWITCH_S = 0.0002
+
+
+def run(application: QApplication, options: Options) -> None:
+    sys.setswitchinterval(THREAD_SWITCH_S)
+    apply_theme(application)
+    window = MainWindow(options)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: QTimer.singleShot(0, window.close))
+    # Python runs signal handlers only between its own instructions, and an idle window executes none.
+    heartbeat = QTimer(interval=250)
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    window.resize(application.primaryScreen().availableSize())
+    window.showMaximized()
+    application.exec()
+    window.join()

@@ -1,0 +1,46 @@
+"""Running a function off the GUI thread and hearing back on it."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from octreview.errors import UserError, cause_of
+
+Result = TypeVar("Result")
+
+
+def message_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, UserError) else f"Unexpected {type(error).__name__}: {cause_of(error)}"
+
+
+class Background(QObject):
+    """One thread, so tasks end in the order they were given."""
+
+    _ended = Signal(object, object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._pool = ThreadPoolExecutor(1, thread_name_prefix="octreview-task")
+        self._ended.connect(self._report, Qt.ConnectionType.QueuedConnection)
+        self.pending = 0
+
+    def run(
+        self, work: Callable[[], Result], on_done: Callable[[Result], object], on_error: Callable[[str], object]
+    ) -> None:
+        self.pending += 1
+        self._pool.submit(work).add_done_callback(lambda future: self._ended.emit(future, on_done, on_error))
+
+    def join(self) -> None:
+        self._pool.shutdown()
+
+    def _report(self, future: Future, on_done: Callable[[Any], object], on_error: Callable[[str], object]) -> None:
+        self.pending -= 1
+        if (error := future.exception()) is None:
+            on_done(future.result())
+            return
+        if not isinstance(error, UserError):
+            logging.getLogger(__name__).error("A background task failed", exc_info=error)
+        on_error(message_of(error))

@@ -1,0 +1,44 @@
+"""A model's card: what it learned from and how it did."""
+
+from html import escape
+
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextBrowser, QVBoxLayout, QWidget
+
+from octreview.gui.theme import RAISED, WARNING
+from octreview.models.card import Card
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, result_table, subset_table
+
+
+class CardDialog(QDialog):
+    def __init__(self, card: Card, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(f"About the model {card.name}")
+        self.page = QTextBrowser(openLinks=False)
+        self.page.document().setDocumentMargin(14)
+        self.page.setHtml(_page(card))
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.page)
+        layout.addWidget(buttons)
+        self.resize(700, 660)
+
+
+def _page(card: Card) -> str:
+    if not card.test:
+        result = "<p>Its training did not finish, so it has not been tested.</p>"
+    elif card.patients_may_overlap:
+        result = f"<p>{PATIENTS_MAY_OVERLAP}</p>{_table(result_table(card))}"
+    else:
+        result = f"<p>On patients it never saw; intervals come from resampling them.</p>{_table(result_table(card))}"
+    return (
+        f"<h2>{escape(card.name)}</h2><p style='color: {WARNING}'>{escape(card.limits)}</p>"
+        f"<h3>What it learned from</h3><p>{escape(card.trained_on)} Recipe: {escape(card.recipe)}.</p>"
+        f"{_table(subset_table(card))}<h3>How it did</h3>{result}"
+    )
+
+
+def _table(rows: Rows) -> str:
+    header, *body = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
+    lines = "".join(f"<tr>{cells}</tr>" for cells in body)
+    return f"<table width='100%' cellspacing='0' cellpadding='3'><tr bgcolor='{RAISED}'>{header}</tr>{lines}</table>"

@@ -1,0 +1,43 @@
+"""Questions and messages. None of them stops the event loop."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
+
+
+def present(dialog: QDialog) -> None:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.open()
+
+
+def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessageBox.Icon.Warning) -> None:
+    box = QMessageBox(icon, title, text, QMessageBox.StandardButton.Ok, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    present(box)
+
+
+def ask_text(parent: QWidget, title: str, question: str, current: str, on_answer: Callable[[str], object]) -> None:
+    dialog = QInputDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(question)
+    dialog.setTextValue(current)
+    dialog.textValueSelected.connect(on_answer)
+    present(dialog)
+
+
+def ask_folder(parent: QWidget, title: str, start: Path, on_answer: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent, title, str(start))
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.fileSelected.connect(lambda name: on_answer(Path(name)))
+    present(dialog)
+
+
+def ask_csv_name(parent: QWidget, title: str, suggestion: Path, on_answer: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent, title, str(suggestion.parent), "CSV tables (*.csv)")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix("csv")
+    dialog.selectFile(suggestion.name)
+    dialog.fileSelected.connect(lambda name: on_answer(Path(name)))
+    present(dialog)

@@ -1,0 +1,62 @@
+"""How far finding and classifying have come, with Cancel and Resume."""
+
+from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
+
+from octreview.gui.theme import label
+from octreview.reports.figures import counted
+from octreview.review.session import Session
+
+
+class ProgressStrip(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.text = label(wrap=False)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setFixedSize(160, 10)
+        self.button = QPushButton(flat=True)
+        self.button.clicked.connect(self.cancel_or_resume)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(8, 4, 8, 0)
+        for widget in (self.text, self.bar, self.button):
+            layout.addWidget(widget)
+        layout.addStretch()
+
+    def cancel_or_resume(self) -> None:
+        running = self._running()
+        for job in self._session.jobs:
+            if running:
+                job.pause()
+            else:
+                job.resume()
+        self.refresh()
+
+    def _running(self) -> bool:
+        session = self._session
+        return any(
+            not job.paused and (session.finding or len(answered) < len(session.entries))
+            for job, answered in zip(session.jobs, session.answered, strict=True)
+        )
+
+    def refresh(self) -> None:
+        session, total = self._session, len(self._session.entries)
+        parts = [f"Finding scans: {total:,} so far"] if session.finding else []
+        for card, job, answered in zip(session.cards, session.jobs, session.answered, strict=True):
+            if not session.finding and len(answered) == total:
+                state = "done"
+            elif job.paused:
+                state = f"{'stopped' if job.failure else 'cancelled'} at {len(answered):,} of {total:,}"
+            else:
+                device = job.predictor.device_name
+                state = f"{len(answered):,} of {total:,}" + (f" on the {device}" if device else "")
+            parts.append(f"{card.name}: {state}")
+        if session.complete:
+            parts = [f"Classified {counted(total - len(session.unreadable), 'scan')}"]
+        if session.unreadable:
+            parts.append(f"{len(session.unreadable):,} unreadable")
+        self.text.setText("  ·  ".join(parts))
+        self.bar.setMaximum(max(1, total * len(session.jobs)))
+        self.bar.setValue(sum(map(len, session.answered)))
+        self.button.setText("Cancel" if self._running() else "Resume")
+        for widget in (self.bar, self.button):
+            widget.setVisible(not session.complete)

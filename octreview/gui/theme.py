@@ -1,0 +1,76 @@
+"""Colours and small text widgets shared by all panels."""
+
+import zlib
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication, QLabel
+
+from octreview.review.grades import OTHER, UNGRADABLE
+from octreview.storage import shipped_folder
+
+BASE, PANEL, RAISED, LINE = "#14171c", "#1e2229", "#2b313b", "#414a58"
+TEXT, MUTED, ACCENT, SELECTED, WARNING = "#e6e9ee", "#a0a9b6", "#9db8ff", "#33456b", "#ffb86b"
+
+# After Okabe and Ito's colour-blind-safe set, lightened for a dark ground. A name always stands beside its colour.
+CLASS_COLOURS = {"CNV": "#f5813f", "DME": "#56b4e9", "DRUSEN": "#f0e442", "NORMAL": "#2fc49a", "AMD": "#e08fbc"}
+SPARE_COLOURS = ("#e6b85c", "#a79bff", "#9ee5e0", "#ffaabb", "#bbcc33", "#d5d5d5")
+
+STYLE = f"""
+QLabel[role=muted] {{ color: {MUTED}; }}
+QLabel[role=heading] {{ font-weight: 600; }}
+QLabel[role=title] {{ font-size: 17pt; font-weight: 600; }}
+QLabel[role=warning] {{ color: {WARNING}; }}
+QLabel[role=banner] {{ color: {BASE}; background: {WARNING}; padding: 4px 10px; font-weight: 600; }}
+QPushButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 5px 12px; }}
+QPushButton:hover, QPushButton:focus {{ border-color: {ACCENT}; }}
+QPushButton:checked {{ background: {SELECTED}; border-color: {TEXT}; font-weight: 600; }}
+QPushButton:disabled {{ color: #69727f; }}
+QPushButton:flat {{ background: none; border: none; color: {ACCENT}; padding: 2px 4px; }}
+QPushButton:flat:focus {{ text-decoration: underline; }}
+QLineEdit {{ border: 1px solid {LINE}; border-radius: 3px; padding: 3px; background: {BASE}; }}
+QLineEdit:focus {{ border-color: {ACCENT}; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
+QTabWidget::pane {{ border: none; }}
+QTabBar::tab {{ padding: 7px 18px; color: {MUTED}; border-bottom: 2px solid transparent; }}
+QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
+QStatusBar::item {{ border: none; }}
+"""
+
+
+def class_colour(name: str) -> QColor:
+    if name in (UNGRADABLE, OTHER):
+        return QColor(MUTED)
+    return QColor(CLASS_COLOURS.get(name) or SPARE_COLOURS[zlib.crc32(name.encode()) % len(SPARE_COLOURS)])
+
+
+def apply_theme(application: QApplication) -> None:
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(RAISED), QColor(PANEL))
+    for colour, roles in {
+        BASE: (role.Base,),
+        RAISED: (role.ToolTipBase,),
+        TEXT: (role.Text, role.WindowText, role.ButtonText, role.HighlightedText, role.ToolTipText),
+        MUTED: (role.PlaceholderText,),
+        SELECTED: (role.Highlight,),
+        ACCENT: (role.Link,),
+    }.items():
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(LINE).lighter())
+    application.setStyle("Fusion")
+    application.setPalette(palette)
+    application.setStyleSheet(STYLE)
+    application.setWindowIcon(QIcon(str(shipped_folder("resources") / "icon.svg")))
+
+
+def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = False) -> QLabel:
+    """Always plain text, so that a file or class name is never read as markup."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setProperty("role", role)
+    widget.setWordWrap(wrap)
+    if centred:
+        widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return widget

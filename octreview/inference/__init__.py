@@ -1,0 +1,1 @@
+"""Models to predictions, on the GPU or the CPU."""

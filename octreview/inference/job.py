@@ -1,0 +1,86 @@
+"""Classifying a growing list of scans in background threads, the urgent ones first."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+
+from octreview.inference.prediction import Outcome
+from octreview.inference.predictor import BATCH, Predictor
+from octreview.parallel import WORKERS
+from octreview.scans.folder import ScanFolder
+from octreview.scans.scan import Scan
+
+
+class PredictionJob:
+    """Scans go in by index, and `deliver` is called from a worker thread with their outcomes.
+
+    An exception pauses the job and is kept in `failure`; no scan is lost, and `resume` tries again.
+    """
+
+    def __init__(
+        self, predictor: Predictor, folder: ScanFolder, deliver: Callable[[dict[int, Outcome]], object]
+    ) -> None:
+        self.predictor = predictor
+        self.paused = False
+        self.failure: Exception | None = None
+        self._folder, self._deliver = folder, deliver
+        self._waiting: dict[int, Scan] = {}
+        self._urgent: deque[int] = deque()
+        self._in_order: deque[int] = deque()
+        self._closed = False
+        self._changed = threading.Condition()
+        self.threads = [threading.Thread(target=self._work, name="octreview-predict") for _ in range(WORKERS)]
+        for thread in self.threads:
+            thread.start()
+
+    def add(self, scans: Mapping[int, Scan]) -> None:
+        with self._changed:
+            self._waiting.update(scans)
+            self._in_order.extend(scans)
+            self._changed.notify_all()
+
+    def prioritise(self, indices: Iterable[int]) -> None:
+        """These come next, in place of any that were urgent before."""
+        with self._changed:
+            self._urgent = deque(indices)
+            self._changed.notify_all()
+
+    def pause(self) -> None:
+        self.paused = True
+
+    def resume(self) -> None:
+        with self._changed:
+            self.paused, self.failure = False, None
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        """Returns at once. Each thread ends after its current batch."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _work(self) -> None:
+        while batch := self._next_batch():
+            try:
+                outcomes = self.predictor.predict(self._folder, list(batch.values()))
+            except Exception as error:
+                self.paused, self.failure = True, error
+                self.add(batch)
+            else:
+                self._deliver(dict(zip(batch, outcomes, strict=True)))
+
+    def _next_batch(self) -> dict[int, Scan]:
+        """Empty once the job is closed."""
+        with self._changed:
+            while not self._closed:
+                if not self.paused and (batch := self._take(self._urgent, BATCH // 2) or self._take(self._in_order)):
+                    return batch
+                self._changed.wait()
+            return {}
+
+    def _take(self, queue: deque[int], size: int = BATCH) -> dict[int, Scan]:
+        batch: dict[int, Scan] = {}
+        while queue and len(batch) < size:
+            if (index := queue.popleft()) in self._waiting:
+                batch[index] = self._waiting.pop(index)
+        return batch

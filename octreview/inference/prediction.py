@@ -1,0 +1,66 @@
+"""A model's answer for one scan, and the predictions file."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from octreview.models.card import Card
+from octreview.models.experts import EXPERTS
+from octreview.scans.scan import SCAN_COLUMNS, Scan, status_of
+from octreview.tables import write_table
+
+NOT_CLASSIFIED = "not classified"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prediction:
+    call: str
+    confidence: float  # the probability of the call
+    values: NDArray[np.float32]  # what the network gave: class probabilities, then any routing probabilities
+    class_count: int
+
+    @classmethod
+    def of(cls, values: NDArray[np.float32], card: Card) -> "Prediction":
+        call = int(values[: len(card.classes)].argmax())
+        return cls(card.classes[call], float(values[call]), values, len(card.classes))
+
+    @property
+    def probabilities(self) -> NDArray[np.float32]:
+        return self.values[: self.class_count]
+
+    @property
+    def routes(self) -> NDArray[np.float32]:
+        """(stages, experts); no rows for a network without experts."""
+        return self.values[self.class_count :].reshape(-1, EXPERTS)
+
+    @property
+    def experts(self) -> str:
+        """The Top-1 path, counted from 1: `2-4-1`."""
+        return "-".join(str(index + 1) for index in self.routes.argmax(1))
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A prediction, or the problem that kept a scan from getting one. Neither means not yet classified."""
+
+    scan: Scan
+    digest: str = ""
+    prediction: Prediction | None = None
+    problem: str = ""
+
+
+def write_predictions(path: Path, card: Card, outcomes: Iterable[Outcome]) -> None:
+    routed = card.network.kind == "moe"
+    answer_columns = ["prediction", *(f"p_{name}" for name in card.classes), *["experts"] * routed]
+
+    def row(outcome: Outcome) -> Sequence[object]:
+        if (answer := outcome.prediction) is None:
+            status = status_of(outcome.problem) if outcome.problem else NOT_CLASSIFIED
+            return [*outcome.scan.row(status), *[""] * len(answer_columns)]
+        probabilities = (f"{value:.6g}" for value in answer.probabilities)
+        return [*outcome.scan.row("ok"), answer.call, *probabilities, *[answer.experts] * routed]
+
+    write_table(path, [*SCAN_COLUMNS, *answer_columns], map(row, outcomes))

@@ -1,0 +1,82 @@
+"""Scans to predictions: from the cache where they are known, through the network where not."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from octreview.cache import Cache
+from octreview.inference.prediction import Outcome, Prediction
+from octreview.models.saved import SavedModel
+from octreview.parallel import Progress, batches, in_parallel, no_progress, watched
+from octreview.scans.decode import PREPROCESSING_VERSION
+from octreview.scans.digests import digests_of
+from octreview.scans.folder import ScanFolder
+from octreview.scans.scan import Scan
+
+if TYPE_CHECKING:
+    from octreview.inference.engine import Engine
+
+BATCH = 8
+
+
+class Predictor:
+    """Safe to call from several threads. Torch is loaded only once a scan needs the network."""
+
+    def __init__(self, model: SavedModel, cache: Cache, device: str = "auto", exact: bool = False) -> None:
+        self.model = model
+        self._cache, self._device, self._exact = cache, device, exact
+        self._engine: Engine | None = None
+        self._loading = threading.Lock()
+
+    @property
+    def device_name(self) -> str:
+        """Empty until the network has been needed."""
+        return self._engine.device_name if self._engine else ""
+
+    def engine(self) -> "Engine":
+        with self._loading:
+            if self._engine is None:
+                from octreview.inference.engine import Engine
+
+                self._engine = Engine(self.model, self._device, self._exact)
+            return self._engine
+
+    def predict_all(
+        self, folder: ScanFolder, scans: Sequence[Scan], progress: Progress = no_progress
+    ) -> Iterator[Outcome]:
+        outcomes = chain.from_iterable(in_parallel(lambda batch: self.predict(folder, batch), batches(scans, BATCH)))
+        return watched(outcomes, "Classifying", len(scans), progress)
+
+    def predict(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
+        known = self.recall(folder, scans)
+        computed = iter(self._compute(folder, [outcome.scan for outcome in known if outcome.prediction is None]))
+        return [outcome if outcome.prediction else next(computed) for outcome in known]
+
+    def recall(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
+        """What the cache holds; the other outcomes have no prediction."""
+        digests = digests_of([folder.root / scan.path for scan in scans], self._cache)
+        stored = self._cache.get([self._key(scan, digest) for scan, digest in zip(scans, digests, strict=True)])
+        return [
+            Outcome(scan, digest, Prediction.of(np.frombuffer(values, np.float32), self.model.card) if values else None)
+            for scan, digest, values in zip(scans, digests, stored, strict=True)
+        ]
+
+    def _compute(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
+        readings = [folder.read(scan, self.model.card.network.input_size) for scan in scans]
+        pixels = [reading.pixels for reading in readings if reading.pixels is not None]
+        answers = iter(self.engine().run(np.stack(pixels)) if pixels else ())
+        outcomes, learned = [], {}
+        for reading in readings:
+            prediction = None if reading.problem else Prediction.of(next(answers), self.model.card)
+            if prediction:
+                learned[self._key(reading.scan, reading.digest)] = prediction.values.tobytes()
+            outcomes.append(Outcome(reading.scan, reading.digest, prediction, reading.problem))
+        if learned:
+            self._cache.put(learned)
+        return outcomes
+
+    def _key(self, scan: Scan, digest: str) -> str:
+        return f"prediction {self.model.identity} {self._exact} {PREPROCESSING_VERSION} {digest} {scan.frame}"

@@ -1,0 +1,1 @@
+"""The networks, and models saved as safetensors with a JSON card."""

@@ -1,0 +1,139 @@
+"""LightP3R-MoE: ResNet18 with three Top-1 mixtures of light experts.
+
+Each scan picks its expert's weights by a one-hot matrix product, instead of each expert picking its scans.
+Shapes therefore never depend on the routing and nothing is read back to the host, so a step can be compiled
+and captured as a CUDA graph.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from octreview.models.experts import EXPERT_KERNELS, EXPERTS, STAGE_CHANNELS
+from octreview.models.network import Network, Output, lead
+
+BACKBONE = "resnet18.tv_in1k"
+REDUCTION = 8
+ROUTER_WIDTH = 128
+
+
+class RoutedLinear(nn.Module):
+    """One 1×1 convolution an expert, on (scans, positions, channels)."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        bound = inputs**-0.5  # as nn.Conv2d starts
+        self.weight = nn.Parameter(torch.empty(EXPERTS, inputs, outputs).uniform_(-bound, bound))
+
+    def forward(self, x: Tensor, chosen: Tensor) -> Tensor:
+        return x @ (chosen @ self.weight.flatten(1)).view(-1, *self.weight.shape[1:])
+
+
+class RoutedNorm(nn.Module):
+    """One batch normalisation an expert, over only the scans routed to it."""
+
+    momentum, eps = 0.1, 1e-5  # nn.BatchNorm2d's
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(EXPERTS, channels))
+        self.bias = nn.Parameter(torch.zeros(EXPERTS, channels))
+        self.register_buffer("running_mean", torch.zeros(EXPERTS, channels))
+        self.register_buffer("running_var", torch.ones(EXPERTS, channels))
+
+    def forward(self, x: Tensor, chosen: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            mean, var = self._batch_statistics(x, chosen) if self.training else (self.running_mean, self.running_var)
+            scale = self.weight * (var + self.eps).rsqrt()
+            shift = self.bias - mean * scale
+            return torch.addcmul((chosen @ shift)[:, None], x, (chosen @ scale)[:, None])
+
+    def _batch_statistics(self, x: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        x = x.to(chosen.dtype)
+        scan_mean = x.mean(1)
+        scan_var = (x - scan_mean[:, None]).square().mean(1)
+        scans = chosen.sum(0)[:, None]
+        average = chosen.T / scans.clamp(min=1)
+        mean = average @ scan_mean
+        var = average @ (scan_var + (scan_mean - chosen @ mean).square())
+        with torch.no_grad():
+            values = scans * x.shape[1]
+            step = self.momentum * (scans > 0).to(x.dtype)  # an expert with no scan keeps its statistics
+            self.running_mean.lerp_(mean, step)
+            self.running_var.lerp_(var * values / (values - 1).clamp(min=1), step)
+        return mean, var
+
+
+class LightMoE(nn.Module):
+    def __init__(self, channels: int, earlier_stages: int, standardise_router: bool) -> None:
+        super().__init__()
+        inputs, narrow = channels + EXPERTS * earlier_stages, channels // REDUCTION
+        self.router = nn.Sequential(
+            nn.BatchNorm1d(inputs, affine=False) if standardise_router else nn.Identity(),
+            nn.Linear(inputs, ROUTER_WIDTH),
+            nn.ReLU(),
+            nn.Linear(ROUTER_WIDTH, EXPERTS),
+        )
+        self.reduce, self.reduce_norm = RoutedLinear(channels, narrow), RoutedNorm(narrow)
+        self.filters = nn.ModuleList(
+            nn.Conv2d(narrow, narrow, size, padding=size // 2 * dilation, dilation=dilation, groups=narrow, bias=False)
+            for size, dilation in EXPERT_KERNELS
+        )
+        self.filter_norm = RoutedNorm(narrow)
+        self.restore, self.restore_norm = RoutedLinear(narrow, channels), RoutedNorm(channels)
+
+    def forward(self, x: Tensor, earlier: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """The features with the chosen expert's output added, and the routing probabilities."""
+        # A rounding error here would choose another expert, so routers never run in low precision.
+        with torch.autocast(x.device.type, enabled=False):
+            pooled = _positions(x).mean(1, dtype=self.reduce.weight.dtype)
+            probabilities = self.router(torch.cat([pooled, *earlier], 1)).softmax(1)
+        top, index = probabilities.max(1, keepdim=True)
+        chosen = torch.zeros_like(probabilities).scatter(1, index, 1.0)
+
+        narrow = _grid(self.reduce_norm(self.reduce(_positions(x), chosen), chosen).relu(), x)
+        filtered: Any = sum(conv(narrow) * chosen[:, k, None, None, None] for k, conv in enumerate(self.filters))
+        narrow = self.filter_norm(_positions(filtered), chosen).relu()
+        expert = _grid(self.restore_norm(self.restore(narrow, chosen), chosen), x)
+        straight_through = 1 + (top - top.detach())  # 1 going forward; carries the loss to the router going back
+        return torch.addcmul(x, expert, straight_through[:, :, None, None]), probabilities
+
+
+def _positions(grid: Tensor) -> Tensor:
+    return grid.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def _grid(positions: Tensor, like: Tensor) -> Tensor:
+    return positions.unflatten(1, like.shape[2:]).permute(0, 3, 1, 2)
+
+
+class MoE(Network):
+    def __init__(self, classes: int, standardise_routers: bool = False) -> None:
+        super().__init__(BACKBONE, num_classes=classes)
+        # Routers without standardised input end nearly tied, so nothing before the second of them may be rounded.
+        self.precise_stages = 1 if standardise_routers else 2
+        self.mixtures = nn.ModuleList(
+            LightMoE(channels, stage, standardise_routers) for stage, channels in enumerate(STAGE_CHANNELS)
+        )
+
+    def forward(self, grey: Tensor) -> Output:
+        net = self.backbone
+        # ReLU commutes with the maximum, and has a quarter of the values to look at after it.
+        x = net.act1(net.maxpool(net.bn1(net.conv1(self.to_rgb(grey)))))
+        x, first = self.mixtures[0](net.layer1(x), [])
+        x, second = self.mixtures[1](net.layer2(x), [first])
+        x, third = self.mixtures[2](net.layer4(net.layer3(x)), [first, second])
+        return Output(net.fc(x.mean((2, 3))), torch.stack([first, second, third], 1))
+
+    def tolerant_layers(self) -> list[nn.Module]:
+        net = self.backbone
+        after_mixtures = (net.layer2, net.layer3)[self.precise_stages - 1 :]
+        # A mixture's output can be negative, which rules out the convolutions that read it directly.
+        return [part for layer in after_mixtures for part in (layer[0].conv2, layer[1])] + [net.layer4]
+
+    def narrowest_lead(self, output: Output) -> Tensor:
+        assert output.routes is not None
+        return lead(output.routes[:, self.precise_stages :].log()).amin(1).minimum(lead(output.logits))

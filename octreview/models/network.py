@@ -1,0 +1,59 @@
+"""What all networks share: their input and their output."""
+
+from typing import Any, NamedTuple, Self
+
+import timm
+import torch
+from torch import Tensor, nn
+
+
+class Output(NamedTuple):
+    logits: Tensor  # (scans, classes)
+    routes: Tensor | None = None  # routing probabilities, (scans, stages, experts)
+
+
+class GreyToRgb(nn.Module):
+    """Grey scans in [0, 1] to the normalised three channels that a pretrained backbone expects."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__()
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(config[name]).view(1, 3, 1, 1), persistent=False)
+
+    def forward(self, grey: Tensor) -> Tensor:
+        return ((grey - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+
+
+class Network(nn.Module):
+    """A classifier built on one of timm's backbones. It takes `as_input` and gives an `Output`."""
+
+    def __init__(self, backbone: str, **options: Any) -> None:
+        super().__init__()
+        model: Any = timm.create_model(backbone, **options)
+        self.backbone = model
+        self.to_rgb: nn.Module = GreyToRgb(model.pretrained_cfg)
+
+    def place(self, device: torch.device) -> Self:
+        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def tolerant_layers(self) -> list[nn.Module]:
+        """Layers whose convolutions may run in low precision. None of those may get negative input."""
+        return []
+
+    def narrowest_lead(self, output: Output) -> Tensor:
+        """For each scan, the margin of the closest choice that the tolerant layers can affect."""
+        return lead(output.logits)
+
+
+def lead(scores: Tensor) -> Tensor:
+    """How far the best is ahead of the second best, along the last axis."""
+    first, second = scores.topk(2).values.unbind(-1)
+    return first - second
+
+
+def as_input(pixels: Tensor) -> Tensor:
+    """Bytes (scans, height, width) to what every network takes: (scans, 1, height, width) in [0, 1]."""
+    return pixels.unsqueeze(1).float() / 255

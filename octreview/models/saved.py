@@ -1,0 +1,47 @@
+"""Finding a saved model and reading its card. Nothing here needs torch, so cached results show without it."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from octreview.errors import UserError, cause_of
+from octreview.models.card import FORMAT, Card
+from octreview.storage import read_text, shipped_folder
+
+CARD_FILE = "card.json"
+WEIGHTS_FILE = "weights.safetensors"
+STARTERS = ("moe",)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    folder: Path
+    card: Card
+
+    @classmethod
+    def open(cls, name: str | Path) -> "SavedModel":
+        """A starter model by name, a model folder, or a run folder."""
+        folder = shipped_folder("resources") / "models" / name if name in STARTERS else Path(name)
+        if (folder / "model" / CARD_FILE).is_file():
+            folder /= "model"
+        if not (folder / CARD_FILE).is_file():
+            raise UserError(f"{name} is not a model. Give {', '.join(STARTERS)} or a folder that holds {CARD_FILE}.")
+        try:
+            fields = json.loads(read_text(folder / CARD_FILE))
+            if fields.get("format", FORMAT) > FORMAT:
+                raise UserError(f"The model {name} was saved by a newer octreview. Upgrade to use it.")
+            return cls(folder, Card.model_validate(fields))
+        except (ValueError, AttributeError, TypeError) as error:
+            raise UserError(f"The card of the model {name} is damaged: {cause_of(error)}.") from error
+
+    @cached_property
+    def identity(self) -> str:
+        """Differs between any two models that could answer differently."""
+        digest = hashlib.sha256(self.card.model_dump_json(include={"network", "classes"}).encode())
+        try:
+            digest.update((self.folder / WEIGHTS_FILE).read_bytes())
+        except OSError as error:
+            raise UserError(f"Cannot read the weights in {self.folder}: {cause_of(error)}.") from error
+        return digest.hexdigest()

@@ -1,0 +1,90 @@
+"""Figures as text, the same in the terminal and the window."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from octreview.models.card import Card
+
+NOT_A_DEVICE = "For research and review. Not a medical device."
+PATIENTS_MAY_OVERLAP = "This split is not by patient, so patients may overlap and the figures may be inflated."
+NAMES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "macro_f1": "Macro-F1",
+    "mcc": "MCC",
+    "macro_auroc": "Macro AUROC",
+    "macro_auprc": "Macro AUPRC",
+    "nll": "NLL",
+    "brier": "Brier score",
+    "ece": "ECE",
+}
+PERCENTAGES = ("accuracy", "balanced_accuracy", "macro_f1")
+CLASS_FIGURES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "precision": "Precision", "f1": "F1"}
+
+Rows = list[list[str]]  # the first is the header
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.1%}"
+
+
+def decimal(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.3f}"
+
+
+def probability(value: float) -> str:
+    """Whole percent, without ever rounding to certainty."""
+    return ">99%" if value >= 0.995 else "<1%" if value <= 0.005 else f"{value:.0%}"
+
+
+def evaluation_tables(figures: dict[str, Any]) -> list[Rows]:
+    overall = [["Figure", "Value", "95% interval"]]
+    for key, name in NAMES.items():
+        show = percent if key in PERCENTAGES else decimal
+        overall.append([name, show(figures[key]), " to ".join(map(show, figures["intervals"].get(key) or ()))])
+    by_class = [["Class", "Scans", *CLASS_FIGURES.values(), "AUROC"]] + [
+        [name, f"{own['scans']:,}", *(percent(own[key]) for key in CLASS_FIGURES), decimal(own["auroc"])]
+        for name, own in figures["per_class"].items()
+    ]
+    confusion = [["Label \\ call", *figures["classes"]]] + [
+        [name, *map(str, row)] for name, row in zip(figures["classes"], figures["confusion"], strict=True)
+    ]
+    return [overall, by_class, confusion]
+
+
+def evaluation_notes(figures: dict[str, Any]) -> list[str]:
+    notes = [
+        f"{counted(figures['scans'], 'scan')} of {counted(figures['patients'], 'known patient')}; "
+        f"coverage {percent(figures['coverage'])}."
+    ]
+    remarks = {
+        "no_call": "Left out, no call",
+        "unlabelled": "Left out, no label",
+        "other_label": f"Left out, labelled {' or '.join(figures['other_labels'])} with no p_ column",
+        "scans_without_patient": "No patient, so resampled one by one, which may make the intervals too narrow",
+    }
+    return notes + [f"{text}: {counted(figures[key], 'scan')}." for key, text in remarks.items() if figures[key]]
+
+
+def subset_table(card: Card) -> Rows:
+    return [["Subset", "Patients", *card.classes]] + [
+        [name.capitalize(), "unknown" if subset.patients is None else f"{subset.patients:,}"]
+        + [f"{subset.scans[label]:,}" for label in card.classes]
+        for name, subset in card.subsets.items()
+    ]
+
+
+def result_table(card: Card) -> Rows:
+    return [["On the test subset", "Value", "95% interval"]] + [
+        [NAMES.get(key, key), percent(figure.value), _span((figure.low, figure.high))]
+        for key, figure in card.test.items()
+    ]
+
+
+def _span(bounds: Sequence[float | None]) -> str:
+    # Resampling cannot make an error that the subset lacks, so a span of nothing would pass for certainty.
+    return "too few errors to say" if bounds[0] == bounds[1] else " to ".join(map(percent, bounds))

@@ -1,0 +1,54 @@
+"""Tables on standard output; progress and notices on standard error."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rich.progress
+from rich.box import SIMPLE_HEAD
+from rich.console import Console
+from rich.table import Column, Table
+
+from octreview.parallel import Progress
+from octreview.reports.figures import Rows
+
+LOG_EVERY_S = 10
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def print_table(rows: Rows) -> None:
+    first, *rest = rows[0]
+    table = Table(first, *(Column(name, justify="right") for name in rest), box=SIMPLE_HEAD)
+    for row in rows[1:]:
+        table.add_row(*row)
+    Console(markup=False, emoji=False).print(table)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A bar in a terminal; in a log file, a line now and then."""
+    if not sys.stderr.isatty():
+        due = time.monotonic() + LOG_EVERY_S
+
+        def log(task: str, done: int, total: int) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + LOG_EVERY_S
+                say(f"{task}: {done:,} of {total:,}")
+
+        yield log
+        return
+    columns = (*rich.progress.Progress.get_default_columns(), rich.progress.MofNCompleteColumn())
+    with rich.progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bars:
+        tasks: dict[str, rich.progress.TaskID] = {}
+
+        def draw(task: str, done: int, total: int) -> None:
+            if task not in tasks:
+                tasks[task] = bars.add_task(task)
+            bars.update(tasks[task], completed=done, total=total, visible=done < total)
+
+        yield draw

@@ -1,0 +1,1 @@
+"""The project file with its grades, and the state of an open folder."""

@@ -1,0 +1,50 @@
+"""One model's calls against labels or grades, keeping the scans behind every count."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from octreview.evaluation.metrics import Integers
+from octreview.models.card import Card, seen_key
+from octreview.models.experts import EXPERTS
+from octreview.review.entry import Entry
+
+
+@dataclass(frozen=True)
+class Confusion:
+    classes: list[str]
+    cells: dict[tuple[str, str], list[Entry]]  # by (reference, call)
+    left_out: Counter[str]  # by reason
+    seen: int  # comparable scans that the model was trained or selected on, whether left out or not
+    expert_counts: Integers  # (stages, experts), over every classified scan
+
+    @property
+    def counts(self) -> Integers:
+        return np.array([[len(self.cells.get((row, call), ())) for call in self.classes] for row in self.classes])
+
+
+def tally(entries: Sequence[Entry], model: int, card: Card, against_grades: bool, unseen_only: bool) -> Confusion:
+    cells = defaultdict(list)
+    left_out: Counter[str] = Counter()
+    learned, seen, routes = set(card.seen), 0, []
+    for entry in entries:
+        reference = entry.grade if against_grades else entry.scan.label
+        if (prediction := entry.predictions.get(model)) is None:
+            left_out["unreadable" if entry.problem else "not yet classified"] += 1
+            continue
+        routes.append(prediction.routes)
+        if not reference:
+            left_out["not graded" if against_grades else "without a label"] += 1
+        elif reference not in card.classes:
+            left_out[f"{reference}, which is not one of the model's classes"] += 1
+        else:
+            familiar = seen_key(entry.digest) in learned
+            seen += familiar
+            if familiar and unseen_only:
+                left_out["that the model learned from"] += 1
+            else:
+                cells[reference, prediction.call].append(entry)
+    paths = np.stack(routes).argmax(2) if routes else np.zeros((0, 0), np.int64)
+    return Confusion(card.classes, dict(cells), left_out, seen, np.eye(EXPERTS, dtype=np.int64)[paths].sum(0))

@@ -1,0 +1,38 @@
+"""Ways to narrow the list of scans."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from octreview.models.card import Card
+from octreview.review.entry import Entry
+
+
+@dataclass(frozen=True)
+class Filter:
+    name: str
+    keeps: Callable[[Entry], bool]
+
+
+EVERYTHING = Filter("All scans", lambda entry: True)
+
+
+def standard_filters(cards: Sequence[Card]) -> list[Filter]:
+    filters = [
+        EVERYTHING,
+        Filter("Not graded", lambda entry: not entry.grade and not entry.problem),
+        Filter("Graded", lambda entry: bool(entry.grade)),
+        Filter("Unreadable", lambda entry: bool(entry.problem)),
+    ]
+    for model, card in enumerate(cards):
+        filters.append(Filter(f"{card.name} differs from the label", partial(_contradicts_label, model, card)))
+        filters += [Filter(f"{card.name} says {name}", partial(_is_called, model, name)) for name in card.classes]
+    return filters
+
+
+def _contradicts_label(model: int, card: Card, entry: Entry) -> bool:
+    return entry.scan.label in card.classes and entry.call(model) not in ("", entry.scan.label)
+
+
+def _is_called(model: int, name: str, entry: Entry) -> bool:
+    return entry.call(model) == name

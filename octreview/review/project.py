@@ -1,0 +1,99 @@
+"""The project file: every grade ever given, in one SQLite database that is only appended to."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import astuple, dataclass, field, fields
+from datetime import UTC, datetime
+from pathlib import Path
+
+from octreview.errors import UserError, cause_of
+from octreview.storage import data_folder
+
+APPLICATION_ID = 0x4F435452  # "OCTR"
+SCHEMA_VERSION = 1
+WAIT_FOR_WRITER_S = 10
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS grades (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,
+    frame INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    reader TEXT NOT NULL,
+    grade TEXT NOT NULL,
+    shown TEXT NOT NULL,
+    time TEXT NOT NULL
+);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {SCHEMA_VERSION};
+COMMIT;
+"""
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    path: str
+    frame: int
+    digest: str
+    size: int  # of the file, so that only files of a graded size need hashing to find their grades
+    reader: str
+    grade: str  # empty takes an earlier grade back
+    shown: str = ""  # the calls that the reader could see, such as "MoE: CNV"
+    time: str = field(default_factory=now)
+
+
+COLUMNS = [column.name for column in fields(Grade)]
+
+
+class Project:
+    """Each call makes its own connection, so any thread or process may use the file at any time."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        """Check the file, if it exists. It is made by the first grade."""
+        self.path = path or data_folder() / "project.octreview"
+        if self.path.exists():
+            with self._open("open"):
+                pass
+
+    def add(self, grade: Grade) -> None:
+        """Returns once the grade is on disk."""
+        with self._open("write to") as database:
+            if not database.execute("PRAGMA user_version").fetchone()[0]:
+                database.executescript(SCHEMA)
+            marks = ", ".join("?" * len(COLUMNS))
+            database.execute(f"INSERT INTO grades ({', '.join(COLUMNS)}) VALUES ({marks})", astuple(grade))
+
+    def history(self) -> list[Grade]:
+        """Oldest first."""
+        if not self.path.exists():
+            return []
+        with self._open("read") as database:
+            if not database.execute("PRAGMA user_version").fetchone()[0]:
+                return []
+            return [Grade(*row) for row in database.execute(f"SELECT {', '.join(COLUMNS)} FROM grades ORDER BY id")]
+
+    @contextmanager
+    def _open(self, action: str) -> Iterator[sqlite3.Connection]:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, WAIT_FOR_WRITER_S)) as database, database:
+                self._check(database)
+                database.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
+                yield database
+        except (sqlite3.Error, OSError) as error:
+            raise UserError(f"Cannot {action} the project {self.path}: {cause_of(error)}.") from error
+
+    def _check(self, database: sqlite3.Connection) -> None:
+        application, version, tables = database.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if application != APPLICATION_ID and (application or version or tables):
+            raise UserError(f"{self.path} is not an octreview project.")
+        if version > SCHEMA_VERSION:
+            raise UserError(f"The project {self.path} was saved by a newer octreview. Upgrade to open it.")

@@ -1,0 +1,1 @@
+"""Files to scans: finding, labelling and decoding them."""

@@ -1,0 +1,25 @@
+"""What a scan is."""
+
+from dataclasses import dataclass
+
+NORMAL = "NORMAL"
+DEFAULT_CLASSES = ("CNV", "DME", "DRUSEN", NORMAL)
+SCAN_COLUMNS = ("path", "frame", "patient", "label", "status")
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """One B-scan. An empty patient or label is unknown."""
+
+    path: str  # relative to the opened folder, with forward slashes
+    frame: int = 0
+    patient: str = ""
+    label: str = ""  # the data set's, never a model's or a reader's
+
+    def row(self, status: str) -> list[object]:
+        """The cells under `SCAN_COLUMNS`."""
+        return [self.path, self.frame, self.patient, self.label, status]
+
+
+def status_of(problem: str) -> str:
+    return f"unreadable: {problem}" if problem else "ok"

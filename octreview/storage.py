@@ -1,0 +1,58 @@
+"""Where octreview keeps its own files, and how it writes them."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+import platformdirs
+
+from octreview.errors import UserError, cause_of
+
+
+def data_folder() -> Path:
+    """For what cannot be made again, such as grades."""
+    home = os.environ.get("OCTREVIEW_HOME")
+    return Path(home, "data") if home else platformdirs.user_data_path("octreview", appauthor=False)
+
+
+def cache_folder() -> Path:
+    """For what can be deleted at any time."""
+    home = os.environ.get("OCTREVIEW_HOME")
+    return Path(home, "cache") if home else platformdirs.user_cache_path("octreview", appauthor=False)
+
+
+def shipped_folder(name: str) -> Path:
+    """The installed `resources` or `recipes` folder."""
+    return Path(str(files(f"octreview.{name}")))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` only once it is complete."""
+    draft = path.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {cause_of(error)}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).') from error
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {cause_of(error)}.") from error

@@ -1,0 +1,1 @@
+"""Splits, schedules, losses, the training loop and run folders."""

@@ -1,0 +1,1 @@
+"""Starter models and icons, installed as octreview.resources."""
