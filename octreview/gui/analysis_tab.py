@@ -49,10 +49,9 @@ class AnalysisTab(QWidget):
         controls.addStretch()
         layout = QVBoxLayout(self)
         layout.addLayout(controls)
-        for part in (self.unseen_only, self.summary, self.axes, self.matrix, self.left_out):
+        above, below = (self.unseen_only, self.summary, self.axes), (self.routing_heading, self.routing, self.collapse)
+        for part in (*above, self.matrix, self.left_out, *below):
             layout.addWidget(part, stretch=int(part is self.matrix))
-        for part in (self.routing_heading, self.routing, self.collapse):
-            layout.addWidget(part)
         self.unseen_only.hide()
 
         for changed in (self.model.currentIndexChanged, self.reference.currentIndexChanged, self.unseen_only.toggled):
@@ -95,7 +94,7 @@ class AnalysisTab(QWidget):
         if experts.size:
             self.routing_heading.setText(f"Share of the {counted(experts[0].sum(), 'classified scan')} by expert")
             self.routing.show_values(experts / experts[0].sum())
-        self.collapse.setText(collapse_notice(experts))
+        self.collapse.setText(collapse_notice(experts) if confusion.varied else "")
         self._draw()
 
     def _draw(self) -> None:

@@ -25,19 +25,21 @@ class Background(QObject):
         super().__init__(parent)
         self._pool = ThreadPoolExecutor(1, thread_name_prefix="octreview-task")
         self._ended.connect(self._report, Qt.ConnectionType.QueuedConnection)
-        self.pending = 0
+        self._joined = False
 
     def run(
         self, work: Callable[[], Result], on_done: Callable[[Result], object], on_error: Callable[[str], object]
     ) -> None:
-        self.pending += 1
         self._pool.submit(work).add_done_callback(lambda future: self._ended.emit(future, on_done, on_error))
 
     def join(self) -> None:
+        """Let every task finish, unheard."""
+        self._joined = True
         self._pool.shutdown()
 
     def _report(self, future: Future, on_done: Callable[[Any], object], on_error: Callable[[str], object]) -> None:
-        self.pending -= 1
+        if self._joined:
+            return
         if (error := future.exception()) is None:
             on_done(future.result())
             return

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon, QKeySequence, QPixmap, QShortcut
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
-from octreview.gui.theme import class_colour, label
+from octreview.gui.theme import class_colour, label, link_button
 from octreview.review.grades import OTHER, UNGRADABLE
 
 CLASS_KEYS = "1234567890"
@@ -22,7 +22,7 @@ class GradePanel(QWidget):
     def __init__(self, classes: Sequence[str]) -> None:
         super().__init__()
         self.heading = label(role="heading")
-        self.undo = QPushButton("Undo", flat=True)
+        self.undo = link_button("Undo")
         self.undo.setEnabled(False)
         self.undo.clicked.connect(self.undo_asked)
         self.outcome = label("A key grades the scan and moves on.", "muted")

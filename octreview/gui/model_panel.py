@@ -1,13 +1,13 @@
 """One model's answer for the scan on screen."""
 
 from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from octreview.gui.bars import ProbabilityBars
 from octreview.gui.card_dialog import CardDialog
 from octreview.gui.dialogs import present
 from octreview.gui.expert_grid import ExpertGrid
-from octreview.gui.theme import MUTED, class_colour, label
+from octreview.gui.theme import MUTED, class_colour, label, link_button
 from octreview.inference.prediction import Prediction
 from octreview.models.card import Card, seen_key
 from octreview.reports.figures import probability
@@ -39,7 +39,7 @@ class ModelPanel(QWidget):
         self.remark = label(role="muted")
         self.bars = ProbabilityBars()
         self.workings = ExpertPath()
-        self.about = QPushButton(f"About {card.name}".replace("&", "&&"), flat=True)
+        self.about = link_button(f"About {card.name}")
         self.about.clicked.connect(self.show_card)
         top = QHBoxLayout()
         top.addWidget(self.call, 1)

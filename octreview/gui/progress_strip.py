@@ -1,8 +1,8 @@
 """How far finding and classifying have come, with Cancel and Resume."""
 
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
-from octreview.gui.theme import label
+from octreview.gui.theme import label, link_button
 from octreview.reports.figures import counted
 from octreview.review.session import Session
 
@@ -14,7 +14,7 @@ class ProgressStrip(QWidget):
         self.text = label(wrap=False)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedSize(160, 10)
-        self.button = QPushButton(flat=True)
+        self.button = link_button()
         self.button.clicked.connect(self.cancel_or_resume)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(8, 4, 8, 0)

@@ -6,14 +6,13 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
     QLineEdit,
-    QPushButton,
     QTableView,
     QVBoxLayout,
     QWidget,
 )
 
 from octreview.gui.scan_table import FIRST_MODEL_COLUMN, LABEL_COLUMN, NAME_COLUMN, ScanTable
-from octreview.gui.theme import label
+from octreview.gui.theme import label, link_button
 from octreview.reports.figures import counted
 from octreview.review.filters import EVERYTHING, Filter, standard_filters
 from octreview.review.session import Session
@@ -35,7 +34,7 @@ class ScanList(QWidget):
         self.filter.setMinimumContentsLength(16)
         self.filter.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.count = label(role="muted", wrap=False)
-        self.show_all = QPushButton("Show all", flat=True)
+        self.show_all = link_button("Show all")
         self.view = self._make_view()
 
         top, bottom = QHBoxLayout(), QHBoxLayout()

@@ -4,7 +4,7 @@ import zlib
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from octreview.review.grades import OTHER, UNGRADABLE
 from octreview.storage import shipped_folder
@@ -63,6 +63,13 @@ def apply_theme(application: QApplication) -> None:
     application.setPalette(palette)
     application.setStyleSheet(STYLE)
     application.setWindowIcon(QIcon(str(shipped_folder("resources") / "icon.svg")))
+
+
+def link_button(text: str = "") -> QPushButton:
+    """A click leaves the focus where it was, so the arrow keys go on moving through the scans."""
+    button = QPushButton(text.replace("&", "&&"), flat=True)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
 
 
 def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = False) -> QLabel:

@@ -140,6 +140,7 @@ class MainWindow(QMainWindow):
         self.workspace.failed.connect(partial(dialogs.tell, self))
         self.setCentralWidget(self.workspace)
         self.statusBar().addWidget(self.workspace.progress, 1)
+        self.workspace.show()  # now, or it could not take the focus
         self.workspace.scans.view.setFocus()
         self.setWindowTitle(f"{folder.path.name} – octreview")
         self.notice.clear()

@@ -1,6 +1,6 @@
 """Everything on screen for one open folder. Opening another replaces it whole, so no late result can cross over."""
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from octreview.gui.analysis_tab import AnalysisTab
@@ -34,6 +34,8 @@ class Workspace(QWidget):
         self.progress = ProgressStrip(session)
         self.banner = label(SYNTHETIC, "banner")
         self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self.analysis, "Analysis")
         self._splitter = QSplitter(childrenCollapsible=False)

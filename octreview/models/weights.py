@@ -15,8 +15,8 @@ from octreview.models.saved import CARD_FILE, WEIGHTS_FILE, SavedModel
 from octreview.storage import replacing, write_text
 
 
-def build_network(spec: MoESpec, classes: int) -> Network:
-    return MoE(classes, spec.standardise_routers)
+def build_network(spec: MoESpec, classes: list[str]) -> Network:
+    return MoE(len(classes), spec.standardise_routers)
 
 
 def save_model(folder: Path, network: nn.Module, card: Card) -> SavedModel:
@@ -46,7 +46,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 
 def load_network(model: SavedModel) -> Network:
     """The model's network in FP32 on the CPU, ready to predict."""
-    network = build_network(model.card.network, len(model.card.classes))
+    network = build_network(model.card.network, model.card.classes)
     try:
         network.load_state_dict(read_tensors(model.folder / WEIGHTS_FILE))
     except RuntimeError as error:

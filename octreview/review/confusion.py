@@ -11,6 +11,8 @@ from octreview.models.card import Card, seen_key
 from octreview.models.experts import EXPERTS
 from octreview.review.entry import Entry
 
+VARIED_SHARE = 0.05
+
 
 @dataclass(frozen=True)
 class Confusion:
@@ -19,6 +21,7 @@ class Confusion:
     left_out: Counter[str]  # by reason
     seen: int  # comparable scans that the model was trained or selected on, whether left out or not
     expert_counts: Integers  # (stages, experts), over every classified scan
+    varied: bool  # every class is well represented; experts specialise, so otherwise some are rightly idle
 
     @property
     def counts(self) -> Integers:
@@ -28,6 +31,7 @@ class Confusion:
 def tally(entries: Sequence[Entry], model: int, card: Card, against_grades: bool, unseen_only: bool) -> Confusion:
     cells = defaultdict(list)
     left_out: Counter[str] = Counter()
+    calls: Counter[str] = Counter()
     learned, seen, routes = set(card.seen), 0, []
     for entry in entries:
         reference = entry.grade if against_grades else entry.scan.label
@@ -35,6 +39,7 @@ def tally(entries: Sequence[Entry], model: int, card: Card, against_grades: bool
             left_out["unreadable" if entry.problem else "not yet classified"] += 1
             continue
         routes.append(prediction.routes)
+        calls[prediction.call] += 1
         if not reference:
             left_out["not graded" if against_grades else "without a label"] += 1
         elif reference not in card.classes:
@@ -47,4 +52,5 @@ def tally(entries: Sequence[Entry], model: int, card: Card, against_grades: bool
             else:
                 cells[reference, prediction.call].append(entry)
     paths = np.stack(routes).argmax(2) if routes else np.zeros((0, 0), np.int64)
-    return Confusion(card.classes, dict(cells), left_out, seen, np.eye(EXPERTS, dtype=np.int64)[paths].sum(0))
+    varied = all(calls[name] > VARIED_SHARE * len(routes) for name in card.classes)
+    return Confusion(card.classes, dict(cells), left_out, seen, np.eye(EXPERTS, dtype=np.int64)[paths].sum(0), varied)

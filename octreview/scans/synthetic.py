@@ -44,7 +44,11 @@ def synthetic_scan(label: str, seed: int) -> Pixels:
     image = BACKGROUND + (bruch <= Y) * 0.4 * np.exp(-np.abs(Y - bruch) / 55) * (1 + 0.3 * _texture(random, 4))
     top = bruch
     pit = _bump(centre, 42, 1)
-    layers: list[tuple[Any, Any]] = [(lifted, 0.36 + 0.07 * _texture(random, 2)), (RPE_THICKNESS, 0.85), (fluid, BACKGROUND)]
+    layers: list[tuple[Any, Any]] = [
+        (lifted, 0.36 + 0.07 * _texture(random, 2)),
+        (RPE_THICKNESS, 0.85),
+        (fluid, BACKGROUND),
+    ]
     layers += [(size * (1 - dip * pit), level) for size, level, dip in reversed(INNER_LAYERS + OUTER_LAYERS)]
     nuclear = 3 + len(OUTER_LAYERS)
     layers[nuclear] = (layers[nuclear][0] + swelling - 0.5 * np.minimum(lifted, 22), 0.27 if label == "DME" else 0.16)

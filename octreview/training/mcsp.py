@@ -60,8 +60,9 @@ class Plan:
 def make_plan(scans: Integers, labels: Integers, groups: Integers, schedule: Schedule) -> Plan:
     """`scans` are the training subset's indices into `labels` and `groups`."""
     by_class = [scans[labels[scans] == label] for label in np.unique(labels[scans])]
-    block_size = schedule.block_size
-    if isinstance(block_size, str):
+    if isinstance(schedule.block_size, int):
+        block_size = schedule.block_size
+    else:
         # The floor keeps one tiny class from grinding the others into stages smaller than a batch.
         block_size = max(min(map(len, by_class)), schedule.batch_size // len(by_class), 1)
     plan = Plan([patient_blocks(part, groups, block_size) for part in by_class], schedule.cycles, schedule.batch_size)

@@ -53,7 +53,7 @@ def train(
     groups = group_scans(data.scans, data.digests, recipe.split.by_scan)
     subsets = deal([scan.label for scan in data.scans], groups, seed=recipe.split.seed)
     plan = make_plan(np.flatnonzero(subsets == TRAIN), data.labels, groups, recipe.schedule)
-    network = _starting_network(recipe, len(data.classes))
+    network = _starting_network(recipe, data.classes)
 
     write_text(out / "recipe.json", recipe.model_dump_json(indent=1))
     write_split(out / "split.csv", data.scans, [SUBSETS[index] for index in subsets])
@@ -81,7 +81,7 @@ def train(
     return save_card(out / "model", card.model_copy(update={"test": _estimates(figures)}))
 
 
-def _starting_network(recipe: Recipe, classes: int) -> Network:
+def _starting_network(recipe: Recipe, classes: list[str]) -> Network:
     torch.manual_seed(recipe.seed)
     network = build_network(recipe.network, classes)
     for module in network.modules():

@@ -1,0 +1,30 @@
+import pytest
+
+from octreview.errors import UserError
+from octreview.evaluation.predictions_file import evaluate_file
+
+
+def evaluate(tmp_path, *lines):
+    (tmp_path / "p.csv").write_text("\n".join(lines))
+    return evaluate_file(tmp_path / "p.csv")
+
+
+def test_another_tools_file_is_called_by_its_largest_probability(tmp_path):
+    figures = evaluate(tmp_path, "Patient;Label;P_cnv;P_Normal", "1;cnv;0,8;0,2", "2;Normal;0,6;0,4")
+    assert (figures["classes"], figures["confusion"]) == (["CNV", "NORMAL"], [[1, 0], [1, 0]])
+
+
+def test_the_prediction_column_is_the_call_and_every_row_left_out_is_counted(tmp_path):
+    rows = ["1,B,B,0.6,0.4", "2,A,,0.9,0.1", "3,,A,0.9,0.1", "4,AMD,A,0.9,0.1"]
+    figures = evaluate(tmp_path, "patient,label,prediction,p_A,p_B", *rows)
+    counts = [figures[name] for name in ("scans", "no_call", "unlabelled", "other_label")]
+    assert (figures["accuracy"], figures["coverage"], counts) == (1, 0.5, [1, 1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("1,A,A,80,20", "line 2: .* add up to 1"), ("1,A,C,1,0", "'C' has no p_ column"), ("1,,A,1,0", "no row with")],
+)
+def test_a_file_that_cannot_be_scored_says_why(tmp_path, row, cause):
+    with pytest.raises(UserError, match=cause):
+        evaluate(tmp_path, "patient,label,prediction,p_A,p_B", row)

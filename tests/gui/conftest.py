@@ -1,0 +1,97 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
+
+from octreview.gui.startup import Options
+from octreview.gui.theme import apply_theme
+from octreview.gui.window import MainWindow
+
+PATIENCE_MS = 120_000
+
+
+class Driver:
+    """Works a window through real key and mouse events."""
+
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+
+    @property
+    def space(self):
+        return self.window.workspace
+
+    @property
+    def grades(self):
+        return [entry.grade for entry in self.space.session.entries]
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def listed(self):
+        self.until(lambda: self.space and not self.space.session.finding and self.space.grader.idle)
+        return self
+
+    def classified(self):
+        self.until(lambda: self.space and self.space.session.complete and self.space.grader.idle)
+        return self
+
+    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier, wait=True):
+        self.qtbot.keyClick(self.window.focusWidget(), key, modifier)
+        if wait and self.space:
+            self.until(lambda: self.space.grader.idle)
+
+    def control(self, key, extra=Qt.KeyboardModifier.NoModifier):
+        self.press(key, Qt.KeyboardModifier.ControlModifier | extra)
+
+    def click(self, widget, **where):
+        self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton, **where)
+
+    def dialog(self, kind):
+        def visible():
+            return [dialog for dialog in self.window.findChildren(kind) if dialog.isVisible()]
+
+        self.until(visible)
+        return visible()[0]
+
+    def dismiss_message(self):
+        box = self.dialog(QMessageBox)
+        text = box.text()
+        box.accept()
+        self.activate()
+        return text
+
+    def answer_file_dialog(self, path):
+        dialog = self.dialog(QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        self.activate()
+
+    def activate(self):
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+
+    def close(self):
+        self.window.close()
+        self.window.join()
+
+
+@pytest.fixture(scope="session")
+def themed(qapp):
+    apply_theme(qapp)
+
+
+@pytest.fixture
+def launch(qtbot, themed, starter, home):
+    drivers = []
+
+    def launch(path=None, models=None, reader="tester", **options):
+        window = MainWindow(Options(models or [starter], path, reader=reader, **options))
+        qtbot.addWidget(window)
+        window.resize(1366, 730)
+        window.show()
+        drivers.append(Driver(qtbot, window))
+        drivers[-1].activate()
+        return drivers[-1]
+
+    yield launch
+    for driver in drivers:
+        driver.window.join()

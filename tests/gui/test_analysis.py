@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import Qt
+
+from octreview.models.card import seen_key
+from octreview.scans.decode import ScanFile
+
+
+def analysis(app):
+    app.control(Qt.Key.Key_2)
+    app.until(lambda: app.space.analysis.up_to_date)
+    return app.space.analysis
+
+
+def test_a_click_lists_exactly_the_cells_scans(launch, synthetic):
+    app = launch(synthetic).classified()
+    counts = analysis(app).confusion.counts
+    assert counts.sum() == 40
+    for row, column in np.argwhere(counts):
+        tab = analysis(app)
+        item = tab.matrix.item(row, column)
+        assert item.text() == str(counts[row, column])
+        app.click(tab.matrix.viewport(), pos=tab.matrix.visualItemRect(item).center())
+        listed = [app.space.session.entries[index] for index in app.space.scans.table.rows]
+        expected = (tab.confusion.classes[row], tab.confusion.classes[column])
+        assert [(entry.scan.label, entry.call(0)) for entry in listed] == [expected] * counts[row, column]
+        assert app.space.review.isVisible()
+    app.press(Qt.Key.Key_Escape)
+    assert app.space.scans.table.rowCount() == 40
+
+
+def test_row_shares_and_grades_as_the_reference(launch, scans):
+    app = launch(scans).classified()
+    app.press("4")
+    tab = analysis(app)
+    for box in (tab.reference, tab.shares):
+        app.qtbot.keyClick(box, Qt.Key.Key_Down)
+    app.until(lambda: tab.up_to_date)
+    column = tab.confusion.classes.index(app.space.session.entries[0].call(0))
+    assert (tab.matrix.item(3, column).text(), tab.matrix.item(0, 0).text()) == ("100.0%", "–")
+    assert tab.left_out.text() == "Left out: 7 not graded."
+
+
+def test_scans_the_model_learned_from_and_foreign_labels_are_left_out_and_counted(launch, scans, starter):
+    learned = [seen_key(ScanFile.read(path).digest) for path in (scans / "CNV").iterdir()]
+    (scans / "DRUSEN").rename(scans / "AMD")
+    app = launch(scans, [replace(starter, card=starter.card.model_copy(update={"seen": learned}))]).classified()
+    tab = analysis(app)
+    assert tab.confusion.counts.sum() == 4
+    assert "2 AMD" in tab.left_out.text() and "2 that the model learned from" in tab.left_out.text()
+    app.qtbot.keyClick(tab.unseen_only, Qt.Key.Key_Space)
+    app.until(lambda: tab.confusion.counts.sum() == 6)

@@ -1,0 +1,119 @@
+import threading
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog
+
+from octreview.errors import UserError
+from octreview.gui.grader import IMPATIENT_AFTER_S
+from octreview.review.project import Project
+
+
+@pytest.fixture
+def slow_disk(monkeypatch):
+    """Holds every grade until it is set."""
+    gate, add = threading.Event(), Project.add
+    monkeypatch.setattr(Project, "add", lambda *arguments: gate.wait(60) and add(*arguments))
+    return gate
+
+
+def test_one_key_grades_and_moves_on_and_the_grades_come_back(launch, scans):
+    app = launch(scans).classified()
+    for key in "24uo":
+        app.press(key)
+    assert app.space.current.index == 4
+    assert Project().history()[0].shown == f"MoE: {app.space.session.entries[0].call(0)}"
+    app.close()
+    assert launch(scans).listed().grades[:5] == ["DME", "NORMAL", "UNGRADABLE", "OTHER", ""]
+
+
+def test_the_next_scan_waits_for_the_disk_and_an_impatient_key_grades_nothing(launch, scans, slow_disk):
+    app = launch(scans).listed()
+    app.press("1", wait=False)
+    app.qtbot.wait(int(1000 * IMPATIENT_AFTER_S) + 100)
+    app.press("1", wait=False)
+    assert (app.space.current.index, app.grades[0]) == (0, "")
+    slow_disk.set()
+    app.until(lambda: app.space.current.index == 1 and app.space.grader.idle)
+    assert app.grades[:2] == ["CNV", ""] and len(Project().history()) == 1
+
+
+def test_a_quick_run_of_keys_lands_on_consecutive_scans_and_stops_at_the_end(launch, scans):
+    app = launch(scans / "DME").classified()
+    for key in "321":
+        app.press(key, wait=False)
+    app.listed()
+    assert app.grades == ["DRUSEN", "DME"]
+    assert "End of the list" in app.space.review.grades.outcome.text()
+
+
+def test_undo_goes_back_and_only_adds_rows(launch, scans):
+    app = launch(scans).listed()
+    app.click(app.space.review.grades.buttons["DME"])
+    app.listed().press(Qt.Key.Key_Up)
+    assert app.space.review.grades.buttons["DME"].isChecked()
+    app.press("3")
+    app.control(Qt.Key.Key_Z)
+    assert (app.space.current.index, app.grades[0]) == (0, "DME")
+    app.press(Qt.Key.Key_Delete)
+    assert [row.grade for row in Project().history()] == ["DME", "DRUSEN", "DME", ""]
+
+
+def test_a_grade_that_cannot_be_saved_is_shown_as_not_saved(launch, scans, monkeypatch):
+    def full(*_):
+        raise UserError("The disk is full.")
+
+    monkeypatch.setattr(Project, "add", full)
+    app = launch(scans).listed()
+    app.click(app.space.review.grades.buttons["CNV"])
+    assert app.dismiss_message() == "The disk is full."
+    assert (app.space.current.index, app.grades[0]) == (0, "")
+    assert not app.space.review.grades.buttons["CNV"].isChecked()
+
+
+def test_a_grade_on_its_way_to_disk_survives_closing(launch, scans, slow_disk):
+    app = launch(scans).listed()
+    app.press("4", wait=False)
+    app.window.close()
+    slow_disk.set()
+    app.window.join()
+    assert [row.grade for row in Project().history()] == ["NORMAL"]
+
+
+def test_digits_grade_nothing_in_the_search_box_or_with_the_scan_out_of_sight(launch, scans):
+    app = launch(scans).listed()
+    app.control(Qt.Key.Key_F)
+    for key in "3000":
+        app.press(key)
+    assert app.space.scans.table.rows == [4, 5]
+    app.control(Qt.Key.Key_2)
+    app.press("1")
+    assert Project().history() == []
+
+
+def test_another_reader_starts_with_no_grades(launch, scans):
+    app = launch(scans).listed()
+    app.press("1")
+    app.window.ask_reader()
+    dialog = app.dialog(QInputDialog)
+    dialog.setTextValue("second")
+    dialog.accept()
+    app.until(lambda: app.space.session.reader == "second")
+    assert not any(app.listed().grades)
+    app.close()
+    assert launch(reader="").window.reader == "second"
+
+
+def test_exports_equal_the_commands(launch, scans, tmp_path, octreview, read_csv):
+    app = launch(scans).classified()
+    app.press("2")
+    for command, modifier in (
+        ("predict", Qt.KeyboardModifier.NoModifier),
+        ("grades", Qt.KeyboardModifier.ShiftModifier),
+    ):
+        exported = tmp_path / f"{command}.csv"
+        app.control(Qt.Key.Key_E, modifier)
+        app.answer_file_dialog(exported)
+        app.until(exported.exists)
+        octreview(command, scans, "--out", tmp_path / "command.csv")
+        assert read_csv(exported) == read_csv(tmp_path / "command.csv") != []

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from octreview.inference.engine import Engine
+from octreview.inference.fast import Int8Conv, folded, lowered
+from octreview.models.moe import MoE
+from octreview.models.network import as_input
+from octreview.models.weights import load_network
+from octreview.scans.folder import ScanFolder
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
+
+
+@pytest.fixture(autouse=True)
+def keep_thread_count():
+    threads = torch.get_num_threads()
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="module")
+def pixels(synthetic):
+    folder = ScanFolder(synthetic)
+    return np.stack([folder.read(scan, 224).pixels for scan in folder.scans()[::3]])
+
+
+def choices(values):
+    return values.reshape(len(values), 4, 4).argmax(2)
+
+
+def test_folding_changes_only_rounding(starter, pixels):
+    network, grey = load_network(starter), as_input(torch.from_numpy(pixels[:4]))
+    torch.testing.assert_close(tuple(folded(network)(grey)), tuple(network(grey)), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_fast_path_keeps_class_and_path_whatever_is_in_the_batch(starter, pixels, device):
+    exact = Engine(starter, "cpu", exact=True).run(pixels)
+    fast = Engine(starter, device)
+    together, alone = fast.run(pixels), np.concatenate([fast.run(scan[None]) for scan in pixels])
+    for values in (together, alone):
+        assert np.array_equal(choices(values), choices(exact))
+        assert np.abs(values - exact)[:, :4].max() < 0.05
+
+
+def test_close_calls_are_run_again_in_fp32(starter, pixels, monkeypatch):
+    monkeypatch.setattr("octreview.inference.engine.CLOSE_CALL", np.inf)
+    np.testing.assert_allclose(Engine(starter).run(pixels[:4]), Engine(starter, exact=True).run(pixels[:4]), atol=1e-4)
+
+
+@pytest.mark.parametrize(("standardise", "untouched"), [(False, 2), (True, 1)])
+def test_nothing_before_a_nearly_tied_router_is_rounded(pixels, standardise, untouched):
+    precise = folded(MoE(4, standardise).eval().requires_grad_(False))
+    quick, grey = lowered(precise, torch.device("cpu")), as_input(torch.from_numpy(pixels[:2]))
+    if quick is None:
+        pytest.skip("this processor has no low-precision path")
+    for module in quick.modules():
+        if isinstance(module, Int8Conv):
+            module.register_forward_pre_hook(
+                lambda _, inputs: None if inputs[0].min() >= 0 else pytest.fail("negative")
+            )
+    assert torch.equal(quick(grey).routes[:, :untouched], precise(grey).routes[:, :untouched])
+
+
+@pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="needs an x86 processor")
+def test_int8_sums_do_not_overflow_at_full_scale():
+    conv = nn.Conv2d(64, 16, 3, padding=1).requires_grad_(False)
+    conv.weight.fill_(1)
+    brightest_and_blank = torch.stack([torch.full((64, 8, 8), 7.0), torch.zeros(64, 8, 8)])
+    torch.testing.assert_close(Int8Conv(conv)(brightest_and_blank), conv(brightest_and_blank), rtol=1e-4, atol=1e-4)

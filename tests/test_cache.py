@@ -1,0 +1,24 @@
+from octreview.cache import Cache
+
+
+def test_values_outlive_the_connection_and_keys_are_not_stored(cache, home):
+    cache.put({"/patients/Jane Doe": b"value"})
+    cache.close()
+    assert cache.get(["/patients/Jane Doe", "other"]) == [b"value", None]
+    assert all(b"Jane" not in path.read_bytes() for path in (home / "cache").iterdir())
+
+
+def test_a_damaged_cache_is_rebuilt(cache, home):
+    cache.put({"key": b"value"})
+    cache.close()
+    (home / "cache" / "results.sqlite").write_bytes(b"rubbish" * 1000)
+    assert cache.get(["key"]) == [None]
+    cache.put({"key": b"again"})
+    assert cache.get(["key"]) == [b"again"]
+
+
+def test_a_cache_that_cannot_be_written_only_forgets(home):
+    home.write_text("a file where the folder should be")
+    cache = Cache()
+    cache.put({"key": b"value"})
+    assert cache.get(["key"]) == [None]

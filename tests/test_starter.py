@@ -1,0 +1,42 @@
+"""The shipped models on the real scans."""
+
+import pytest
+
+from octreview.evaluation.predictions_file import evaluate_file
+from octreview.inference.prediction import write_predictions
+from octreview.inference.predictor import Predictor
+from octreview.models.card import seen_key
+from octreview.models.saved import SavedModel
+from octreview.scans.folder import ScanFolder
+
+GOALS = {"moe": 0.98}
+
+
+@pytest.fixture(scope="module")
+def kermany(shared):
+    folder = ScanFolder(shared / "data/kermany")
+    return folder, folder.check(folder.scans())
+
+
+@pytest.mark.parametrize("name", GOALS)
+def test_it_meets_its_goal_and_its_card_on_patients_it_never_saw(name, kermany, cache, tmp_path):
+    (folder, readings), model = kermany, SavedModel.open(name)
+    learned = set(model.card.seen)
+    known = {reading.scan.patient for reading in readings if seen_key(reading.digest) in learned}
+    unseen = [reading.scan for reading in readings if reading.scan.patient not in known]
+    assert len(unseen) == sum(model.card.subsets["test"].scans.values())
+
+    write_predictions(tmp_path / "p.csv", model.card, Predictor(model, cache).predict_all(folder, unseen))
+    measured = evaluate_file(tmp_path / "p.csv")["balanced_accuracy"]
+    assert measured == pytest.approx(model.card.test["balanced_accuracy"].value)
+    assert measured >= GOALS[name]
+
+
+def test_the_moes_fast_path_gives_the_exact_class_and_path(kermany, starter, cache):
+    folder, readings = kermany
+    scans = [reading.scan for reading in readings[::7]]
+    fast, exact = (
+        [(each.prediction.call, each.prediction.experts) for each in predictor.predict_all(folder, scans)]
+        for predictor in (Predictor(starter, cache), Predictor(starter, cache, exact=True))
+    )
+    assert fast == exact

@@ -1,0 +1,51 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from octreview.models.network import Output
+from octreview.training.augment import augment
+from octreview.training.loop import rate_factor
+from octreview.training.losses import indecision_loss, training_loss
+from octreview.training.recipe import Augmentation, load_recipe
+
+
+def test_the_papers_loss_by_hand():
+    probabilities = [0.7, 0.1, 0.1, 0.1]
+    routes = torch.tensor([[[1.0, 0, 0, 0], [0.25] * 4, [0.25] * 4]])
+    smoothed = -sum((0.95 * (index == 0) + 0.05 / 4) * math.log(p) for index, p in enumerate(probabilities))
+    balance = (0.75**2 + 3 * 0.25**2) / 4 / 3
+    loss = training_loss(
+        Output(torch.tensor([probabilities]).log(), routes), torch.tensor([0]), load_recipe("mcsp-moe").loss
+    )
+    assert loss.item() == pytest.approx(smoothed + 0.05 * balance)
+
+
+def test_indecision_is_lowest_when_scans_commit_to_different_experts():
+    spread, same, tied = torch.eye(4), torch.eye(4)[[0] * 4], torch.full((4, 4), 0.25)
+    losses = [indecision_loss(routes[:, None]).item() for routes in (spread, same, tied)]
+    assert losses == pytest.approx([-math.log(4), 0, 0])
+
+
+def test_one_warm_up_then_one_cosine_down_to_a_twentieth():
+    optimiser = load_recipe("mcsp-moe").optimiser
+    factors = np.array([rate_factor(update, 15_715, optimiser) for update in range(15_715)])
+    assert factors[:785] == pytest.approx(np.linspace(1 / 785, 1, 785))
+    assert (np.diff(factors[785:]) < 0).all()
+    assert factors[[785, (785 + 15_714) // 2, -1]] == pytest.approx([1, 0.525, 0.05], abs=1e-4)
+
+
+def test_no_augmentation_changes_nothing():
+    grey = torch.rand(3, 1, 32, 32)
+    torch.testing.assert_close(augment(grey, Augmentation()), grey)
+
+
+def test_vertical_scale_shrinks_only_the_height_and_the_border_can_be_white():
+    out = augment(torch.full((1, 1, 40, 40), 0.5), Augmentation(vertical_scale=(0.5, 0.5), white_border=1))[0, 0]
+    assert (out[:9] == 1).all() and torch.allclose(out[11:29], torch.tensor(0.5), atol=1e-4)
+
+
+def test_each_scan_gets_its_own_changes_within_range():
+    out = augment(torch.rand(1, 1, 32, 32).expand(16, -1, -1, -1), load_recipe("default").augmentation)
+    assert len(out.sum((1, 2, 3)).unique()) == 16 and 0 <= out.min() <= out.max() <= 1

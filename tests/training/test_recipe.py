@@ -1,0 +1,36 @@
+import pytest
+
+from octreview.errors import UserError
+from octreview.training.recipe import load_recipe, recipe_names
+
+
+@pytest.mark.parametrize("name", recipe_names())
+def test_every_shipped_recipe_loads(name):
+    assert load_recipe(name).name == name
+
+
+def test_the_starter_is_the_default_recipe():
+    starter, default = (load_recipe(name).model_dump(exclude={"name", "card"}) for name in ("starter-moe", "default"))
+    assert starter == default
+
+
+def test_a_file_extends_a_recipe_and_settings_come_last(tmp_path):
+    (tmp_path / "mine.toml").write_text('\ufeffextends = "default"\nseed = 3\n[schedule]\ncycles = 2', encoding="utf-8")
+    recipe = load_recipe(str(tmp_path / "mine.toml"), ["seed=4", "precision=fp32", "augmentation.zoom=[1, 2]"])
+    assert (recipe.name, recipe.seed, recipe.precision, recipe.augmentation.zoom) == ("mine", 4, "fp32", (1, 2))
+    assert (recipe.schedule.cycles, recipe.schedule.min_updates) == (2, 300)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("extends = 'mine.toml'", "extends itself"),
+        ("seed = ", "not valid TOML"),
+        ("[schedule]\ncycles = 0", "schedule.cycles"),
+        ("[augmentation]\nzoom = [2, 1]", "lowest, highest"),
+    ],
+)
+def test_a_bad_recipe_names_its_fault(tmp_path, text, cause):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(UserError, match=cause):
+        load_recipe(str(tmp_path / "mine.toml"))
