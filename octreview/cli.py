@@ -35,6 +35,7 @@ ProjectFile = Annotated[
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 ByScan = Annotated[bool, typer.Option("--by-scan", help="Split scans that name no patient. Patients may overlap.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")]
 MODEL_HELP = "A starter model's name, or a model or run folder."
 
 
@@ -77,15 +78,18 @@ def predict(
     exact: Annotated[bool, typer.Option("--exact", help="Plain FP32: slower, and the reference.")] = False,
     project: ProjectFile = None,
 ) -> None:
-    """Classify every scan."""
+    """Classify every scan. The cascade downloads its ImageNet weights on first use."""
     from octreview.inference.prediction import write_predictions
     from octreview.inference.predictor import Predictor
     from octreview.models.card import seen_key
+    from octreview.models.pretrained import fetch_weights
     from octreview.models.saved import SavedModel
 
     folder, saved = _folder(path, project), SavedModel.open(model)
     with closing(Cache()) as cache, showing_progress() as progress:
         predictor = Predictor(saved, cache, device, exact)
+        if saved.card.borrowed_digest:
+            fetch_weights(saved.card.network.backbone, progress)
         if device != "auto":
             predictor.engine()  # refuse a wrong device even when every result is cached
         outcomes = list(predictor.predict_all(folder, folder.scans(), progress))
@@ -138,7 +142,7 @@ def train(
     device: Device = "auto",
     project: ProjectFile = None,
 ) -> None:
-    """Train a model, and test it once on patients it never saw. ImageNet weights are downloaded on first use."""
+    """Train and test a model, or cross-validate a recipe. ImageNet weights are downloaded on first use."""
     from octreview.training.recipe import load_recipe
 
     chosen = load_recipe(recipe, [*(settings or ()), *["split.by_scan=true"] * by_scan])
@@ -148,22 +152,27 @@ def train(
         with closing(Cache()) as cache:
             scans = GradeBook(Project(project), folder, cache).as_labels(scans, reference)
 
+    from octreview.reports.cross_validation import REPORT_FILE, write_report
     from octreview.training import run
 
     with showing_progress() as progress:
-        model = run.train(folder, scans, chosen, out, device, progress, say)
-    print_table(figures.subset_table(model.card))
-    print_table(figures.result_table(model.card))
-    _say_left_out(len(scans) - sum(sum(subset.scans.values()) for subset in model.card.subsets.values()))
-    if model.card.patients_may_overlap:
-        say(figures.PATIENTS_MAY_OVERLAP)
-    say(f"The model is in {model.folder}.")
+        finished = run.train(folder, scans, chosen, out, device, progress, say)
+    if finished.model:
+        tables = [figures.subset_table(finished.model.card), figures.result_table(finished.model.card)]
+    else:
+        tables = write_report(out, chosen.name, finished.fold_predictions, finished.patients_may_overlap)
+    for table in tables:
+        print_table(table)
+    _say_left_out(len(scans) - finished.scans)
+    if finished.patients_may_overlap:
+        print(figures.PATIENTS_MAY_OVERLAP)
+    say(f"The model is in {finished.model.folder}." if finished.model else f"The report is {out / REPORT_FILE}.")
 
 
 @app.command()
 def evaluate(
     predictions: Annotated[Path, typer.Argument(help="A CSV file with patient, label and p_<CLASS> columns.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score predictions against their labels, with intervals from resampling patients."""
     from octreview.evaluation.predictions_file import evaluate_file
@@ -175,6 +184,25 @@ def evaluate(
     print("\n".join(figures.evaluation_notes(result)))
     for table in figures.evaluation_tables(result):
         print_table(table)
+
+
+@app.command()
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="A.csv")],
+    second: Annotated[Path, typer.Argument(metavar="B.csv")],
+    as_json: AsJson = False,
+) -> None:
+    """Compare two predictions files on the scans they share: a paired bootstrap, and a paired t-test over any folds."""
+    from octreview.evaluation.comparison import compare_files
+
+    result = compare_files(first, second)
+    if as_json:
+        print(json.dumps(result, indent=1))
+        return
+    print(f"{counted(result['scans'], 'shared scan')}; the calls differ on {result['calls_differ']:,}.")
+    if result["unpaired"]:
+        print(f"Left out, scored in only one file: {counted(result['unpaired'], 'scan')}.")
+    print_table(figures.comparison_table(result))
 
 
 @app.command()

@@ -13,5 +13,5 @@ def cause_of(error: BaseException) -> str:
         return error.strerror.lower()
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".lstrip(": ")
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}".lstrip(": ")
     return next(iter(str(error).splitlines()), type(error).__name__)

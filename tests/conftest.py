@@ -1,15 +1,24 @@
 import csv
+import json
 import os
 import shutil
 import threading
+from itertools import count
 from pathlib import Path
 
 import pytest
+import timm
+import torch
 
 from octreview.cache import Cache
 from octreview.cli import main
+from octreview.models.pretrained import stand_in
 from octreview.models.saved import SavedModel
+from octreview.models.weights import write_tensors
+from octreview.scans.folder import ScanFolder
 from octreview.scans.synthetic import write_synthetic_folder
+from octreview.training.recipe import load_recipe
+from octreview.training.run import train
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -64,6 +73,41 @@ def cache(home):
 @pytest.fixture(scope="session")
 def starter():
     return SavedModel.open("moe")
+
+
+@pytest.fixture
+def backbone(tmp_path, monkeypatch):
+    """Put random weights where a timm network's ImageNet weights are looked for, and give its name."""
+    monkeypatch.setenv("OCTREVIEW_WEIGHTS", str(tmp_path / "weights"))
+
+    def stand_in_for(name="test_resnet.r160_in1k", seed=0):
+        torch.manual_seed(seed)
+        write_tensors(stand_in(name), timm.create_model(name).state_dict())
+        return name
+
+    return stand_in_for
+
+
+@pytest.fixture
+def train_small(synthetic, backbone, tmp_path):
+    """Run a cascade or CNN recipe with a tiny backbone on small pictures."""
+    name, runs = backbone(), count()
+
+    def run(recipe, *settings, path=synthetic):
+        small = [f"network.backbone={name}", "network.input_size=128", "autoencoder.epochs=1", "heads.epochs=3"]
+        folder, out = ScanFolder(path), tmp_path / f"run-{next(runs)}"
+        return train(folder, folder.scans(), load_recipe(recipe, [*small, *settings]), out, "cpu"), out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def events():
+    def read(run, kind):
+        lines = map(json.loads, (run / "events.jsonl").read_text().splitlines())
+        return [event for event in lines if event["event"] == kind]
+
+    return read
 
 
 @pytest.fixture

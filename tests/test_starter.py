@@ -2,14 +2,16 @@
 
 import pytest
 
+from octreview.errors import UserError
 from octreview.evaluation.predictions_file import evaluate_file
 from octreview.inference.prediction import write_predictions
 from octreview.inference.predictor import Predictor
 from octreview.models.card import seen_key
+from octreview.models.pretrained import fetch_weights
 from octreview.models.saved import SavedModel
 from octreview.scans.folder import ScanFolder
 
-GOALS = {"moe": 0.98}
+GOALS = {"moe": 0.98, "cascade": 0.95}
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +23,11 @@ def kermany(shared):
 @pytest.mark.parametrize("name", GOALS)
 def test_it_meets_its_goal_and_its_card_on_patients_it_never_saw(name, kermany, cache, tmp_path):
     (folder, readings), model = kermany, SavedModel.open(name)
+    if model.card.borrowed_digest:
+        try:
+            fetch_weights(model.card.network.backbone)
+        except UserError as error:
+            pytest.skip(str(error))
     learned = set(model.card.seen)
     known = {reading.scan.patient for reading in readings if seen_key(reading.digest) in learned}
     unseen = [reading.scan for reading in readings if reading.scan.patient not in known]

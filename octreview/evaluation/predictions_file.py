@@ -1,5 +1,6 @@
 """Scoring a predictions file, ours or another tool's."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -7,35 +8,52 @@ import numpy as np
 
 from octreview.errors import UserError
 from octreview.evaluation.summary import Scored, summarise
+from octreview.scans.scan import class_of
 from octreview.tables import Row, read_table
 
 SUM_TOLERANCE = 0.03  # room for probabilities rounded to two decimals
 
 
+@dataclass(frozen=True)
+class PredictionsFile:
+    scored: Scored
+    rows: list[Row]  # those behind `scored`, in its order
+    left_out: dict[str, Any]
+
+
 def evaluate_file(path: Path) -> dict[str, Any]:
     """The figures of `summarise`, with a count of every row that they leave out."""
-    table = read_table(path, ("patient", "label"))
+    file = read_predictions(path)
+    return summarise(file.scored) | file.left_out
+
+
+def read_predictions(path: Path, also_required: tuple[str, ...] = ()) -> PredictionsFile:
+    table = read_table(path, ("patient", "label", *also_required))
     columns = [column.lower() for column in table.columns if column.lower().startswith("p_")]
     classes = [column[2:].upper() for column in columns]
     if len(classes) < 2:
         raise UserError(f"{path} needs a p_<CLASS> column for each of at least two classes.")
-    labelled = [row for row in table.rows if row.cells["label"]]
-    known = [row for row in labelled if row.cells["label"].upper() in classes]
+
+    def label(row: Row) -> str:
+        return class_of(row.cells["label"].upper(), classes)
+
+    labelled = [row for row in table.rows if label(row)]
+    known = [row for row in labelled if label(row) in classes]
     called = [row for row in known if _has_call(row, columns)]
     if not called:
         raise UserError(f"{path} has no row with both a call and a label among {', '.join(classes)}.")
     probabilities = np.array([_probabilities(row, columns) for row in called])
     calls = [_call(row, classes) for row in called] if "prediction" in called[0].cells else probabilities.argmax(1)
-    truth = np.array([classes.index(row.cells["label"].upper()) for row in called])
-    patients = [row.cells["patient"] for row in called]
-    return {
-        **summarise(Scored(classes, truth, np.asarray(calls), probabilities, patients)),
+    truth = np.array([classes.index(label(row)) for row in called])
+    left_out = {
         "coverage": len(called) / len(known),
         "no_call": len(known) - len(called),
         "unlabelled": len(table.rows) - len(labelled),
         "other_label": len(labelled) - len(known),
-        "other_labels": sorted({row.cells["label"].upper() for row in labelled} - set(classes)),
+        "other_labels": sorted(set(map(label, labelled)) - set(classes)),
     }
+    patients = [row.cells["patient"] for row in called]
+    return PredictionsFile(Scored(classes, truth, np.asarray(calls), probabilities, patients), called, left_out)
 
 
 def _has_call(row: Row, columns: list[str]) -> bool:

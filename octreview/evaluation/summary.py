@@ -22,14 +22,24 @@ class Scored:
     probabilities: Floats
     patients: Sequence[str]
 
+    @property
+    def counts(self) -> Integers:
+        return metrics.confusion(self.truth, self.calls, len(self.classes))
+
+    def only(self, scans: Integers) -> "Scored":
+        patients = [self.patients[scan] for scan in scans]
+        return Scored(self.classes, self.truth[scans], self.calls[scans], self.probabilities[scans], patients)
+
+    def resampled_counts(self) -> Floats:
+        """The same patients are drawn for any two `Scored` of the same scans, which pairs them."""
+        groups = patient_groups(self.patients)
+        resampled = resampled_confusions(self.truth, self.calls, groups, len(self.classes))
+        return resampled if groups.any() else resampled[:0]  # one patient drawn again would pass for certainty
+
 
 def summarise(scored: Scored) -> dict[str, Any]:
     """Fractions, with None for what is undefined. `intervals` holds 95% intervals of the figures beside it."""
-    classes = len(scored.classes)
-    counts = metrics.confusion(scored.truth, scored.calls, classes)
-    groups = patient_groups(scored.patients)
-    # One patient resampled is that patient again, which would pass for certainty.
-    resampled = resampled_confusions(scored.truth, scored.calls, groups, classes)[: None if groups.any() else 0]
+    counts, resampled = scored.counts, scored.resampled_counts()
     ranking = metrics.ranking_metrics(scored.truth, scored.probabilities)
     by_class = metrics.class_metrics(counts) | ranking
     resampled_by_class = metrics.class_metrics(resampled)
@@ -42,14 +52,14 @@ def summarise(scored: Scored) -> dict[str, Any]:
         "scans": len(scored.truth),
         "patients": len(set(scored.patients) - {""}),
         "scans_without_patient": list(scored.patients).count(""),
-        **{name: _defined(value) for name, value in overall.items()},
+        **{name: defined(value) for name, value in overall.items()},
         "intervals": {name: interval(values) for name, values in metrics.overall_metrics(resampled).items()},
         "classes": list(scored.classes),
         "confusion": counts.tolist(),
         "per_class": {
             label: {
                 "scans": int(np.sum(scored.truth == index)),
-                **{name: _defined(values[index]) for name, values in by_class.items()},
+                **{name: defined(values[index]) for name, values in by_class.items()},
                 "intervals": {name: interval(values[:, index]) for name, values in resampled_by_class.items()},
             }
             for index, label in enumerate(scored.classes)
@@ -57,5 +67,5 @@ def summarise(scored: Scored) -> dict[str, Any]:
     }
 
 
-def _defined(value: Any) -> float | None:
+def defined(value: Any) -> float | None:
     return float(value) if math.isfinite(value) else None

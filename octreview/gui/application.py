@@ -14,17 +14,22 @@ from octreview.gui.window import MainWindow
 THREAD_SWITCH_S = 0.0002
 
 
-def run(application: QApplication, options: Options) -> None:
+def open_window(application: QApplication, options: Options) -> MainWindow:
     sys.setswitchinterval(THREAD_SWITCH_S)
     apply_theme(application)
     window = MainWindow(options)
+    window.resize(application.primaryScreen().availableSize())
+    window.showMaximized()
+    return window
+
+
+def run(application: QApplication, options: Options) -> None:
+    window = open_window(application, options)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: QTimer.singleShot(0, window.close))
     # Python runs signal handlers only between its own instructions, and an idle window executes none.
     heartbeat = QTimer(interval=250)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
-    window.resize(application.primaryScreen().availableSize())
-    window.showMaximized()
     application.exec()
     window.join()

@@ -22,7 +22,7 @@ class ProbabilityBars(QWidget):
     def show_values(self, values: Mapping[str, float | None], chosen: str = "") -> None:
         """None keeps a class's row while its value is unknown, so that the panel does not jump."""
         self.values, self._chosen = values, chosen
-        self.setFixedHeight(len(values) * (self.fontMetrics().height() + 4))
+        self.setFixedHeight(len(values) * (self.fontMetrics().height() + 2))
         known = (f"{name} {probability(value)}" for name, value in values.items() if value is not None)
         self.setAccessibleName(", ".join(known))
         self.update()

@@ -26,7 +26,7 @@ class ExpertGrid(QWidget):
         super().__init__()
         self.values: NDArray | None = None
         self._as_path = as_path
-        self.setFixedHeight((EXPERTS + 1) * (self.fontMetrics().height() + 6))
+        self.setFixedHeight((EXPERTS + 1) * (self.fontMetrics().height() + 5))
 
     def show_values(self, values: NDArray | None) -> None:
         self.values = values

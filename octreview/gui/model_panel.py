@@ -6,50 +6,37 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 from octreview.gui.bars import ProbabilityBars
 from octreview.gui.card_dialog import CardDialog
 from octreview.gui.dialogs import present
-from octreview.gui.expert_grid import ExpertGrid
+from octreview.gui.download import DownloadOffer
 from octreview.gui.theme import MUTED, class_colour, label, link_button
+from octreview.gui.workings import workings_of
 from octreview.inference.prediction import Prediction
 from octreview.models.card import Card, seen_key
-from octreview.reports.figures import probability
-from octreview.scans.scan import NORMAL
-
-
-class ExpertPath(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.heading = label(role="heading")
-        self.grid = ExpertGrid(as_path=True)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 4, 0, 0)
-        layout.setSpacing(2)
-        layout.addWidget(self.heading)
-        layout.addWidget(self.grid)
-        layout.addWidget(label("Which filters ran; not a clinical explanation.", "muted"))
-
-    def show_prediction(self, prediction: Prediction | None) -> None:
-        self.heading.setText(f"Expert path  {prediction.experts.replace('-', ' → ') if prediction else ''}")
-        self.grid.show_values(prediction.routes if prediction else None)
+from octreview.reports.figures import probability, shortened
+from octreview.scans.scan import ABNORMAL, NORMAL
 
 
 class ModelPanel(QWidget):
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: Card, offer: DownloadOffer) -> None:
         super().__init__()
         self._card, self._learned = card, set(card.seen)
         self.call = label(role="title", wrap=False)
         self.remark = label(role="muted")
         self.bars = ProbabilityBars()
-        self.workings = ExpertPath()
-        self.about = link_button(f"About {card.name}")
+        self.workings = workings_of(card)
+        self.offer = offer
+        self.about = link_button("About")
+        self.about.setAccessibleName(f"About {card.name}")
         self.about.clicked.connect(self.show_card)
         top = QHBoxLayout()
+        top.setSpacing(10)
+        top.addWidget(label(shortened(card.name), "heading", wrap=False))
         top.addWidget(self.call, 1)
         top.addWidget(self.about)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        layout.addWidget(label(f"{card.name} says", "heading"))
+        layout.setSpacing(0)
         layout.addLayout(top)
-        for widget in (self.remark, self.bars, self.workings):
+        for widget in (self.offer, self.remark, self.bars, self.workings):
             layout.addWidget(widget)
         self.show_prediction(None)
 
@@ -58,6 +45,9 @@ class ModelPanel(QWidget):
 
     def show_prediction(self, prediction: Prediction | None, digest: str = "", why_not: str = "") -> None:
         classes = self._card.classes
+        self.offer.refresh()
+        for part in (self.remark, self.bars, self.workings):
+            part.setVisible(bool(prediction) or not self.offer.needed)
         if prediction:
             self.call.setText(f"{prediction.call} {probability(prediction.confidence)}")
             self.bars.show_values(dict(zip(classes, prediction.probabilities.tolist(), strict=True)), prediction.call)
@@ -73,6 +63,6 @@ class ModelPanel(QWidget):
     def _remark(self, prediction: Prediction, digest: str) -> str:
         if seen_key(digest) in self._learned:
             return "The model learned from this scan."
-        if prediction.call == NORMAL:
+        if prediction.call == NORMAL and ABNORMAL not in self._card.classes:
             return f"None of {', '.join(name for name in self._card.classes if name != NORMAL)} seen."
         return " "

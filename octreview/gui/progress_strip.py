@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
 from octreview.gui.theme import label, link_button
+from octreview.models.pretrained import WeightsNeeded
 from octreview.reports.figures import counted
 from octreview.review.session import Session
 
@@ -44,6 +45,8 @@ class ProgressStrip(QWidget):
         for card, job, answered in zip(session.cards, session.jobs, session.answered, strict=True):
             if not session.finding and len(answered) == total:
                 state = "done"
+            elif isinstance(job.failure, WeightsNeeded):
+                state = "needs a download"
             elif job.paused:
                 state = f"{'stopped' if job.failure else 'cancelled'} at {len(answered):,} of {total:,}"
             else:
@@ -55,8 +58,13 @@ class ProgressStrip(QWidget):
         if session.unreadable:
             parts.append(f"{len(session.unreadable):,} unreadable")
         self.text.setText("  ·  ".join(parts))
-        self.bar.setMaximum(max(1, total * len(session.jobs)))
-        self.bar.setValue(sum(map(len, session.answered)))
+        able = [
+            answered
+            for job, answered in zip(session.jobs, session.answered, strict=True)
+            if not isinstance(job.failure, WeightsNeeded)
+        ]
+        self.bar.setMaximum(max(1, total * len(able)))
+        self.bar.setValue(sum(map(len, able)))
         self.button.setText("Cancel" if self._running() else "Resume")
         for widget in (self.bar, self.button):
-            widget.setVisible(not session.complete)
+            widget.setVisible(session.finding or any(len(answered) < total for answered in able))

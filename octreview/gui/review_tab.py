@@ -5,10 +5,11 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSizePolicy, QVB
 
 from octreview.gui.background import message_of
 from octreview.gui.current_scan import CurrentScan
+from octreview.gui.download import Downloader, DownloadOffer
 from octreview.gui.grade_panel import GradePanel
 from octreview.gui.model_panel import ModelPanel
 from octreview.gui.scan_table import scan_title
-from octreview.gui.theme import label
+from octreview.gui.theme import LINE, label
 from octreview.gui.viewer import Viewer
 from octreview.inference.job import PredictionJob
 from octreview.review.entry import Entry
@@ -18,13 +19,16 @@ SIDE_WIDTH_IN_DIGITS = 41
 
 
 class ReviewTab(QWidget):
-    def __init__(self, session: Session, current: CurrentScan) -> None:
+    def __init__(self, session: Session, current: CurrentScan, downloader: Downloader) -> None:
         super().__init__()
         self._session, self._current = session, current
         self.title = label(role="heading", wrap=False)
         self.facts = label(role="muted", wrap=False)
         self.viewer = Viewer()
-        self.panels = [ModelPanel(card) for card in session.cards]
+        self.panels = [
+            ModelPanel(card, DownloadOffer(job, downloader))
+            for card, job in zip(session.cards, session.jobs, strict=True)
+        ]
         self.grades = GradePanel(list(dict.fromkeys(name for card in session.cards for name in card.classes)))
 
         centre = QVBoxLayout()
@@ -45,9 +49,10 @@ class ReviewTab(QWidget):
         answers = QWidget()
         stack = QVBoxLayout(answers)
         stack.setContentsMargins(0, 0, 0, 0)
-        stack.setSpacing(10)
+        stack.setSpacing(6)
         for panel in self.panels:
             stack.addWidget(panel)
+            stack.addWidget(_rule())
         stack.addStretch()
         self.answers = QScrollArea(widgetResizable=True)
         self.answers.setFrameShape(QFrame.Shape.NoFrame)
@@ -93,6 +98,13 @@ class ReviewTab(QWidget):
         if self._session.finding:
             return "Looking for scans…"
         return "This folder holds no JPEG, PNG, BMP or TIFF files.\nDrop another here, or choose File > Open folder."
+
+
+def _rule() -> QFrame:
+    rule = QFrame()
+    rule.setFixedHeight(1)
+    rule.setStyleSheet(f"background: {LINE}")
+    return rule
 
 
 def _facts(entry: Entry, shape: tuple[int, ...] | None) -> str:

@@ -82,8 +82,7 @@ class ScanList(QWidget):
         header, width = self.view.horizontalHeader(), self.view.fontMetrics().horizontalAdvance
         header.setSectionResizeMode(NAME_COLUMN, QHeaderView.ResizeMode.Stretch)
         for column in range(LABEL_COLUMN, self.table.columnCount()):
-            is_model = FIRST_MODEL_COLUMN <= column < self.table.columnCount() - 1
-            header.resizeSection(column, width("NORMAL >99%" if is_model else "NORMAL") + 12)
+            header.resizeSection(column, width("unreadable" if column == FIRST_MODEL_COLUMN else "NORMAL") + 12)
         self.view.setColumnHidden(LABEL_COLUMN, True)  # until a scan has one
         self.clear_filter()
 

@@ -9,7 +9,6 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor
 
 from octreview.gui.theme import WARNING, class_colour
-from octreview.reports.figures import probability
 from octreview.review.entry import Entry
 from octreview.review.session import Session
 
@@ -78,14 +77,10 @@ class ScanTable(QAbstractTableModel):
             return f"<p>{escape(scan_title(entry))}</p>" + (f"<p>{escape(entry.problem)}</p>" if entry.problem else "")
         if column == NAME_COLUMN:
             return scan_title(entry) if role == TEXT else QColor(WARNING) if entry.problem else None
-        if column == LABEL_COLUMN:
-            name = text = entry.scan.label
-        elif column == len(self._headings) - 1:
-            name = text = entry.grade
-        elif prediction := entry.predictions.get(column - FIRST_MODEL_COLUMN):
-            name, text = prediction.call, f"{prediction.call} {probability(prediction.confidence)}"
-        elif entry.problem and column == FIRST_MODEL_COLUMN:
+        if column == FIRST_MODEL_COLUMN and entry.problem:
             return "unreadable" if role == TEXT else QColor(WARNING)
+        if column == LABEL_COLUMN:
+            name = entry.scan.label
         else:
-            return None
-        return text if role == TEXT else class_colour(name)
+            name = entry.grade if column == len(self._headings) - 1 else entry.call(column - FIRST_MODEL_COLUMN)
+        return name if role == TEXT else class_colour(name)

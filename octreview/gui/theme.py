@@ -1,25 +1,20 @@
 """Colours and small text widgets shared by all panels."""
 
-import zlib
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
+from octreview.reports.colours import class_colour_code
 from octreview.review.grades import OTHER, UNGRADABLE
 from octreview.storage import shipped_folder
 
 BASE, PANEL, RAISED, LINE = "#14171c", "#1e2229", "#2b313b", "#414a58"
 TEXT, MUTED, ACCENT, SELECTED, WARNING = "#e6e9ee", "#a0a9b6", "#9db8ff", "#33456b", "#ffb86b"
 
-# After Okabe and Ito's colour-blind-safe set, lightened for a dark ground. A name always stands beside its colour.
-CLASS_COLOURS = {"CNV": "#f5813f", "DME": "#56b4e9", "DRUSEN": "#f0e442", "NORMAL": "#2fc49a", "AMD": "#e08fbc"}
-SPARE_COLOURS = ("#e6b85c", "#a79bff", "#9ee5e0", "#ffaabb", "#bbcc33", "#d5d5d5")
-
 STYLE = f"""
 QLabel[role=muted] {{ color: {MUTED}; }}
 QLabel[role=heading] {{ font-weight: 600; }}
-QLabel[role=title] {{ font-size: 17pt; font-weight: 600; }}
+QLabel[role=title] {{ font-size: 14pt; font-weight: 600; }}
 QLabel[role=warning] {{ color: {WARNING}; }}
 QLabel[role=banner] {{ color: {BASE}; background: {WARNING}; padding: 4px 10px; font-weight: 600; }}
 QPushButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 5px 12px; }}
@@ -41,7 +36,7 @@ QStatusBar::item {{ border: none; }}
 def class_colour(name: str) -> QColor:
     if name in (UNGRADABLE, OTHER):
         return QColor(MUTED)
-    return QColor(CLASS_COLOURS.get(name) or SPARE_COLOURS[zlib.crc32(name.encode()) % len(SPARE_COLOURS)])
+    return QColor(class_colour_code(name))
 
 
 def apply_theme(application: QApplication) -> None:

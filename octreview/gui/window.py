@@ -13,12 +13,13 @@ from octreview.cache import Cache
 from octreview.gui import dialogs
 from octreview.gui.background import Background
 from octreview.gui.card_dialog import CardDialog
+from octreview.gui.download import Downloader
 from octreview.gui.exports import Exports
 from octreview.gui.menus import add_menus
 from octreview.gui.startup import Options
 from octreview.gui.theme import label
 from octreview.gui.welcome import Welcome
-from octreview.gui.workspace import Workspace
+from octreview.gui.workspace import Workers, Workspace
 from octreview.inference.predictor import Predictor
 from octreview.models.card import Card
 from octreview.models.saved import SavedModel
@@ -43,9 +44,8 @@ class MainWindow(QMainWindow):
         self._sessions: list[Session] = []  # closed ones stay until their threads have ended
         self._reopen: Callable[[], None] = lambda: None
         self._closed = False
-        # Separate threads, so that neither a long export nor a slow scan file holds up a grade.
-        self._reading, self._saving, self._other = (Background(self) for _ in range(3))
-        self.exports = Exports(self, self._other, self._say)
+        self._workers = Workers(Background(self), Background(self), Background(self), Downloader(self))
+        self.exports = Exports(self, self._workers.other, self._say)
 
         self.setWindowTitle("octreview")
         self.setAcceptDrops(True)
@@ -97,9 +97,12 @@ class MainWindow(QMainWindow):
 
     def ask_model(self) -> None:
         def load(path: Path) -> None:
-            self._other.run(partial(SavedModel.open, path), use, partial(dialogs.tell, self, "Cannot use this model"))
+            self._workers.other.run(
+                partial(SavedModel.open, path), use, partial(dialogs.tell, self, "Cannot use this model")
+            )
 
         def use(model: SavedModel) -> None:
+            # It takes the place of the model of its own kind, or else joins the others.
             kinds = [each.card.network.kind for each in self.models]
             place = kinds.index(model.card.network.kind) if model.card.network.kind in kinds else len(kinds)
             self._predictors[place : place + 1] = [Predictor(model, self._cache, self._options.device)]
@@ -113,15 +116,14 @@ class MainWindow(QMainWindow):
 
     def join(self) -> None:
         """After the window has closed: let grades and exports finish, and wait for the workers to stop."""
-        for background in (self._saving, self._other, self._reading):
-            background.join()
+        self._workers.join()
         for session in self._sessions:
             session.join()
         self._cache.close()
 
     def _open(self, prepare: Callable[[], tuple[ScanFolder, Project]], synthetic: bool) -> None:
         # Behind any grade that is still being saved, so that the new list shows it.
-        self._saving.run(
+        self._workers.saving.run(
             prepare,
             lambda opened: self._show(*opened, synthetic),
             partial(dialogs.tell, self, "Cannot open the folder"),
@@ -136,7 +138,7 @@ class MainWindow(QMainWindow):
             self.workspace.progress.deleteLater()
         session = Session(folder, project, self.reader, self._predictors, self._cache)
         self._sessions = [*(each for each in self._sessions if each.running), session]
-        self.workspace = Workspace(session, synthetic, self._reading, self._saving, self._other)
+        self.workspace = Workspace(session, synthetic, self._workers)
         self.workspace.failed.connect(partial(dialogs.tell, self))
         self.setCentralWidget(self.workspace)
         self.statusBar().addWidget(self.workspace.progress, 1)

@@ -1,11 +1,14 @@
 """Everything on screen for one open folder. Opening another replaces it whole, so no late result can cross over."""
 
+from dataclasses import dataclass
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from octreview.gui.analysis_tab import AnalysisTab
 from octreview.gui.background import Background, message_of
 from octreview.gui.current_scan import CurrentScan
+from octreview.gui.download import Downloader
 from octreview.gui.grader import Grader
 from octreview.gui.progress_strip import ProgressStrip
 from octreview.gui.review_tab import ReviewTab
@@ -18,19 +21,31 @@ TICK_MS = 40
 SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works and say nothing about its accuracy."
 
 
+@dataclass(frozen=True)
+class Workers:
+    """The window's threads. They are separate so that neither a long export nor a slow file holds up a grade."""
+
+    reading: Background
+    saving: Background
+    other: Background
+    downloader: Downloader
+
+    def join(self) -> None:
+        for each in (self.saving, self.other, self.reading, self.downloader):
+            each.join()
+
+
 class Workspace(QWidget):
     failed = Signal(str, str)  # title, message
 
-    def __init__(
-        self, session: Session, synthetic: bool, reading: Background, saving: Background, other: Background
-    ) -> None:
+    def __init__(self, session: Session, synthetic: bool, workers: Workers) -> None:
         super().__init__()
         self.session = session
         self.scans = ScanList()
-        self.current = CurrentScan(session, reading)
-        self.review = ReviewTab(session, self.current)
-        self.grader = Grader(session, self.scans, self.current, saving)
-        self.analysis = AnalysisTab(session, other)
+        self.current = CurrentScan(session, workers.reading)
+        self.review = ReviewTab(session, self.current, workers.downloader)
+        self.grader = Grader(session, self.scans, self.current, workers.saving)
+        self.analysis = AnalysisTab(session, workers.other)
         self.progress = ProgressStrip(session)
         self.banner = label(SYNTHETIC, "banner")
         self.tabs = QTabWidget()
@@ -79,7 +94,7 @@ class Workspace(QWidget):
             self.scans.update_entries(changed)
         if len(session.entries) > known:
             self._prioritise()
-        state = (session.finding, [(job.paused, job.predictor.device_name) for job in session.jobs])
+        state = (session.finding, [(job.paused, job.failure, job.predictor.device_name) for job in session.jobs])
         if state != self._state or self.current.index in changed:
             self.review.refresh()
         if state != self._state or changed:

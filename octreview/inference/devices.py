@@ -1,8 +1,13 @@
 """Choosing the device that a network runs on."""
 
+import threading
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 
 from octreview.errors import UserError
+
+_GPU_TURN = threading.Lock()
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -12,6 +17,8 @@ def choose_device(name: str = "auto") -> torch.device:
     chosen = {"auto": available[0], "cuda": "cuda:0"}.get(name, name)
     if chosen not in available:
         raise UserError(f"There is no device {name!r} here. Choose from auto, {', '.join(available)}.")
+    if chosen in gpus:
+        torch.backends.cudnn.allow_tf32 = False  # cuDNN's default is coarse enough to change the first routers' choices
     return torch.device(chosen)
 
 
@@ -20,3 +27,10 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def claim(device: torch.device) -> AbstractContextManager:
+    """What a worker thread holds while it runs a batch: one core to itself, or the whole GPU in turn."""
+    if torch.get_num_threads() > 1:
+        torch.set_num_threads(1)  # for this thread; a batch on each core beats every core on one batch
+    return nullcontext() if device.type == "cpu" else _GPU_TURN

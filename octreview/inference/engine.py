@@ -1,15 +1,12 @@
 """A loaded model on its device: pixels in, probabilities out."""
 
-import threading
-from contextlib import AbstractContextManager, nullcontext
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from octreview.errors import UserError
-from octreview.inference.devices import choose_device
+from octreview.inference.devices import choose_device, claim
 from octreview.inference.fast import folded, lowered
 from octreview.models.network import Network, as_input
 from octreview.models.saved import SavedModel
@@ -28,22 +25,16 @@ class Engine:
         self._name = model.card.name
         self._device = choose_device(device)
         self.device_name = "CPU" if self._device.type == "cpu" else "GPU"
-        if self._device.type == "cuda":
-            # cuDNN's default, TF32, is coarse enough to change the first routers' choices.
-            torch.backends.cudnn.allow_tf32 = False
         network = load_network(model)
         self._precise = network if exact else folded(network)
         self._quick = None if exact else lowered(self._precise, self._device)
         for each in filter(None, (self._precise, self._quick)):
             each.place(self._device)
-        self._turn: AbstractContextManager = nullcontext() if self._device.type == "cpu" else threading.Lock()
 
     @torch.inference_mode()
     def run(self, pixels: Pixels) -> NDArray[np.float32]:
         """A row a scan: its class probabilities, then any routing probabilities. Meant for one thread a core."""
-        if torch.get_num_threads() > 1:
-            torch.set_num_threads(1)  # a batch on each core beats every core on one batch
-        with self._turn:
+        with claim(self._device):
             grey = as_input(torch.from_numpy(pixels).to(self._device))
             values, lead = _answers(self._quick or self._precise, grey)
             if self._quick and (close := ~(lead >= CLOSE_CALL)).any():  # NaN from an overflow counts as close

@@ -2,6 +2,7 @@
 
 import copy
 from itertools import pairwise
+from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -10,8 +11,10 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from octreview.models.network import Network
 
+AnyNetwork = TypeVar("AnyNetwork", bound=Network)
 
-def folded(network: Network) -> Network:
+
+def folded(network: AnyNetwork) -> AnyNetwork:
     """A copy with normalisations folded into the convolutions before them. Only rounding differs."""
     network = copy.deepcopy(network)
     for parent in list(network.backbone.modules()):

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
 
 from octreview.inference.prediction import Outcome
 from octreview.inference.predictor import BATCH, Predictor
@@ -10,21 +11,29 @@ from octreview.parallel import WORKERS
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
 
+RECHECK_S = 0.1
+
 
 class PredictionJob:
     """Scans go in by index, and `deliver` is called from a worker thread with their outcomes.
 
     An exception pauses the job and is kept in `failure`; no scan is lost, and `resume` tries again.
+    While `gives_way` holds, only the most urgent scan is classified, which leaves the cores to a faster model.
     """
 
     def __init__(
-        self, predictor: Predictor, folder: ScanFolder, deliver: Callable[[dict[int, Outcome]], object]
+        self,
+        predictor: Predictor,
+        folder: ScanFolder,
+        deliver: Callable[[dict[int, Outcome]], object],
+        gives_way: Callable[[], bool] = lambda: False,
     ) -> None:
         self.predictor = predictor
         self.paused = False
         self.failure: Exception | None = None
-        self._folder, self._deliver = folder, deliver
+        self._folder, self._deliver, self._gives_way = folder, deliver, gives_way
         self._waiting: dict[int, Scan] = {}
+        self._first: deque[int] = deque()
         self._urgent: deque[int] = deque()
         self._in_order: deque[int] = deque()
         self._closed = False
@@ -32,6 +41,10 @@ class PredictionJob:
         self.threads = [threading.Thread(target=self._work, name="octreview-predict") for _ in range(WORKERS)]
         for thread in self.threads:
             thread.start()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting) and not self.paused
 
     def add(self, scans: Mapping[int, Scan]) -> None:
         with self._changed:
@@ -43,6 +56,7 @@ class PredictionJob:
         """These come next, in place of any that were urgent before."""
         with self._changed:
             self._urgent = deque(indices)
+            self._first = deque(islice(self._urgent, 1))
             self._changed.notify_all()
 
     def pause(self) -> None:
@@ -73,12 +87,16 @@ class PredictionJob:
         """Empty once the job is closed."""
         with self._changed:
             while not self._closed:
-                if not self.paused and (batch := self._take(self._urgent, BATCH // 2) or self._take(self._in_order)):
-                    return batch
-                self._changed.wait()
+                if self.busy:
+                    batch = self._take(self._first, 1)
+                    if not self._gives_way():
+                        batch = batch or self._take(self._urgent, BATCH // 2) or self._take(self._in_order, BATCH)
+                    if batch:
+                        return batch
+                self._changed.wait(RECHECK_S if self.busy else None)
             return {}
 
-    def _take(self, queue: deque[int], size: int = BATCH) -> dict[int, Scan]:
+    def _take(self, queue: deque[int], size: int) -> dict[int, Scan]:
         batch: dict[int, Scan] = {}
         while queue and len(batch) < size:
             if (index := queue.popleft()) in self._waiting:

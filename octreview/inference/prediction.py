@@ -9,10 +9,25 @@ from numpy.typing import NDArray
 
 from octreview.models.card import Card
 from octreview.models.experts import EXPERTS
-from octreview.scans.scan import SCAN_COLUMNS, Scan, status_of
+from octreview.scans.scan import NORMAL, SCAN_COLUMNS, Scan, status_of
 from octreview.tables import write_table
 
 NOT_CLASSIFIED = "not classified"
+
+
+def staged_call(probabilities: NDArray, classes: Sequence[str]) -> int:
+    """Stage one decides first, so a scan can be called a disease although NORMAL is its likeliest single class."""
+    normal = classes.index(NORMAL)
+    if probabilities[normal] > 0.5:
+        return normal
+    return int(np.where(np.arange(len(classes)) == normal, -1, probabilities).argmax())
+
+
+def stage_probabilities(probabilities: NDArray, classes: Sequence[str]) -> tuple[float, dict[str, float]]:
+    """P(abnormal), and P(disease | abnormal) for each disease."""
+    diseases = {name: float(value) for name, value in zip(classes, probabilities, strict=True) if name != NORMAL}
+    abnormal = sum(diseases.values())
+    return abnormal, {name: value / (abnormal or 1) for name, value in diseases.items()}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,7 +39,8 @@ class Prediction:
 
     @classmethod
     def of(cls, values: NDArray[np.float32], card: Card) -> "Prediction":
-        call = int(values[: len(card.classes)].argmax())
+        probabilities = values[: len(card.classes)]
+        call = staged_call(probabilities, card.classes) if card.staged else int(probabilities.argmax())
         return cls(card.classes[call], float(values[call]), values, len(card.classes))
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 
 from octreview.cache import Cache
 from octreview.inference.prediction import Outcome, Prediction
+from octreview.models.pretrained import find_weights
 from octreview.models.saved import SavedModel
 from octreview.parallel import Progress, batches, in_parallel, no_progress, watched
 from octreview.scans.decode import PREPROCESSING_VERSION
@@ -39,6 +40,8 @@ class Predictor:
     def engine(self) -> "Engine":
         with self._loading:
             if self._engine is None:
+                if self.model.card.borrowed_digest:
+                    find_weights(self.model.card.network.backbone)  # fail before the slow import
                 from octreview.inference.engine import Engine
 
                 self._engine = Engine(self.model, self._device, self._exact)

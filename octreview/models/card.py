@@ -1,8 +1,8 @@
 """The card that says what a saved model is, what it learned from and how it did."""
 
-from typing import Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 FORMAT = 1
 SEEN_DIGEST_LENGTH = 16
@@ -14,10 +14,45 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+HeadKind = Literal["mlp", "logistic", "svm", "tree", "forest", "bayes"]
+# timm would take a name with a colon or slash as a place to download from.
+Backbone = Annotated[str, Field(pattern=r"^\w+\.\w+$")]
+
+
 class MoESpec(Strict):
+    cost: ClassVar[int] = 1  # ranks the kinds by their time a scan
+    backbone: ClassVar[str] = "resnet18.tv_in1k"
     kind: Literal["moe"] = "moe"
     input_size: int = Field(default=224, ge=64, le=1024)
     standardise_routers: bool = False
+
+
+class CascadeSpec(Strict):
+    cost: ClassVar[int] = 3
+    kind: Literal["cascade"] = "cascade"
+    input_size: int = Field(default=448, ge=64, le=2048, multiple_of=8)  # twice the largest scale
+    backbone: Backbone = "densenet201.tv_in1k"
+    resizer: Literal["autoencoder", "plain"] = "autoencoder"
+    tuned_block: bool = False
+    head: HeadKind = "mlp"
+    staged: bool = True  # false: one head for all classes at once
+
+    @model_validator(mode="after")
+    def _only_densenets_are_tuned(self) -> Self:
+        if self.tuned_block and not self.backbone.startswith("densenet"):
+            raise ValueError("tuned_block needs a DenseNet backbone")
+        return self
+
+
+class CnnSpec(Strict):
+    cost: ClassVar[int] = 2
+    kind: Literal["cnn"] = "cnn"
+    input_size: int = Field(default=224, ge=64, le=1024)
+    backbone: Backbone = "resnet18.tv_in1k"
+    dropout: float = Field(default=0, ge=0, lt=1)
+
+
+Spec = Annotated[MoESpec | CascadeSpec | CnnSpec, Field(discriminator="kind")]
 
 
 class Estimate(Strict):
@@ -36,8 +71,9 @@ class Subset(Strict):
 class Card(Strict):
     format: int = FORMAT
     name: str
-    network: MoESpec
+    network: Spec
     classes: list[str] = Field(min_length=2)
+    borrowed_digest: str = ""  # of the ImageNet weights that the model uses unchanged and does not store
     recipe: str = ""
     trained_on: str = ""
     limits: str = ""
@@ -45,6 +81,10 @@ class Card(Strict):
     patients_may_overlap: bool = False
     test: dict[str, Estimate] = {}
     seen: list[str] = []  # the scans it was trained or selected on, as `seen_key` gives them
+
+    @property
+    def staged(self) -> bool:
+        return isinstance(self.network, CascadeSpec) and self.network.staged
 
 
 def seen_key(digest: str) -> str:

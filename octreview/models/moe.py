@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from octreview.models.card import MoESpec
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS, STAGE_CHANNELS
 from octreview.models.network import Network, Output, lead
 
-BACKBONE = "resnet18.tv_in1k"
 REDUCTION = 8
 ROUTER_WIDTH = 128
 
@@ -112,7 +112,7 @@ def _grid(positions: Tensor, like: Tensor) -> Tensor:
 
 class MoE(Network):
     def __init__(self, classes: int, standardise_routers: bool = False) -> None:
-        super().__init__(BACKBONE, num_classes=classes)
+        super().__init__(MoESpec.backbone, num_classes=classes)
         # Routers without standardised input end nearly tied, so nothing before the second of them may be rounded.
         self.precise_stages = 1 if standardise_routers else 2
         self.mixtures = nn.ModuleList(

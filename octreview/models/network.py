@@ -39,6 +39,20 @@ class Network(nn.Module):
     def place(self, device: torch.device) -> Self:
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def is_borrowed(self, name: str) -> bool:
+        """Whether the tensor `name` is ImageNet's, unchanged, and so is left out of the saved model."""
+        return False
+
+    def own_state(self) -> dict[str, Tensor]:
+        return {name: tensor for name, tensor in self.state_dict().items() if not self.is_borrowed(name)}
+
+    def borrowed_state(self) -> dict[str, Tensor]:
+        return {
+            name: tensor
+            for name, tensor in self.backbone.state_dict(prefix="backbone.").items()
+            if self.is_borrowed(name)
+        }
+
     def tolerant_layers(self) -> list[nn.Module]:
         """Layers whose convolutions may run in low precision. None of those may get negative input."""
         return []

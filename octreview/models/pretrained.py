@@ -1,12 +1,23 @@
 """ImageNet weights: the only thing that octreview ever downloads."""
 
+import io
 import os
 from pathlib import Path
+from typing import Any
 
 from octreview.errors import UserError
+from octreview.parallel import Progress, no_progress
 from octreview.storage import data_folder
 
 FILE = "model.safetensors"
+
+
+class WeightsNeeded(UserError):
+    """A model cannot run until its backbone is downloaded, which takes the user's consent."""
+
+    def __init__(self, backbone: str) -> None:
+        super().__init__(f"This model needs the ImageNet weights timm/{backbone} from huggingface.co.")
+        self.backbone = backbone
 
 
 def stand_in(backbone: str) -> Path:
@@ -14,22 +25,42 @@ def stand_in(backbone: str) -> Path:
     return Path(os.environ.get("OCTREVIEW_WEIGHTS") or data_folder() / "weights") / backbone / FILE
 
 
-def find_weights(backbone: str) -> Path | None:
-    """The weights if they are on this computer. Never touches the network."""
+def find_weights(backbone: str) -> Path:
+    """The weights on this computer. Never touches the network."""
     from huggingface_hub import try_to_load_from_cache
 
     if stand_in(backbone).is_file():
         return stand_in(backbone)
-    cached = try_to_load_from_cache(f"timm/{backbone}", FILE)
-    return Path(cached) if isinstance(cached, str) else None
+    if isinstance(cached := try_to_load_from_cache(f"timm/{backbone}", FILE), str):
+        return Path(cached)
+    raise WeightsNeeded(backbone)
 
 
-def fetch_weights(backbone: str) -> Path:
-    """The weights, downloaded if they are not yet on this computer."""
+def fetch_weights(backbone: str, progress: Progress = no_progress) -> Path:
+    """The weights, downloaded if they are not yet on this computer. An exception from `progress` stops it."""
+    try:
+        return find_weights(backbone)
+    except WeightsNeeded:
+        return _download(backbone, progress)
+
+
+def _download(backbone: str, progress: Progress) -> Path:
     from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    class Reporter(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"file": io.StringIO(), "disable": False})
+            self.update(0)
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            progress(f"Downloading {backbone}, MB", int(self.n) // 10**6, int(self.total or 0) // 10**6)
 
     try:
-        return find_weights(backbone) or Path(hf_hub_download(f"timm/{backbone}", FILE))
+        return Path(hf_hub_download(f"timm/{backbone}", FILE, tqdm_class=Reporter))
+    except UserError:
+        raise
     except Exception as error:  # The client raises its HTTP library's errors, which differ between releases.
         raise UserError(
             f"Cannot download the {backbone} weights. Copy {FILE} from huggingface.co/timm/{backbone} "

@@ -12,7 +12,7 @@ from octreview.storage import read_text, shipped_folder
 
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
-STARTERS = ("moe",)
+STARTERS = ("moe", "cascade")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class SavedModel:
     @cached_property
     def identity(self) -> str:
         """Differs between any two models that could answer differently."""
-        digest = hashlib.sha256(self.card.model_dump_json(include={"network", "classes"}).encode())
+        digest = hashlib.sha256(self.card.model_dump_json(include={"network", "classes", "borrowed_digest"}).encode())
         try:
             digest.update((self.folder / WEIGHTS_FILE).read_bytes())
         except OSError as error:

@@ -1,28 +1,39 @@
 """Building networks, and moving their weights to and from safetensors files."""
 
+import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
-import torch
+import timm
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from octreview.errors import UserError, cause_of
-from octreview.models.card import Card, MoESpec
+from octreview.models.card import Card, CascadeSpec, MoESpec, Spec
+from octreview.models.cascade import Cascade
+from octreview.models.cnn import Cnn
 from octreview.models.moe import MoE
 from octreview.models.network import Network
+from octreview.models.pretrained import find_weights
 from octreview.models.saved import CARD_FILE, WEIGHTS_FILE, SavedModel
 from octreview.storage import replacing, write_text
 
 
-def build_network(spec: MoESpec, classes: list[str]) -> Network:
-    return MoE(len(classes), spec.standardise_routers)
+def check_backbone(name: str) -> None:
+    if name not in timm.list_pretrained():
+        raise UserError(f"timm has no pretrained network {name}. A name looks like densenet121.tv_in1k.")
 
 
-def save_model(folder: Path, network: nn.Module, card: Card) -> SavedModel:
-    tensors = {name: _compact(tensor) for name, tensor in network.state_dict().items()}
-    with replacing(folder / WEIGHTS_FILE) as draft:
-        draft.write_bytes(save(tensors))
+def build_network(spec: Spec, classes: list[str]) -> Network:
+    check_backbone(spec.backbone)
+    if isinstance(spec, MoESpec):
+        return MoE(len(classes), spec.standardise_routers)
+    return Cascade(spec, classes) if isinstance(spec, CascadeSpec) else Cnn(spec, len(classes))
+
+
+def save_model(folder: Path, network: Network, card: Card) -> SavedModel:
+    write_tensors(folder / WEIGHTS_FILE, {name: _compact(tensor) for name, tensor in network.own_state().items()})
     return save_card(folder, card)
 
 
@@ -32,9 +43,13 @@ def save_card(folder: Path, card: Card) -> SavedModel:
 
 
 def _compact(tensor: Tensor) -> Tensor:
-    """FP16 halves the file. Small tensors keep FP32, because variances can lie outside FP16's range."""
-    large = tensor.is_floating_point() and tensor.numel() > 4096
-    return tensor.detach().to("cpu", torch.float16 if large else tensor.dtype).contiguous()
+    """FP16 halves the file. Vectors and small tensors keep FP32, because variances can lie outside FP16's range."""
+    return tensor.half() if tensor.is_floating_point() and tensor.ndim > 1 and tensor.numel() > 4096 else tensor
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}))
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
@@ -44,13 +59,34 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
         raise UserError(f"Cannot read the weights in {path}: {cause_of(error)}.") from error
 
 
+def digest_of(tensors: Mapping[str, Tensor]) -> str:
+    """Of the values alone, so that it outlives a change of file format or metadata."""
+    digest = hashlib.sha256()
+    for _, tensor in sorted(tensors.items()):
+        if tensor.is_floating_point():
+            digest.update(tensor.cpu().contiguous().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def borrowed_digest(network: Network) -> str:
+    borrowed = network.borrowed_state()
+    return digest_of(borrowed) if borrowed else ""
+
+
 def load_network(model: SavedModel) -> Network:
     """The model's network in FP32 on the CPU, ready to predict."""
-    network = build_network(model.card.network, model.card.classes)
+    card, own = model.card, read_tensors(model.folder / WEIGHTS_FILE)
+    network = build_network(card.network, card.classes)
+    if card.borrowed_digest:
+        load_backbone(network.backbone, source := find_weights(card.network.backbone))
+        if borrowed_digest(network) != card.borrowed_digest:
+            raise UserError(f"{source} is not the {card.network.backbone} that the model {card.name} was built on.")
     try:
-        network.load_state_dict(read_tensors(model.folder / WEIGHTS_FILE))
-    except RuntimeError as error:
-        raise UserError(f"The weights in {model.folder} do not fit the network that its card describes.") from error
+        network.load_state_dict((network.borrowed_state() if card.borrowed_digest else {}) | own)
+    except Exception as error:  # skops has its own errors for a scikit-learn head that it cannot or will not load
+        raise UserError(
+            f"The weights in {model.folder} do not fit the network that its card describes: {cause_of(error)}"
+        ) from error
     return network.eval().requires_grad_(False)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from octreview.models.card import Card
 
 NOT_A_DEVICE = "For research and review. Not a medical device."
-PATIENTS_MAY_OVERLAP = "This split is not by patient, so patients may overlap and the figures may be inflated."
+PATIENTS_MAY_OVERLAP = "Test scans may share patients with the training scans, so these figures may be inflated."
 NAMES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -26,6 +26,10 @@ Rows = list[list[str]]  # the first is the header
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(name: str, length: int = 12) -> str:
+    return name if len(name) <= length else f"{name[: length - 1]}…"
 
 
 def percent(value: float | None) -> str:
@@ -50,10 +54,11 @@ def evaluation_tables(figures: dict[str, Any]) -> list[Rows]:
         [name, f"{own['scans']:,}", *(percent(own[key]) for key in CLASS_FIGURES), decimal(own["auroc"])]
         for name, own in figures["per_class"].items()
     ]
-    confusion = [["Label \\ call", *figures["classes"]]] + [
-        [name, *map(str, row)] for name, row in zip(figures["classes"], figures["confusion"], strict=True)
-    ]
-    return [overall, by_class, confusion]
+    return [overall, by_class, confusion_table(figures["classes"], figures["confusion"])]
+
+
+def confusion_table(classes: Sequence[str], counts: list[list[int]]) -> Rows:
+    return [["Label \\ call", *classes]] + [[name, *map(str, row)] for name, row in zip(classes, counts, strict=True)]
 
 
 def evaluation_notes(figures: dict[str, Any]) -> list[str]:
@@ -68,6 +73,21 @@ def evaluation_notes(figures: dict[str, Any]) -> list[str]:
         "scans_without_patient": "No patient, so resampled one by one, which may make the intervals too narrow",
     }
     return notes + [f"{text}: {counted(figures[key], 'scan')}." for key, text in remarks.items() if figures[key]]
+
+
+def p_value(value: float | None) -> str:
+    return "undefined" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def comparison_table(result: dict[str, Any]) -> Rows:
+    rows = [["Figure", "A", "B", "A - B", "95% interval", "Paired t-test p"]]
+    for key, own in result["figures"].items():
+        show = percent if key in PERCENTAGES else decimal
+        span = " to ".join(map(show, own["interval"] or ()))
+        rows.append(
+            [NAMES[key], show(own["a"]), show(own["b"]), show(own["difference"]), span, p_value(own["t_test_p"])]
+        )
+    return rows if result["folds"] else [row[:-1] for row in rows]
 
 
 def subset_table(card: Card) -> Rows:

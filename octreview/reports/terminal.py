@@ -25,7 +25,8 @@ def print_table(rows: Rows) -> None:
     table = Table(first, *(Column(name, justify="right") for name in rest), box=SIMPLE_HEAD)
     for row in rows[1:]:
         table.add_row(*row)
-    Console(markup=False, emoji=False).print(table)
+    # As wide as it needs: a figure cut short would be worse than a wrapped line.
+    Console(markup=False, emoji=False, width=500).print(table)
 
 
 @contextmanager

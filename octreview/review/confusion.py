@@ -10,6 +10,8 @@ from octreview.evaluation.metrics import Integers
 from octreview.models.card import Card, seen_key
 from octreview.models.experts import EXPERTS
 from octreview.review.entry import Entry
+from octreview.review.grades import UNGRADABLE
+from octreview.scans.scan import class_of
 
 VARIED_SHARE = 0.05
 
@@ -35,6 +37,8 @@ def tally(entries: Sequence[Entry], model: int, card: Card, against_grades: bool
     learned, seen, routes = set(card.seen), 0, []
     for entry in entries:
         reference = entry.grade if against_grades else entry.scan.label
+        if reference != UNGRADABLE:
+            reference = class_of(reference, card.classes)
         if (prediction := entry.predictions.get(model)) is None:
             left_out["unreadable" if entry.problem else "not yet classified"] += 1
             continue

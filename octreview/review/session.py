@@ -37,10 +37,10 @@ class Session:
         self._changed: set[int] = set()
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._closed = False
-        self.jobs = [
-            PredictionJob(predictor, folder, partial(self._post, self._record, model))
-            for model, predictor in enumerate(predictors)
-        ]
+        self.jobs: list[PredictionJob] = []
+        for model, predictor in enumerate(predictors):
+            deliver = partial(self._post, self._record, model)
+            self.jobs.append(PredictionJob(predictor, folder, deliver, partial(self._faster_is_busy, model)))
         self._finder = threading.Thread(target=self._find, name="octreview-find")
         self._finder.start()
 
@@ -87,6 +87,10 @@ class Session:
         if self.entries[index].digest == grade.digest:
             self.entries[index].grade = grade.grade
             self._changed.add(index)
+
+    def _faster_is_busy(self, model: int) -> bool:
+        own = self.cards[model].network.cost
+        return any(job.busy and card.network.cost < own for job, card in zip(self.jobs, self.cards, strict=True))
 
     def _post(self, action: Callable[..., None], *arguments: object) -> None:
         self._inbox.put(partial(action, *arguments))

@@ -10,11 +10,15 @@ from octreview.storage import read_text
 
 KNOWN_CLASSES = frozenset({*DEFAULT_CLASSES, "AMD"})
 CLASS_PATIENT_NUMBER = re.compile(r"([^\W\d_]\w*)-(\d+)-\d+\b.*")
+DUKE_VOLUME = re.compile(r"(?:^|/)((AMD|DME|NORMAL)\d+)/TIFFS/8BITTIFFS/[^/]+$")
 
 
 def describe(path: str, frame: int = 0, root_name: str = "") -> Scan:
     """The scan at a relative `path`. `root_name` is the opened folder's name, which may itself be a class."""
-    *_, folder, name = f"{root_name}/{path}".upper().split("/")
+    whole = f"{root_name}/{path}".upper()
+    *_, folder, name = whole.split("/")
+    if folder == "8BITTIFFS" and (volume := DUKE_VOLUME.search(whole)):
+        return Scan(path, frame, patient=volume[1], label=volume[2])
     label = folder if folder in KNOWN_CLASSES else ""
     match = CLASS_PATIENT_NUMBER.fullmatch(name)
     # Without this check IMG-20240131-1.png would become class IMG of patient 20240131.

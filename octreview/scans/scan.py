@@ -1,8 +1,9 @@
 """What a scan is."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-NORMAL = "NORMAL"
+NORMAL, ABNORMAL = "NORMAL", "ABNORMAL"
 DEFAULT_CLASSES = ("CNV", "DME", "DRUSEN", NORMAL)
 SCAN_COLUMNS = ("path", "frame", "patient", "label", "status")
 
@@ -23,3 +24,8 @@ class Scan:
 
 def status_of(problem: str) -> str:
     return f"unreadable: {problem}" if problem else "ok"
+
+
+def class_of(label: str, classes: Collection[str]) -> str:
+    """The label itself, except that a model of just normal against abnormal takes every disease as abnormal."""
+    return ABNORMAL if label not in ("", NORMAL) and len(classes) == 2 and {*classes} == {ABNORMAL, NORMAL} else label

@@ -9,11 +9,11 @@ from torch import Tensor
 from octreview.training.recipe import Augmentation
 
 
-def augment(grey: Tensor, recipe: Augmentation) -> Tensor:
+def augment(grey: Tensor, recipe: Augmentation, random: torch.Generator | None = None) -> Tensor:
     """`grey` is (scans, 1, height, width) in [0, 1], and so is the result."""
 
     def between(low: float, high: float) -> Tensor:
-        return torch.empty(len(grey), 1, 1, 1, device=grey.device).uniform_(low, high)
+        return torch.empty(len(grey), 1, 1, 1, device=grey.device).uniform_(low, high, generator=random)
 
     def chance(probability: float) -> Tensor:
         return (between(0, 1) < probability).float()
@@ -36,5 +36,5 @@ def augment(grey: Tensor, recipe: Augmentation) -> Tensor:
     grey = grey.clamp(min=0) ** gamma * between(*recipe.gain) + between(-1, 1) * recipe.offset
     if recipe.noise:
         # Squared, so that most scans stay about as clean as those the model will be given.
-        grey = grey + torch.randn_like(grey) * between(0, 1).square() * recipe.noise
+        grey = grey + torch.empty_like(grey).normal_(generator=random) * between(0, 1).square() * recipe.noise
     return grey.clamp(0, 1)

@@ -14,13 +14,13 @@ from octreview.evaluation import metrics
 from octreview.evaluation.metrics import Integers
 from octreview.evaluation.routing import collapse_notice
 from octreview.inference.devices import has_fast_bfloat16
-from octreview.models.network import Network, Output, as_input
+from octreview.models.network import Network, Output
 from octreview.training.augment import augment
-from octreview.training.data import TrainingData
-from octreview.training.events import RunLog
+from octreview.training.context import Context
 from octreview.training.losses import training_loss
-from octreview.training.mcsp import Plan
-from octreview.training.recipe import Optimiser, Recipe
+from octreview.training.mcsp import make_plan
+from octreview.training.protocol import Partition
+from octreview.training.recipe import Optimiser
 
 LOSS_POINTS = 400  # reading the loss makes the host wait for the GPU, so it is logged about this often a run
 VALIDATION_BATCH = 32
@@ -36,16 +36,20 @@ def rate_factor(update: int, total: int, recipe: Optimiser) -> float:
 
 
 class Trainer:
-    def __init__(self, network: Network, data: TrainingData, recipe: Recipe, device: torch.device, log: RunLog) -> None:
-        self.network = network.place(device)
-        self.data, self.recipe, self.device, self.log = data, recipe, device, log
+    def __init__(self, network: Network, context: Context) -> None:
+        recipe, device = context.recipe, context.device
+        self.network, self.context = network.place(device), context
+        self.data, self.recipe, self.device, self.log = context.data, recipe, device, context.log
         self.bfloat16 = recipe.precision == "bf16" or (recipe.precision == "auto" and has_fast_bfloat16(device))
         self.optimiser = torch.optim.AdamW(
             network.parameters(), recipe.optimiser.learning_rate, weight_decay=recipe.optimiser.weight_decay, fused=True
         )
 
-    def fit(self, plan: Plan, validation: Integers, on_best: Callable[[], object]) -> None:
+    def fit(self, partition: Partition, on_best: Callable[[], object] = lambda: None) -> None:
         """Train, calling `on_best` while the network holds the best weights so far. It ends holding them."""
+        plan = make_plan(partition.train, self.data.labels, partition.groups, self.recipe.schedule)
+        blocks = {name: list(map(len, own)) for name, own in zip(self.data.classes, plan.blocks, strict=True)}
+        self.log.event("plan", blocks=blocks, batch_size=plan.batch_size, updates=plan.total_updates)
         total = plan.total_updates
         rates = torch.optim.lr_scheduler.LambdaLR(
             self.optimiser, lambda at: rate_factor(at, total, self.recipe.optimiser)
@@ -63,7 +67,7 @@ class Trainer:
                     self._log_update(update, loss.item(), float(rates.get_last_lr()[0]))
                 rates.step()
                 self.log.progress("Training", update, total)
-            macro_f1, validation_loss, sensitivity = self._validate(validation)
+            macro_f1, validation_loss, sensitivity = self._validate(partition.validation)
             score = (macro_f1, -validation_loss if self.recipe.tie_break == "validation loss" else 0)
             expert_counts = torch.stack(routed).sum(0).tolist() if routed else []
             self.log.event(
@@ -85,7 +89,7 @@ class Trainer:
 
     def _step(self, batch: Integers) -> tuple[Tensor, Tensor | None]:
         """The loss, and how many scans went to each expert of each stage."""
-        grey = augment(self._input(batch), self.recipe.augmentation)
+        grey = augment(self.context.input(batch), self.recipe.augmentation)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
             output: Output = self.network(grey)
         labels = torch.from_numpy(self.data.labels[batch]).to(self.device, non_blocking=True)
@@ -102,17 +106,18 @@ class Trainer:
         self.log.event("update", update=update, loss=loss, learning_rate=learning_rate)
 
     @torch.no_grad()
-    def _validate(self, scans: Integers) -> tuple[float, float, dict[str, float]]:
+    def logits(self, scans: Integers) -> Tensor:
         self.network.eval()
         parts = np.array_split(scans, math.ceil(len(scans) / VALIDATION_BATCH))
-        logits = torch.cat([self.network(self._input(part)).logits for part in parts]).cpu()
+        return torch.cat([self.network(self.context.input(part)).logits for part in parts]).cpu()
+
+    def _validate(self, scans: Integers) -> tuple[float, float, dict[str, float]]:
+        logits = self.logits(scans)
         truth = self.data.labels[scans]
         loss = F.cross_entropy(logits, torch.from_numpy(truth)).item()
         if not math.isfinite(loss):
             raise UserError("Training diverged. Lower optimiser.learning_rate.")
         counts = metrics.confusion(truth, logits.argmax(1).numpy(), len(self.data.classes))
-        sensitivity = dict(zip(self.data.classes, metrics.class_metrics(counts)["sensitivity"].tolist(), strict=True))
+        by_class = zip(self.data.classes, metrics.class_metrics(counts)["sensitivity"].tolist(), strict=True)
+        sensitivity = {name: value for name, value in by_class if math.isfinite(value)}
         return float(metrics.overall_metrics(counts)["macro_f1"]), loss, sensitivity
-
-    def _input(self, scans: Integers) -> Tensor:
-        return as_input(torch.from_numpy(self.data.pixels[scans]).to(self.device, non_blocking=True))

@@ -62,6 +62,8 @@ def make_plan(scans: Integers, labels: Integers, groups: Integers, schedule: Sch
     by_class = [scans[labels[scans] == label] for label in np.unique(labels[scans])]
     if isinstance(schedule.block_size, int):
         block_size = schedule.block_size
+    elif schedule.block_size == "whole class":  # plain epochs over all the data
+        block_size = len(scans)
     else:
         # The floor keeps one tiny class from grinding the others into stages smaller than a batch.
         block_size = max(min(map(len, by_class)), schedule.batch_size // len(by_class), 1)

@@ -3,13 +3,14 @@
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from octreview.errors import UserError, cause_of
-from octreview.models.card import MoESpec, Strict
+from octreview.models.card import CascadeSpec, HeadKind, MoESpec, Spec, Strict
 from octreview.storage import read_text, shipped_folder
+from octreview.training.split import SEED, SHARES
 
 
 def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -41,7 +42,7 @@ class Augmentation(Strict):
 
 
 class Schedule(Strict):
-    block_size: Annotated[int, Field(ge=1)] | Literal["smallest class"] = "smallest class"
+    block_size: Annotated[int, Field(ge=1)] | Literal["smallest class", "whole class"] = "smallest class"
     cycles: int = Field(default=10, ge=1)
     batch_size: int = Field(default=64, ge=2)
     min_updates: int = Field(default=0, ge=0)  # above 0, stages repeat until it is reached and the batch shrinks to fit
@@ -61,8 +62,33 @@ class Loss(Strict):
 
 
 class Split(Strict):
-    seed: int = Field(default=2026, ge=0)
+    protocol: Literal["holdout", "folds", "folders"] = "holdout"
+    shares: tuple[Fraction, Fraction, Fraction] = SHARES  # train, validation, test
+    folds: int = Field(default=5, ge=2, le=20)
+    seed: int = Field(default=SEED, ge=0)
     by_scan: bool = False
+
+    @model_validator(mode="after")
+    def _shares_are_whole(self) -> Self:
+        if abs(sum(self.shares) - 1) > 1e-6 or not (self.shares[0] and self.shares[2]):
+            raise ValueError("shares must add up to 1, with some for training and some for testing")
+        return self
+
+
+class AutoencoderTraining(Strict):
+    epochs: int = Field(default=20, ge=1)
+    learning_rate: float = Field(default=5e-3, gt=0)
+    delta: float = Field(default=0.1, gt=0)  # of the pseudo-Huber loss, for pixels in [0, 1]
+
+
+class HeadTraining(Strict):
+    epochs: int = Field(default=50, ge=1)
+    batch_size: int = Field(default=128, ge=2)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    label_smoothing: Fraction = 0
+    balance_classes: bool = False
+    augmented_copies: int = Field(default=0, ge=0)
+    compare: tuple[HeadKind, ...] = ()  # further heads to cross-validate on the same features
 
 
 class CardText(Strict):
@@ -75,16 +101,38 @@ class Recipe(Strict):
     name: str
     seed: int = Field(default=17, ge=0)
     pretrained: bool = True
+    normal_against_abnormal: bool = False
     expert_gain: float = Field(default=1, gt=0)  # the scale that each expert's last normalisation starts with
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     tie_break: Literal["earliest", "validation loss"] = "earliest"
-    network: MoESpec = MoESpec()
+    network: Spec = MoESpec()
     split: Split = Split()
     schedule: Schedule = Schedule()
     optimiser: Optimiser = Optimiser()
     loss: Loss = Loss()
     augmentation: Augmentation = Augmentation()
+    autoencoder: AutoencoderTraining = AutoencoderTraining()
+    heads: HeadTraining = HeadTraining()
     card: CardText = CardText()
+
+    @property
+    def uses_loop(self) -> bool:
+        """Whether `schedule`, `optimiser` and `loss` apply, and a validation subset is needed."""
+        return not isinstance(self.network, CascadeSpec) or self.network.tuned_block
+
+    @property
+    def head_kinds(self) -> list[HeadKind]:
+        own = [self.network.head] if isinstance(self.network, CascadeSpec) else []
+        return list(dict.fromkeys([*own, *self.heads.compare]))
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        cascade = isinstance(self.network, CascadeSpec)
+        if cascade and not self.pretrained:
+            raise ValueError("the cascade's backbone is frozen, so it must be pretrained")
+        if self.heads.compare and not (cascade and self.split.protocol == "folds"):
+            raise ValueError("heads.compare needs a cascade and split.protocol=folds")
+        return self
 
 
 def recipe_names() -> list[str]:
@@ -93,7 +141,7 @@ def recipe_names() -> list[str]:
 
 def load_recipe(name: str, settings: Sequence[str] = ()) -> Recipe:
     """A shipped recipe or a TOML file, changed by `KEY=VALUE` settings such as `schedule.cycles=3`."""
-    fields = _fields(name, Path(), ())
+    fields = _merged({"network": {"kind": "moe"}}, _fields(name, Path(), ()))
     for setting in settings:
         fields = _merged(fields, _parsed(setting))
     try:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -36,8 +37,9 @@ def group_scans(scans: Sequence[Scan], digests: Sequence[str] = (), by_scan: boo
     return connected_components(links, directed=False)[1][patients].astype(np.int64)
 
 
-def deal(labels: Sequence[str], groups: Integers, shares: Sequence[float] = SHARES, seed: int = SEED) -> Integers:
+def deal(labels: Sequence[str] | NDArray, groups: Integers, shares: ArrayLike = SHARES, seed: int = SEED) -> Integers:
     """For each scan, the index of the share that its group went to."""
+    shares = np.asarray(shares)
     classes, class_of_scan = np.unique(labels, return_inverse=True)
     # A row a group: its scans by class, then a 1 that counts the group itself.
     sizes = np.zeros((groups.max() + 1, len(classes) + 1))
@@ -46,7 +48,7 @@ def deal(labels: Sequence[str], groups: Integers, shares: Sequence[float] = SHAR
     for label, count in zip(classes, (sizes > 0).sum(0), strict=False):
         if count < len(shares):
             raise UserError(f"{label} has only {count} of the {len(shares)} patients needed to put one in each subset.")
-    search = _Search(sizes, np.asarray(shares), np.random.default_rng(seed))
+    search = _Search(sizes, shares, np.random.default_rng(seed))
     search.place_greedily()
     for _ in range(PASSES):
         if not search.reassign():

@@ -64,3 +64,16 @@ def test_a_failure_pauses_the_job_and_loses_no_scan(start):
     job.predictor.error = None
     job.resume()
     assert sorted(take(40)) == list(SCANS)
+
+
+def test_a_job_that_gives_way_does_only_the_scan_on_screen(start):
+    faster_is_busy = [True]
+    job, take = start(gives_way=lambda: faster_is_busy[0])
+    job.prioritise([7, 8, 9])
+    job.resume()
+    assert take(1) == [7]
+    job.threads[0].join(0.3)
+    job.prioritise([20])
+    assert take(1) == [20]
+    faster_is_busy[0] = False
+    assert take(38)[:2] == [0, 1]

@@ -28,3 +28,11 @@ def test_kermany_patients_are_numbers_shared_between_classes(shared):
     for scan in scans:
         classes[scan.patient].add(scan.label)
     assert (len(scans), len(classes), sum(len(own) > 1 for own in classes.values())) == (84_484, 4_657, 896)
+
+
+def test_every_duke_scan_gets_its_volume_and_label(shared, read_csv):
+    rows = read_csv(shared / "data/names/duke.csv")
+    scans = [describe(row["path"]) for row in rows]
+    assert [(scan.patient, scan.label) for scan in scans] == [
+        (row["volume"].upper(), row["label"].upper()) for row in rows
+    ]

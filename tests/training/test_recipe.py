@@ -9,9 +9,10 @@ def test_every_shipped_recipe_loads(name):
     assert load_recipe(name).name == name
 
 
-def test_the_starter_is_the_default_recipe():
-    starter, default = (load_recipe(name).model_dump(exclude={"name", "card"}) for name in ("starter-moe", "default"))
-    assert starter == default
+@pytest.mark.parametrize("names", [("starter-moe", "default"), ("starter-cascade", "cascade")])
+def test_a_starter_differs_from_its_recipe_only_in_words(names):
+    starter, plain = (load_recipe(name).model_dump(exclude={"name", "card"}) for name in names)
+    assert starter == plain
 
 
 def test_a_file_extends_a_recipe_and_settings_come_last(tmp_path):
@@ -25,6 +26,9 @@ def test_a_file_extends_a_recipe_and_settings_come_last(tmp_path):
     ("text", "cause"),
     [
         ("extends = 'mine.toml'", "extends itself"),
+        ("[network]\nkind = 'cascade'\nbackbone = 'hf-hub:someone/net'", "backbone"),
+        ("[network]\nkind = 'cascade'\nbackbone = 'vgg16.tv_in1k'\ntuned_block = true", "needs a DenseNet"),
+        ("[split]\nshares = [0.5, 0.1, 0.1]", "add up to 1"),
         ("seed = ", "not valid TOML"),
         ("[schedule]\ncycles = 0", "schedule.cycles"),
         ("[augmentation]\nzoom = [2, 1]", "lowest, highest"),

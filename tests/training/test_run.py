@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -10,6 +9,7 @@ from octreview.models.saved import SavedModel
 from octreview.models.weights import load_network
 from octreview.scans.decode import ScanFile
 from octreview.scans.folder import ScanFolder
+from octreview.training.context import Context
 from octreview.training.loop import Trainer
 from octreview.training.recipe import load_recipe
 from octreview.training.run import train
@@ -25,15 +25,10 @@ TINY = [
 
 def run(path, out, *settings):
     folder = ScanFolder(path)
-    return train(folder, folder.scans(), load_recipe("default", [*TINY, *settings]), out, "cpu")
+    return train(folder, folder.scans(), load_recipe("default", [*TINY, *settings]), out, "cpu").model
 
 
-def events(out, kind):
-    lines = map(json.loads, (out / "events.jsonl").read_text().splitlines())
-    return [event for event in lines if event["event"] == kind]
-
-
-def test_the_command_leaves_a_run_whose_model_predicts(octreview, synthetic, tmp_path, read_csv):
+def test_the_command_leaves_a_run_whose_model_predicts(octreview, synthetic, tmp_path, read_csv, events):
     data = shutil.copytree(synthetic, tmp_path / "data", ignore=shutil.ignore_patterns("DRUSEN"))
     (data / "CNV" / "CNV-9-9.png").touch()
     out = tmp_path / "run"
@@ -52,7 +47,7 @@ def test_the_command_leaves_a_run_whose_model_predicts(octreview, synthetic, tmp
     assert {row["prediction"] for row in read_csv(tmp_path / "p.csv")} <= set(card.classes)
 
 
-def test_training_lowers_the_loss(synthetic, tmp_path):
+def test_training_lowers_the_loss(synthetic, tmp_path, events):
     plain = ["augmentation.vertical_scale=[1, 1]", "augmentation.white_border=0", "augmentation.noise=0"]
     run(
         synthetic,
@@ -69,13 +64,13 @@ def test_training_lowers_the_loss(synthetic, tmp_path):
 def test_the_same_seed_gives_the_same_weights_and_the_loop_never_sees_the_test_subset(
     synthetic, tmp_path, monkeypatch, read_csv
 ):
-    used, give = set(), Trainer._input
+    used, give = set(), Context.input
 
     def spy(self, scans):
         used.update(self.data.scans[index].path for index in scans)
         return give(self, scans)
 
-    monkeypatch.setattr(Trainer, "_input", spy)
+    monkeypatch.setattr(Context, "input", spy)
     first, second = (run(synthetic, tmp_path / name, "schedule.cycles=1") for name in "ab")
     assert first.identity == second.identity
     assert used and used.isdisjoint(row["path"] for row in read_csv(tmp_path / "a" / "test_predictions.csv"))
@@ -99,3 +94,9 @@ def test_the_cycle_with_the_best_validation_macro_f1_is_kept(synthetic, tmp_path
 def test_divergence_stops_the_run_with_its_cause(synthetic, tmp_path):
     with pytest.raises(UserError, match="diverged"):
         run(synthetic, tmp_path / "run", "optimiser.learning_rate=1e30")
+
+
+def test_scans_past_the_memory_budget_are_read_again_with_the_same_result(synthetic, tmp_path, monkeypatch):
+    held = run(synthetic, tmp_path / "held", "schedule.cycles=1")
+    monkeypatch.setattr("octreview.training.data.MEMORY_BUDGET", 5 * 64**2)
+    assert run(synthetic, tmp_path / "read", "schedule.cycles=1").identity == held.identity

@@ -1,0 +1,103 @@
+"""Time the real window while it classifies: first scan, key presses, and the longest the GUI thread is held.
+
+python benchmarks/window.py FOLDER [--names NAMES.txt] [--model moe] [--seconds 600]
+
+With --names it opens a tree of links named by that list, which point at the scans in FOLDER.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import cycle, pairwise
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from octreview.gui.application import open_window
+from octreview.gui.startup import Options
+from octreview.models.saved import SavedModel
+from octreview.scans.folder import ScanFolder
+
+BEAT_MS = 2
+
+
+def linked_tree(folder: Path, names: Path, root: Path) -> Path:
+    targets = cycle((folder / scan.path).resolve() for scan in ScanFolder(folder).scans())
+    for name, target in zip(names.read_text().split(), targets, strict=False):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).symlink_to(target)
+    return root
+
+
+def wait_for(condition: Callable[[], object]) -> float:
+    """Seconds until `condition` holds, with the event loop running."""
+    start, loop, timer = time.perf_counter(), QEventLoop(), QTimer(interval=BEAT_MS)
+    timer.timeout.connect(lambda: condition() and loop.quit())
+    timer.start()
+    loop.exec()
+    return time.perf_counter() - start
+
+
+def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
+    application, beats = QApplication([]), []
+    start = time.perf_counter()
+    window = open_window(application, Options([SavedModel.open(name) for name in models], folder))
+    heart = QTimer(interval=BEAT_MS)
+    heart.timeout.connect(lambda: beats.append(time.perf_counter()))
+    heart.start()
+
+    def since_start(condition: Callable[[], object]) -> float:
+        wait_for(lambda: condition() or time.perf_counter() - start > limit)
+        return time.perf_counter() - start
+
+    result = {"first_scan_s": since_start(lambda: window.workspace and window.workspace.current.reading)}
+    space = window.workspace
+    result["listed_s"] = since_start(lambda: not space.session.finding)
+    result["first_prediction_s"] = since_start(lambda: space.session.answered[0])
+    loaded = len(beats)
+
+    def press(key: Qt.Key) -> float:
+        rested = time.perf_counter() + 0.1
+        wait_for(lambda: time.perf_counter() > rested)
+        before, pressed = space.current.index, time.perf_counter()
+        QTest.keyClick(space.scans.view, key)
+        wait_for(lambda: space.current.index != before)
+        return 1000 * (time.perf_counter() - pressed)
+
+    result["next_scan_ms"] = statistics.median(press(Qt.Key.Key_Down) for _ in range(10))
+    result["grade_ms"] = statistics.median(press(Qt.Key.Key_1) for _ in range(10))
+    for model, name in enumerate(models):
+        answered = space.session.answered[model]
+        result[f"{name}_until_s"] = since_start(lambda own=answered: len(own) == len(space.session.entries))
+        result[f"{name}_classified"] = len(answered)
+    holds = [1000 * (later - earlier) for earlier, later in pairwise(beats)]
+    result |= {"longest_hold_loading_ms": max(holds[:loaded]), "longest_hold_after_ms": max(holds[loaded:])}
+    window.close()
+    window.join()
+    return {"scans": len(space.session.entries), **result}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--names", type=Path)
+    parser.add_argument("--model", action="append")
+    parser.add_argument("--seconds", type=float, default=600, help="stop classifying after this long")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["OCTREVIEW_HOME"] = scratch
+        folder = arguments.folder
+        if arguments.names:
+            folder = linked_tree(folder, arguments.names, Path(scratch, "scans"))
+        result = measure(folder, arguments.model or ["moe"], arguments.seconds)
+    print(json.dumps({name: round(value, 2) for name, value in result.items()}, indent=1))
+
+
+if __name__ == "__main__":
+    main()

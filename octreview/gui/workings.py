@@ -1,0 +1,63 @@
+"""How a model came to its answer: the MoE's expert path, or the cascade's two stages."""
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from octreview.gui.bars import ProbabilityBars
+from octreview.gui.expert_grid import ExpertGrid
+from octreview.gui.theme import label
+from octreview.inference.prediction import Prediction, stage_probabilities
+from octreview.models.card import Card
+from octreview.scans.scan import ABNORMAL, NORMAL
+
+
+class Workings(QWidget):
+    """Empty, for a model with nothing more to show."""
+
+    def __init__(self, *parts: QWidget) -> None:
+        super().__init__()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 2, 0, 0)
+        layout.setSpacing(0)
+        for part in parts:
+            layout.addWidget(part)
+
+    def show_prediction(self, prediction: Prediction | None) -> None:
+        pass
+
+
+class ExpertPath(Workings):
+    def __init__(self) -> None:
+        self.heading, self.grid = label(role="heading"), ExpertGrid(as_path=True)
+        super().__init__(self.heading, self.grid, label("Which filters ran; not a clinical explanation.", "muted"))
+
+    def show_prediction(self, prediction: Prediction | None) -> None:
+        self.heading.setText(f"Expert path  {prediction.experts.replace('-', ' → ') if prediction else ''}")
+        self.grid.show_values(prediction.routes if prediction else None)
+
+
+class TwoStages(Workings):
+    def __init__(self, classes: list[str]) -> None:
+        self.first_heading, self.second_heading = label(role="heading"), label(role="heading")
+        self.first, self.second = ProbabilityBars(), ProbabilityBars()
+        super().__init__(self.first_heading, self.first, self.second_heading, self.second)
+        self._classes = classes
+
+    def show_prediction(self, prediction: Prediction | None) -> None:
+        stopped = prediction is not None and prediction.call == NORMAL
+        self.first_heading.setText("Stage 1: normal or abnormal" + " (decided here)" * stopped)
+        if prediction is None:
+            self.second_heading.setText("Stage 2: which disease")
+            self.first.show_values({ABNORMAL: None})
+            self.second.show_values(dict.fromkeys(name for name in self._classes if name != NORMAL))
+            return
+        abnormal, diseases = stage_probabilities(prediction.probabilities, self._classes)
+        self.second_heading.setText(f"Stage 2: which disease ({'not used' if stopped else 'decided here'})")
+        self.first.show_values({ABNORMAL: abnormal}, "" if stopped else ABNORMAL)
+        # Stage two never learned from normal scans, so its figures for one would only mislead.
+        self.second.show_values(dict.fromkeys(diseases) if stopped else diseases, prediction.call)
+
+
+def workings_of(card: Card) -> Workings:
+    if card.network.kind == "moe":
+        return ExpertPath()
+    return TwoStages(card.classes) if card.staged else Workings()

@@ -1,0 +1,61 @@
+"""The multi-scale cascade: a resizer, one pretrained backbone at three scales, and heads on the fused features."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from octreview.models.card import CascadeSpec
+from octreview.models.heads import Scaler, Stages, new_head
+from octreview.models.network import Network, Output
+from octreview.models.resizer import SCALES, Autoencoder, PlainResizer
+
+SMALLEST_SIDE = 32
+SMALLEST_SIDES = {"inception_v3": 75}
+LAST_BLOCK = ("features.denseblock4.", "features.norm5.")
+# On a CPU a few scans at a time keep DenseNet's many copies of its feature maps within the cache.
+CPU_CHUNK = 4
+
+
+class Cascade(Network):
+    def __init__(self, spec: CascadeSpec, classes: Sequence[str]) -> None:
+        super().__init__(spec.backbone, num_classes=0)
+        self.spec = spec
+        if hasattr(self.backbone, "pre_logits"):
+            self.backbone.pre_logits = nn.Identity()  # VGG's 120 million fully connected weights go unused
+        self._tuned = LAST_BLOCK if spec.tuned_block else ()
+        for name, parameter in self.backbone.named_parameters():
+            parameter.requires_grad_(name.startswith(self._tuned))
+        self._smallest_side = SMALLEST_SIDES.get(spec.backbone.split(".")[0], SMALLEST_SIDE)
+        self.width = SCALES * self.backbone.num_features
+        self.resizer: nn.Module = Autoencoder() if spec.resizer == "autoencoder" else PlainResizer()
+        self.scaler = Scaler(self.width)
+        self.heads: nn.Module
+        if spec.staged:
+            one, two = (new_head(spec.head, self.width, count) for count in (2, len(classes) - 1))
+            self.heads = Stages(one, two, classes)
+        else:
+            self.heads = new_head(spec.head, self.width, len(classes))
+
+    def is_borrowed(self, name: str) -> bool:
+        return name.startswith("backbone.") and not name.removeprefix("backbone.").startswith(self._tuned)
+
+    def train(self, mode: bool = True) -> Self:
+        """The backbone keeps ImageNet's statistics: three scales would otherwise fight over one running mean."""
+        super().train(mode)
+        self.backbone.eval()
+        return self
+
+    def features(self, grey: Tensor) -> Tensor:
+        parts = grey.split(CPU_CHUNK) if grey.device.type == "cpu" else (grey,)
+        return torch.cat([torch.cat([self._pooled(each) for each in self.resizer(part)], 1) for part in parts])
+
+    def _pooled(self, picture: Tensor) -> Tensor:
+        if picture.shape[-1] < self._smallest_side:
+            picture = F.interpolate(picture, self._smallest_side, mode="bilinear")
+        return self.backbone.forward_features(self.to_rgb(picture)).mean((2, 3))
+
+    def forward(self, grey: Tensor) -> Output:
+        return Output(self.heads(self.scaler(self.features(grey))))

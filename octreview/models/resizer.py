@@ -1,0 +1,62 @@
+"""A scan to the cascade's three scales: by the scale-adaptation autoencoder, or by plain resizing."""
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+SCALES = 3
+WIDTH = 8
+
+
+class PlainResizer(nn.Module):
+    def forward(self, grey: Tensor) -> list[Tensor]:
+        """A half, a quarter and an eighth of the side."""
+        sides = (grey.shape[-1] // 2**step for step in range(1, SCALES + 1))
+        return [F.interpolate(grey, (side, side), mode="bilinear", antialias=True) for side in sides]
+
+
+class _Halve(nn.Module):
+    """Average pooling plus a learned correction, so that the result stays a picture that a backbone can read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.correction = nn.Sequential(
+            nn.Conv2d(1, WIDTH, 6, stride=2, padding=2, padding_mode="replicate"),
+            nn.ReLU(),
+            nn.Conv2d(WIDTH, 1, 1),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.avg_pool2d(x, 2) + self.correction(x - 0.5)
+
+
+class _Double(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.detail = nn.Sequential(
+            nn.Conv2d(1, WIDTH, 3, padding=1, padding_mode="replicate"),
+            nn.ReLU(),
+            nn.ConvTranspose2d(WIDTH, 1, 4, stride=2, padding=1),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.interpolate(x, scale_factor=2, mode="bilinear") + self.detail(x - 0.5)
+
+
+class Autoencoder(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoders = nn.ModuleList(_Halve() for _ in range(SCALES))
+        self.decoders = nn.ModuleList(_Double() for _ in range(SCALES))
+
+    def forward(self, grey: Tensor) -> list[Tensor]:
+        """A half, a quarter and an eighth of the side."""
+        pictures = [grey]
+        for encoder in self.encoders:
+            pictures.append(encoder(pictures[-1]))
+        return pictures[1:]
+
+    def reconstruct(self, picture: Tensor, scale: int) -> Tensor:
+        """The input again, from the picture at index `scale`. Only training needs it."""
+        for step in range(scale, -1, -1):
+            picture = self.decoders[step](picture)
+        return picture

@@ -1,0 +1,18 @@
+"""One colour a class, everywhere."""
+
+import zlib
+
+# After Okabe and Ito's colour-blind-safe set, lightened for a dark ground. A name always stands beside its colour.
+CLASS_COLOURS = {
+    "CNV": "#f5813f",
+    "DME": "#56b4e9",
+    "DRUSEN": "#f0e442",
+    "NORMAL": "#2fc49a",
+    "AMD": "#e08fbc",
+    "ABNORMAL": "#c9a7ff",
+}
+SPARE_COLOURS = ("#e6b85c", "#8f9bff", "#9ee5e0", "#ffaabb", "#bbcc33", "#d5d5d5")
+
+
+def class_colour_code(name: str) -> str:
+    return CLASS_COLOURS.get(name) or SPARE_COLOURS[zlib.crc32(name.encode()) % len(SPARE_COLOURS)]

@@ -1,0 +1,25 @@
+"""What every step of a run works with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from octreview.evaluation.metrics import Integers
+from octreview.models.network import as_input
+from octreview.training.data import TrainingData
+from octreview.training.events import RunLog
+from octreview.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Context:
+    data: TrainingData
+    recipe: Recipe
+    device: torch.device
+    log: RunLog
+    imagenet_weights: Path | None
+
+    def input(self, scans: Integers) -> Tensor:
+        return as_input(torch.from_numpy(self.data.pixels(scans)).to(self.device, non_blocking=True))

@@ -1,0 +1,80 @@
+"""Cross-validation: every scan is predicted once, by parts that learned only from the other folds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from octreview.evaluation.metrics import Integers
+from octreview.inference.prediction import staged_call
+from octreview.models.cascade import Cascade
+from octreview.scans.scan import ABNORMAL, NORMAL, SCAN_COLUMNS, class_of
+from octreview.tables import write_table
+from octreview.training.cascade import prepare_features
+from octreview.training.context import Context
+from octreview.training.features import extract
+from octreview.training.heads import fit_head, fit_stages
+from octreview.training.loop import Trainer
+from octreview.training.protocol import Partition
+from octreview.training.start import starting_network
+
+
+@dataclass(frozen=True)
+class FoldAnswers:
+    method: str
+    task: str
+    classes: list[str]
+    scans: Integers
+    log_probabilities: Tensor
+
+
+def cross_validate(folds: Sequence[Partition], context: Context, out: Path) -> dict[tuple[str, str], Path]:
+    """Write one predictions file for each (task, method), with a `fold` column counted from 1."""
+    rows: dict[tuple[str, str], list[list[object]]] = {}
+    classes = {}
+    for number, fold in enumerate(folds, 1):
+        context.log.note(f"Fold {number} of {len(folds)}")
+        for answers in _answer(fold, context):
+            classes[answers.task] = answers.classes
+            rows.setdefault((answers.task, answers.method), []).extend(_rows(answers, number, context))
+    files = {}
+    for (task, method), own in rows.items():
+        files[task, method] = out / "predictions" / f"{method} {task}.csv".replace(" ", "-")
+        columns = [*SCAN_COLUMNS, "prediction", *(f"p_{name}" for name in classes[task]), "fold"]
+        write_table(files[task, method], columns, own)
+    return files
+
+
+def _answer(fold: Partition, context: Context) -> Iterator[FoldAnswers]:
+    network, classes = starting_network(context), context.data.classes
+    if not isinstance(network, Cascade):
+        trainer = Trainer(network, context)
+        trainer.fit(fold)
+        task = "stage one" if classes == [ABNORMAL, NORMAL] else "all at once"
+        yield FoldAnswers(context.recipe.name, task, classes, fold.test, trainer.logits(fold.test).log_softmax(1))
+        return
+    features, labels = prepare_features(network, fold, context)
+    tested = network.scaler(extract(network, fold.test, context))
+    for kind in context.recipe.head_kinds:
+        if network.spec.staged:
+            stages = fit_stages(kind, features, labels, context)
+            yield FoldAnswers(kind, "stage one", [ABNORMAL, NORMAL], fold.test, stages.one(tested))
+            if len(diseases := [name for name in classes if name != NORMAL]) > 1:
+                diseased = context.data.labels[fold.test] != stages.normal
+                yield FoldAnswers(kind, "stage two", diseases, fold.test[diseased], stages.two(tested[diseased]))
+            yield FoldAnswers(kind, "both stages", classes, fold.test, stages(tested))
+        head = fit_head(kind, "all at once", features, labels, context)
+        yield FoldAnswers(kind, "all at once", classes, fold.test, head(tested))
+
+
+def _rows(answers: FoldAnswers, fold: int, context: Context) -> list[list[object]]:
+    rows = []
+    for index, probabilities in zip(answers.scans, answers.log_probabilities.exp().numpy(), strict=True):
+        scan = context.data.scans[index]
+        staged = answers.task == "both stages"
+        call = staged_call(probabilities, answers.classes) if staged else int(np.argmax(probabilities))
+        cells = [scan.path, scan.frame, scan.patient, class_of(scan.label, answers.classes), "ok"]
+        rows.append([*cells, answers.classes[call], *(f"{value:.6g}" for value in probabilities), fold])
+    return rows

@@ -1,0 +1,76 @@
+"""The cascade's fused features for a run's scans, extracted once."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from octreview.evaluation.metrics import Integers
+from octreview.inference.devices import claim
+from octreview.inference.fast import folded
+from octreview.models.cascade import CPU_CHUNK, Cascade
+from octreview.models.weights import digest_of
+from octreview.parallel import batches, in_parallel, watched
+from octreview.scans.decode import PREPROCESSING_VERSION
+from octreview.training.augment import augment
+from octreview.training.context import Context
+from octreview.training.feature_store import FeatureStore
+
+GPU_BATCH = 64
+STORED_AT_ONCE = 256
+
+
+def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) -> Tensor:
+    """(scans, features) on the CPU. Copy 0 is the scan as it is; each later one is a fixed augmentation of it."""
+    extractor = {
+        name: value for name, value in network.state_dict().items() if name.startswith(("backbone", "resizer"))
+    }
+    settings = f"{PREPROCESSING_VERSION} {context.recipe.network.input_size} {digest_of(extractor)}"
+    if copy:
+        settings += f" {copy} {context.recipe.seed} {context.recipe.augmentation.model_dump_json()}"
+    store = FeatureStore(hashlib.sha256(settings.encode()).hexdigest()[:32])
+
+    places = defaultdict(list)  # identical files share a key
+    for place, scan in enumerate(scans):
+        places[context.data.key(scan)].append(place)
+    features = np.empty((len(scans), network.width), np.float32)
+    for key, row in store.get(places):
+        features[places.pop(key)] = row
+    missing = [int(scans[own[0]]) for own in places.values()]
+    context.log.event("features", copy=copy, scans=len(scans), extracted=len(missing))
+    if not missing:
+        return torch.from_numpy(features)
+
+    quick = folded(network.eval()).place(context.device)
+
+    @torch.inference_mode()
+    def compute(batch: Sequence[int]) -> np.ndarray:
+        with claim(context.device):
+            grey = context.input(np.array(batch))
+            if copy:
+                grey = torch.cat([_changed(each, scan, copy, context) for each, scan in zip(grey, batch, strict=True)])
+            return quick.features(grey).cpu().numpy()
+
+    size = CPU_CHUNK if context.device.type == "cpu" else GPU_BATCH
+    rows = chain.from_iterable(in_parallel(compute, batches(missing, size)))
+    fresh = {}
+    for scan, row in zip(
+        missing, watched(rows, "Extracting features", len(missing), context.log.progress), strict=True
+    ):
+        key = context.data.key(scan)
+        features[places[key]] = fresh[key] = row
+        if len(fresh) == STORED_AT_ONCE or scan == missing[-1]:
+            store.put(fresh)
+            fresh = {}
+    return torch.from_numpy(features)
+
+
+def _changed(grey: Tensor, scan: int, copy: int, context: Context) -> Tensor:
+    """Seeded by the scan's content, so that it does not matter which thread or run extracts it."""
+    seed = hashlib.sha256(f"{context.data.key(scan)} {copy} {context.recipe.seed}".encode()).digest()
+    random = torch.Generator(grey.device).manual_seed(int.from_bytes(seed[:7]))
+    return augment(grey[None], context.recipe.augmentation, random)

@@ -1,0 +1,75 @@
+"""Which scans train, select and test: one split, the folds of a cross-validation, or the data set's own folders."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from octreview.errors import UserError
+from octreview.evaluation.metrics import Integers
+from octreview.training.data import TrainingData
+from octreview.training.recipe import Split
+from octreview.training.split import SHARES, SUBSETS, TEST, TRAIN, VALIDATION, deal, group_scans
+
+FOLDER_NAMES = {"train": TRAIN, "val": VALIDATION, "validation": VALIDATION, "test": TEST}
+
+
+@dataclass(frozen=True)
+class Partition:
+    subsets: Integers  # for each scan: TRAIN, VALIDATION or TEST
+    groups: Integers  # for each scan: the patient, or whatever else must stay whole
+
+    @property
+    def train(self) -> Integers:
+        return np.flatnonzero(self.subsets == TRAIN)
+
+    @property
+    def validation(self) -> Integers:
+        return np.flatnonzero(self.subsets == VALIDATION)
+
+    @property
+    def test(self) -> Integers:
+        return np.flatnonzero(self.subsets == TEST)
+
+    @property
+    def names(self) -> list[str]:
+        return [SUBSETS[index] for index in self.subsets]
+
+    def may_share_patients(self, data: TrainingData) -> bool:
+        """Judged by the scans themselves, not by what the protocol promises."""
+        tested, others = (
+            {key for index in np.flatnonzero(side) for key in (data.scans[index].patient, data.digests[index])}
+            for side in (self.subsets == TEST, self.subsets != TEST)
+        )
+        return "" in tested or "" in others or not tested.isdisjoint(others)
+
+
+def partitions(data: TrainingData, split: Split, needs_validation: bool) -> list[Partition]:
+    """Stratified by the data set's own labels, so that all recipes with one `split` test on the same scans."""
+    labels = np.array([scan.label for scan in data.scans])
+    groups = group_scans(data.scans, data.digests, split.by_scan)
+    if split.protocol == "folds":
+        folds = deal(labels, groups, [1 / split.folds] * split.folds, split.seed)
+        assignments = [np.where(folds == fold, TEST, TRAIN) for fold in range(split.folds)]
+    elif split.protocol == "folders":
+        assignments = [_by_folder(data)]
+    else:
+        used = np.flatnonzero(split.shares)
+        assignments = [used[deal(labels, groups, np.array(split.shares)[used], split.seed)]]
+    for subsets in assignments:
+        if needs_validation and VALIDATION not in subsets:
+            train = np.flatnonzero(subsets == TRAIN)
+            own_groups = np.unique(groups[train], return_inverse=True)[1]
+            subsets[train] = deal(labels[train], own_groups, np.array(SHARES[:2]) / sum(SHARES[:2]), split.seed)
+    return [Partition(subsets, groups) for subsets in assignments]
+
+
+def _by_folder(data: TrainingData) -> Integers:
+    subsets = []
+    for scan in data.scans:
+        named = [FOLDER_NAMES[part] for part in scan.path.lower().split("/")[:-1] if part in FOLDER_NAMES]
+        if not named:
+            raise UserError(f"This recipe uses the data set's own folders, but {scan.path} is not under train or test.")
+        subsets.append(named[-1])
+    if TEST not in subsets or set(data.labels[np.array(subsets) == TRAIN]) != set(data.labels):
+        raise UserError("This recipe needs a test folder, and a train folder that holds every class.")
+    return np.array(subsets)
