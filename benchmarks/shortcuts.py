@@ -55,9 +55,8 @@ def main() -> None:
             for scan in scans:
                 (path := Path(scratch, scan.path)).parent.mkdir(parents=True, exist_ok=True)
                 Image.fromarray(change(folder.read(scan).pixels)).save(path, "BMP")
-            print(
-                f"{change.__name__}: same call on {np.sum(calls(ScanFolder(Path(scratch))) == original)} of {len(scans)}"
-            )
+            same = np.sum(calls(ScanFolder(Path(scratch))) == original)
+        print(f"{change.__name__}: same call on {same} of {len(scans)}")
 
 
 if __name__ == "__main__":

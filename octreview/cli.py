@@ -1,5 +1,6 @@
 """The `octreview` command. Each command imports what it needs, so that none pays for torch or Qt unasked."""
 
+import io
 import json
 import sys
 from collections import Counter
@@ -235,6 +236,8 @@ def _say_left_out(count: int) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class name may not fit the terminal's encoding
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = typer.main.get_group(app)
     if not words or words[0] not in (*command.commands, "-h", "--help"):
