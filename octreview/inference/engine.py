@@ -14,7 +14,7 @@ from octreview.models.weights import load_network
 from octreview.scans.decode import Pixels
 
 # Where a class or an expert leads by less than this in log-probability, rounding could have made the choice.
-CLOSE_CALL = 0.25
+CLOSE_CALL = 0.5
 
 
 class Engine:

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from octreview.inference.winograd import WinogradConv
 from octreview.models.network import Network
 
 AnyNetwork = TypeVar("AnyNetwork", bound=Network)
@@ -42,8 +43,13 @@ def lowered(network: Network, device: torch.device) -> Network | None:
     network = copy.deepcopy(network)
     tolerant = {module for layer in network.tolerant_layers() for module in layer.modules()}
     for name, module in list(network.named_modules()):
-        if module in tolerant and isinstance(module, nn.Conv2d):
+        if not isinstance(module, nn.Conv2d):
+            continue
+        if module in tolerant:
             network.set_submodule(name, lower(module))
+        # Measured to pay with AVX2 only; wider units halve the direct convolution's time but not the transforms'.
+        elif lower is Int8Conv and torch.backends.cpu.get_cpu_capability() == "AVX2" and WinogradConv.suits(module):
+            network.set_submodule(name, WinogradConv(module))
     return network
 
 

@@ -16,7 +16,7 @@ SMALLEST_SIDE = 32
 SMALLEST_SIDES = {"inception_v3": 75}
 LAST_BLOCK = ("features.denseblock4.", "features.norm5.")
 # On a CPU a few scans at a time keep DenseNet's many copies of its feature maps within the cache.
-CPU_CHUNK = 4
+CPU_CHUNK = 8
 
 
 class Cascade(Network):

@@ -113,8 +113,6 @@ def _grid(positions: Tensor, like: Tensor) -> Tensor:
 class MoE(Network):
     def __init__(self, classes: int, standardise_routers: bool = False) -> None:
         super().__init__(MoESpec.backbone, num_classes=classes)
-        # Routers without standardised input end nearly tied, so nothing before the second of them may be rounded.
-        self.precise_stages = 1 if standardise_routers else 2
         self.mixtures = nn.ModuleList(
             LightMoE(channels, stage, standardise_routers) for stage, channels in enumerate(STAGE_CHANNELS)
         )
@@ -129,11 +127,10 @@ class MoE(Network):
         return Output(net.fc(x.mean((2, 3))), torch.stack([first, second, third], 1))
 
     def tolerant_layers(self) -> list[nn.Module]:
-        net = self.backbone
-        after_mixtures = (net.layer2, net.layer3)[self.precise_stages - 1 :]
-        # A mixture's output can be negative, which rules out the convolutions that read it directly.
-        return [part for layer in after_mixtures for part in (layer[0].conv2, layer[1])] + [net.layer4]
+        """Only what follows the second router: it and the first are often nearly tied, so rounding would move paths.
+        A mixture's output can be negative, which rules out the convolutions that read it directly."""
+        return [self.backbone.layer3[0].conv2, self.backbone.layer3[1], self.backbone.layer4]
 
     def narrowest_lead(self, output: Output) -> Tensor:
         assert output.routes is not None
-        return lead(output.routes[:, self.precise_stages :].log()).amin(1).minimum(lead(output.logits))
+        return lead(output.routes[:, -1].log()).minimum(lead(output.logits))
