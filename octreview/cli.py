@@ -6,6 +6,8 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
+from difflib import get_close_matches
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -240,15 +242,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a class name may not fit the terminal's encoding
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = typer.main.get_group(app)
-    if not words or words[0] not in (*command.commands, "-h", "--help"):
-        words.insert(0, "open")
     try:
+        if words == ["--version"]:
+            print(f"octreview {version('octreview')}")
+            return 0
+        if not words or words[0] not in (*command.commands, "-h", "--help"):
+            if words and not Path(words[0]).exists() and (meant := get_close_matches(words[0], command.commands, 1)):
+                raise UserError(f"{words[0]} is neither a command nor a folder. Did you mean `{meant[0]}`?")
+            words.insert(0, "open")
         return command.main(words, "octreview", standalone_mode=False) or 0
     except UserError as error:
         message, status = str(error), 1
     except OSError as error:
         message, status = f"{error.filename or 'Stopped'}: {cause_of(error)}.", 1
     except typer.TyperException as error:
-        message, status = f"{error.format_message()} See `octreview --help`.", 2
+        message, status = f"{error.format_message().rstrip('.')}. See `octreview {words[0]} --help`.", 2
     say(f"octreview: {message}")
     return status

@@ -64,6 +64,8 @@ def test_split_keeps_patients_whole(octreview, synthetic, tmp_path, read_csv):
         ("train scans/DME --out run", "two classes"),
         ("train scans --out run --reference nobody", "no grades by 'nobody'"),
         ("evaluate nothing.csv", "no such file"),
+        ("predcit scans --out x.csv", "Did you mean `predict`"),
+        ("split scans/CNV/CNV-1000-1-synthetic.png --out x.csv", "nor a .txt file"),
         ("nowhere", "does not exist"),
     ],
 )

@@ -21,7 +21,7 @@ def compare_files(first: Path, second: Path) -> dict[str, Any]:
     places = [_places(file) for file in files]
     shared = [scan for scan in places[0] if scan in places[1]]
     if not shared:
-        raise UserError(f"{first} and {second} have no scored scan in common.")
+        raise UserError(f"{first} and {second} have no scored path in common. Were they made from the same folder?")
     chosen = [np.array([own[scan] for scan in shared]) for own in places]
     a, b = (file.scored.only(own) for file, own in zip(files, chosen, strict=True))
     names_a, names_b = np.array(a.classes), np.array(b.classes)

@@ -33,6 +33,7 @@ def read_predictions(path: Path, also_required: tuple[str, ...] = ()) -> Predict
     classes = [column[2:].upper() for column in columns]
     if len(classes) < 2:
         raise UserError(f"{path} needs a p_<CLASS> column for each of at least two classes.")
+    _refuse_repeats(table.rows)
 
     def label(row: Row) -> str:
         return class_of(row.cells["label"].upper(), classes)
@@ -54,6 +55,16 @@ def read_predictions(path: Path, also_required: tuple[str, ...] = ()) -> Predict
     }
     patients = [row.cells["patient"] for row in called]
     return PredictionsFile(Scored(classes, truth, np.asarray(calls), probabilities, patients), called, left_out)
+
+
+def _refuse_repeats(rows: list[Row]) -> None:
+    """Only a path shows that two equal rows are one scan, pasted twice."""
+    seen = set()
+    for row in rows:
+        if row.cells.get("path"):
+            if (cells := tuple(row.cells.values())) in seen:
+                raise UserError(f"{row.place}: {row.cells['path']} is listed twice.")
+            seen.add(cells)
 
 
 def _has_call(row: Row, columns: list[str]) -> bool:

@@ -71,7 +71,9 @@ class AnalysisTab(QWidget):
             model, against_grades = self.model.currentIndex(), self.reference.currentIndex() == 1
             card, entries = self._session.cards[model], self._session.entries.copy()
             count = partial(tally, entries, model, card, against_grades, self.unseen_only.isChecked())
-            self._background.run(count, partial(self._on_counted, card.name, against_grades), self.summary.setText)
+            self._background.run(
+                count, partial(self._on_counted, card.name, against_grades), self.summary.setText, self
+            )
 
     def _recount_now(self) -> None:
         self._due = 0

@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
+from shiboken6 import isValid
 
 from octreview.errors import UserError, cause_of
 
@@ -19,30 +21,42 @@ def message_of(error: BaseException) -> str:
 class Background(QObject):
     """One thread, so tasks end in the order they were given."""
 
-    _ended = Signal(object, object, object)
+    _ended = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._pool = ThreadPoolExecutor(1, thread_name_prefix="octreview-task")
-        self._ended.connect(self._report, Qt.ConnectionType.QueuedConnection)
+        self._ended.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self._joined = False
 
     def run(
-        self, work: Callable[[], Result], on_done: Callable[[Result], object], on_error: Callable[[str], object]
+        self,
+        work: Callable[[], Result],
+        on_done: Callable[[Result], object],
+        on_error: Callable[[str], object],
+        listener: QObject | None = None,
     ) -> None:
-        self._pool.submit(work).add_done_callback(lambda future: self._ended.emit(future, on_done, on_error))
+        """Neither callback runs if `listener` has been deleted meanwhile."""
+
+        def deliver(future: Future) -> None:
+            if not self._joined and isValid(listener):
+                _report(future, on_done, on_error)
+
+        self._pool.submit(work).add_done_callback(lambda future: self._ended.emit(partial(deliver, future)))
 
     def join(self) -> None:
         """Let every task finish, unheard."""
         self._joined = True
         self._pool.shutdown()
 
-    def _report(self, future: Future, on_done: Callable[[Any], object], on_error: Callable[[str], object]) -> None:
-        if self._joined:
-            return
-        if (error := future.exception()) is None:
-            on_done(future.result())
-            return
-        if not isinstance(error, UserError):
-            logging.getLogger(__name__).error("A background task failed", exc_info=error)
-        on_error(message_of(error))
+    def _call(self, action: Callable[[], None]) -> None:
+        action()
+
+
+def _report(future: Future, on_done: Callable[[Any], object], on_error: Callable[[str], object]) -> None:
+    if (error := future.exception()) is None:
+        on_done(future.result())
+        return
+    if not isinstance(error, UserError):
+        logging.getLogger(__name__).error("A background task failed", exc_info=error)
+    on_error(message_of(error))

@@ -32,9 +32,9 @@ def _page(card: Card) -> str:
     else:
         result = f"<p>On patients it never saw; intervals come from resampling them.</p>{_table(result_table(card))}"
     return (
-        f"<h2>{escape(card.name)}</h2><p style='color: {WARNING}'>{escape(card.limits)}</p>"
-        f"<h3>What it learned from</h3><p>{escape(card.trained_on)} Recipe: {escape(card.recipe)}.</p>"
-        f"{_table(subset_table(card))}<h3>How it did</h3>{result}"
+        f"<h2>{escape(card.name)}</h2><h3>What it learned from</h3>"
+        f"<p>{escape(card.trained_on)} Recipe: {escape(card.recipe)}.</p>"
+        f"<p style='color: {WARNING}'>{escape(card.limits)}</p>{_table(subset_table(card))}<h3>How it did</h3>{result}"
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
@@ -48,6 +48,13 @@ class ConfusionMatrix(QTableWidget):
                     tint.setAlphaF(0.3 + 0.7 * share)
                     item.setBackground(tint)
                 self.setItem(row, column, item)
+
+    def event(self, event: QEvent) -> bool:
+        sideways = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right)
+        if sideways and event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()  # here they move between cells, not between scans
+            return True
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space) and self.currentRow() >= 0:

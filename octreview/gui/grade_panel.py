@@ -11,6 +11,7 @@ from octreview.gui.theme import class_colour, label, link_button
 from octreview.review.grades import OTHER, UNGRADABLE
 
 CLASS_KEYS = "1234567890"
+HINT = "A key grades the scan and moves on."
 
 
 class GradePanel(QWidget):
@@ -25,7 +26,7 @@ class GradePanel(QWidget):
         self.undo = link_button("Undo")
         self.undo.setEnabled(False)
         self.undo.clicked.connect(self.undo_asked)
-        self.outcome = label("A key grades the scan and moves on.", "muted")
+        self.outcome = label(HINT, "muted")
         self.buttons: dict[str, QPushButton] = {}
         keys = dict.fromkeys(classes, "") | dict(zip(classes, CLASS_KEYS, strict=False)) | {OTHER: "O", UNGRADABLE: "U"}
         grid = QGridLayout()
@@ -54,9 +55,7 @@ class GradePanel(QWidget):
         layout.addWidget(self.outcome)
 
     def _bind(self, key: str, grade: str) -> None:
-        shortcut = QShortcut(QKeySequence(key), self)
-        shortcut.setAutoRepeat(False)  # a held key would grade scans that nobody looked at
-        shortcut.activated.connect(partial(self.graded.emit, grade))
+        QShortcut(QKeySequence(key), self).activated.connect(partial(self.graded.emit, grade))
 
     def _on_click(self, name: str, checked: bool = False) -> None:
         self.buttons[name].toggle()  # a button shows as chosen only once its grade is saved

@@ -88,7 +88,7 @@ class Grader(QObject):
             self._proceed()
 
         self._saving, self._busy_since = True, time.monotonic()
-        self._background.run(partial(self._session.project.add, record), saved, self._on_failure)
+        self._background.run(partial(self._session.project.add, record), saved, self._on_failure, self._scans)
 
     def _on_graded(self, change: Change) -> None:
         self._done.append(change)
@@ -117,6 +117,5 @@ class Grader(QObject):
     def _on_selection(self) -> None:
         if not self._moving:  # the reader went elsewhere, so waiting keys were meant for other scans
             self._busy_since = time.monotonic()
-            if self._queued:
-                self._queued.clear()
-                self.said.emit("Keys pressed before the scan showed were ignored.")
+            self.said.emit("Keys pressed before the scan showed were ignored." if self._queued else "")
+            self._queued.clear()

@@ -54,7 +54,7 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     add_for_folder(review, "&Undo grade", "Ctrl+Z", Workspace.undo)
     add(review, "Change &reader…", "", window.ask_reader)
     review.addSeparator()
-    add_for_folder(review, "&Find", "Ctrl+F", lambda space: space.scans.search.setFocus())
+    add_for_folder(review, "&Find", "Ctrl+F", lambda space: space.scans.start_search())
     add_for_folder(review, "Fi&lter", "Ctrl+L", lambda space: space.scans.filter.showPopup())
     add_for_folder(review, "Show &all scans", "Esc", lambda space: space.scans.clear_filter())
     add_for_folder(review, "&Cancel or resume classifying", "Ctrl+.", lambda space: space.progress.cancel_or_resume())

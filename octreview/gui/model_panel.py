@@ -61,8 +61,9 @@ class ModelPanel(QWidget):
         self.workings.show_prediction(prediction)
 
     def _remark(self, prediction: Prediction, digest: str) -> str:
-        if seen_key(digest) in self._learned:
-            return "The model learned from this scan."
+        remarks = []
         if prediction.call == NORMAL and ABNORMAL not in self._card.classes:
-            return f"None of {', '.join(name for name in self._card.classes if name != NORMAL)} seen."
-        return " "
+            remarks.append(f"No {'/'.join(name for name in self._card.classes if name != NORMAL)} seen.")
+        if seen_key(digest) in self._learned:
+            remarks.append("A training scan." if remarks else "The model learned from this scan.")
+        return " ".join(remarks) or " "

@@ -1,6 +1,7 @@
 """The left panel: search, filter and the list of scans."""
 
 from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
@@ -50,6 +51,9 @@ class ScanList(QWidget):
 
         self.search.textChanged.connect(self._apply_filter)
         self.search.returnPressed.connect(self.view.setFocus)
+        down = QShortcut(Qt.Key.Key_Down, self.search)
+        down.setContext(Qt.ShortcutContext.WidgetShortcut)
+        down.activated.connect(self.view.setFocus)
         self.filter.activated.connect(self._choose_filter)
         self.show_all.clicked.connect(self.clear_filter)
         self.view.selectionModel().currentRowChanged.connect(self._on_row)
@@ -100,6 +104,10 @@ class ScanList(QWidget):
         """Offer and choose a passing filter, such as one cell of the confusion matrix."""
         self._set_filters([*self._filters[: self._standard_count], subset], self._standard_count)
 
+    def start_search(self) -> None:
+        self.search.setFocus()
+        self.search.selectAll()
+
     def clear_filter(self) -> None:
         self._set_filters(self._filters[: self._standard_count], 0)
 
@@ -130,9 +138,7 @@ class ScanList(QWidget):
         self.filter.clear()
         self.filter.addItems([each.name for each in filters])
         self.filter.setCurrentIndex(chosen)
-        self.search.blockSignals(True)
         self.search.clear()
-        self.search.blockSignals(False)
         self._choose_filter()
 
     def _choose_filter(self) -> None:

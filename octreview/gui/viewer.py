@@ -24,7 +24,7 @@ class Viewer(QStackedWidget):
         self.canvas = pg.GraphicsView(background="black")
         self.canvas.setCentralItem(self.box)
         self.canvas.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.canvas.setAcceptDrops(False)  # so that a dropped folder reaches the window
         self.canvas.mouseDoubleClickEvent = self._on_double_click
         self.message = label(role="muted", centred=True)

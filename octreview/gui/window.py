@@ -15,6 +15,7 @@ from octreview.gui.background import Background
 from octreview.gui.card_dialog import CardDialog
 from octreview.gui.download import Downloader
 from octreview.gui.exports import Exports
+from octreview.gui.held_keys import HeldKeys
 from octreview.gui.menus import add_menus
 from octreview.gui.startup import Options
 from octreview.gui.theme import label
@@ -60,6 +61,8 @@ class MainWindow(QMainWindow):
         welcome.open_demo.clicked.connect(self.open_demo)
         self.setCentralWidget(welcome)
         self._build_menus()
+        self.winId()  # makes the native window now, for the filter to watch
+        self.windowHandle().installEventFilter(HeldKeys(self))
         if options.demo:
             self.open_demo()
         elif options.path:

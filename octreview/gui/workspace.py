@@ -9,6 +9,7 @@ from octreview.gui.analysis_tab import AnalysisTab
 from octreview.gui.background import Background, message_of
 from octreview.gui.current_scan import CurrentScan
 from octreview.gui.download import Downloader
+from octreview.gui.grade_panel import HINT
 from octreview.gui.grader import Grader
 from octreview.gui.progress_strip import ProgressStrip
 from octreview.gui.review_tab import ReviewTab
@@ -66,6 +67,9 @@ class Workspace(QWidget):
         self.scans.current_changed.connect(self._on_selection)
         self.scans.scrolled.connect(self._prioritise)
         self.review.grades.graded.connect(self.grader.grade)
+        # Working on the scan takes the keyboard back from the search box, where digits would be typed instead.
+        self.review.grades.graded.connect(lambda grade: self.scans.view.setFocus())
+        self.review.viewer.canvas.setFocusProxy(self.scans.view)
         self.review.grades.undo_asked.connect(self.undo)
         self.grader.said.connect(self._on_grader_said)
         self.grader.failed.connect(lambda message: self.failed.emit("The grade was not saved", message))
@@ -116,9 +120,10 @@ class Workspace(QWidget):
             job.prioritise(urgent + self.scans.visible())
 
     def _on_grader_said(self, message: str) -> None:
-        self.review.grades.outcome.setText(message)
+        self.review.grades.outcome.setText(message or HINT)
         self.review.grades.undo.setEnabled(self.grader.can_undo)
-        self._tick()
+        if message:
+            self._tick()  # show a saved grade at once
 
     def _show_cell(self, subset: Filter) -> None:
         self.tabs.setCurrentWidget(self.review)

@@ -23,7 +23,8 @@ class SavedModel:
     @classmethod
     def open(cls, name: str | Path) -> "SavedModel":
         """A starter model by name, a model folder, or a run folder."""
-        folder = shipped_folder("resources") / "models" / name if name in STARTERS else Path(name)
+        starter = isinstance(name, str) and name.lower() in STARTERS
+        folder = shipped_folder("resources") / "models" / str(name).lower() if starter else Path(name)
         if (folder / "model" / CARD_FILE).is_file():
             folder /= "model"
         if not (folder / CARD_FILE).is_file():

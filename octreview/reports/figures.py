@@ -1,6 +1,6 @@
 """Figures as text, the same in the terminal and the window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from octreview.models.card import Card
@@ -49,7 +49,7 @@ def evaluation_tables(figures: dict[str, Any]) -> list[Rows]:
     overall = [["Figure", "Value", "95% interval"]]
     for key, name in NAMES.items():
         show = percent if key in PERCENTAGES else decimal
-        overall.append([name, show(figures[key]), " to ".join(map(show, figures["intervals"].get(key) or ()))])
+        overall.append([name, show(figures[key]), _span(figures["intervals"].get(key), show)])
     by_class = [["Class", "Scans", *CLASS_FIGURES.values(), "AUROC"]] + [
         [name, f"{own['scans']:,}", *(percent(own[key]) for key in CLASS_FIGURES), decimal(own["auroc"])]
         for name, own in figures["per_class"].items()
@@ -100,11 +100,17 @@ def subset_table(card: Card) -> Rows:
 
 def result_table(card: Card) -> Rows:
     return [["On the test subset", "Value", "95% interval"]] + [
-        [NAMES.get(key, key), percent(figure.value), _span((figure.low, figure.high))]
+        [
+            NAMES.get(key, key),
+            percent(figure.value),
+            _span(None if figure.low is None else (figure.low, figure.high), percent),
+        ]
         for key, figure in card.test.items()
     ]
 
 
-def _span(bounds: Sequence[float | None]) -> str:
-    # Resampling cannot make an error that the subset lacks, so a span of nothing would pass for certainty.
-    return "too few errors to say" if bounds[0] == bounds[1] else " to ".join(map(percent, bounds))
+def _span(bounds: Sequence[float | None] | None, show: Callable[[float | None], str]) -> str:
+    if bounds is None:
+        return ""
+    # Resampling cannot make an error that the scans lack, so a span of nothing would pass for certainty.
+    return "too few errors to say" if bounds[0] == bounds[1] else " to ".join(map(show, bounds))

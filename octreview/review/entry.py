@@ -11,6 +11,7 @@ class Entry:
     scan: Scan
     grade: str = ""  # the current reader's
     digest: str = ""  # empty until the file has been read
+    origin: str = ""  # of its grades, if it has ever had any
     problem: str = ""
     predictions: dict[int, Prediction] = field(default_factory=dict)  # by the model's place in the session
 

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from pathlib import Path
 
 from octreview.cache import Cache
 from octreview.errors import UserError
@@ -17,28 +18,46 @@ UNGRADABLE, OTHER = "UNGRADABLE", "OTHER"
 GRADE_COLUMNS = ("path", "frame", "reader", "grade", "time", "patient", "label", "shown", "digest")
 
 
-def stored_path(scan: Scan) -> str:
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What the project holds for one scan."""
+
+    digest: str = ""
+    origin: str = ""
+    grades: dict[str, Grade] = field(default_factory=dict)  # each reader's latest, unless it was taken back
+
+
+def storable(path: str | Path) -> str:
     """SQLite refuses the surrogates that stand for undecodable bytes in a file name."""
-    return scan.path.encode(errors="backslashreplace").decode()
+    return str(path).encode(errors="backslashreplace").decode()
 
 
 class GradeBook:
-    """The project as it was when this was made, seen from one folder."""
+    """The project as it was when this was made, seen from one folder.
+
+    Grades with one content and one origin are the history of one scan, whatever it was called at the time.
+    """
 
     def __init__(self, project: Project, folder: ScanFolder, cache: Cache) -> None:
         self._root, self._cache = folder.root, cache
-        self._by_content: dict[tuple[str, int], list[Grade]] = defaultdict(list)
+        self._histories: dict[tuple[str, int], dict[str, list[Grade]]] = defaultdict(dict)
         self._sizes = set()
         for grade in project.history():
-            self._by_content[grade.digest, grade.frame].append(grade)
+            self._histories[grade.digest, grade.frame].setdefault(grade.origin, []).append(grade)
             self._sizes.add(grade.size)
 
-    def standing(self, scans: Sequence[Scan]) -> list[dict[str, Grade]]:
-        """For each scan, each reader's latest grade unless it was taken back."""
+    def standing(self, scans: Sequence[Scan]) -> list[Standing]:
         candidates = [scan for scan in scans if self._sizes and self._size(scan) in self._sizes]
         digests = digests_of([self._root / scan.path for scan in candidates], self._cache)
-        found = {scan: self._latest(scan, digest) for scan, digest in zip(candidates, digests, strict=True)}
-        return [found.get(scan, {}) for scan in scans]
+        found = {}
+        for scan, digest in zip(candidates, digests, strict=True):
+            if history := self._history_of(scan, digest):
+                latest = {grade.reader: grade for grade in history}
+                found[scan] = Standing(
+                    digest, history[0].origin, {name: own for name, own in latest.items() if own.grade}
+                )
+        nothing = Standing()
+        return [found.get(scan, nothing) for scan in scans]
 
     def _size(self, scan: Scan) -> int | None:
         try:
@@ -46,17 +65,21 @@ class GradeBook:
         except OSError:
             return None
 
-    def _latest(self, scan: Scan, digest: str) -> dict[str, Grade]:
-        """A grade follows its content to a new path, but does not spread to a copy beside the original."""
-        path = stored_path(scan)
-        given = self._by_content.get((digest, scan.frame), [])
-        own = [grade for grade in given if grade.path == path or not self._is_still_there(grade)]
-        # Among identical files that all moved, each keeps the grade given under its own name.
-        own.sort(key=lambda grade: PurePosixPath(grade.path).name == PurePosixPath(path).name)
-        return {reader: grade for reader, grade in {grade.reader: grade for grade in own}.items() if grade.grade}
+    def _history_of(self, scan: Scan, digest: str) -> list[Grade]:
+        """Grades follow their file to a new place, but do not spread to an identical file that is another scan."""
+        place = Path(storable(self._root / scan.path))
+        histories = self._histories.get((digest, scan.frame), {}).values()
+        if here := [each for each in histories if any(grade.place == place for grade in each)]:
+            return here[-1]
+        moved = [each for each in histories if self._may_have_come_to(each, scan)]
+        return max(moved, key=lambda each: (_shared_ending(each[-1].place, place), each[-1].time), default=[])
 
-    def _is_still_there(self, grade: Grade) -> bool:
-        return digests_of([self._root / grade.path], self._cache) == [grade.digest]
+    def _may_have_come_to(self, history: list[Grade], scan: Scan) -> bool:
+        last, place = history[-1], self._root / scan.path
+        if any(grade.path == storable(scan.path) for grade in history):
+            return True  # the whole folder was moved, copied or mounted elsewhere
+        likelier = {last.place, self._root / last.path, place.with_name(last.place.name)} - {place}
+        return last.digest not in digests_of(list(likelier), self._cache)
 
     def export(self, scans: Sequence[Scan], path: Path) -> int:
         """Write every reader's standing grades, and say how many there are."""
@@ -72,15 +95,15 @@ class GradeBook:
                 grade.shown,
                 grade.digest,
             )
-            for scan, grades in zip(scans, self.standing(scans), strict=True)
-            for reader, grade in grades.items()
+            for scan, standing in zip(scans, self.standing(scans), strict=True)
+            for reader, grade in standing.grades.items()
         ]
         write_table(path, GRADE_COLUMNS, rows)
         return len(rows)
 
     def as_labels(self, scans: Sequence[Scan], reader: str) -> list[Scan]:
         """The scans that `reader` put in a class, with that grade in place of the data set's label."""
-        standing = self.standing(scans)
+        standing = [each.grades for each in self.standing(scans)]
         graded = [
             replace(scan, label=grades[reader].grade)
             for scan, grades in zip(scans, standing, strict=True)
@@ -90,3 +113,8 @@ class GradeBook:
             readers = ", ".join(sorted({name for grades in standing for name in grades})) or "none"
             raise UserError(f"These scans have no grades by {reader!r}. Readers with grades here: {readers}.")
         return graded
+
+
+def _shared_ending(first: Path, second: Path) -> int:
+    pairs = zip(reversed(first.parts), reversed(second.parts), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

@@ -17,7 +17,9 @@ SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS grades (
     id INTEGER PRIMARY KEY,
+    folder TEXT NOT NULL,
     path TEXT NOT NULL,
+    origin TEXT NOT NULL,
     frame INTEGER NOT NULL,
     digest TEXT NOT NULL,
     size INTEGER NOT NULL,
@@ -38,7 +40,9 @@ def now() -> str:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
+    folder: str  # the one that was open
     path: str
+    origin: str  # where the file was when it was first graded, which ties its grades together across renames
     frame: int
     digest: str
     size: int  # of the file, so that only files of a graded size need hashing to find their grades
@@ -46,6 +50,10 @@ class Grade:
     grade: str  # empty takes an earlier grade back
     shown: str = ""  # the calls that the reader could see, such as "MoE: CNV"
     time: str = field(default_factory=now)
+
+    @property
+    def place(self) -> Path:
+        return Path(self.folder, self.path)
 
 
 COLUMNS = [column.name for column in fields(Grade)]

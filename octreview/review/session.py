@@ -11,7 +11,7 @@ from octreview.inference.job import PredictionJob
 from octreview.inference.prediction import Outcome
 from octreview.inference.predictor import Predictor
 from octreview.review.entry import Entry
-from octreview.review.grades import GradeBook, stored_path
+from octreview.review.grades import GradeBook, storable
 from octreview.review.project import Grade, Project
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.scan import Scan
@@ -81,7 +81,9 @@ class Session:
         """The record of a grade for the very pixels that were on screen."""
         entry = self.entries[index]
         shown = "; ".join(f"{self.cards[model].name}: {entry.call(model)}" for model in sorted(entry.predictions))
-        return Grade(stored_path(entry.scan), entry.scan.frame, reading.digest, reading.size, self.reader, grade, shown)
+        root, path = storable(self.folder.root), storable(entry.scan.path)
+        origin = entry.origin or storable(self.folder.root / path)
+        return Grade(root, path, origin, entry.scan.frame, reading.digest, reading.size, self.reader, grade, shown)
 
     def note_saved(self, index: int, grade: Grade) -> None:
         if self.entries[index].digest == grade.digest:
@@ -113,10 +115,9 @@ class Session:
             self._post(self._finish_finding, error)
 
     def _with_grades(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
-        own = (grades.get(self.reader) for grades in book.standing(scans))
         return [
-            Entry(scan, grade.grade, grade.digest) if grade else Entry(scan)
-            for scan, grade in zip(scans, own, strict=True)
+            Entry(scan, own.grades[self.reader].grade if self.reader in own.grades else "", own.digest, own.origin)
+            for scan, own in zip(scans, book.standing(scans), strict=True)
         ]
 
     def _append(self, entries: list[Entry]) -> None:
@@ -142,7 +143,7 @@ class Session:
         replaced = bool(entry.digest and digest and digest != entry.digest)
         recovered = bool(entry.problem and not problem)
         if replaced:
-            entry.grade = ""
+            entry.grade = entry.origin = ""
         if replaced or problem:
             entry.predictions.clear()
         if replaced or recovered:

@@ -30,6 +30,8 @@ def describe(path: str, frame: int = 0, root_name: str = "") -> Scan:
 
 def read_name_list(path: Path) -> list[Scan]:
     """Scans from a text file with one path a line."""
+    if path.suffix.lower() != ".txt":
+        raise UserError(f"{path} is neither a folder nor a .txt file with one path a line.")
     names = dict.fromkeys(line.strip().replace("\\", "/") for line in read_text(path).splitlines())
     scans = [describe(name) for name in names if name]
     if not scans:

@@ -28,3 +28,8 @@ def test_the_prediction_column_is_the_call_and_every_row_left_out_is_counted(tmp
 def test_a_file_that_cannot_be_scored_says_why(tmp_path, row, cause):
     with pytest.raises(UserError, match=cause):
         evaluate(tmp_path, "patient,label,prediction,p_A,p_B", row)
+
+
+def test_a_scan_pasted_twice_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"line 3: a\.png is listed twice"):
+        evaluate(tmp_path, "path,patient,label,p_A,p_B", "a.png,1,A,1,0", "a.png,1,A,1,0")

@@ -51,3 +51,13 @@ def test_scans_the_model_learned_from_and_foreign_labels_are_left_out_and_counte
     assert "2 AMD" in tab.left_out.text() and "2 that the model learned from" in tab.left_out.text()
     app.qtbot.keyClick(tab.unseen_only, Qt.Key.Key_Space)
     app.until(lambda: tab.confusion.counts.sum() == 6)
+
+
+def test_every_cell_can_be_opened_from_the_keyboard(launch, synthetic):
+    app = launch(synthetic).classified()
+    tab = analysis(app)
+    row, column = np.argwhere(tab.confusion.counts)[-1]
+    app.control(Qt.Key.Key_Home)
+    for key in [Qt.Key.Key_Down] * row + [Qt.Key.Key_Right] * column + [Qt.Key.Key_Return]:
+        app.press(key)
+    assert column > 0 and app.space.scans.filter.currentText().endswith(f"called {tab.confusion.classes[column]}")

@@ -1,8 +1,9 @@
 import threading
 
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QInputDialog
 
 from octreview.errors import UserError
 from octreview.gui.grader import IMPATIENT_AFTER_S
@@ -117,3 +118,23 @@ def test_exports_equal_the_commands(launch, scans, tmp_path, octreview, read_csv
         app.until(exported.exists)
         octreview(command, scans, "--out", tmp_path / "command.csv")
         assert read_csv(exported) == read_csv(tmp_path / "command.csv") != []
+
+
+@pytest.mark.parametrize(("gap_ms", "marked", "is_shortcut"), [(0, False, False), (90, True, False), (90, False, True)])
+def test_a_held_key_is_no_shortcut_even_where_qt_misses_the_repeat(launch, scans, gap_ms, marked, is_shortcut):
+    native = launch(scans).listed().window.windowHandle()
+    for kind, time in ((QEvent.Type.KeyRelease, 5000), (QEvent.Type.ShortcutOverride, 5000 + gap_ms)):
+        event = QKeyEvent(kind, Qt.Key.Key_4, Qt.KeyboardModifier.NoModifier, "4", marked)
+        event.setTimestamp(time)
+        event.ignore()
+        QApplication.sendEvent(native, event)
+    assert event.isAccepted() != is_shortcut
+
+
+def test_a_click_on_the_scan_takes_the_keyboard_back_from_the_search_box(launch, scans):
+    app = launch(scans).listed()
+    app.control(Qt.Key.Key_F)
+    app.press("3")
+    app.click(app.space.review.viewer.canvas.viewport())
+    app.press("4")
+    assert app.space.scans.search.text() == "3" and app.grades[4] == "NORMAL"

@@ -3,16 +3,25 @@ import shutil
 import pytest
 
 from octreview.review.grades import GradeBook
-from octreview.review.project import Grade, Project
+from octreview.review.project import Project
+from octreview.review.session import Session
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
 
 FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "CNV/CNV-1000-2-synthetic.png"
 
 
-def give(root, path, grade, reader="a"):
-    reading = ScanFolder(root).read(Scan(path))
-    Project().add(Grade(path, 0, reading.digest, reading.size, reader, grade))
+@pytest.fixture
+def give(cache):
+    def add(root, path, grade, reader="a"):
+        session = Session(ScanFolder(root), Project(), reader, [], cache)
+        session.join()
+        while session.finding:
+            session.poll()
+        index = [entry.scan.path for entry in session.entries].index(path)
+        Project().add(session.new_grade(index, session.folder.read(Scan(path)), grade))
+
+    return add
 
 
 @pytest.fixture
@@ -20,18 +29,18 @@ def standing(cache):
     def look_up(root, reader="a"):
         folder = ScanFolder(root)
         found = zip(folder.scans(), GradeBook(Project(), folder, cache).standing(folder.scans()), strict=True)
-        return {scan.path: grades[reader].grade for scan, grades in found if reader in grades}
+        return {scan.path: own.grades[reader].grade for scan, own in found if reader in own.grades}
 
     return look_up
 
 
-def test_each_readers_latest_grade_stands_and_history_keeps_all(scans, standing):
+def test_each_readers_latest_grade_stands_and_history_keeps_all(scans, give, standing):
     for grade, reader in (("DME", "a"), ("CNV", "a"), ("DRUSEN", "b"), ("", "b")):
         give(scans, FIRST, grade, reader)
     assert (standing(scans), standing(scans, "b"), len(Project().history())) == ({FIRST: "CNV"}, {}, 4)
 
 
-def test_grades_follow_moved_files_and_show_from_a_subfolder(scans, standing):
+def test_grades_follow_moved_files_and_show_from_a_subfolder(scans, give, standing):
     give(scans, FIRST, "DME")
     moved = scans.rename(scans.with_name("elsewhere"))
     (moved / FIRST).rename(moved / "DME" / "renamed.png")
@@ -39,7 +48,7 @@ def test_grades_follow_moved_files_and_show_from_a_subfolder(scans, standing):
     assert standing(moved / "DME") == {"renamed.png": "DME"}
 
 
-def test_swapped_names_do_not_swap_grades(scans, standing):
+def test_swapped_names_do_not_swap_grades(scans, give, standing):
     give(scans, FIRST, "DME")
     (scans / FIRST).rename(scans / "spare")
     (scans / SECOND).rename(scans / FIRST)
@@ -47,7 +56,7 @@ def test_swapped_names_do_not_swap_grades(scans, standing):
     assert standing(scans) == {SECOND: "DME"}
 
 
-def test_identical_files_keep_their_own_grades(scans, standing):
+def test_identical_files_keep_their_own_grades(scans, give, standing):
     shutil.copy(scans / FIRST, scans / SECOND)
     give(scans, FIRST, "CNV")
     assert standing(scans) == {FIRST: "CNV"}
@@ -55,15 +64,43 @@ def test_identical_files_keep_their_own_grades(scans, standing):
     assert list(standing(scans).values()) == list(standing(scans / "CNV").values()) == ["CNV", "DRUSEN"]
 
 
-def test_a_readers_classes_can_replace_the_labels(scans, cache):
+def test_a_readers_classes_can_replace_the_labels(scans, give, cache):
     give(scans, FIRST, "DME")
     give(scans, SECOND, "UNGRADABLE")
     folder = ScanFolder(scans)
     assert GradeBook(Project(), folder, cache).as_labels(folder.scans(), "a") == [Scan(FIRST, 0, "1000", "DME")]
 
 
-def test_the_command_exports_grades_as_text(scans, octreview, tmp_path, read_csv):
+def test_the_command_exports_grades_as_text(scans, give, octreview, tmp_path, read_csv):
     give(scans, FIRST, "DME", reader="=1+1")
     octreview("grades", scans, "--out", tmp_path / "g.csv")
     (row,) = read_csv(tmp_path / "g.csv")
     assert list(row.items())[:4] == [("path", FIRST), ("frame", "0"), ("reader", "'=1+1"), ("grade", "DME")]
+
+
+def test_a_correction_survives_renaming_back(scans, give, standing):
+    give(scans, FIRST, "CNV")
+    (scans / FIRST).rename(scans / "z.png")
+    give(scans, "z.png", "NORMAL")
+    (scans / "z.png").rename(scans / FIRST)
+    assert standing(scans) == {FIRST: "NORMAL"}
+
+
+def test_identical_files_of_one_name_stay_apart_at_any_level_and_after_a_move(scans, give, standing):
+    shutil.copytree(scans / "CNV", scans / "copy")
+    twin = FIRST.replace("CNV/", "copy/")
+    give(scans, FIRST, "CNV")
+    give(scans, twin, "DME")
+    assert list(standing(scans / "CNV").values()) == ["CNV"]
+    moved = scans.rename(scans.with_name("moved"))
+    assert standing(moved) == {FIRST: "CNV", twin: "DME"}
+    assert list(standing(moved / "CNV").values()) == ["CNV"]
+    (moved / twin).unlink()
+    assert standing(moved) == {FIRST: "CNV"}
+
+
+def test_a_copy_gains_no_grade_from_the_parent_or_after_a_move(scans, give, standing):
+    shutil.copy(scans / FIRST, scans / SECOND)
+    give(scans / "CNV", FIRST.removeprefix("CNV/"), "DRUSEN")
+    assert standing(scans) == {FIRST: "DRUSEN"}
+    assert standing(scans.rename(scans.with_name("moved"))) == {FIRST: "DRUSEN"}

@@ -9,7 +9,7 @@ from octreview.review.project import Grade, Project
 
 
 def grade(number=0):
-    return Grade(f"{number}'; DROP TABLE grades; --.png", 0, "digest", 1, "reader", "CNV")
+    return Grade("/scans", f"{number}'; DROP TABLE grades; --.png", "origin", 0, "digest", 1, "reader", "CNV")
 
 
 def test_writers_at_the_same_time_lose_nothing(tmp_path):
