@@ -2,8 +2,11 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from octreview.gui.startup import DEBIAN_PACKAGES
 
 
 def test_scan_lists_every_file_with_its_status(octreview, scans, tmp_path, read_csv):
@@ -74,6 +77,10 @@ def test_a_mistake_gives_one_line_and_writes_nothing(octreview, scans, tmp_path,
     (tmp_path / "empty").mkdir()
     assert cause in octreview(*arguments.split(), fails=True)
     assert not (tmp_path / "x.csv").exists() and not (tmp_path / "run").exists()
+
+
+def test_the_readme_names_the_packages_that_the_app_asks_for():
+    assert f"sudo apt install {DEBIAN_PACKAGES}\n" in (Path(__file__).parents[1] / "README.md").read_text("utf-8")
 
 
 def python(code, **environment):

@@ -1,5 +1,6 @@
 """The running application: its look, its one window and its exit."""
 
+import gc
 import signal
 import sys
 
@@ -12,10 +13,13 @@ from octreview.gui.window import MainWindow
 
 # Each call from Qt into Python waits this long for a busy background thread, and one repaint makes hundreds.
 THREAD_SWITCH_S = 0.0002
+# A full garbage collection stops every thread, and importing torch would set off several at the default thresholds.
+GC_THRESHOLDS = (5000, 10, 50)
 
 
 def open_window(application: QApplication, options: Options) -> MainWindow:
     sys.setswitchinterval(THREAD_SWITCH_S)
+    gc.set_threshold(*GC_THRESHOLDS)
     apply_theme(application)
     window = MainWindow(options)
     window.resize(application.primaryScreen().availableSize())

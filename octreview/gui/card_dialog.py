@@ -21,7 +21,7 @@ class CardDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.addWidget(self.page)
         layout.addWidget(buttons)
-        self.resize(700, 660)
+        self.resize(700, 600)
 
 
 def _page(card: Card) -> str:
@@ -41,4 +41,5 @@ def _page(card: Card) -> str:
 def _table(rows: Rows) -> str:
     header, *body = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
     lines = "".join(f"<tr>{cells}</tr>" for cells in body)
-    return f"<table width='100%' cellspacing='0' cellpadding='3'><tr bgcolor='{RAISED}'>{header}</tr>{lines}</table>"
+    layout = "width='100%' cellspacing='0' cellpadding='3' style='margin-top: 10px'"
+    return f"<table {layout}><tr bgcolor='{RAISED}'>{header}</tr>{lines}</table>"

@@ -17,6 +17,7 @@ class ProgressStrip(QWidget):
         self.bar.setFixedSize(160, 10)
         self.button = link_button()
         self.button.clicked.connect(self.cancel_or_resume)
+        self.text.setMinimumHeight(self.button.sizeHint().height())  # so that nothing moves when the button goes
         layout = QHBoxLayout(self)
         layout.setContentsMargins(8, 4, 8, 0)
         for widget in (self.text, self.bar, self.button):

@@ -16,8 +16,8 @@ class Workings(QWidget):
     def __init__(self, *parts: QWidget) -> None:
         super().__init__()
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 2, 0, 0)
-        layout.setSpacing(0)
+        layout.setContentsMargins(0, 7, 0, 0)
+        layout.setSpacing(3)
         for part in parts:
             layout.addWidget(part)
 

@@ -33,7 +33,7 @@ class CascadeSpec(Strict):
     input_size: int = Field(default=448, ge=64, le=2048, multiple_of=8)  # twice the largest scale
     backbone: Backbone = "densenet201.tv_in1k"
     resizer: Literal["autoencoder", "plain"] = "autoencoder"
-    tuned_block: bool = False
+    tuned_block: int = Field(default=0, ge=0, le=4)  # the dense block that is fine-tuned; 0 is none
     head: HeadKind = "mlp"
     staged: bool = True  # false: one head for all classes at once
 

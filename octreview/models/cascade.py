@@ -14,7 +14,6 @@ from octreview.models.resizer import SCALES, Autoencoder, PlainResizer
 
 SMALLEST_SIDE = 32
 SMALLEST_SIDES = {"inception_v3": 75}
-LAST_BLOCK = ("features.denseblock4.", "features.norm5.")
 # On a CPU a few scans at a time keep DenseNet's many copies of its feature maps within the cache.
 CPU_CHUNK = 8
 
@@ -25,7 +24,7 @@ class Cascade(Network):
         self.spec = spec
         if hasattr(self.backbone, "pre_logits"):
             self.backbone.pre_logits = nn.Identity()  # VGG's 120 million fully connected weights go unused
-        self._tuned = LAST_BLOCK if spec.tuned_block else ()
+        self._tuned = (f"features.denseblock{spec.tuned_block}.",) if spec.tuned_block else ()
         for name, parameter in self.backbone.named_parameters():
             parameter.requires_grad_(name.startswith(self._tuned))
         self._smallest_side = SMALLEST_SIDES.get(spec.backbone.split(".")[0], SMALLEST_SIDE)

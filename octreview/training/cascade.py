@@ -1,4 +1,4 @@
-"""Training the cascade: the autoencoder, then any last block, then the scaler and heads on cached features."""
+"""Training the cascade: the autoencoder, then any tuned block, then the scaler and heads on cached features."""
 
 import hashlib
 from contextlib import suppress
@@ -59,7 +59,7 @@ def _fit_extractor(network: Cascade, partition: Partition, context: Context) -> 
     if isinstance(network.resizer, Autoencoder):
         fit_autoencoder(network.resizer.to(context.device), partition.train, context)
     if network.spec.tuned_block:
-        _tune_last_block(network, partition, context)
+        _tune_block(network, partition, context)
     with suppress(UserError):
         write_tensors(path, learned())
 
@@ -77,7 +77,7 @@ def _extractor_key(network: Cascade, partition: Partition, context: Context) -> 
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def _tune_last_block(network: Cascade, partition: Partition, context: Context) -> None:
+def _tune_block(network: Cascade, partition: Partition, context: Context) -> None:
     """Through a throw-away linear head on all classes, so that any real head can follow."""
     heads = network.heads
     network.resizer.requires_grad_(False)

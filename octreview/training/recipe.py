@@ -86,6 +86,7 @@ class HeadTraining(Strict):
     batch_size: int = Field(default=128, ge=2)
     learning_rate: float = Field(default=1e-3, gt=0)
     label_smoothing: Fraction = 0
+    dropout: float = Field(default=0, ge=0, lt=1)  # of the MLP's input features
     balance_classes: bool = False
     augmented_copies: int = Field(default=0, ge=0)
     compare: tuple[HeadKind, ...] = ()  # further heads to cross-validate on the same features
@@ -118,7 +119,7 @@ class Recipe(Strict):
     @property
     def uses_loop(self) -> bool:
         """Whether `schedule`, `optimiser` and `loss` apply, and a validation subset is needed."""
-        return not isinstance(self.network, CascadeSpec) or self.network.tuned_block
+        return not isinstance(self.network, CascadeSpec) or self.network.tuned_block > 0
 
     @property
     def head_kinds(self) -> list[HeadKind]:

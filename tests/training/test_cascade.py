@@ -69,7 +69,7 @@ def test_another_head_extracts_nothing_and_a_damaged_cache_is_rebuilt(train_smal
     assert extracted() == (counts, first)
 
 
-def test_only_the_last_block_is_tuned_and_saved(train_small, backbone, tmp_path):
+def test_only_one_block_is_tuned_and_saved(train_small, backbone, tmp_path):
     name = backbone("densenet121.tv_in1k")
     quick = ["schedule.cycles=1", "schedule.min_updates=1", "heads.augmented_copies=0", "network.input_size=64"]
     finished, _ = train_small("cascade", f"network.backbone={name}", "precision=fp32", *quick)
@@ -77,9 +77,10 @@ def test_only_the_last_block_is_tuned_and_saved(train_small, backbone, tmp_path)
         read_tensors(path)
         for path in (finished.model.folder / "weights.safetensors", tmp_path / "weights" / name / "model.safetensors")
     )
-    assert {key.split(".")[2] for key in saved if key.startswith("backbone")} == {"denseblock4", "norm5"}
-    assert not torch.equal(saved["backbone.features.norm5.bias"], start["features.norm5.bias"])
-    assert torch.equal(saved["backbone.features.norm5.running_mean"], start["features.norm5.running_mean"])
+    assert {key.split(".")[2] for key in saved if key.startswith("backbone")} == {"denseblock3"}
+    norm = "features.denseblock3.denselayer1.norm1"
+    assert not torch.equal(saved[f"backbone.{norm}.bias"], start[f"{norm}.bias"])
+    assert torch.equal(saved[f"backbone.{norm}.running_mean"], start[f"{norm}.running_mean"])
 
 
 def test_other_backbone_weights_are_refused(train_small, backbone):

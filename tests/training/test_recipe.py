@@ -27,7 +27,7 @@ def test_a_file_extends_a_recipe_and_settings_come_last(tmp_path):
     [
         ("extends = 'mine.toml'", "extends itself"),
         ("[network]\nkind = 'cascade'\nbackbone = 'hf-hub:someone/net'", "backbone"),
-        ("[network]\nkind = 'cascade'\nbackbone = 'vgg16.tv_in1k'\ntuned_block = true", "needs a DenseNet"),
+        ("[network]\nkind = 'cascade'\nbackbone = 'vgg16.tv_in1k'\ntuned_block = 4", "needs a DenseNet"),
         ("[split]\nshares = [0.5, 0.1, 0.1]", "add up to 1"),
         ("seed = ", "not valid TOML"),
         ("[schedule]\ncycles = 0", "schedule.cycles"),

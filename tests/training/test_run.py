@@ -91,6 +91,11 @@ def test_the_cycle_with_the_best_validation_macro_f1_is_kept(synthetic, tmp_path
     assert load_network(model).backbone.fc.bias[0] == kept
 
 
+def test_bfloat16_training_runs(synthetic, tmp_path, events):
+    run(synthetic, tmp_path / "run", "precision=bf16", "schedule.cycles=1")
+    assert all(0 < event["loss"] < 5 for event in events(tmp_path / "run", "update"))
+
+
 def test_divergence_stops_the_run_with_its_cause(synthetic, tmp_path):
     with pytest.raises(UserError, match="diverged"):
         run(synthetic, tmp_path / "run", "optimiser.learning_rate=1e30")
