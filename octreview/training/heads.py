@@ -66,7 +66,7 @@ def _fit_mlp(head: MlpHead, name: str, features: Tensor, labels: Integers, conte
     count = min(math.ceil(len(labels) / recipe.batch_size), len(labels) // 2)
 
     def loss_of(batch: Tensor) -> Tensor:
-        scores, truth = head(F.dropout(features[batch].to(device), recipe.dropout)), targets[batch].to(device)
+        scores, truth = head(features[batch].to(device)), targets[batch].to(device)
         return F.cross_entropy(scores, truth, weights, label_smoothing=recipe.label_smoothing)
 
     def batches() -> Sequence[Tensor]:

@@ -86,7 +86,6 @@ class HeadTraining(Strict):
     batch_size: int = Field(default=128, ge=2)
     learning_rate: float = Field(default=1e-3, gt=0)
     label_smoothing: Fraction = 0
-    dropout: float = Field(default=0, ge=0, lt=1)  # of the MLP's input features
     balance_classes: bool = False
     augmented_copies: int = Field(default=0, ge=0)
     compare: tuple[HeadKind, ...] = ()  # further heads to cross-validate on the same features
