@@ -49,7 +49,10 @@ def main() -> None:
     folder, model = arguments.folder, ("--model", arguments.model)
 
     job = "predict" if arguments.model == "moe" else "cascade"
-    plain = json.loads(subprocess.check_output([sys.executable, arguments.plain, job, folder]))["images_per_s"]
+    # Importing octreview turns on torch's huge pages for child processes too; the yardstick runs as it comes.
+    untouched = {name: value for name, value in os.environ.items() if name != "THP_MEM_ALLOC_ENABLE"}
+    printed = subprocess.check_output([sys.executable, arguments.plain, job, folder], env=untouched)
+    plain = json.loads(printed)["images_per_s"]
     with tempfile.TemporaryDirectory() as scratch:
         start_up, _ = predict(folder / next(ScanFolder(folder).walk()).path, Path(scratch, "one"), *model)
         seconds, rows = predict(folder, Path(scratch, "all"), *model)
