@@ -47,7 +47,7 @@ def lowered(network: Network, device: torch.device) -> Network | None:
             continue
         if module in tolerant:
             network.set_submodule(name, lower(module))
-        # Measured to pay with AVX2 only; wider units halve the direct convolution's time but not the transforms'.
+        # It pays with AVX2. With wider units it is unmeasured, and the direct convolution has more to gain.
         elif lower is Int8Conv and torch.backends.cpu.get_cpu_capability() == "AVX2" and WinogradConv.suits(module):
             network.set_submodule(name, WinogradConv(module))
     return network

@@ -16,6 +16,7 @@ SMALLEST_SIDE = 32
 SMALLEST_SIDES = {"inception_v3": 75}
 # On a CPU a few scans at a time keep DenseNet's many copies of its feature maps within the cache.
 CPU_CHUNK = 8
+EXTRACTOR = ("resizer.", "backbone.")  # the tensors that decide the features
 
 
 class Cascade(Network):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
-from octreview.models.cascade import Cascade
+from octreview.models.cascade import EXTRACTOR, Cascade
 from octreview.models.resizer import Autoencoder
 from octreview.models.weights import digest_of, read_tensors, write_tensors
 from octreview.scans.decode import PREPROCESSING_VERSION
@@ -47,7 +47,7 @@ def _fit_extractor(network: Cascade, partition: Partition, context: Context) -> 
     """Kept in the cache, because training it again need not give the same bits, and cached features hang on those."""
 
     def learned() -> dict[str, Tensor]:
-        return {name: value for name, value in network.own_state().items() if name.startswith(("resizer", "backbone"))}
+        return {name: value for name, value in network.own_state().items() if name.startswith(EXTRACTOR)}
 
     if not learned():
         return

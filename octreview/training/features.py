@@ -12,7 +12,7 @@ from torch import Tensor
 from octreview.evaluation.metrics import Integers
 from octreview.inference.devices import claim
 from octreview.inference.fast import folded
-from octreview.models.cascade import CPU_CHUNK, Cascade
+from octreview.models.cascade import CPU_CHUNK, EXTRACTOR, Cascade
 from octreview.models.weights import digest_of
 from octreview.parallel import batches, in_parallel, watched
 from octreview.scans.decode import PREPROCESSING_VERSION
@@ -26,9 +26,7 @@ STORED_AT_ONCE = 256
 
 def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) -> Tensor:
     """(scans, features) on the CPU. Copy 0 is the scan as it is; each later one is a fixed augmentation of it."""
-    extractor = {
-        name: value for name, value in network.state_dict().items() if name.startswith(("backbone", "resizer"))
-    }
+    extractor = {name: value for name, value in network.state_dict().items() if name.startswith(EXTRACTOR)}
     settings = f"{PREPROCESSING_VERSION} {context.recipe.network.input_size} {digest_of(extractor)}"
     if copy:
         settings += f" {copy} {context.recipe.seed} {context.recipe.augmentation.model_dump_json()}"
