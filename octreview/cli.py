@@ -17,7 +17,7 @@ from octreview.cache import Cache
 from octreview.errors import UserError, cause_of
 from octreview.reports import figures
 from octreview.reports.figures import counted
-from octreview.reports.terminal import print_table, say, showing_progress
+from octreview.reports.terminal import print_table, say, say_left_out, showing_progress
 from octreview.review.grades import GradeBook
 from octreview.review.project import Project
 from octreview.scans.folder import ScanFolder
@@ -39,6 +39,10 @@ ProjectFile = Annotated[
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 ByScan = Annotated[bool, typer.Option("--by-scan", help="Split scans that name no patient. Patients may overlap.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: schedule.cycles=3.")
+]
+Reference = Annotated[str, typer.Option(metavar="labels|READER", help="Whose classes to learn.")]
 MODEL_HELP = "A starter model's name, or a model or run folder."
 
 
@@ -53,21 +57,21 @@ def open_window(
 ) -> None:
     """Open the window. The word `open` may be left out; add --demo for synthetic scans."""
     from octreview.gui.startup import Options, start
-    from octreview.models.saved import STARTERS, SavedModel
+    from octreview.models.saved import SavedModel
 
     if path and demo:
         raise UserError("Give a folder or --demo, not both.")
     if path:
         _folder(path, project)
-    start(Options([SavedModel.open(name) for name in model or STARTERS], path, demo, project, reader.strip(), device))
+    start(Options([SavedModel.open(name) for name in model or ()], path, demo, project, reader.strip(), device))
 
 
 @app.command()
 def scan(path: Scans, out: OutTable, project: ProjectFile = None) -> None:
     """List the scans with their patients and labels, and check that each can be read."""
     folder = _folder(path, project)
-    with showing_progress() as progress:
-        readings = folder.check(folder.scans(), progress)
+    with closing(Cache()) as cache, showing_progress() as progress:
+        readings = folder.check(folder.scans(), cache, progress)
     write_table(out, SCAN_COLUMNS, (reading.scan.row(status_of(reading.problem)) for reading in readings))
     _say_written(out, [reading.problem for reading in readings])
 
@@ -119,15 +123,15 @@ def split(
     found = folder.scans() if path.is_dir() else read_name_list(path)
     scans, digests = labelled(found), []
     if path.is_dir():
-        with showing_progress() as progress:
-            readable = [reading for reading in folder.check(scans, progress) if not reading.problem]
+        with closing(Cache()) as cache, showing_progress() as progress:
+            readable = [reading for reading in folder.check(scans, cache, progress) if not reading.problem]
         scans, digests = labelled([reading.scan for reading in readable]), [reading.digest for reading in readable]
     dealt = deal([scan.label for scan in scans], group_scans(scans, digests, by_scan), seed=seed)
     subsets = [SUBSETS[index] for index in dealt]
     write_split(out, scans, subsets)
     sizes = Counter(subsets)
     say(f"Wrote {out}: {', '.join(f'{name} {sizes[name]:,}' for name in SUBSETS)}.")
-    _say_left_out(len(found) - len(scans))
+    say_left_out(len(found) - len(scans))
     if by_scan:
         say(figures.PATIENTS_MAY_OVERLAP)
 
@@ -135,41 +139,63 @@ def split(
 @app.command()
 def train(
     path: Scans,
-    out: Annotated[Path, typer.Option("--out", metavar="RUN", help="A new folder for the run.")],
+    out: Annotated[Path, typer.Option("--out", metavar="RUN", help="A new folder, or an unfinished run to resume.")],
     recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="A shipped recipe, or a TOML file.")] = "default",
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: schedule.cycles=3.")
-    ] = None,
-    reference: Annotated[str, typer.Option(metavar="labels|READER", help="Whose classes to learn.")] = "labels",
+    settings: Settings = None,
+    reference: Reference = "labels",
     by_scan: ByScan = False,
     device: Device = "auto",
     project: ProjectFile = None,
 ) -> None:
     """Train and test a model, or cross-validate a recipe. ImageNet weights are downloaded on first use."""
-    from octreview.training.recipe import load_recipe
+    from octreview.jobs import foreground
+    from octreview.training.request import Request
 
-    chosen = load_recipe(recipe, [*(settings or ()), *["split.by_scan=true"] * by_scan])
-    folder = _folder(path, project)
-    scans = folder.scans()
-    if reference != "labels":
-        with closing(Cache()) as cache:
-            scans = GradeBook(Project(project), folder, cache).as_labels(scans, reference)
+    _folder(path, project)
+    foreground.start(Request(path, out, (recipe,), "", (), _settings(settings, by_scan), reference, project, device))
 
-    from octreview.reports.cross_validation import REPORT_FILE, write_report
-    from octreview.training import run
 
-    with showing_progress() as progress:
-        finished = run.train(folder, scans, chosen, out, device, progress, say)
-    if finished.model:
-        tables = [figures.subset_table(finished.model.card), figures.result_table(finished.model.card)]
-    else:
-        tables = write_report(out, chosen.name, finished.fold_predictions, finished.patients_may_overlap)
-    for table in tables:
-        print_table(table)
-    _say_left_out(len(scans) - finished.scans)
-    if finished.patients_may_overlap:
-        print(figures.PATIENTS_MAY_OVERLAP)
-    say(f"The model is in {finished.model.folder}." if finished.model else f"The report is {out / REPORT_FILE}.")
+@app.command()
+def study(
+    path: Scans,
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder, or a study to resume.")],
+    name: Annotated[str, typer.Option("--study", metavar="NAME|FILE", help="A shipped study, or a TOML file.")] = "",
+    recipes: Annotated[
+        list[str] | None,
+        typer.Option("--recipe", metavar="NAME|FILE", help="In place of --study: one for each row, reference first."),
+    ] = None,
+    seeds: Annotated[str, typer.Option(metavar="17,29,43", help="In place of the study's own.")] = "",
+    settings: Settings = None,
+    reference: Reference = "labels",
+    by_scan: ByScan = False,
+    device: Annotated[str, typer.Option(help="auto (every GPU, or else the CPU), cpu, cuda:N or mps.")] = "auto",
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")] = False,
+    sbatch: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option for each Slurm job: partition=gpu.")
+    ] = None,
+    project: ProjectFile = None,
+) -> None:
+    """Train recipes under several seeds on one split, and write tables that compare them."""
+    from octreview.jobs import foreground
+    from octreview.training.request import Request, parse_seeds
+    from octreview.training.study import study_names
+
+    if bool(name) == bool(recipes):
+        raise UserError(
+            f"Give either --recipe for each row, or --study with a file or one of: {', '.join(study_names())}."
+        )
+    _folder(path, project)
+    what = (tuple(recipes or ()), name, parse_seeds(seeds), _settings(settings, by_scan))
+    cluster = tuple(sbatch or ()) if slurm or sbatch else None
+    foreground.start(Request(path, out, *what, reference, project, device, cluster, as_study=True))
+
+
+@app.command()
+def resume(folder: Annotated[Path, typer.Argument(metavar="RUN|STUDY", help="A run's or a study's folder.")]) -> None:
+    """Go on with a run or study from its last checkpoint."""
+    from octreview.jobs import foreground
+
+    foreground.resume(folder)
 
 
 @app.command()
@@ -226,15 +252,14 @@ def _folder(path: Path, project: Path | None) -> ScanFolder:
     return ScanFolder(path)
 
 
+def _settings(settings: list[str] | None, by_scan: bool) -> tuple[str, ...]:
+    return (*(settings or ()), *["split.by_scan=true"] * by_scan)
+
+
 def _say_written(out: Path, problems: Sequence[str]) -> None:
     unreadable = sum(map(bool, problems))
     remark = f", {unreadable:,} unreadable (see the status column)" if unreadable else ""
     say(f"Wrote {out}: {counted(len(problems), 'scan')}{remark}.")
-
-
-def _say_left_out(count: int) -> None:
-    if count:
-        say(f"Left out {counted(count, 'scan')} with no label or unreadable; `octreview scan` lists them.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -36,6 +36,8 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
         draft.replace(path)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {cause_of(error)}.") from error

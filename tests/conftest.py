@@ -3,22 +3,25 @@ import json
 import os
 import shutil
 import threading
+import time
 from itertools import count
 from pathlib import Path
 
+import psutil
 import pytest
 import timm
 import torch
 
 from octreview.cache import Cache
 from octreview.cli import main
+from octreview.jobs.worker import attempt
 from octreview.models.pretrained import stand_in
 from octreview.models.saved import SavedModel
 from octreview.models.weights import write_tensors
-from octreview.scans.folder import ScanFolder
+from octreview.parallel import no_progress
 from octreview.scans.synthetic import write_synthetic_folder
-from octreview.training.recipe import load_recipe
-from octreview.training.run import train
+from octreview.training.request import Request
+from octreview.training.run_folder import RunFolder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -88,15 +91,65 @@ def backbone(tmp_path, monkeypatch):
     return stand_in_for
 
 
+@pytest.fixture(scope="session")
+def tiny():
+    """Settings under which `default` and its kin train in a second."""
+    sizes = ("network.input_size=64", "schedule.batch_size=8", "schedule.min_updates=1")
+    return ("pretrained=false", "precision=fp32", *sizes)
+
+
 @pytest.fixture
-def train_small(synthetic, backbone, tmp_path):
+def set_up(cache):
+    """Make a run's folder without training it."""
+
+    def make(path, out, recipe, *settings):
+        Request(path, out, (recipe,), settings=settings, device="cpu").set_up(cache, no_progress)
+        return RunFolder(out)
+
+    return make
+
+
+@pytest.fixture
+def until():
+    def wait(condition):
+        deadline = time.monotonic() + 180
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait
+
+
+@pytest.fixture
+def no_process_left(until, home):
+    """Gives the live processes that this test's own started, wherever they have gone since."""
+
+    def ours():
+        return [
+            process
+            for process in psutil.process_iter(["environ", "cmdline", "status"])
+            if (process.info["environ"] or {}).get("OCTREVIEW_HOME") == os.environ["OCTREVIEW_HOME"]
+            and process.info["status"] != psutil.STATUS_ZOMBIE
+            and "resource_tracker" not in str(process.info["cmdline"])
+        ]
+
+    yield ours
+    try:
+        until(lambda: not ours())
+    finally:
+        for process in ours():
+            process.kill()
+
+
+@pytest.fixture
+def train_small(synthetic, backbone, set_up, tmp_path):
     """Run a cascade or CNN recipe with a tiny backbone on small pictures."""
     name, runs = backbone(), count()
 
     def run(recipe, *settings, path=synthetic):
         small = [f"network.backbone={name}", "network.input_size=128", "autoencoder.epochs=1", "heads.epochs=3"]
-        folder, out = ScanFolder(path), tmp_path / f"run-{next(runs)}"
-        return train(folder, folder.scans(), load_recipe(recipe, [*small, *settings]), out, "cpu"), out
+        out = tmp_path / f"run-{next(runs)}"
+        return attempt(set_up(path, out, recipe, *small, *settings), "cpu")[0], out
 
     return run
 
@@ -104,7 +157,8 @@ def train_small(synthetic, backbone, tmp_path):
 @pytest.fixture(scope="session")
 def events():
     def read(run, kind):
-        lines = map(json.loads, (run / "events.jsonl").read_text().splitlines())
+        path = run / "events.jsonl"
+        lines = map(json.loads, path.read_text().split("\n")[:-1]) if path.exists() else ()
         return [event for event in lines if event["event"] == kind]
 
     return read

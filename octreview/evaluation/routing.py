@@ -13,3 +13,9 @@ def collapse_notice(counts: NDArray) -> str:
         return ""
     idle = [f"stage {stage + 1} expert {expert + 1}" for stage, expert in np.argwhere(counts < COLLAPSED_SHARE * scans)]
     return f"Routing has collapsed: under {COLLAPSED_SHARE:.0%} of scans reach {', '.join(idle)}." if idle else ""
+
+
+def routing_entropy(counts: NDArray) -> NDArray:
+    """Along the last axis: 1 where all experts are chosen equally often, 0 where one takes every scan."""
+    shares = counts / counts.sum(-1, keepdims=True)
+    return np.abs((shares * np.log(np.where(shares > 0, shares, 1))).sum(-1)) / np.log(counts.shape[-1])

@@ -12,6 +12,7 @@ from octreview.gui.background import Background
 from octreview.gui.confusion_matrix import ConfusionMatrix
 from octreview.gui.expert_grid import ExpertGrid
 from octreview.gui.theme import label
+from octreview.models.card import MoESpec
 from octreview.reports.figures import counted, percent
 from octreview.review.confusion import Confusion, tally
 from octreview.review.filters import Filter
@@ -70,6 +71,8 @@ class AnalysisTab(QWidget):
             self._stale, self._counting = False, True
             model, against_grades = self.model.currentIndex(), self.reference.currentIndex() == 1
             card, entries = self._session.cards[model], self._session.entries.copy()
+            if isinstance(card.network, MoESpec):
+                self.routing.kernels = card.network.kernels
             count = partial(tally, entries, model, card, against_grades, self.unseen_only.isChecked())
             self._background.run(
                 count, partial(self._on_counted, card.name, against_grades), self.summary.setText, self

@@ -42,7 +42,8 @@ class Background(QObject):
             if not self._joined and isValid(listener):
                 _report(future, on_done, on_error)
 
-        self._pool.submit(work).add_done_callback(lambda future: self._ended.emit(partial(deliver, future)))
+        if not self._joined:
+            self._pool.submit(work).add_done_callback(lambda future: self._ended.emit(partial(deliver, future)))
 
     def join(self) -> None:
         """Let every task finish, unheard."""

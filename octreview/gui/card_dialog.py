@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextBrowser, QVBoxLayo
 
 from octreview.gui.theme import RAISED, WARNING
 from octreview.models.card import Card
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, result_table, subset_table
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, joined, result_table, subset_table
 
 
 class CardDialog(QDialog):
@@ -28,17 +28,25 @@ def _page(card: Card) -> str:
     if not card.test:
         result = "<p>Its training did not finish, so it has not been tested.</p>"
     elif card.patients_may_overlap:
-        result = f"<p>{PATIENTS_MAY_OVERLAP}</p>{_table(result_table(card))}"
+        result = f"<p>{PATIENTS_MAY_OVERLAP}</p>{html_table(result_table(card))}"
     else:
-        result = f"<p>On patients it never saw; intervals come from resampling them.</p>{_table(result_table(card))}"
+        result = (
+            f"<p>On patients it never saw; intervals come from resampling them.</p>{html_table(result_table(card))}"
+        )
+    facts = (
+        card.trained_on,
+        f"Recipe: {card.recipe}.",
+        card.started_from and f"Fine-tuned from {card.started_from}.",
+        card.stopped_early and "Training was stopped before its last update.",
+    )
     return (
-        f"<h2>{escape(card.name)}</h2><h3>What it learned from</h3>"
-        f"<p>{escape(card.trained_on)} Recipe: {escape(card.recipe)}.</p>"
-        f"<p style='color: {WARNING}'>{escape(card.limits)}</p>{_table(subset_table(card))}<h3>How it did</h3>{result}"
+        f"<h2>{escape(card.name)}</h2><h3>What it learned from</h3><p>{escape(joined(*facts))}</p>"
+        f"<p style='color: {WARNING}'>{escape(card.limits)}</p>{html_table(subset_table(card.subsets))}"
+        f"<h3>How it did</h3>{result}"
     )
 
 
-def _table(rows: Rows) -> str:
+def html_table(rows: Rows) -> str:
     header, *body = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
     lines = "".join(f"<tr>{cells}</tr>" for cells in body)
     layout = "width='100%' cellspacing='0' cellpadding='3' style='margin-top: 10px'"

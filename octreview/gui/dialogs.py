@@ -34,6 +34,13 @@ def ask_folder(parent: QWidget, title: str, start: Path, on_answer: Callable[[Pa
     present(dialog)
 
 
+def ask_file(parent: QWidget, title: str, start: Path, kinds: str, on_answer: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent, title, str(start), kinds)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(lambda name: on_answer(Path(name)))
+    present(dialog)
+
+
 def ask_csv_name(parent: QWidget, title: str, suggestion: Path, on_answer: Callable[[Path], object]) -> None:
     dialog = QFileDialog(parent, title, str(suggestion.parent), "CSV tables (*.csv)")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

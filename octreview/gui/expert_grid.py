@@ -13,10 +13,6 @@ from octreview.models.experts import EXPERT_KERNELS, EXPERTS, STAGE_CHANNELS
 from octreview.reports.figures import probability
 
 STAGES = len(STAGE_CHANNELS)
-EXPERT_NAMES = [
-    f"{number}  {size}×{size}" + (f", dilation {dilation}" if dilation > 1 else "")
-    for number, (size, dilation) in enumerate(EXPERT_KERNELS, 1)
-]
 
 
 class ExpertGrid(QWidget):
@@ -24,6 +20,7 @@ class ExpertGrid(QWidget):
 
     def __init__(self, as_path: bool) -> None:
         super().__init__()
+        self.kernels: tuple[tuple[int, int], ...] = EXPERT_KERNELS
         self.values: NDArray | None = None
         self._as_path = as_path
         self.setFixedHeight((EXPERTS + 1) * (self.fontMetrics().height() + 5))
@@ -33,7 +30,12 @@ class ExpertGrid(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        names_width = max(map(self.fontMetrics().horizontalAdvance, EXPERT_NAMES)) + 2
+        names = [
+            f"{number}  {size}×{size}" + (f", dilation {dilation}" if dilation > 1 else "")
+            for number, (size, dilation) in enumerate(self.kernels, 1)
+        ]
+        names.insert(0, "Expert, kernel")
+        names_width = max(map(self.fontMetrics().horizontalAdvance, names)) + 2
         step, height = (self.width() - names_width) / STAGES, self.height() / (EXPERTS + 1)
         centred = Qt.AlignmentFlag.AlignCenter
 
@@ -47,7 +49,7 @@ class ExpertGrid(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QColor(MUTED))
-            for row, name in enumerate(["Expert, kernel", *EXPERT_NAMES]):
+            for row, name in enumerate(names):
                 painter.drawText(QRectF(0, row * height, names_width, height), LEFT, name)
             for stage in range(STAGES):
                 painter.drawText(slot(stage, -1), centred, f"Stage {stage + 1}")

@@ -13,6 +13,7 @@ from octreview.gui.workspace import Workspace
 if TYPE_CHECKING:
     from octreview.gui.window import MainWindow
 
+TABS = ("Review", "Analysis", "Training")
 GRADING_KEYS = (
     "1, 2, 3 …  grade the scan as that class and move on\n"
     "O, U  grade it as other or ungradable and move on\n"
@@ -24,7 +25,7 @@ GRADING_KEYS = (
 
 
 def add_menus(window: "MainWindow") -> list[QAction]:
-    """Gives the actions that need an open folder."""
+    """Gives the actions that need an open folder on screen."""
     needing_folder = []
 
     def add(menu: QMenu, text: str, keys: str, run: Callable[[], object]) -> QAction:
@@ -39,7 +40,10 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     file = window.menuBar().addMenu("&File")
     add(file, "&Open folder…", "Ctrl+O", window.ask_folder)
     add(file, "Open &synthetic scans", "", window.open_demo)
+    file.addSeparator()
+    add(file, "&Train a model…", "Ctrl+T", window.ask_training)
     add(file, "Use another &model…", "", window.ask_model)
+    add(file, "Use the starter models", "", window.use_starters)
     file.addSeparator()
     for model, saved in enumerate(window.models):
         text = f"Export {saved.card.name.replace('&', '&&')} predictions…"
@@ -60,8 +64,8 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     add_for_folder(review, "&Cancel or resume classifying", "Ctrl+.", lambda space: space.progress.cancel_or_resume())
 
     view = window.menuBar().addMenu("&View")
-    add_for_folder(view, "&Review", "Ctrl+1", lambda space: space.tabs.setCurrentIndex(0))
-    add_for_folder(view, "&Analysis", "Ctrl+2", lambda space: space.tabs.setCurrentIndex(1))
+    for place, name in enumerate(TABS):
+        add(view, f"&{name}", f"Ctrl+{place + 1}", partial(window.tabs.setCurrentIndex, place))
     view.addSeparator()
     add_for_folder(view, "Zoom &in", "+ =", lambda space: space.review.viewer.zoom(1))
     add_for_folder(view, "Zoom &out", "-", lambda space: space.review.viewer.zoom(-1))

@@ -12,6 +12,7 @@ from octreview.gui.scan_table import scan_title
 from octreview.gui.theme import LINE, label
 from octreview.gui.viewer import Viewer
 from octreview.inference.job import PredictionJob
+from octreview.reports.figures import joined
 from octreview.review.entry import Entry
 from octreview.review.session import Session
 
@@ -113,7 +114,7 @@ def _facts(entry: Entry, shape: tuple[int, ...] | None) -> str:
         entry.scan.label and f"data set label {entry.scan.label}",
         shape and f"{shape[1]} × {shape[0]} pixels",
     )
-    return "  ·  ".join(fact for fact in facts if fact)
+    return joined(*facts, by="  ·  ")
 
 
 def _why_no_answer(job: PredictionJob) -> str:

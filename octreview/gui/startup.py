@@ -21,7 +21,7 @@ WITHOUT_WINDOW = "The other commands work without a window: see `octreview --hel
 
 @dataclass(frozen=True)
 class Options:
-    models: list[SavedModel]
+    models: list[SavedModel]  # none: those last chosen in the window, or else the starters
     path: Path | None = None
     demo: bool = False
     project: Path | None = None

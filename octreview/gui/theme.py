@@ -1,8 +1,10 @@
 """Colours and small text widgets shared by all panels."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
-from PySide6.QtWidgets import QApplication, QLabel, QPushButton
+from PySide6.QtWidgets import QApplication, QHBoxLayout, QLabel, QPushButton, QWidget
 
 from octreview.reports.colours import class_colour_code
 from octreview.review.grades import OTHER, UNGRADABLE
@@ -26,7 +28,8 @@ QPushButton:flat:focus {{ text-decoration: underline; }}
 QLineEdit {{ border: 1px solid {LINE}; border-radius: 3px; padding: 3px; background: {BASE}; }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
-QTabWidget::pane {{ border: none; }}
+QPushButton[role=primary]:enabled {{ background: {SELECTED}; border-color: {ACCENT}; font-weight: 600; }}
+QTreeView::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
 QTabBar::tab {{ padding: 7px 18px; color: {MUTED}; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
 QStatusBar::item {{ border: none; }}
@@ -62,9 +65,27 @@ def apply_theme(application: QApplication) -> None:
 
 def link_button(text: str = "") -> QPushButton:
     """A click leaves the focus where it was, so the arrow keys go on moving through the scans."""
-    button = QPushButton(text.replace("&", "&&"), flat=True)
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    return button
+    link = QPushButton(text.replace("&", "&&"), flat=True, autoDefault=False)
+    link.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return link
+
+
+def button(text: str, on_click: Callable[[], object], primary: bool = False) -> QPushButton:
+    widget = QPushButton(text, autoDefault=False)
+    widget.setProperty("role", "primary" if primary else "")
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def row(*parts: QWidget | None, stretched: QWidget | None = None) -> QHBoxLayout:
+    """None is a gap that takes the spare width."""
+    layout = QHBoxLayout()
+    for part in parts:
+        if part is None:
+            layout.addStretch()
+        else:
+            layout.addWidget(part, int(part is stretched))
+    return layout
 
 
 def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = False) -> QLabel:

@@ -1,29 +1,33 @@
 """The main window: opens folders, and owns what outlives any one of them."""
 
 import getpass
+import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData, QSettings, QTimer
+from PySide6.QtCore import QMimeData, QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from octreview.cache import Cache
+from octreview.errors import UserError
 from octreview.gui import dialogs
 from octreview.gui.background import Background
 from octreview.gui.card_dialog import CardDialog
 from octreview.gui.download import Downloader
 from octreview.gui.exports import Exports
 from octreview.gui.held_keys import HeldKeys
-from octreview.gui.menus import add_menus
+from octreview.gui.menus import TABS, add_menus
 from octreview.gui.startup import Options
 from octreview.gui.theme import label
+from octreview.gui.training.monitor import Monitor
+from octreview.gui.training.tab import TrainingTab
 from octreview.gui.welcome import Welcome
 from octreview.gui.workspace import Workers, Workspace
 from octreview.inference.predictor import Predictor
 from octreview.models.card import Card
-from octreview.models.saved import SavedModel
+from octreview.models.saved import STARTERS, SavedModel
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.project import Project
 from octreview.review.session import Session
@@ -31,6 +35,7 @@ from octreview.scans.folder import ScanFolder
 from octreview.storage import cache_folder, data_folder
 
 NOTICE_MS = 10_000
+TRAINING = TABS.index("Training")
 
 
 class MainWindow(QMainWindow):
@@ -41,10 +46,11 @@ class MainWindow(QMainWindow):
         self.reader = options.reader or str(self._settings.value("reader", "")) or _login_name()
         self.workspace: Workspace | None = None
         self._cache = Cache()
-        self._predictors = [Predictor(model, self._cache, options.device) for model in options.models]
+        models, lost = (options.models, "") if options.models else self._remembered_models()
+        self._predictors = [Predictor(model, self._cache, options.device) for model in models]
         self._sessions: list[Session] = []  # closed ones stay until their threads have ended
         self._reopen: Callable[[], None] = lambda: None
-        self._closed = False
+        self._closed, self._project_path = False, options.project
         self._workers = Workers(Background(self), Background(self), Background(self), Downloader(self))
         self.exports = Exports(self, self._workers.other, self._say)
 
@@ -59,10 +65,29 @@ class MainWindow(QMainWindow):
         welcome = Welcome()
         welcome.open_folder.clicked.connect(self.ask_folder)
         welcome.open_demo.clicked.connect(self.open_demo)
-        self.setCentralWidget(welcome)
+        self.training = TrainingTab(Monitor(self))
+        self.training.new_asked.connect(self.ask_training)
+        self.training.model_chosen.connect(self.use_model)
+        self.tabs = QTabBar(expanding=False, drawBase=False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for name in TABS:
+            self.tabs.addTab(name)
+        self.tabs.currentChanged.connect(self._on_tab)
+        self._scans_page: QWidget = welcome
+        self._pages = QStackedWidget()
+        self._pages.addWidget(welcome)
+        self._pages.addWidget(self.training)
+        self.setCentralWidget(centre := QWidget())
+        layout = QVBoxLayout(centre)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.tabs)
+        layout.addWidget(self._pages)
         self._build_menus()
         self.winId()  # makes the native window now, for the filter to watch
         self.windowHandle().installEventFilter(HeldKeys(self))
+        if lost:
+            dialogs.tell(self, "The starter models are in use", lost)
         if options.demo:
             self.open_demo()
         elif options.path:
@@ -86,7 +111,6 @@ class MainWindow(QMainWindow):
             folder = ScanFolder(write_synthetic_folder(cache_folder() / "synthetic scans"))
             return folder, Project(self._options.project or data_folder() / "demo.octreview")
 
-        self._say("Drawing synthetic scans…")
         self._open(prepare, synthetic=True)
 
     def ask_reader(self) -> None:
@@ -98,21 +122,52 @@ class MainWindow(QMainWindow):
 
         dialogs.ask_text(self, "Change reader", "Grade under the name:", self.reader, change)
 
+    def ask_training(self) -> None:
+        session = self.workspace.session if self.workspace else None
+        self.tabs.setCurrentIndex(TRAINING)
+        ask = partial(self.training.ask_new, session.folder.path if session else None, self._project_path, self.models)
+        # Behind any grade that is still being saved, so that the run learns from it.
+        self._workers.saving.run(lambda: None, lambda _: ask(), self._say)
+
     def ask_model(self) -> None:
-        def load(path: Path) -> None:
-            self._workers.other.run(
-                partial(SavedModel.open, path), use, partial(dialogs.tell, self, "Cannot use this model")
-            )
+        dialogs.ask_folder(self, "Choose a run or model folder", Path.home(), self.use_model)
+
+    def use_model(self, path: Path) -> None:
+        """It takes the place of the model of its own kind, or else joins the others."""
 
         def use(model: SavedModel) -> None:
-            # It takes the place of the model of its own kind, or else joins the others.
-            kinds = [each.card.network.kind for each in self.models]
+            models, kinds = self.models, [each.card.network.kind for each in self.models]
             place = kinds.index(model.card.network.kind) if model.card.network.kind in kinds else len(kinds)
-            self._predictors[place : place + 1] = [Predictor(model, self._cache, self._options.device)]
-            self._build_menus()
-            self._reopen()
+            models[place : place + 1] = [model]
+            self._use(models)
 
-        dialogs.ask_folder(self, "Choose a run or model folder", Path.home(), load)
+        self._workers.other.run(
+            partial(SavedModel.open, path), use, partial(dialogs.tell, self, "Cannot use this model")
+        )
+
+    def use_starters(self) -> None:
+        self._workers.other.run(lambda: [SavedModel.open(name) for name in STARTERS], self._use, self._say)
+
+    def _use(self, models: list[SavedModel]) -> None:
+        loaded = {id(predictor.model): predictor for predictor in self._predictors}
+        self._predictors = [
+            loaded.get(id(each)) or Predictor(each, self._cache, self._options.device) for each in models
+        ]
+        self._settings.setValue("models", json.dumps([model.source for model in models]))
+        self._build_menus()
+        self._reopen()
+        self.tabs.setCurrentIndex(0)
+        self._say(f"Models in use: {', '.join(model.card.name for model in models)}.")
+
+    def _remembered_models(self) -> tuple[list[SavedModel], str]:
+        """With the cause, if they had to give way to the starters."""
+        try:
+            return [
+                SavedModel.open(name) for name in json.loads(str(self._settings.value("models", "[]"))) or STARTERS
+            ], ""
+        except (UserError, ValueError) as error:
+            self._settings.remove("models")
+            return [SavedModel.open(name) for name in STARTERS], f"A model that you chose cannot be opened. {error}"
 
     def show_card(self, card: Card) -> None:
         dialogs.present(CardDialog(card, self))
@@ -120,6 +175,7 @@ class MainWindow(QMainWindow):
     def join(self) -> None:
         """After the window has closed: let grades and exports finish, and wait for the workers to stop."""
         self._workers.join()
+        self.training.join()
         for session in self._sessions:
             session.join()
         self._cache.close()
@@ -143,22 +199,36 @@ class MainWindow(QMainWindow):
         self._sessions = [*(each for each in self._sessions if each.running), session]
         self.workspace = Workspace(session, synthetic, self._workers)
         self.workspace.failed.connect(partial(dialogs.tell, self))
-        self.setCentralWidget(self.workspace)
+        self.workspace.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
+        self._pages.removeWidget(self._scans_page)
+        self._scans_page.deleteLater()
+        self._scans_page, self._project_path = self.workspace, project.path if synthetic else self._options.project
+        self._pages.addWidget(self.workspace)
         self.statusBar().addWidget(self.workspace.progress, 1)
-        self.workspace.show()  # now, or it could not take the focus
-        self.workspace.scans.view.setFocus()
+        self.tabs.setCurrentIndex(0)
+        self._on_tab()
         self.setWindowTitle(f"{folder.path.name} – octreview")
-        self.notice.clear()
         self._reopen = partial(self._open, lambda: (folder, project), synthetic)
+
+    def _on_tab(self) -> None:
+        training = self.tabs.currentIndex() == TRAINING
+        self._pages.setCurrentWidget(self.training if training else self._scans_page)
+        if training:
+            self.training.take_focus()
+        elif self.workspace:
+            self.workspace.tabs.setCurrentIndex(self.tabs.currentIndex())
+            self.workspace.take_focus()
+        self._enable_actions()
+
+    def _enable_actions(self) -> None:
         for action in self._folder_actions:
-            action.setEnabled(True)
+            action.setEnabled(self.workspace is not None and self.tabs.currentIndex() != TRAINING)
 
     def _build_menus(self) -> None:
         for action in self.menuBar().actions():
             action.menu().deleteLater()
         self._folder_actions = add_menus(self)
-        for action in self._folder_actions:
-            action.setEnabled(self.workspace is not None)
+        self._enable_actions()
 
     def _say(self, text: str) -> None:
         self.notice.setText(f"{text}   ")
@@ -177,6 +247,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._closed = True
+        self.training.monitor.stop()
         if self.workspace:
             self.workspace.stop()
 

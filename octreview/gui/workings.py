@@ -6,7 +6,7 @@ from octreview.gui.bars import ProbabilityBars
 from octreview.gui.expert_grid import ExpertGrid
 from octreview.gui.theme import label
 from octreview.inference.prediction import Prediction, stage_probabilities
-from octreview.models.card import Card
+from octreview.models.card import Card, MoESpec
 from octreview.scans.scan import ABNORMAL, NORMAL
 
 
@@ -26,9 +26,11 @@ class Workings(QWidget):
 
 
 class ExpertPath(Workings):
-    def __init__(self) -> None:
+    def __init__(self, spec: MoESpec) -> None:
         self.heading, self.grid = label(role="heading"), ExpertGrid(as_path=True)
-        super().__init__(self.heading, self.grid, label("Which filters ran; not a clinical explanation.", "muted"))
+        self.grid.kernels = spec.kernels
+        meaning = "Which filters ran" if spec.top_k == 1 else "Each stage also ran its second best"
+        super().__init__(self.heading, self.grid, label(f"{meaning}; not a clinical explanation.", "muted"))
 
     def show_prediction(self, prediction: Prediction | None) -> None:
         self.heading.setText(f"Expert path  {prediction.experts.replace('-', ' → ') if prediction else ''}")
@@ -58,6 +60,6 @@ class TwoStages(Workings):
 
 
 def workings_of(card: Card) -> Workings:
-    if card.network.kind == "moe":
-        return ExpertPath()
+    if isinstance(card.network, MoESpec):
+        return ExpertPath(card.network)
     return TwoStages(card.classes) if card.staged else Workings()

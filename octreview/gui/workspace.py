@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from octreview.gui.analysis_tab import AnalysisTab
 from octreview.gui.background import Background, message_of
@@ -49,11 +49,9 @@ class Workspace(QWidget):
         self.analysis = AnalysisTab(session, workers.other)
         self.progress = ProgressStrip(session)
         self.banner = label(SYNTHETIC, "banner")
-        self.tabs = QTabWidget()
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.addTab(self.review, "Review")
-        self.tabs.addTab(self.analysis, "Analysis")
+        self.tabs = QStackedWidget()
+        self.tabs.addWidget(self.review)
+        self.tabs.addWidget(self.analysis)
         self._splitter = QSplitter(childrenCollapsible=False)
         self._splitter.addWidget(self.scans)
         self._splitter.addWidget(self.tabs)
@@ -74,7 +72,7 @@ class Workspace(QWidget):
         self.grader.said.connect(self._on_grader_said)
         self.grader.failed.connect(lambda message: self.failed.emit("The grade was not saved", message))
         self.analysis.cell_opened.connect(self._show_cell)
-        self.tabs.currentChanged.connect(self._on_tab)
+        self.tabs.currentChanged.connect(self.take_focus)
         self.scans.show_session(session)
         self._splitter.setSizes([430, 930])
         self._state: object = None
@@ -130,5 +128,5 @@ class Workspace(QWidget):
         self.scans.show_only(subset)
         self.scans.select_row(0)
 
-    def _on_tab(self) -> None:
+    def take_focus(self) -> None:
         (self.scans.view if self.tabs.currentWidget() is self.review else self.analysis.matrix).setFocus()

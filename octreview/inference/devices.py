@@ -10,14 +10,19 @@ from octreview.errors import UserError
 _GPU_TURN = threading.Lock()
 
 
+def available_devices() -> list[str]:
+    """The fastest first."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
+    return [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+
+
 def choose_device(name: str = "auto") -> torch.device:
     """`auto` is the GPU where there is one."""
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
-    available = [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+    available = available_devices()
     chosen = {"auto": available[0], "cuda": "cuda:0"}.get(name, name)
     if chosen not in available:
         raise UserError(f"There is no device {name!r} here. Choose from auto, {', '.join(available)}.")
-    if chosen in gpus:
+    if chosen.startswith("cuda"):
         torch.backends.cudnn.allow_tf32 = False  # cuDNN's default is coarse enough to change the first routers' choices
     return torch.device(chosen)
 

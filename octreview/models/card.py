@@ -4,7 +4,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-FORMAT = 1
+from octreview.models.experts import EXPERT_KERNELS, EXPERTS
+
+FORMAT = 2  # adds keys to format 1, whose cards open as they are
 SEEN_DIGEST_LENGTH = 16
 
 
@@ -24,7 +26,14 @@ class MoESpec(Strict):
     backbone: ClassVar[str] = "resnet18.tv_in1k"
     kind: Literal["moe"] = "moe"
     input_size: int = Field(default=224, ge=64, le=1024)
-    standardise_routers: bool = False
+    standardise_routers: bool = Field(default=False, description="Normalise what each router reads.")
+    top_k: int = Field(default=1, ge=1, le=2, description="How many experts run at each stage.")
+    progressive: bool = Field(default=True, description="Each router also reads the earlier routers' probabilities.")
+    heterogeneous: bool = Field(default=True, description="The experts' filters differ. Otherwise all are 3×3.")
+
+    @property
+    def kernels(self) -> tuple[tuple[int, int], ...]:
+        return EXPERT_KERNELS if self.heterogeneous else EXPERT_KERNELS[:1] * EXPERTS
 
 
 class CascadeSpec(Strict):
@@ -33,9 +42,9 @@ class CascadeSpec(Strict):
     input_size: int = Field(default=448, ge=64, le=2048, multiple_of=8)  # twice the largest scale
     backbone: Backbone = "densenet201.tv_in1k"
     resizer: Literal["autoencoder", "plain"] = "autoencoder"
-    tuned_block: int = Field(default=0, ge=0, le=4)  # the dense block that is fine-tuned; 0 is none
+    tuned_block: int = Field(default=0, ge=0, le=4, description="The dense block that is fine-tuned; 0 is none.")
     head: HeadKind = "mlp"
-    staged: bool = True  # false: one head for all classes at once
+    staged: bool = Field(default=True, description="Two stages. Otherwise one head for all classes at once.")
 
     @model_validator(mode="after")
     def _only_densenets_are_tuned(self) -> Self:
@@ -53,6 +62,7 @@ class CnnSpec(Strict):
 
 
 Spec = Annotated[MoESpec | CascadeSpec | CnnSpec, Field(discriminator="kind")]
+SPECS = (MoESpec, CascadeSpec, CnnSpec)
 
 
 class Estimate(Strict):
@@ -75,6 +85,8 @@ class Card(Strict):
     classes: list[str] = Field(min_length=2)
     borrowed_digest: str = ""  # of the ImageNet weights that the model uses unchanged and does not store
     recipe: str = ""
+    started_from: str = ""  # the name of the model that it was fine-tuned from
+    stopped_early: bool = False
     trained_on: str = ""
     limits: str = ""
     subsets: dict[str, Subset] = {}

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from octreview.models.card import MoESpec
-from octreview.models.experts import EXPERT_KERNELS, EXPERTS, STAGE_CHANNELS
+from octreview.models.experts import EXPERTS, STAGE_CHANNELS
 from octreview.models.network import Network, Output, lead
 
 REDUCTION = 8
@@ -68,11 +68,12 @@ class RoutedNorm(nn.Module):
 
 
 class LightMoE(nn.Module):
-    def __init__(self, channels: int, earlier_stages: int, standardise_router: bool) -> None:
+    def __init__(self, channels: int, earlier_stages: int, spec: MoESpec) -> None:
         super().__init__()
-        inputs, narrow = channels + EXPERTS * earlier_stages, channels // REDUCTION
+        self._top_k, self._earlier_stages = spec.top_k, earlier_stages * spec.progressive
+        inputs, narrow = channels + EXPERTS * self._earlier_stages, channels // REDUCTION
         self.router = nn.Sequential(
-            nn.BatchNorm1d(inputs, affine=False) if standardise_router else nn.Identity(),
+            nn.BatchNorm1d(inputs, affine=False) if spec.standardise_routers else nn.Identity(),
             nn.Linear(inputs, ROUTER_WIDTH),
             nn.ReLU(),
             nn.Linear(ROUTER_WIDTH, EXPERTS),
@@ -80,7 +81,7 @@ class LightMoE(nn.Module):
         self.reduce, self.reduce_norm = RoutedLinear(channels, narrow), RoutedNorm(narrow)
         self.filters = nn.ModuleList(
             nn.Conv2d(narrow, narrow, size, padding=size // 2 * dilation, dilation=dilation, groups=narrow, bias=False)
-            for size, dilation in EXPERT_KERNELS
+            for size, dilation in spec.kernels
         )
         self.filter_norm = RoutedNorm(narrow)
         self.restore, self.restore_norm = RoutedLinear(narrow, channels), RoutedNorm(channels)
@@ -90,16 +91,23 @@ class LightMoE(nn.Module):
         # A rounding error here would choose another expert, so routers never run in low precision.
         with torch.autocast(x.device.type, enabled=False):
             pooled = _positions(x).mean(1, dtype=self.reduce.weight.dtype)
-            probabilities = self.router(torch.cat([pooled, *earlier], 1)).softmax(1)
-        top, index = probabilities.max(1, keepdim=True)
-        chosen = torch.zeros_like(probabilities).scatter(1, index, 1.0)
+            probabilities = self.router(torch.cat([pooled, *earlier[: self._earlier_stages]], 1)).softmax(1)
+        if self._top_k == 1:
+            top, index = probabilities.max(1)
+            straight_through = 1 + (top - top.detach())  # 1 going forward; carries the loss to the router going back
+            return torch.addcmul(x, self._experts(x, index), straight_through[:, None, None, None]), probabilities
+        top, index = probabilities.topk(self._top_k)
+        # A scan goes through once for each of its experts, so it counts in the batch statistics of both.
+        outputs = self._experts(torch.cat([x] * self._top_k), index.T.flatten()).unflatten(0, (self._top_k, -1))
+        gates = (top / top.sum(1, keepdim=True)).T
+        return x + (outputs * gates[:, :, None, None, None]).sum(0), probabilities
 
+    def _experts(self, x: Tensor, index: Tensor) -> Tensor:
+        chosen = self.reduce.weight.new_zeros(len(x), EXPERTS).scatter(1, index[:, None], 1.0)
         narrow = _grid(self.reduce_norm(self.reduce(_positions(x), chosen), chosen).relu(), x)
         filtered: Any = sum(conv(narrow) * chosen[:, k, None, None, None] for k, conv in enumerate(self.filters))
         narrow = self.filter_norm(_positions(filtered), chosen).relu()
-        expert = _grid(self.restore_norm(self.restore(narrow, chosen), chosen), x)
-        straight_through = 1 + (top - top.detach())  # 1 going forward; carries the loss to the router going back
-        return torch.addcmul(x, expert, straight_through[:, :, None, None]), probabilities
+        return _grid(self.restore_norm(self.restore(narrow, chosen), chosen), x)
 
 
 def _positions(grid: Tensor) -> Tensor:
@@ -111,11 +119,10 @@ def _grid(positions: Tensor, like: Tensor) -> Tensor:
 
 
 class MoE(Network):
-    def __init__(self, classes: int, standardise_routers: bool = False) -> None:
-        super().__init__(MoESpec.backbone, num_classes=classes)
-        self.mixtures = nn.ModuleList(
-            LightMoE(channels, stage, standardise_routers) for stage, channels in enumerate(STAGE_CHANNELS)
-        )
+    def __init__(self, spec: MoESpec, classes: int) -> None:
+        super().__init__(spec.backbone, num_classes=classes)
+        self.spec = spec
+        self.mixtures = nn.ModuleList(LightMoE(channels, stage, spec) for stage, channels in enumerate(STAGE_CHANNELS))
 
     def forward(self, grey: Tensor) -> Output:
         net = self.backbone
@@ -129,6 +136,8 @@ class MoE(Network):
     def tolerant_layers(self) -> list[nn.Module]:
         """Only what follows the second router: it and the first are often nearly tied, so rounding would move paths.
         A mixture's output can be negative, which rules out the convolutions that read it directly."""
+        if self.spec.top_k > 1:  # `narrowest_lead` watches only the first choice
+            return []
         return [self.backbone.layer3[0].conv2, self.backbone.layer3[1], self.backbone.layer4]
 
     def narrowest_lead(self, output: Output) -> Tensor:

@@ -37,6 +37,15 @@ class SavedModel:
         except (ValueError, AttributeError, TypeError) as error:
             raise UserError(f"The card of the model {name} is damaged: {cause_of(error)}.") from error
 
+    @property
+    def source(self) -> str:
+        """What `open` takes. For a starter that is its name, which outlasts a reinstall."""
+        return (
+            self.folder.name
+            if self.folder.parent == shipped_folder("resources") / "models"
+            else str(self.folder.absolute())
+        )
+
     @cached_property
     def identity(self) -> str:
         """Differs between any two models that could answer differently."""

@@ -28,7 +28,7 @@ def check_backbone(name: str) -> None:
 def build_network(spec: Spec, classes: list[str]) -> Network:
     check_backbone(spec.backbone)
     if isinstance(spec, MoESpec):
-        return MoE(len(classes), spec.standardise_routers)
+        return MoE(spec, len(classes))
     return Cascade(spec, classes) if isinstance(spec, CascadeSpec) else Cnn(spec, len(classes))
 
 

@@ -15,8 +15,8 @@ from octreview.reports.colours import class_colour_code
 from octreview.reports.figures import NOT_A_DEVICE, PATIENTS_MAY_OVERLAP, Rows, confusion_table, p_value
 from octreview.storage import read_text, shipped_folder, write_text
 from octreview.tables import write_table
+from octreview.training.run_folder import RunFolder
 
-REPORT_FILE = "results.html"
 FIGURES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced",
@@ -42,7 +42,7 @@ class Result:
         return [(curve.name, class_colour_code(curve.name), _points(curve)) for curve in roc_curves(self.scored)]
 
 
-def write_report(out: Path, recipe: str, files: Mapping[tuple[str, str], Path], overlap: bool) -> list[Rows]:
+def write_report(run: RunFolder, files: Mapping[tuple[str, str], Path], overlap: bool) -> list[Rows]:
     """Write results.html and results.csv, and give the tables."""
     tasks: dict[str, list[Result]] = {}
     for (task, method), path in files.items():
@@ -57,12 +57,12 @@ def write_report(out: Path, recipe: str, files: Mapping[tuple[str, str], Path], 
         for task, results in tasks.items()
         for each in results
     )
-    write_table(out / "results.csv", [*columns, "patients_may_overlap"], rows)
+    write_table(run.path / "results.csv", [*columns, "patients_may_overlap"], rows)
     tables = {task: _table(task, results) for task, results in tasks.items()}
     template = jinja2.Template(read_text(shipped_folder("resources") / "cross_validation.html"), autoescape=True)
     warning = PATIENTS_MAY_OVERLAP if overlap else ""
-    page = template.render(recipe=recipe, tasks=tasks, tables=tables, warning=warning, footer=NOT_A_DEVICE)
-    write_text(out / REPORT_FILE, page)
+    page = template.render(recipe=run.recipe.name, tasks=tasks, tables=tables, warning=warning, footer=NOT_A_DEVICE)
+    write_text(run.report, page)
     return list(tables.values())
 
 

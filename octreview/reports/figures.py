@@ -1,9 +1,9 @@
 """Figures as text, the same in the terminal and the window."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from octreview.models.card import Card
+from octreview.models.card import Card, Subset
 
 NOT_A_DEVICE = "For research and review. Not a medical device."
 PATIENTS_MAY_OVERLAP = "Test scans may share patients with the training scans, so these figures may be inflated."
@@ -24,8 +24,26 @@ CLASS_FIGURES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "pr
 Rows = list[list[str]]  # the first is the header
 
 
+def figure_name(key: str) -> str:
+    """`macro_f1` as "Macro-F1", `DRUSEN f1` as "DRUSEN F1"."""
+    label, _, name = key.rpartition(" ")
+    word = NAMES.get(name) or CLASS_FIGURES.get(name) or name.upper()
+    return f"{label} {word if word.isupper() else word.lower()}" if label else word
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(*parts: object, by: str = " ") -> str:
+    """Leaves out the parts that are empty or false."""
+    return by.join(str(part) for part in parts if part)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
 
 
 def shortened(name: str, length: int = 12) -> str:
@@ -49,7 +67,7 @@ def evaluation_tables(figures: dict[str, Any]) -> list[Rows]:
     overall = [["Figure", "Value", "95% interval"]]
     for key, name in NAMES.items():
         show = percent if key in PERCENTAGES else decimal
-        overall.append([name, show(figures[key]), _span(figures["intervals"].get(key), show)])
+        overall.append([name, show(figures[key]), span(figures["intervals"].get(key), show)])
     by_class = [["Class", "Scans", *CLASS_FIGURES.values(), "AUROC"]] + [
         [name, f"{own['scans']:,}", *(percent(own[key]) for key in CLASS_FIGURES), decimal(own["auroc"])]
         for name, own in figures["per_class"].items()
@@ -90,11 +108,11 @@ def comparison_table(result: dict[str, Any]) -> Rows:
     return rows if result["folds"] else [row[:-1] for row in rows]
 
 
-def subset_table(card: Card) -> Rows:
-    return [["Subset", "Patients", *card.classes]] + [
+def subset_table(subsets: Mapping[str, Subset]) -> Rows:
+    return [["Subset", "Patients", *next((subset.scans for subset in subsets.values()), ())]] + [
         [name.capitalize(), "unknown" if subset.patients is None else f"{subset.patients:,}"]
-        + [f"{subset.scans[label]:,}" for label in card.classes]
-        for name, subset in card.subsets.items()
+        + [f"{count:,}" for count in subset.scans.values()]
+        for name, subset in subsets.items()
     ]
 
 
@@ -103,13 +121,13 @@ def result_table(card: Card) -> Rows:
         [
             NAMES.get(key, key),
             percent(figure.value),
-            _span(None if figure.low is None else (figure.low, figure.high), percent),
+            span(None if figure.low is None else (figure.low, figure.high), percent),
         ]
         for key, figure in card.test.items()
     ]
 
 
-def _span(bounds: Sequence[float | None] | None, show: Callable[[float | None], str]) -> str:
+def span(bounds: Sequence[float | None] | None, show: Callable[[float | None], str]) -> str:
     if bounds is None:
         return ""
     # Resampling cannot make an error that the scans lack, so a span of nothing would pass for certainty.

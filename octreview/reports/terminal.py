@@ -11,13 +11,18 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from octreview.parallel import Progress
-from octreview.reports.figures import Rows
+from octreview.reports.figures import Rows, counted
 
 LOG_EVERY_S = 10
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def say_left_out(count: int) -> None:
+    if count:
+        say(f"Left out {counted(count, 'scan')} with no label or unreadable; `octreview scan` lists them.")
 
 
 def print_table(rows: Rows) -> None:

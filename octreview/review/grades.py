@@ -101,6 +101,9 @@ class GradeBook:
         write_table(path, GRADE_COLUMNS, rows)
         return len(rows)
 
+    def readers(self, scans: Sequence[Scan]) -> list[str]:
+        return sorted({reader for standing in self.standing(scans) for reader in standing.grades})
+
     def as_labels(self, scans: Sequence[Scan], reader: str) -> list[Scan]:
         """The scans that `reader` put in a class, with that grade in place of the data set's label."""
         standing = [each.grades for each in self.standing(scans)]
@@ -110,7 +113,7 @@ class GradeBook:
             if reader in grades and grades[reader].grade not in (UNGRADABLE, OTHER)
         ]
         if not graded:
-            readers = ", ".join(sorted({name for grades in standing for name in grades})) or "none"
+            readers = ", ".join(self.readers(scans)) or "none"
             raise UserError(f"These scans have no grades by {reader!r}. Readers with grades here: {readers}.")
         return graded
 

@@ -1,18 +1,30 @@
 """Finding the scans under a folder, which is only ever read."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from natsort import natsort_keygen, ns
 
+from octreview.cache import Cache
 from octreview.errors import UserError, cause_of
-from octreview.parallel import Progress, in_parallel, no_progress, watched
-from octreview.scans.decode import SUFFIXES, Pixels, ScanFile, UnreadableScan, count_pages, resized
+from octreview.parallel import Progress, batches, in_parallel, no_progress, watched
+from octreview.scans.decode import (
+    PREPROCESSING_VERSION,
+    SUFFIXES,
+    Pixels,
+    ScanFile,
+    UnreadableScan,
+    count_pages,
+    resized,
+)
+from octreview.scans.digests import digests_of
 from octreview.scans.labels import describe
 from octreview.scans.scan import Scan
 
+CHECKED_AT_ONCE = 32
 natural_order = natsort_keygen(alg=ns.IGNORECASE)
 
 
@@ -85,11 +97,22 @@ class ScanFolder:
             return Reading(scan, digest, problem=str(error))
         return Reading(scan, digest, len(file.content), pixels if side is None else resized(pixels, side))
 
-    def check(self, scans: list[Scan], progress: Progress = no_progress) -> list[Reading]:
-        """Decode every scan in parallel, keeping digests and problems but no pixels."""
+    def check(self, scans: Sequence[Scan], cache: Cache, progress: Progress = no_progress) -> list[Reading]:
+        """Each scan's digest or problem. Content that has been decoded before is not decoded again."""
 
-        def without_pixels(scan: Scan) -> Reading:
-            reading = self.read(scan)
-            return Reading(scan, reading.digest, problem=reading.problem)
+        def key(scan: Scan, digest: str) -> str:
+            return f"readable {PREPROCESSING_VERSION} {digest} {scan.frame}"
 
-        return list(watched(in_parallel(without_pixels, scans), "Checking scans", len(scans), progress))
+        def check_batch(batch: Sequence[Scan]) -> list[Reading]:
+            digests = digests_of([self.root / scan.path for scan in batch], cache)
+            known = cache.get(list(map(key, batch, digests)))
+            readings = [
+                Reading(scan, digest) if readable else replace(self.read(scan), pixels=None)
+                for scan, digest, readable in zip(batch, digests, known, strict=True)
+            ]
+            if not all(known):
+                cache.put({key(each.scan, each.digest): b"1" for each in readings if not each.problem})
+            return readings
+
+        readings = chain.from_iterable(in_parallel(check_batch, batches(scans, CHECKED_AT_ONCE)))
+        return list(watched(readings, "Checking scans", len(scans), progress))

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
 
+from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.models.resizer import Autoencoder, PlainResizer
+from octreview.storage import replacing
 from octreview.training.context import Context
 from octreview.training.minimise import minimise
 
@@ -50,4 +54,19 @@ def fit_autoencoder(network: Autoencoder, scans: Integers, context: Context) -> 
     def loss_of(grey: Tensor) -> Tensor:
         return autoencoder_loss(network, grey, recipe.delta)
 
-    minimise("autoencoder", network, batches, loss_of, recipe.epochs, recipe.learning_rate, context.log)
+    def goes_on() -> bool:
+        draw_reconstructions(network, scans, context)
+        return not context.log.stop_wished()
+
+    minimise("autoencoder", network, batches, loss_of, recipe.epochs, recipe.learning_rate, context.log, goes_on)
+
+
+@torch.no_grad()
+def draw_reconstructions(network: Autoencoder, scans: Integers, context: Context) -> None:
+    """The first scan, and beside it what is rebuilt from each of its three pictures."""
+    grey = context.input(scans[:1])
+    rebuilt = (network.reconstruct(picture, scale) for scale, picture in enumerate(network(grey)))
+    row = torch.cat([grey, *rebuilt], 3)[0, 0].clamp(0, 1).mul(255).byte().cpu().numpy()
+    # Windows refuses to replace a file that the window is reading, and a picture is not worth a run.
+    with suppress(UserError), replacing(context.log.run.reconstructions) as draft:
+        Image.fromarray(row).save(draft, "PNG", compress_level=1)

@@ -14,7 +14,7 @@ from octreview.models.resizer import Autoencoder
 from octreview.models.weights import digest_of, read_tensors, write_tensors
 from octreview.scans.decode import PREPROCESSING_VERSION
 from octreview.storage import cache_folder
-from octreview.training.autoencoder import fit_autoencoder
+from octreview.training.autoencoder import draw_reconstructions, fit_autoencoder
 from octreview.training.context import Context
 from octreview.training.features import extract
 from octreview.training.heads import fit_head, fit_stages
@@ -55,13 +55,18 @@ def _fit_extractor(network: Cascade, partition: Partition, context: Context) -> 
     with suppress(UserError):
         if (kept := read_tensors(path)).keys() == learned().keys():
             network.load_state_dict(kept, strict=False)
+            context.log.note("The feature extractor is in the cache, from a run with the same scans and settings.")
+            if isinstance(network.resizer, Autoencoder):
+                draw_reconstructions(network.resizer.to(context.device), partition.train, context)
             return
-    if isinstance(network.resizer, Autoencoder):
+    inherited = context.earlier and getattr(context.earlier.card.network, "resizer", "") == "autoencoder"
+    if isinstance(network.resizer, Autoencoder) and not inherited:
         fit_autoencoder(network.resizer.to(context.device), partition.train, context)
     if network.spec.tuned_block:
         _tune_block(network, partition, context)
-    with suppress(UserError):
-        write_tensors(path, learned())
+    if not context.log.stopped_early:
+        with suppress(UserError):
+            write_tensors(path, learned())
 
 
 def _extractor_key(network: Cascade, partition: Partition, context: Context) -> str:
@@ -73,6 +78,7 @@ def _extractor_key(network: Cascade, partition: Partition, context: Context) -> 
         scans += [f"{data.key(scan)} {data.labels[scan]} {partition.groups[scan]}" for scan in partition.train]
         scans += [f"{data.key(scan)} {data.labels[scan]}" for scan in partition.validation]
         scans.append(digest_of(network.backbone.state_dict()))
+    scans += [context.earlier.identity] if context.earlier else []
     text = f"{PREPROCESSING_VERSION} {recipe.model_dump_json(include=settings)} {scans}"
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from octreview.evaluation.metrics import Integers
 from octreview.models.network import as_input
+from octreview.models.saved import SavedModel
 from octreview.training.data import TrainingData
 from octreview.training.events import RunLog
 from octreview.training.recipe import Recipe
@@ -20,6 +21,8 @@ class Context:
     device: torch.device
     log: RunLog
     imagenet_weights: Path | None
+    earlier: SavedModel | None  # the model to fine-tune
+    checkpoint: Path
 
     def input(self, scans: Integers) -> Tensor:
         return as_input(torch.from_numpy(self.data.pixels(scans)).to(self.device, non_blocking=True))

@@ -1,10 +1,12 @@
 """The labelled scans of a run, with as many of their pixels in memory as a budget allows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
+from octreview.cache import Cache
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.parallel import Progress, in_parallel, watched
@@ -20,45 +22,58 @@ class TrainingData:
     folder: ScanFolder
     scans: list[Scan]
     digests: list[str]
-    held: Pixels  # (scans, side, side), for the first scans
-    classes: list[str]
-    labels: Integers  # indices into `classes`
     unreadable: dict[str, str]  # the cause for each path left out
+    binary: bool = False  # every class but NORMAL is ABNORMAL
+    held: Pixels = field(default_factory=lambda: np.empty((0, 0, 0), np.uint8))  # of the first scans
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [class_of(scan.label, (ABNORMAL, NORMAL)) if self.binary else scan.label for scan in self.scans]
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted(set(self._names))
+
+    @cached_property
+    def labels(self) -> Integers:
+        """Indices into `classes`."""
+        return np.searchsorted(self.classes, self._names)
 
     def pixels(self, indices: Integers) -> Pixels:
         if indices.max() < len(self.held):
             return self.held[indices]
-        return np.stack(list(in_parallel(self._one, indices.tolist())))
+        return np.stack(list(in_parallel(lambda index: self.read(index, self.held.shape[1]), indices.tolist())))
 
-    def _one(self, index: int) -> Pixels:
+    def read(self, index: int, side: int) -> Pixels:
         if index < len(self.held):
             return self.held[index]
-        reading = self.folder.read(self.scans[index], self.held.shape[1])
-        if reading.pixels is None or reading.digest != self.digests[index]:
-            raise UserError(f"{reading.scan.path} was changed or removed during training.")
+        reading = self.folder.read(self.scans[index], side)
+        self.check_unchanged(index, reading.digest)
+        if reading.pixels is None:
+            raise UserError(f"{reading.scan.path} can no longer be read: {reading.problem}.")
         return reading.pixels
+
+    def check_unchanged(self, index: int, digest: str) -> None:
+        if digest != self.digests[index]:
+            path = self.scans[index].path
+            raise UserError(f"{path} was changed or removed after the run began. Put it back to resume.")
 
     def key(self, index: int) -> str:
         """Names a scan's pixels, wherever its file lies."""
         return f"{self.digests[index]}:{self.scans[index].frame}"
 
 
-def load_data(folder: ScanFolder, scans: Sequence[Scan], side: int, binary: bool, progress: Progress) -> TrainingData:
-    """With `binary`, every class but NORMAL becomes ABNORMAL."""
-    held = np.empty((min(len(scans), int(MEMORY_BUDGET / side**2)), side, side), np.uint8)
-    kept: list[Scan] = []
-    digests, unreadable = [], {}
-    readings = in_parallel(lambda scan: folder.read(scan, side), scans)
-    for reading in watched(readings, "Reading scans", len(scans), progress):
-        if reading.pixels is None:
-            unreadable[reading.scan.path] = reading.problem
-            continue
-        if len(kept) < len(held):
-            held[len(kept)] = reading.pixels
-        kept.append(reading.scan)
-        digests.append(reading.digest)
-    names = [class_of(scan.label, (ABNORMAL, NORMAL)) if binary else scan.label for scan in kept]
-    classes, labels = np.unique(names, return_inverse=True)
-    if len(classes) < 2:
-        raise UserError(f"Training needs readable scans of two classes or more. Found: {', '.join(classes) or 'none'}.")
-    return TrainingData(folder, kept, digests, held[: len(kept)], classes.tolist(), labels, unreadable)
+def survey(folder: ScanFolder, scans: Sequence[Scan], cache: Cache, progress: Progress) -> TrainingData:
+    """Those of `scans` that can be read, as yet without pixels."""
+    readings = folder.check(scans, cache, progress)
+    kept = [reading for reading in readings if not reading.problem]
+    unreadable = {reading.scan.path: reading.problem for reading in readings if reading.problem}
+    return TrainingData(folder, [reading.scan for reading in kept], [reading.digest for reading in kept], unreadable)
+
+
+def with_pixels(data: TrainingData, side: int, progress: Progress) -> TrainingData:
+    held = np.empty((min(len(data.scans), int(MEMORY_BUDGET / side**2)), side, side), np.uint8)
+    pictures = in_parallel(lambda index: data.read(index, side), range(len(held)))
+    for index, pixels in enumerate(watched(pictures, "Reading scans", len(held), progress)):
+        held[index] = pixels
+    return replace(data, held=held)

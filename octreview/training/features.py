@@ -57,7 +57,7 @@ def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) 
     rows = chain.from_iterable(in_parallel(compute, batches(missing, size)))
     fresh = {}
     for scan, row in zip(
-        missing, watched(rows, "Extracting features", len(missing), context.log.progress), strict=True
+        missing, watched(rows, "Extracting features", len(missing), context.log.scan_progress), strict=True
     ):
         key = context.data.key(scan)
         features[places[key]] = fresh[key] = row

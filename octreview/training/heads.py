@@ -25,16 +25,7 @@ from octreview.scans.scan import NORMAL
 from octreview.training.context import Context
 from octreview.training.minimise import minimise
 
-SVM_LIMIT = 20_000
 SVM_CALIBRATION_FOLDS = 3
-
-
-def check_heads(kinds: Sequence[HeadKind], rows: int) -> None:
-    if "svm" in kinds and rows > SVM_LIMIT:
-        raise UserError(
-            f"An RBF SVM's time grows with the square of its {rows:,} training scans; the limit is {SVM_LIMIT:,}. "
-            "Use the head mlp or logistic instead (network.head, heads.compare)."
-        )
 
 
 def fit_stages(kind: HeadKind, features: Tensor, labels: Integers, context: Context) -> Stages:

@@ -4,7 +4,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from octreview.models.network import Output
 from octreview.training.recipe import Loss
 
 
@@ -22,8 +21,26 @@ def _entropy(probabilities: Tensor) -> Tensor:
     return -(probabilities * probabilities.clamp(min=torch.finfo(probabilities.dtype).tiny).log()).sum(-1)
 
 
-def training_loss(output: Output, labels: Tensor, weights: Loss) -> Tensor:
-    loss = F.cross_entropy(output.logits.float(), labels, label_smoothing=weights.label_smoothing)
-    if output.routes is None:
-        return loss
-    return loss + weights.balance * balance_loss(output.routes) + weights.decisiveness * indecision_loss(output.routes)
+def routing_loss(routes: Tensor, recipe: Loss) -> Tensor:
+    return recipe.balance * balance_loss(routes) + recipe.decisiveness * indecision_loss(routes)
+
+
+def class_weights(counts: Tensor, recipe: Loss) -> Tensor:
+    """From the training subset's scans by class. Only their ratios matter."""
+    counts = counts.double()
+    if recipe.kind == "class-balanced":
+        counts = 1 - recipe.class_balanced_beta**counts  # in proportion to the effective number of scans
+    return (counts.min() / counts if recipe.kind in ("weighted", "class-balanced") else torch.ones_like(counts)).float()
+
+
+def classification_loss(logits: Tensor, labels: Tensor, weights: Tensor, recipe: Loss) -> Tensor:
+    """A scan's whole smoothed loss is weighted by its own class. Torch's `weight` would also weight the smoothing,
+    which pulls every scan towards the rarest class."""
+    logits = logits.float()
+    if recipe.kind == "cross-entropy":
+        return F.cross_entropy(logits, labels, label_smoothing=recipe.label_smoothing)
+    losses = F.cross_entropy(logits, labels, label_smoothing=recipe.label_smoothing, reduction="none")
+    if recipe.kind == "focal":
+        missing = 1 - logits.softmax(1).gather(1, labels[:, None])[:, 0]
+        losses = losses * missing.clamp(min=1e-7) ** recipe.focal_gamma
+    return (losses * weights[labels]).sum() / weights[labels].sum()

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,12 +48,17 @@ class Plan:
     def total_updates(self) -> int:
         return sum(map(self.updates, range(self.cycles)))
 
-    def batches(self, cycle: int, random: np.random.Generator) -> Iterator[Integers]:
-        """Each stage shuffled, less its last partial batch."""
-        for stage in self.stages(cycle):
-            for _ in range(self.epochs):
-                whole = len(stage) // self.batch_size * self.batch_size
-                yield from random.permutation(stage)[:whole].reshape(-1, self.batch_size)
+    def batches(self, cycle: int, random: np.random.Generator, in_order: bool = True) -> Integers:
+        """(updates, batch): each stage shuffled, less its last partial batch."""
+        stages = self.stages(cycle)
+        if not in_order:
+            random.shuffle(stages)
+        passes = (stage for stage in stages for _ in range(self.epochs))
+        return np.concatenate([whole_batches(random.permutation(scans), self.batch_size) for scans in passes])
+
+
+def whole_batches(scans: Integers, size: int) -> Integers:
+    return scans[: len(scans) // size * size].reshape(-1, size)
 
 
 def make_plan(scans: Integers, labels: Integers, groups: Integers, schedule: Schedule) -> Plan:

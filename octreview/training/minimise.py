@@ -22,7 +22,9 @@ def minimise(
     epochs: int,
     learning_rate: float,
     log: RunLog,
+    goes_on: Callable[[], bool] = lambda: True,
 ) -> None:
+    """`goes_on` is asked after each epoch."""
     optimiser = torch.optim.Adam(module.parameters(), learning_rate, fused=True)
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, patience=PATIENCE)
     module.train()
@@ -40,5 +42,7 @@ def minimise(
         log.event("epoch", part=name, epoch=epoch, loss=mean, learning_rate=optimiser.param_groups[0]["lr"])
         log.progress(f"Training the {name}", epoch, epochs)
         plateau.step(mean)
+        if not goes_on():
+            break
     optimiser.zero_grad()
     module.eval()

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
+from octreview.models.card import Subset
 from octreview.training.data import TrainingData
 from octreview.training.recipe import Split
 from octreview.training.split import SHARES, SUBSETS, TEST, TRAIN, VALIDATION, deal, group_scans
@@ -33,6 +35,21 @@ class Partition:
     @property
     def names(self) -> list[str]:
         return [SUBSETS[index] for index in self.subsets]
+
+    def describe(self, data: TrainingData) -> dict[str, Subset]:
+        def one(members: Integers) -> Subset:
+            patients = {data.scans[index].patient for index in members}
+            counts = np.bincount(data.labels[members], minlength=len(data.classes)).tolist()
+            scans = dict(zip(data.classes, counts, strict=True))
+            return Subset(scans=scans, patients=None if "" in patients else len(patients))
+
+        members = zip(SUBSETS, (self.train, self.validation, self.test), strict=True)
+        return {name: one(own) for name, own in members if len(own)}
+
+    def testing_none_of(self, scans: NDArray[np.bool_]) -> "Partition":
+        """Test groups that hold any of `scans` move to the training subset."""
+        moved = (self.subsets == TEST) & np.isin(self.groups, self.groups[scans])
+        return Partition(np.where(moved, TRAIN, self.subsets), self.groups)
 
     def may_share_patients(self, data: TrainingData) -> bool:
         """Judged by the scans themselves, not by what the protocol promises."""

@@ -2,13 +2,15 @@
 
 import tomllib
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from octreview.errors import UserError, cause_of
-from octreview.models.card import CascadeSpec, HeadKind, MoESpec, Spec, Strict
+from octreview.models.card import SPECS, CascadeSpec, HeadKind, MoESpec, Spec, Strict
+from octreview.models.saved import STARTERS
 from octreview.storage import read_text, shipped_folder
 from octreview.training.split import SEED, SHARES
 
@@ -22,51 +24,64 @@ def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
 Factors = Annotated[tuple[float, float], AfterValidator(_ascending)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
+Sampler = Literal["mcsp", "shuffled stages", "random mixing", "full data", "balanced"]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Augmentation(Strict):
     """Each change is drawn anew for every scan presented. The defaults change nothing."""
 
     flip: bool = False
-    rotation: NonNegative = 0  # degrees either way
-    shift: Fraction = 0  # of the side
+    rotation: NonNegative = Field(default=0, description="Degrees either way.")
+    shift: Fraction = Field(default=0, description="A share of the side.")
     zoom: Factors = (1, 1)
     horizontal_scale: Factors = (1, 1)
     vertical_scale: Factors = (1, 1)
-    white_border: Fraction = 0  # chance that what the geometry uncovers is white instead of black
+    white_border: Fraction = Field(default=0, description="The chance that uncovered corners are white, not black.")
     gamma: Factors = (1, 1)
     gain: Factors = (1, 1)
-    offset: Fraction = 0
-    noise: Fraction = 0  # the largest standard deviation
-    blur: Fraction = 0  # chance
+    offset: Fraction = Field(default=0, description="The largest change of brightness, where white is 1.")
+    noise: Fraction = Field(default=0, description="The largest standard deviation, where white is 1.")
+    blur: Fraction = Field(default=0, description="The chance of a slight blur.")
 
 
 class Schedule(Strict):
-    block_size: Annotated[int, Field(ge=1)] | Literal["smallest class", "whole class"] = "smallest class"
-    cycles: int = Field(default=10, ge=1)
+    sampler: Sampler = Field(default="mcsp", description="Each gets the updates and validation points of MCSP.")
+    block_size: Annotated[int, Field(ge=1)] | Literal["smallest class", "whole class"] = Field(
+        default="smallest class", description='Scans in a block: a number, "smallest class" or "whole class".'
+    )
+    cycles: int = Field(default=10, ge=1, le=10_000, description="The model is validated after each.")
     batch_size: int = Field(default=64, ge=2)
-    min_updates: int = Field(default=0, ge=0)  # above 0, stages repeat until it is reached and the batch shrinks to fit
+    min_updates: int = Field(
+        default=0,
+        ge=0,
+        le=10**7,
+        description="Above 0, stages repeat until it is reached and the batch shrinks to fit.",
+    )
 
 
 class Optimiser(Strict):
     learning_rate: float = Field(default=3e-4, gt=0)
     weight_decay: NonNegative = 1e-4
-    warm_up: Fraction = 0.05  # of all updates
-    final_rate: Fraction = 0.05  # of the learning rate
+    warm_up: Fraction = Field(default=0.05, description="A share of all updates.")
+    final_rate: Fraction = Field(default=0.05, description="A share of the learning rate.")
 
 
 class Loss(Strict):
+    kind: Literal["cross-entropy", "weighted", "focal", "class-balanced"] = "cross-entropy"
+    focal_gamma: NonNegative = 2
+    class_balanced_beta: float = Field(default=0.9999, ge=0, lt=1)
     label_smoothing: Fraction = 0.05
-    balance: NonNegative = 0.05
-    decisiveness: NonNegative = 0
+    balance: NonNegative = Field(default=0.05, description="The weight of the loss that spreads scans over experts.")
+    decisiveness: NonNegative = Field(default=0, description="The weight of the loss that makes routers commit.")
 
 
 class Split(Strict):
     protocol: Literal["holdout", "folds", "folders"] = "holdout"
-    shares: tuple[Fraction, Fraction, Fraction] = SHARES  # train, validation, test
+    shares: tuple[Fraction, Fraction, Fraction] = Field(default=SHARES, description="Train, validation, test.")
     folds: int = Field(default=5, ge=2, le=20)
     seed: int = Field(default=SEED, ge=0)
-    by_scan: bool = False
+    by_scan: bool = Field(default=False, description="Ignore patients, who may then be in several subsets.")
 
     @model_validator(mode="after")
     def _shares_are_whole(self) -> Self:
@@ -78,7 +93,7 @@ class Split(Strict):
 class AutoencoderTraining(Strict):
     epochs: int = Field(default=20, ge=1)
     learning_rate: float = Field(default=5e-3, gt=0)
-    delta: float = Field(default=0.1, gt=0)  # of the pseudo-Huber loss, for pixels in [0, 1]
+    delta: float = Field(default=0.1, gt=0, description="Of the pseudo-Huber loss, where white is 1.")
 
 
 class HeadTraining(Strict):
@@ -88,7 +103,7 @@ class HeadTraining(Strict):
     label_smoothing: Fraction = 0
     balance_classes: bool = False
     augmented_copies: int = Field(default=0, ge=0)
-    compare: tuple[HeadKind, ...] = ()  # further heads to cross-validate on the same features
+    compare: tuple[HeadKind, ...] = Field(default=(), description="Further heads to cross-validate.")
 
 
 class CardText(Strict):
@@ -99,10 +114,12 @@ class CardText(Strict):
 
 class Recipe(Strict):
     name: str
-    seed: int = Field(default=17, ge=0)
-    pretrained: bool = True
-    normal_against_abnormal: bool = False
-    expert_gain: float = Field(default=1, gt=0)  # the scale that each expert's last normalisation starts with
+    seed: Seed = 17
+    pretrained: bool = Field(default=True, description="Start from ImageNet's weights, not random ones.")
+    start_from: str = Field(default="", description="A starter model's name, or a model or run folder, to fine-tune.")
+    normal_against_abnormal: bool = Field(default=False, description="Join every class but NORMAL into ABNORMAL.")
+    expert_gain: float = Field(default=1, gt=0, description="The scale that each expert's output starts with.")
+    checkpoint_seconds: NonNegative = Field(default=60, description="The most training that a crash can cost.")
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     tie_break: Literal["earliest", "validation loss"] = "earliest"
     network: Spec = MoESpec()
@@ -119,6 +136,10 @@ class Recipe(Strict):
     def uses_loop(self) -> bool:
         """Whether `schedule`, `optimiser` and `loss` apply, and a validation subset is needed."""
         return not isinstance(self.network, CascadeSpec) or self.network.tuned_block > 0
+
+    @property
+    def needs_imagenet(self) -> bool:
+        return isinstance(self.network, CascadeSpec) or (self.pretrained and not self.start_from)
 
     @property
     def head_kinds(self) -> list[HeadKind]:
@@ -139,29 +160,48 @@ def recipe_names() -> list[str]:
     return sorted(path.stem for path in shipped_folder("recipes").glob("*.toml"))
 
 
-def load_recipe(name: str, settings: Sequence[str] = ()) -> Recipe:
-    """A shipped recipe or a TOML file, changed by `KEY=VALUE` settings such as `schedule.cycles=3`."""
-    fields = _merged({"network": {"kind": "moe"}}, _fields(name, Path(), ()))
-    for setting in settings:
-        fields = _merged(fields, _parsed(setting))
-    try:
-        return Recipe.model_validate(fields)
-    except ValidationError as error:
-        raise UserError(f"Recipe {name}: {cause_of(error)}.") from error
-
-
-def _fields(name: str, beside: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
+def recipe_path(name: str, beside: Path = Path()) -> Path:
     path = (shipped_folder("recipes") / f"{name}.toml" if name in recipe_names() else beside / name).resolve()
     if not path.is_file():
         raise UserError(f"There is no recipe {name}. Give a TOML file or one of: {', '.join(recipe_names())}.")
+    return path
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path.name} is not valid TOML: {error}.") from error
+
+
+def opening_comment(path: Path) -> str:
+    """What a recipe or study says of itself."""
+    return " ".join(line.lstrip("# ") for line in takewhile(lambda line: line[:1] == "#", read_text(path).splitlines()))
+
+
+def load_recipe(name: str, settings: Sequence[str] = (), beside: Path = Path()) -> Recipe:
+    """A shipped recipe or a TOML file, changed by `KEY=VALUE` settings such as `schedule.cycles=3`."""
+    fields = _fields(name, beside, ())
+    for setting in settings:
+        fields = _merged(fields, _parsed(setting))
+    try:
+        recipe = Recipe.model_validate(fields)
+    except ValidationError as error:
+        raise UserError(f"Recipe {name}: {cause_of(error)}.") from error
+    if recipe.start_from.lower() not in ("", *STARTERS):
+        recipe.start_from = str(Path(recipe.start_from).resolve())  # the run may resume from another working folder
+    return recipe
+
+
+def _fields(name: str, beside: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
+    path = recipe_path(name, beside)
     if path in chain:
         raise UserError(f"Recipe {name} extends itself.")
-    try:
-        fields = {"name": path.stem} | tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"Recipe {name} is not valid TOML: {error}.") from error
+    fields = {"name": path.stem} | read_toml(path)
     parent = fields.pop("extends", None)
-    return _merged(_fields(str(parent), path.parent, (*chain, path)), fields) if parent else fields
+    return _merged(
+        _fields(str(parent), path.parent, (*chain, path)) if parent else {"network": {"kind": "moe"}}, fields
+    )
 
 
 def _parsed(setting: str) -> dict[str, Any]:
@@ -172,12 +212,19 @@ def _parsed(setting: str) -> dict[str, Any]:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text  # the shell has eaten its quotes
+    if key.strip().startswith(("card.", "start_from")) and not isinstance(value, str):
+        value = text  # a name may look like a number or a date
     for part in reversed(key.strip().split(".")):
         value = {part: value}
     return value
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    old, new = base.get("network"), changes.get("network")
+    if isinstance(old, dict) and isinstance(new, dict) and new.get("kind", old.get("kind")) != old.get("kind"):
+        # Another kind of network has other keys, so it inherits only those that it knows.
+        known = {key for spec in SPECS if spec().kind == new["kind"] for key in spec.model_fields}
+        base = base | {"network": {key: value for key, value in old.items() if key in known}}
     return base | {
         key: _merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
         for key, value in changes.items()

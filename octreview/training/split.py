@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from octreview.errors import UserError
 from octreview.evaluation.bootstrap import patient_groups
@@ -22,16 +20,24 @@ RESTARTS = 32
 PASSES = 4
 
 
+class PatientsUnknown(UserError):
+    def __init__(self, fact: str) -> None:
+        self.cause = f"{fact}, so patients cannot be kept apart."
+        super().__init__(
+            f"{self.cause} Name files CLASS-PATIENT-NUMBER, or pass --by-scan and accept that patients may overlap."
+        )
+
+
 def group_scans(scans: Sequence[Scan], digests: Sequence[str] = (), by_scan: bool = False) -> Integers:
     """Number the groups that no split may cut: a patient's scans, joined with any byte-identical file."""
     if not by_scan and (unknown := [scan.path for scan in scans if not scan.patient]):
-        raise UserError(
-            f"{len(unknown):,} of {len(scans):,} scans name no patient (such as {unknown[0]}), so patients cannot be "
-            "kept apart. Name files CLASS-PATIENT-NUMBER, or pass --by-scan and accept that patients may overlap."
-        )
+        raise PatientsUnknown(f"{len(unknown):,} of {len(scans):,} scans name no patient (such as {unknown[0]})")
     patients = patient_groups(["" if by_scan else scan.patient for scan in scans])
     if not digests:
         return patients
+    from scipy.sparse import coo_array  # slow to import, and the window starts without it
+    from scipy.sparse.csgraph import connected_components
+
     contents = patient_groups(digests) + patients.max() + 1
     links = coo_array((np.ones(len(scans)), (patients, contents)), shape=(contents.max() + 1,) * 2)
     return connected_components(links, directed=False)[1][patients].astype(np.int64)

@@ -84,7 +84,7 @@ def launch(qtbot, themed, starter, home):
     drivers = []
 
     def launch(path=None, models=None, reader="tester", **options):
-        window = MainWindow(Options(models or [starter], path, reader=reader, **options))
+        window = MainWindow(Options([starter] if models is None else models, path, reader=reader, **options))
         qtbot.addWidget(window)
         window.resize(1366, 730)
         window.show()

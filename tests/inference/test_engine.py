@@ -6,6 +6,7 @@ from torch import nn
 from octreview.inference.engine import Engine
 from octreview.inference.fast import Int8Conv, folded, lowered
 from octreview.inference.winograd import WinogradConv
+from octreview.models.card import MoESpec
 from octreview.models.moe import MoE
 from octreview.models.network import as_input
 from octreview.models.weights import load_network
@@ -52,7 +53,7 @@ def test_close_calls_are_run_again_in_fp32(starter, pixels, monkeypatch):
 
 
 def test_nothing_before_the_second_router_is_rounded(pixels):
-    precise = folded(MoE(4).eval().requires_grad_(False))
+    precise = folded(MoE(MoESpec(), 4).eval().requires_grad_(False))
     quick, grey = lowered(precise, torch.device("cpu")), as_input(torch.from_numpy(pixels[:2]))
     if quick is None:
         pytest.skip("this processor has no low-precision path")

@@ -20,12 +20,12 @@ def test_scans_come_in_natural_order_without_junk(tmp_path):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need special rights")
-def test_links_are_followed_once_and_broken_ones_are_marked(scans):
+def test_links_are_followed_once_and_broken_ones_are_marked(scans, cache):
     (scans / "CNV" / "loop").symlink_to(scans)
     (scans / "self.png").symlink_to(scans / "self.png")
     os.mkfifo(scans / "pipe.tif")
     folder = ScanFolder(scans)
-    readings = folder.check(folder.scans())
+    readings = folder.check(folder.scans(), cache)
     assert len(readings) == 10
     assert [reading.scan.path for reading in readings if reading.problem] == ["pipe.tif", "self.png"]
 

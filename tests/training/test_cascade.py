@@ -13,8 +13,6 @@ from octreview.models.weights import load_network, read_tensors, write_tensors
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
 from octreview.training.autoencoder import log_cosh, pseudo_huber
-from octreview.training.recipe import load_recipe
-from octreview.training.run import train
 
 
 def test_the_two_losses_by_hand():
@@ -99,10 +97,11 @@ def test_a_head_that_names_other_code_is_not_loaded(train_small):
         load_network(finished.model)
 
 
-def test_the_svm_is_refused_on_100000_scans_before_any_is_read(tmp_path):
+def test_the_svm_is_refused_on_100000_scans_before_any_is_read(tmp_path, set_up, monkeypatch):
     scans = [Scan(f"{number}.png", 0, str(number), ("CNV", "NORMAL")[number % 2]) for number in range(100_000)]
+    monkeypatch.setattr(ScanFolder, "scans", lambda self: scans)
     with pytest.raises(UserError, match=r"RBF SVM.*mlp or logistic"):
-        train(ScanFolder(tmp_path), scans, load_recipe("cascade-cv"), tmp_path / "run")
+        set_up(tmp_path, tmp_path / "run", "cascade-cv")
 
 
 @pytest.mark.parametrize(("dropped", "classes"), [(("DME", "DRUSEN"), ["CNV", "NORMAL"]), (("NORMAL",), None)])

@@ -4,6 +4,7 @@ import pytest
 from octreview.errors import UserError
 from octreview.training.mcsp import make_plan
 from octreview.training.recipe import load_recipe
+from octreview.training.samplers import cycles_of
 
 
 def planned(totals, recipe):
@@ -62,3 +63,39 @@ def test_the_default_reaches_its_updates_on_any_folder(totals):
 def test_the_papers_recipe_refuses_a_stage_smaller_than_its_batch():
     with pytest.raises(UserError, match="cannot fill a batch of 64"):
         planned((10, 10), "mcsp-moe")
+
+
+def presented(paper, recipe):
+    plan, labels, _ = paper
+    return list(cycles_of(plan, labels, load_recipe(recipe).schedule, 17))
+
+
+@pytest.mark.parametrize(
+    "recipe", ["moe-shuffled-stages", "moe-random-mixing", "moe-full-data", "moe-balanced-sampler"]
+)
+def test_every_sampler_has_mcsps_updates_and_validation_points(paper, recipe):
+    assert [cycle.shape for cycle in presented(paper, recipe)] == [
+        cycle.shape for cycle in presented(paper, "mcsp-moe")
+    ]
+
+
+def test_random_mixing_has_mcsps_exposure_in_every_cycle_but_no_blocks(paper):
+    plan, labels, _ = paper
+    for mixed, staged in zip(presented(paper, "moe-random-mixing"), presented(paper, "mcsp-moe"), strict=True):
+        assert np.array_equal(np.bincount(labels[mixed].ravel()), np.bincount(labels[staged].ravel()))
+        assert all(np.isin(block, mixed[:20]).any() for block in plan.blocks[0])
+
+
+def test_full_data_shows_each_scan_equally_often_and_balanced_each_class(paper):
+    times = np.bincount(np.concatenate(presented(paper, "moe-full-data")).ravel())
+    assert len(times) == 59_140 and np.mean(times == 17) > 0.98
+    by_class = np.bincount(paper[1][np.concatenate(presented(paper, "moe-balanced-sampler"))].ravel())
+    assert by_class / by_class.sum() == pytest.approx(0.25, abs=0.003)
+
+
+def test_shuffled_stages_are_whole_but_in_another_order(paper):
+    starts = []
+    for cycle, batches in enumerate(presented(paper, "moe-shuffled-stages")):
+        (first,) = [at for at, stage in enumerate(paper[0].stages(cycle)) if np.isin(batches[:300], stage).all()]
+        starts.append(first)
+    assert len(set(starts)) > 1

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from octreview.models.network import Output
 from octreview.training.augment import augment
 from octreview.training.loop import rate_factor
-from octreview.training.losses import indecision_loss, training_loss
+from octreview.training.losses import class_weights, classification_loss, indecision_loss, routing_loss
 from octreview.training.recipe import Augmentation, load_recipe
 
 
@@ -16,10 +15,27 @@ def test_the_papers_loss_by_hand():
     routes = torch.tensor([[[1.0, 0, 0, 0], [0.25] * 4, [0.25] * 4]])
     smoothed = -sum((0.95 * (index == 0) + 0.05 / 4) * math.log(p) for index, p in enumerate(probabilities))
     balance = (0.75**2 + 3 * 0.25**2) / 4 / 3
-    loss = training_loss(
-        Output(torch.tensor([probabilities]).log(), routes), torch.tensor([0]), load_recipe("mcsp-moe").loss
-    )
-    assert loss.item() == pytest.approx(smoothed + 0.05 * balance)
+    recipe = load_recipe("mcsp-moe").loss
+    loss = classification_loss(torch.tensor([probabilities]).log(), torch.tensor([0]), torch.ones(4), recipe)
+    assert (loss + routing_loss(routes, recipe)).item() == pytest.approx(smoothed + 0.05 * balance)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "weights", "focus"),
+    [
+        ("resnet18", [1, 1], 0),
+        ("resnet18-weighted", [1 / 20_000, 1 / 5_000], 0),
+        ("resnet18-class-balanced", [1e-4 / (1 - 0.9999**20_000), 1e-4 / (1 - 0.9999**5_000)], 0),
+        ("resnet18-focal", [1, 1], 2),
+    ],
+)
+def test_the_four_losses_by_hand(recipe, weights, focus):
+    probabilities, loss = np.array([[0.8, 0.2], [0.4, 0.6]]), load_recipe(recipe).loss
+    smoothed = -((0.95 * np.eye(2) + 0.025) * np.log(probabilities)).sum(1)
+    expected = np.average((1 - probabilities.diagonal()) ** focus * smoothed, weights=weights)
+    ours = class_weights(torch.tensor([20_000, 5_000]), loss)
+    logits = torch.tensor(probabilities).log()
+    assert classification_loss(logits, torch.tensor([0, 1]), ours, loss).item() == pytest.approx(expected)
 
 
 def test_indecision_is_lowest_when_scans_commit_to_different_experts():

@@ -6,7 +6,6 @@ import pytest
 from scipy.stats import ttest_rel
 
 from octreview.errors import UserError
-from octreview.reports.cross_validation import write_report
 from octreview.training import cascade
 
 TASKS = ("stage one", "stage two", "both stages", "all at once")
@@ -24,7 +23,7 @@ def test_folds_keep_patients_apart_and_the_report_holds_their_figures(train_smal
         fit(network, scans, context)
 
     monkeypatch.setattr(cascade, "fit_autoencoder", spy)
-    finished, out = train_small("cascade-cv", "heads.compare=['bayes']")
+    finished, out = train_small("cascade-cv", "heads.compare=['bayes']", "name=<script>")
     assert set(finished.fold_predictions) == {(task, head) for task in TASKS for head in ("mlp", "bayes")}
     assert not finished.patients_may_overlap
     rows = {key: read_csv(path) for key, path in finished.fold_predictions.items()}
@@ -33,7 +32,6 @@ def test_folds_keep_patients_apart_and_the_report_holds_their_figures(train_smal
         tested = {row["patient"] for row in rows["both stages", "mlp"] if row["fold"] == fold}
         assert len(tested) == 4 and len(patients) == 16 and tested.isdisjoint(patients)
 
-    write_report(out, "<script>", finished.fold_predictions, overlap=False)
     results = {(row["task"], row["method"]): row for row in read_csv(out / "results.csv")}
     ours, theirs = (fold_accuracies(rows["all at once", head]) for head in ("bayes", "mlp"))
     figures = [float(results["all at once", "bayes"][name]) for name in ("accuracy", "accuracy_sd", "t_test_p")]

@@ -38,3 +38,8 @@ def test_a_bad_recipe_names_its_fault(tmp_path, text, cause):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(UserError, match=cause):
         load_recipe(str(tmp_path / "mine.toml"))
+
+
+def test_another_kind_of_network_inherits_only_the_keys_that_it_knows():
+    network = load_recipe("default", ["network.input_size=96", "network.kind=cnn"]).network
+    assert (network.kind, network.input_size) == ("cnn", 96)

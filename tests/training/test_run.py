@@ -4,35 +4,25 @@ import pytest
 import torch
 
 from octreview.errors import UserError
+from octreview.jobs.worker import attempt
 from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_network
 from octreview.scans.decode import ScanFile
-from octreview.scans.folder import ScanFolder
 from octreview.training.context import Context
 from octreview.training.loop import Trainer
-from octreview.training.recipe import load_recipe
-from octreview.training.run import train
-
-TINY = [
-    "pretrained=false",
-    "precision=fp32",
-    "network.input_size=64",
-    "schedule.batch_size=8",
-    "schedule.min_updates=1",
-]
 
 
-def run(path, out, *settings):
-    folder = ScanFolder(path)
-    return train(folder, folder.scans(), load_recipe("default", [*TINY, *settings]), out, "cpu").model
+@pytest.fixture
+def run(set_up, tiny):
+    return lambda path, out, *settings: attempt(set_up(path, out, "default", *tiny, *settings), "cpu")[0].model
 
 
-def test_the_command_leaves_a_run_whose_model_predicts(octreview, synthetic, tmp_path, read_csv, events):
+def test_the_command_leaves_a_run_whose_model_predicts(octreview, synthetic, tmp_path, read_csv, events, tiny):
     data = shutil.copytree(synthetic, tmp_path / "data", ignore=shutil.ignore_patterns("DRUSEN"))
     (data / "CNV" / "CNV-9-9.png").touch()
     out = tmp_path / "run"
-    settings = [word for setting in (*TINY, "schedule.cycles=2") for word in ("--set", setting)]
+    settings = [word for setting in (*tiny, "schedule.cycles=2") for word in ("--set", setting)]
     assert "Balanced accuracy" in octreview("train", data, "--out", out, *settings)
 
     card, split = SavedModel.open(out).card, read_csv(out / "split.csv")
@@ -47,7 +37,7 @@ def test_the_command_leaves_a_run_whose_model_predicts(octreview, synthetic, tmp
     assert {row["prediction"] for row in read_csv(tmp_path / "p.csv")} <= set(card.classes)
 
 
-def test_training_lowers_the_loss(synthetic, tmp_path, events):
+def test_training_lowers_the_loss(run, synthetic, tmp_path, events):
     plain = ["augmentation.vertical_scale=[1, 1]", "augmentation.white_border=0", "augmentation.noise=0"]
     run(
         synthetic,
@@ -62,7 +52,7 @@ def test_training_lowers_the_loss(synthetic, tmp_path, events):
 
 
 def test_the_same_seed_gives_the_same_weights_and_the_loop_never_sees_the_test_subset(
-    synthetic, tmp_path, monkeypatch, read_csv
+    run, synthetic, tmp_path, monkeypatch, read_csv
 ):
     used, give = set(), Context.input
 
@@ -77,7 +67,7 @@ def test_the_same_seed_gives_the_same_weights_and_the_loop_never_sees_the_test_s
 
 
 @pytest.mark.parametrize(("tie_break", "kept"), [("earliest", 2), ("validation loss", 3)])
-def test_the_cycle_with_the_best_validation_macro_f1_is_kept(synthetic, tmp_path, monkeypatch, tie_break, kept):
+def test_the_cycle_with_the_best_validation_macro_f1_is_kept(run, synthetic, tmp_path, monkeypatch, tie_break, kept):
     script = iter(enumerate([(0.5, 0.1), (0.9, 0.5), (0.9, 0.4), (0.8, 0.1)], 1))
 
     def validate(self, scans):
@@ -91,17 +81,17 @@ def test_the_cycle_with_the_best_validation_macro_f1_is_kept(synthetic, tmp_path
     assert load_network(model).backbone.fc.bias[0] == kept
 
 
-def test_bfloat16_training_runs(synthetic, tmp_path, events):
+def test_bfloat16_training_runs(run, synthetic, tmp_path, events):
     run(synthetic, tmp_path / "run", "precision=bf16", "schedule.cycles=1")
     assert all(0 < event["loss"] < 5 for event in events(tmp_path / "run", "update"))
 
 
-def test_divergence_stops_the_run_with_its_cause(synthetic, tmp_path):
+def test_divergence_stops_the_run_with_its_cause(run, synthetic, tmp_path):
     with pytest.raises(UserError, match="diverged"):
         run(synthetic, tmp_path / "run", "optimiser.learning_rate=1e30")
 
 
-def test_scans_past_the_memory_budget_are_read_again_with_the_same_result(synthetic, tmp_path, monkeypatch):
+def test_scans_past_the_memory_budget_are_read_again_with_the_same_result(run, synthetic, tmp_path, monkeypatch):
     held = run(synthetic, tmp_path / "held", "schedule.cycles=1")
     monkeypatch.setattr("octreview.training.data.MEMORY_BUDGET", 5 * 64**2)
     assert run(synthetic, tmp_path / "read", "schedule.cycles=1").identity == held.identity

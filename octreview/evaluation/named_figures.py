@@ -1,0 +1,58 @@
+"""Every figure under one flat name, such as `macro_f1` or `DRUSEN sensitivity`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from octreview.evaluation import metrics
+from octreview.evaluation.metrics import Floats
+from octreview.evaluation.summary import Scored
+from octreview.scans.scan import ABNORMAL, NORMAL
+
+COUNTED = ("accuracy", "balanced_accuracy", "macro_f1", "mcc")
+COUNTED_BY_CLASS = ("sensitivity", "specificity", "precision", "f1")
+BY_CLASS = (*COUNTED_BY_CLASS, "auroc", "auprc")
+OVERALL = (*COUNTED, "macro_auroc", "macro_auprc", "nll", "brier", "ece")
+
+
+def check_figure(name: str) -> str:
+    if name not in OVERALL and name.rpartition(" ")[2] not in BY_CLASS:
+        raise ValueError(f"{name!r} is none of {', '.join(OVERALL + BY_CLASS)}; the last six may follow a class")
+    return name
+
+
+def check_counted_figure(name: str) -> str:
+    if name not in COUNTED and name.rpartition(" ")[2] not in COUNTED_BY_CLASS:
+        raise ValueError(f"only {', '.join(COUNTED + COUNTED_BY_CLASS)} can be tested, not {name!r}")
+    return name
+
+
+def positive_classes(classes: Sequence[str]) -> list[int]:
+    """Abnormal alone against normal; otherwise each class against the rest."""
+    binary = set(classes) == {ABNORMAL, NORMAL}
+    return [index for index, name in enumerate(classes) if not binary or name == ABNORMAL]
+
+
+def counted_figures(counts: NDArray, classes: Sequence[str]) -> dict[str, Floats]:
+    """For one confusion matrix or a stack of them."""
+    return metrics.overall_metrics(counts) | _flat(metrics.class_metrics(counts), classes)
+
+
+def all_figures(scored: Scored) -> dict[str, Floats]:
+    ranking = metrics.ranking_metrics(scored.truth, scored.probabilities)
+    calibration = metrics.calibration_metrics(scored.truth, scored.calls, scored.probabilities)
+    return {
+        **counted_figures(scored.counts, scored.classes),
+        **_flat(ranking, scored.classes),
+        **{f"macro_{name}": metrics.mean_where_defined(values) for name, values in ranking.items()},
+        **{name: np.array(value) for name, value in calibration.items()},
+    }
+
+
+def _flat(by_class: dict[str, Floats], classes: Sequence[str]) -> dict[str, Floats]:
+    """A figure with no class before its name is the mean over the positive classes."""
+    flat = {name: metrics.mean_where_defined(own[..., positive_classes(classes)]) for name, own in by_class.items()}
+    return flat | {
+        f"{label} {name}": own[..., at] for name, own in by_class.items() for at, label in enumerate(classes)
+    }

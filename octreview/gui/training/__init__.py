@@ -1,0 +1,1 @@
+"""The Training tab and its dialog."""

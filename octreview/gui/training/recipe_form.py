@@ -1,0 +1,99 @@
+"""A field for each key of the recipe's schema that the dialog does not ask for itself."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QScrollArea, QWidget
+
+from octreview.gui.theme import label
+from octreview.models.card import CascadeSpec, MoESpec
+from octreview.training.recipe import Recipe
+
+ASKED_ELSEWHERE = {"name", "seed", "start_from", "network.kind", "split.by_scan"}
+
+
+class Choice(QComboBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the form must not change what passes under the pointer
+
+
+class RecipeForm(QScrollArea):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.fields: dict[str, QWidget] = {}
+        self.edits: dict[str, str] = {}  # by key, where the text differs from the recipe's
+
+    def show_recipe(self, recipe: Recipe) -> None:
+        """Edits stay for the keys that this recipe has too."""
+        page, section = QWidget(), ""
+        form = QFormLayout(page)
+        form.setVerticalSpacing(3)
+        self.fields = {}
+        for key, info, value in _keys(recipe, ""):
+            if key in ASKED_ELSEWHERE or not _applies(key, recipe):
+                continue
+            own_section, _, name = key.rpartition(".")
+            if own_section != section:
+                form.addRow(label((section := own_section).capitalize(), "heading"))
+            if self.edits.get(key) == _text(value):
+                del self.edits[key]
+            field = self.fields[key] = self._field(key, info, _text(value))
+            field.setAccessibleName(key)
+            field.setToolTip(f"{key}\n{info.description or ''}".strip())
+            form.addRow(name.replace("_", " ").capitalize(), field)
+        self.edits = {key: text for key, text in self.edits.items() if key in self.fields}
+        self.setWidget(page)
+
+    def _field(self, key: str, info: FieldInfo, usual: str) -> QWidget:
+        edit, text = partial(self._edit, key, usual), self.edits.get(key, usual)
+        if info.annotation is bool:
+            box = QCheckBox()
+            box.setChecked(text == "true")
+            box.toggled.connect(lambda checked: edit(_text(checked)))
+            return box
+        if get_origin(info.annotation) is Literal:
+            choice = Choice()
+            choice.addItems(get_args(info.annotation))
+            choice.setCurrentText(text)
+            choice.currentTextChanged.connect(edit)
+            return choice
+        line = QLineEdit(text, placeholderText=usual)
+        line.setCursorPosition(0)
+        line.textChanged.connect(lambda typed: edit(typed.strip() or usual))
+        return line
+
+    def _edit(self, key: str, usual: str, text: str) -> None:
+        self.edits[key] = text
+        if text == usual:
+            del self.edits[key]
+        self.changed.emit()
+
+
+def _keys(model: BaseModel, prefix: str) -> Iterator[tuple[str, FieldInfo, Any]]:
+    for name, info in type(model).model_fields.items():
+        if isinstance(value := getattr(model, name), BaseModel):
+            yield from _keys(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, info, value
+
+
+def _applies(key: str, recipe: Recipe) -> bool:
+    if key.startswith(("autoencoder.", "heads.")):
+        return isinstance(recipe.network, CascadeSpec)
+    if key in ("expert_gain", "loss.balance", "loss.decisiveness"):
+        return isinstance(recipe.network, MoESpec)
+    return True
+
+
+def _text(value: object) -> str:
+    """As `--set` takes it."""
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,96 @@
+"""One attempt at a run, which leaves in its folder how it ended."""
+
+import faulthandler
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from octreview.errors import UserError, cause_of
+from octreview.parallel import Progress, no_progress
+from octreview.reports.figures import Rows
+from octreview.training.events import Cancelled, RunLog
+from octreview.training.run_folder import RunFolder, State
+
+if TYPE_CHECKING:
+    from octreview.training.run import Finished
+
+LESS_MEMORY = "Close other programs and resume, or train again with a smaller schedule.batch_size."
+NICENESS = 10
+
+
+def attempt(
+    run: RunFolder,
+    device: str,
+    progress: Progress = no_progress,
+    say: Callable[[str], object] = str,
+    slurm_job: str = "",
+) -> tuple["Finished", list[Rows]]:
+    """With the tables of a cross-validation. Any failure comes out as a `UserError`."""
+    with run.claimed():
+        if not (state := run.state()).pending:
+            raise UserError(f"{run.path} is already {state.phase}.")
+        try:
+            run.set_state(State(phase="running", slurm_job=slurm_job))
+            log = RunLog(run, progress, say)
+            log.progress("Starting", 0, 0)
+            from octreview.reports.cross_validation import write_report
+            from octreview.training.run import train
+
+            finished = train(log, device)
+            tables = (
+                [] if finished.model else write_report(run, finished.fold_predictions, finished.patients_may_overlap)
+            )
+        except Cancelled:
+            run.set_state(State(phase="cancelled"))
+            raise
+        except Exception as error:
+            cause = _cause(error, run)
+            with suppress(UserError):
+                run.set_state(State(phase="failed", cause=cause))
+            raise UserError(cause) from error
+        run.set_state(State(phase="finished"))
+    return finished, tables
+
+
+def _cause(error: Exception, run: RunFolder) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename or run.path}: {cause_of(error)}."
+    # Torch reports the CPU's memory running out as a plain RuntimeError.
+    if isinstance(error, MemoryError) or any(sign in str(error) for sign in ("out of memory", "allocate memory")):
+        return f"The {'GPU' if 'out of memory' in str(error) else 'computer'} ran out of memory. {LESS_MEMORY}"
+    with suppress(OSError), run.errors.open("a", encoding="utf-8", errors="backslashreplace") as file:
+        traceback.print_exception(error, file=file)
+    return f"Unexpected {type(error).__name__}: {cause_of(error).rstrip('.')}. {run.errors} has the details."
+
+
+def in_child_process(path: Path, device: str) -> None:
+    """Gives way to the window, keeps its last words in the run's folder, and never outlives its supervisor."""
+    run = RunFolder(path)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the supervisor's to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # threads that spin would take the cores from prediction
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    with run.errors.open("ab") as errors:
+        os.dup2(errors.fileno(), 2)
+    faulthandler.enable()
+    try:
+        attempt(run, device)
+    except UserError as error:
+        if run.state().pending:
+            sys.exit(str(error))
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,196 @@
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox
+
+from octreview.gui.training.dialog import TrainingDialog
+from octreview.jobs.worker import attempt
+from octreview.review.project import Grade, Project
+from octreview.scans.decode import ScanFile
+from octreview.training.run_folder import RunFolder
+
+pytestmark = pytest.mark.usefixtures("no_process_left")
+
+
+def retype(app, line, text):
+    line.selectAll()
+    app.qtbot.keyClicks(line, text)
+
+
+def choose(app, combo, text):
+    app.qtbot.keyClick(combo, Qt.Key.Key_Home)
+    for _ in range(combo.findText(text)):
+        app.qtbot.keyClick(combo, Qt.Key.Key_Down)
+    assert combo.currentText() == text
+
+
+def settled(app, dialog):
+    app.until(lambda: dialog.settled)
+    return dialog
+
+
+def open_dialog(app, recipe="default", *settings):
+    app.control(Qt.Key.Key_T)
+    dialog = app.dialog(TrainingDialog)
+    choose(app, dialog.form.method, recipe)
+    settled(app, dialog)
+    app.click(dialog.form.advanced_link)
+    for key, _, text in (setting.partition("=") for setting in settings):
+        field = dialog.form.advanced.fields[key]
+        if isinstance(field, QCheckBox):
+            app.qtbot.keyClick(field, Qt.Key.Key_Space)
+        else:
+            (choose if isinstance(field, QComboBox) else retype)(app, field, text)
+    choose(app, dialog.form.device, "CPU")
+    return settled(app, dialog)
+
+
+def start(app, dialog):
+    out = settled(app, dialog).preview.request.out
+    app.click(dialog.start)
+    app.activate()
+    app.until(lambda: app.window.training.runs.current == out)
+    return app.window.training.page, RunFolder(out)
+
+
+def points(page, title):
+    view = page.grid.views.get(title)
+    return [len(item.xData) for item in view.plot.listDataItems()] if view and view.isVisible() else []
+
+
+def test_from_the_dialog_to_live_points_to_new_predictions_with_the_moe(launch, synthetic, tiny):
+    app = launch(synthetic).classified()
+    before = app.space.session.entries[0].predictions[0].probabilities.tolist()
+    dialog = open_dialog(app, "default", *tiny, "schedule.min_updates=400", "schedule.cycles=100")
+    assert dialog.pane.scans.text() == "40 scans of 20 patients"
+    assert dialog.pane.updates.text() == "600 updates of 8 scans in 100 cycles"
+    assert dialog.pane.picture.blocks == {name: [6] for name in ("CNV", "DME", "DRUSEN", "NORMAL")}
+    page, run = start(app, dialog)
+
+    app.until(lambda: len(points(page, "Stage 3 shares, %")) == 4 and "scans a second" in page.status.text())
+    first = points(page, "Loss")
+    app.until(lambda: points(page, "Loss") > first)
+    assert run.state().phase == "running" and not page.use.isVisible() and "Cycle 1" in page.log.toPlainText()
+    assert len(points(page, "Validation sensitivity, %")) == 4 and points(page, "Learning rate")
+    app.click(page.stop)
+    app.until(page.use.isVisible)
+    assert "Balanced accuracy" in page.status.text()
+    app.click(page.use)
+    app.until(lambda: app.space.session.cards[0].name == "default-1")
+    assert app.classified().space.review.isVisible() and app.space.session.cards[0].stopped_early
+    assert app.space.session.entries[0].predictions[0].probabilities.tolist() != before
+
+    app.close()
+    assert [model.card.name for model in launch(models=[]).window.models] == ["default-1"]
+
+
+def test_a_cascade_outlives_the_window_and_is_used_from_the_next(launch, synthetic, backbone):
+    app = launch(synthetic).listed()
+    small = (f"network.backbone={backbone()}", "network.input_size=64", "autoencoder.epochs=1000", "heads.epochs=3")
+    page, run = start(app, open_dialog(app, "cascade-paper", *small))
+    app.until(lambda: points(page, "Autoencoder loss") and page.picture.isVisible())
+    (first,) = points(page, "Autoencoder loss")
+    app.close()
+
+    app = launch(synthetic).listed()
+    app.control(Qt.Key.Key_3)
+    page = app.window.training.page
+    app.until(lambda: points(page, "Autoencoder loss") > [first])
+    assert run.state().phase == "running"
+    app.click(page.stop)
+    app.until(lambda: page.use.isVisible() and points(page, "Stage two MLP loss") == [3])
+    app.click(page.use)
+    app.until(lambda: len(app.space.session.cards) == 2)
+    assert all(1 in entry.predictions for entry in app.classified().space.session.entries)
+    assert app.space.review.panels[1].workings.first.values["ABNORMAL"] is not None
+
+
+def test_two_seeds_make_a_study_that_can_be_cancelled_and_resumed_to_its_tables(launch, synthetic, tiny):
+    app = launch(synthetic).listed()
+    dialog = open_dialog(app, "baseline", *tiny, "schedule.cycles=1")
+    retype(app, dialog.form.seeds, "1, 2")
+    assert settled(app, dialog).command.toPlainText().startswith("octreview study")
+    page, _ = start(app, dialog)
+    app.click(page.cancel)
+    app.until(lambda: "2 cancelled" in page.status.text())
+    app.click(page.resume)
+    app.until(lambda: page.tables.isVisible() and "over 2 seeds" in page.tables.toPlainText())
+
+
+def test_the_command_shown_makes_the_same_run(launch, synthetic, tiny, octreview, tmp_path):
+    app = launch(synthetic).listed()
+    dialog = open_dialog(app, "default", *tiny, "schedule.cycles=1", "loss.kind=focal", "card.name=Ann's $model")
+    retype(app, dialog.form.seeds, "5")
+    choose(app, dialog.form.start, "Fine-tune MoE (starter)")
+    prepared = settled(app, dialog).preview.first
+    octreview(*shlex.split(dialog.command.toPlainText())[1:])
+    run = RunFolder(dialog.preview.request.out)
+    assert run.recipe == prepared.recipe and (run.recipe.seed, run.recipe.start_from) == (5, "moe")
+    assert run.recipe.card.name == "Ann's $model" and (run.data()[1][0].subsets == prepared.parts[0].subsets).all()
+
+
+@pytest.mark.parametrize(
+    ("dropped", "cause"),
+    [(("DME", "DRUSEN", "NORMAL"), "two classes or more"), (("*-100[012]-*",), "CNV has only 2 of the 3 patients")],
+)
+def test_meaningless_training_is_refused_with_its_cause(launch, synthetic, tmp_path, dropped, cause):
+    app = launch(shutil.copytree(synthetic, tmp_path / "data", ignore=shutil.ignore_patterns(*dropped))).listed()
+    dialog = open_dialog(app)
+    assert cause in dialog.pane.problem.text() and not dialog.start.isEnabled()
+
+
+def test_without_labels_it_takes_grades_and_without_patients_it_needs_consent(launch, synthetic, tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    sources = {data / f"{number}.png": path for number, path in enumerate(sorted(synthetic.glob("*/*")))}
+    for copy, path in sources.items():
+        shutil.copy(path, copy)
+    app = launch(data).listed()
+    dialog = open_dialog(app)
+    assert "No readable scan has a label" in dialog.pane.problem.text()
+    dialog.reject()
+    app.activate()
+
+    for copy, path in sources.items():
+        file = ScanFile.read(copy)
+        Project().add(
+            Grade(str(data), copy.name, str(copy), 0, file.digest, len(file.content), "Ann", path.parent.name)
+        )
+    dialog = open_dialog(app)
+    assert dialog.form.reference.currentText() == "Grades by Ann"
+    assert "name no patient" in dialog.pane.problem.text() and not dialog.start.isEnabled()
+    app.qtbot.keyClick(dialog.pane.by_scan, Qt.Key.Key_Space)
+    assert settled(app, dialog).start.isEnabled() and "may share patients" in dialog.pane.warning.text()
+    assert "--reference Ann" in dialog.command.toPlainText()
+
+
+def test_a_wrong_advanced_value_is_named(launch, synthetic):
+    dialog = open_dialog(launch(synthetic).listed(), "default", "optimiser.learning_rate=fast")
+    assert "optimiser.learning_rate" in dialog.pane.problem.text() and not dialog.start.isEnabled()
+
+
+def test_runs_from_elsewhere_and_from_release_0_1_are_overlaid_and_a_failure_shows(
+    launch, synthetic, tmp_path, set_up, tiny
+):
+    old = shutil.copytree(Path(__file__).parents[1] / "samples" / "run-0.1", tmp_path / "old")
+    new = set_up(synthetic, tmp_path / "new", "default", *tiny, "schedule.cycles=3")
+    attempt(new, "cpu")
+    app = launch()
+    app.control(Qt.Key.Key_3)
+    tab = app.window.training
+    for path in (old, new.path):
+        app.click(tab.add)
+        app.answer_file_dialog(path)
+        app.until(lambda path=path: tab.runs.current == path and points(tab.page, "Loss"))
+        app.qtbot.keyClick(tab.runs, Qt.Key.Key_Space)
+    app.until(lambda: points(tab.page, "Validation macro-F1, %") == [3, 2])
+    shutil.rmtree(new.path)
+    app.until(lambda: "is gone" in tab.page.warnings.text())
+    app.click(tab.page.remove)
+    app.until(lambda: list(tab.runs.rows) == [old])
+    app.click(tab.add)
+    app.answer_file_dialog(synthetic)
+    assert "neither a run nor a study" in app.dismiss_message()

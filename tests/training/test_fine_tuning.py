@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+import torch
+
+from octreview.errors import UserError
+from octreview.jobs.worker import attempt
+from octreview.models.card import seen_key
+from octreview.models.weights import load_network
+from octreview.scans.decode import ScanFile
+
+BARELY = ("schedule.cycles=1", "optimiser.learning_rate=1e-12")
+
+
+def test_the_starter_keeps_its_weights_and_the_rows_of_the_classes_that_stay(
+    synthetic, tmp_path, set_up, tiny, starter
+):
+    data = shutil.copytree(synthetic, tmp_path / "data", ignore=shutil.ignore_patterns("DME", "CNV"))
+    (data / "ERM").mkdir()
+    for path in synthetic.glob("CNV/*"):
+        shutil.copy(path, data / "ERM" / path.name.replace("CNV", "ERM"))
+    model = attempt(set_up(data, tmp_path / "run", "default", *tiny, *BARELY, "start_from=moe"), "cpu")[0].model
+    assert (model.card.classes, model.card.started_from) == (["DRUSEN", "ERM", "NORMAL"], "MoE")
+    assert set(starter.card.seen) < set(model.card.seen)
+    ours, theirs = load_network(model), load_network(starter)
+    torch.testing.assert_close(ours.mixtures[2].restore.weight, theirs.mixtures[2].restore.weight)
+    torch.testing.assert_close(ours.backbone.fc.weight[[0, 2]], theirs.backbone.fc.weight[[2, 3]])
+    assert not any(torch.allclose(ours.backbone.fc.weight[1], row, atol=1e-4) for row in theirs.backbone.fc.weight)
+
+
+def test_no_scan_that_the_first_model_knows_is_tested(synthetic, tmp_path, set_up, tiny, read_csv):
+    some = shutil.copytree(synthetic, tmp_path / "some", ignore=shutil.ignore_patterns("*-?00[34]-*"))
+    first = attempt(set_up(some, tmp_path / "first", "default", *tiny, *BARELY), "cpu")[0].model
+    settings = (*tiny, f"start_from={first.folder}")
+    run = set_up(synthetic, tmp_path / "second", "default", *settings, "split.shares=[0.2, 0.2, 0.6]")
+    tested = [row["path"] for row in read_csv(run.path / "split.csv") if row["subset"] == "test"]
+    assert 0 < len(tested) < 24
+    assert {seen_key(ScanFile.read(synthetic / path).digest) for path in tested}.isdisjoint(first.card.seen)
+    with pytest.raises(UserError, match="could not be tested"):
+        set_up(some, tmp_path / "third", "default", *settings, "split.seed=1")
+
+
+def test_a_cascade_keeps_its_autoencoder_and_gets_new_heads(train_small, events):
+    first, _ = train_small("cascade-paper")
+    second, out = train_small("cascade-paper", f"start_from={first.model.folder}", "normal_against_abnormal=true")
+    resizers = (load_network(each.model).resizer.state_dict() for each in (first, second))
+    torch.testing.assert_close(*resizers)
+    assert {event["part"] for event in events(out, "epoch")} == {"stage one MLP"}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "model", "cause"),
+    [
+        ("cascade", "moe", "same network"),
+        ("cascade-paper", "cascade", "tuned_block=3"),
+        ("default", "x", "not a model"),
+    ],
+)
+def test_a_model_that_does_not_fit_the_recipe_is_refused(synthetic, tmp_path, set_up, recipe, model, cause):
+    with pytest.raises(UserError, match=cause):
+        set_up(synthetic, tmp_path / "run", recipe, f"start_from={model}")
+    assert not (tmp_path / "run").exists()
