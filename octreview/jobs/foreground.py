@@ -6,7 +6,7 @@ from pathlib import Path
 
 from octreview.cache import Cache
 from octreview.errors import UserError
-from octreview.jobs.slurm import why_no_slurm
+from octreview.jobs.slurm import check_slurm, why_no_slurm
 from octreview.jobs.supervisor import supervise
 from octreview.jobs.worker import attempt
 from octreview.reports import figures
@@ -39,6 +39,7 @@ def resume(path: Path) -> None:
     for run in runs_in(path):
         if not run.resumable:
             raise UserError(f"{run.path} cannot be resumed. {run.state().cause}".strip())
+        check_slurm(run)
         run.reopen()
         run.set_wish(None)
     with _saying_how_to_resume(path):

@@ -32,12 +32,20 @@ def why_no_slurm() -> str:
     return "" if shutil.which("sbatch") else "There is no sbatch here. Run this on the cluster's login node."
 
 
+def check_slurm(run: RunFolder) -> None:
+    """Refuses to take up a cluster's unfinished run on a computer that cannot reach Slurm."""
+    if run.state().phase != "finished" and run.job.sbatch is not None and (problem := why_no_slurm()):
+        raise UserError(problem)
+
+
 @dataclass(frozen=True)
 class OnNode:
     path: Path
 
     def __call__(self) -> None:
         run = RunFolder(self.path)
+        # Torch would otherwise start a thread for every core of a node that does not fence its jobs in.
+        os.environ.setdefault("OMP_NUM_THREADS", os.environ.get("SLURM_CPUS_PER_TASK", "1"))
         with suppress(UserError):  # it is in the run's state
             attempt(run, run.job.device, slurm_job=os.environ["SLURM_JOB_ID"])
 
@@ -72,8 +80,7 @@ class SlurmAttempt:
 
 
 def _submit(run: RunFolder) -> str:
-    if problem := why_no_slurm():
-        raise UserError(problem)
+    check_slurm(run)
     import submitit
 
     if run.recipe.needs_imagenet:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from octreview.errors import UserError
 from octreview.jobs.queue import Queue
+from octreview.jobs.slurm import check_slurm, why_no_slurm
 from octreview.jobs.supervisor import is_pending
 from octreview.storage import read_text
 from octreview.training.history import History
@@ -38,6 +39,11 @@ class Listed:
     title: str = ""  # a study's
     tables: str = ""  # a study's, in Markdown, while it is on show
     problem: str = ""
+
+    @property
+    def tended(self) -> bool:
+        """Whether its waiting runs will start: from our queue, or by the command that is training another of them."""
+        return self.queued or any(run.state.phase == "running" for run in self.runs)
 
 
 class Watcher:
@@ -105,7 +111,9 @@ class Watcher:
             path = path.parent
         for run in runs_in(path):
             self._forget(run.path)
-        self.queue.add(path, queued)
+        # It takes a supervisor to cancel a job in Slurm, or to learn that Slurm has ended it.
+        in_slurm = any(is_pending(run) and run.state().slurm_job for run in runs_in(path)) and not why_no_slurm()
+        self.queue.add(path, queued or in_slurm)
         return path
 
     def stop(self, path: Path) -> None:
@@ -116,15 +124,14 @@ class Watcher:
         # Last first, so that no waiting run starts in the place of one just cancelled.
         for run in filter(is_pending, reversed(runs_in(path))):
             state = run.state()
-            if state.phase != "running" and not state.slurm_job:
+            if state.phase == "running" or state.slurm_job:
+                run.set_wish("cancel")
+            else:
                 run.set_state(State(phase="cancelled"))
-                continue
-            run.set_wish("cancel")
-            if state.slurm_job:
-                self.add(path, queued=True)  # it takes a supervisor to tell Slurm
 
     def resume(self, path: Path) -> None:
         for run in runs_in(path):
+            check_slurm(run)
             run.reopen()
         StudyFolder(path).problem.unlink(missing_ok=True)
         self.add(path, queued=True)

@@ -71,7 +71,7 @@ class RunPage(QWidget):
         self._monitor.order(partial(action, self._path))
 
     def show_run(self, run: RunView, within: Listed, overlaid: Sequence[RunView]) -> None:
-        self._show(run.path, run.name, wording.status(run, within.queued), wording.warnings(run), [run], within)
+        self._show(run.path, run.name, wording.status(run, within.tended), wording.warnings(run), [run], within)
         running, finished = run.state.phase == "running", run.state.phase == "finished"
         keeps_model = run.recipe is not None and run.recipe.split.protocol != "folds"
         self.use.setVisible(finished and keeps_model)
@@ -115,7 +115,7 @@ class RunPage(QWidget):
         self.warnings.setText(warnings)
         self.warnings.setVisible(bool(warnings))
         pending = [run for run in runs if run.state.pending]
-        tended = within.queued and not self._monitor.problem
+        tended = within.tended and not self._monitor.problem
         idle = [run for run in runs if run.resumable and run.state.phase not in ("running", "finished")]
         self.resume.setVisible(any(not (run.state.pending and (tended or run.state.slurm_job)) for run in idle))
         self.cancel.setVisible(bool(pending))

@@ -21,7 +21,7 @@ def brief_study(study: Listed) -> str:
     return "finished" if study.runs and done == len(study.runs) else f"{done} of {len(study.runs)}"
 
 
-def status(run: RunView, queued: bool) -> str:
+def status(run: RunView, tended: bool) -> str:
     latest, phase = run.history.latest, run.state.phase
     if phase == "finished":
         return _result(run)
@@ -29,9 +29,9 @@ def status(run: RunView, queued: bool) -> str:
         return f"Waiting in Slurm as job {run.state.slurm_job}."
     if phase != "running":
         return {
-            "waiting": "Waiting for its turn." if queued else "Not started. Resume starts it here.",
+            "waiting": "Waiting for its turn." if tended else "Not started. Resume starts it here.",
             "interrupted": "Interrupted. "
-            + ("It resumes in its turn." if queued else "Resume goes on from its last checkpoint."),
+            + ("It resumes in its turn." if tended else "Resume goes on from its last checkpoint."),
             "cancelled": "Cancelled. Resume goes on from its last checkpoint.",
             "failed": "Failed.",
         }[phase]
