@@ -16,7 +16,7 @@ from octreview.cache import Cache
 from octreview.inference.predictor import Predictor
 from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
-from octreview.scans.decode import Pixels
+from octreview.scans.depth import Pixels
 from octreview.scans.folder import ScanFolder
 
 

@@ -17,11 +17,15 @@ from octreview.cache import Cache
 from octreview.errors import UserError, cause_of
 from octreview.reports import figures
 from octreview.reports.figures import counted
-from octreview.reports.terminal import print_table, say, say_left_out, showing_progress
+from octreview.reports.folder_summary import summarise_folder
+from octreview.reports.terminal import print_table, say, say_left_out, say_tables, showing_progress
 from octreview.review.grades import GradeBook
+from octreview.review.layouts import open_folder
 from octreview.review.project import Project
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import SCAN_COLUMNS, status_of
+from octreview.scans.layout import Findings
+from octreview.scans.mapping import parse_mapping
+from octreview.scans.scan import DETAIL_COLUMNS, SCAN_COLUMNS, Scan, status_of
 from octreview.tables import check_destination, write_table
 
 app = typer.Typer(
@@ -35,6 +39,16 @@ Scans = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of B-scans
 OutTable = Annotated[Path, typer.Option("--out", help="The CSV file to write.", callback=check_destination)]
 ProjectFile = Annotated[
     Path | None, typer.Option("--project", help="The project file of grades, if not the one in your data folder.")
+]
+LabelTable = Annotated[
+    str,
+    typer.Option(
+        "--labels", metavar="TABLE|none", help="A table of file, label and patient, if not one in the folder."
+    ),
+]
+Mappings = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="LABEL=CLASS,…", help="The calls that are right for another label: AMD=CNV,DRUSEN."),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 ByScan = Annotated[bool, typer.Option("--by-scan", help="Split scans that name no patient. Patients may overlap.")]
@@ -67,12 +81,22 @@ def open_window(
 
 
 @app.command()
-def scan(path: Scans, out: OutTable, project: ProjectFile = None) -> None:
+def scan(
+    path: Scans,
+    out: OutTable,
+    details: Annotated[bool, typer.Option("--details", help="Add each scan's eye, date, volume and spacing.")] = False,
+    labels: LabelTable = "",
+    project: ProjectFile = None,
+) -> None:
     """List the scans with their patients and labels, and check that each can be read."""
-    folder = _folder(path, project)
+    folder = _folder(path, project, labels)
+    scans = folder.scans(findings := Findings())
     with closing(Cache()) as cache, showing_progress() as progress:
-        readings = folder.check(folder.scans(), cache, progress)
-    write_table(out, SCAN_COLUMNS, (reading.scan.row(status_of(reading.problem)) for reading in readings))
+        readings = folder.check(scans, cache, progress)
+    rows = (each.scan.row(status_of(each.problem)) + each.scan.details() * details for each in readings)
+    write_table(out, SCAN_COLUMNS + DETAIL_COLUMNS * details, rows)
+    summary = summarise_folder(scans, findings)
+    say("\n".join([f"{summary.headline}.", *summary.recognised, *summary.skipped, *summary.warnings]))
     _say_written(out, [reading.problem for reading in readings])
 
 
@@ -83,27 +107,26 @@ def predict(
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = "moe",
     device: Device = "auto",
     exact: Annotated[bool, typer.Option("--exact", help="Plain FP32: slower, and the reference.")] = False,
+    labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
     """Classify every scan. The cascade downloads its ImageNet weights on first use."""
     from octreview.inference.prediction import write_predictions
     from octreview.inference.predictor import Predictor
-    from octreview.models.card import seen_key
     from octreview.models.pretrained import fetch_weights
     from octreview.models.saved import SavedModel
 
-    folder, saved = _folder(path, project), SavedModel.open(model)
+    folder, saved = _folder(path, project, labels), SavedModel.open(model)
     with closing(Cache()) as cache, showing_progress() as progress:
         predictor = Predictor(saved, cache, device, exact)
         if saved.card.borrowed_digest:
             fetch_weights(saved.card.network.backbone, progress)
         if device != "auto":
             predictor.engine()  # refuse a wrong device even when every result is cached
-        outcomes = list(predictor.predict_all(folder, folder.scans(), progress))
+        outcomes = list(predictor.predict_all(folder, _scans(folder), progress))
     write_predictions(out, saved.card, outcomes)
     _say_written(out, [outcome.problem for outcome in outcomes])
-    learned = set(saved.card.seen)
-    if seen := sum(seen_key(outcome.digest) in learned for outcome in outcomes):
+    if seen := sum(saved.card.has_seen(outcome.digest, outcome.scan.frame) for outcome in outcomes):
         say(f"The model learned from {seen:,} of these scans, so figures that include them flatter it.")
 
 
@@ -113,14 +136,15 @@ def split(
     out: OutTable,
     seed: Annotated[int, typer.Option(min=0)] = 2026,
     by_scan: ByScan = False,
+    labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
     """Split labelled scans 70/10/20 into train, validation and test, with no patient in two subsets."""
     from octreview.scans.labels import labelled, read_name_list
     from octreview.training.split import SUBSETS, deal, group_scans, write_split
 
-    folder = _folder(path, project)
-    found = folder.scans() if path.is_dir() else read_name_list(path)
+    folder = _folder(path, project, labels)
+    found = _scans(folder) if path.is_dir() else read_name_list(path)
     scans, digests = labelled(found), []
     if path.is_dir():
         with closing(Cache()) as cache, showing_progress() as progress:
@@ -145,6 +169,7 @@ def train(
     reference: Reference = "labels",
     by_scan: ByScan = False,
     device: Device = "auto",
+    labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
     """Train and test a model, or cross-validate a recipe. ImageNet weights are downloaded on first use."""
@@ -152,7 +177,8 @@ def train(
     from octreview.training.request import Request
 
     _folder(path, project)
-    foreground.start(Request(path, out, (recipe,), "", (), _settings(settings, by_scan), reference, project, device))
+    what = ((recipe,), "", (), _settings(settings, by_scan))
+    foreground.start(Request(path, out, *what, reference, project, device, table=labels))
 
 
 @app.command()
@@ -173,6 +199,7 @@ def study(
     sbatch: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option for each Slurm job: partition=gpu.")
     ] = None,
+    labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
     """Train recipes under several seeds on one split, and write tables that compare them."""
@@ -187,7 +214,7 @@ def study(
     _folder(path, project)
     what = (tuple(recipes or ()), name, parse_seeds(seeds), _settings(settings, by_scan))
     cluster = tuple(sbatch or ()) if slurm or sbatch else None
-    foreground.start(Request(path, out, *what, reference, project, device, cluster, as_study=True))
+    foreground.start(Request(path, out, *what, reference, project, device, cluster, as_study=True, table=labels))
 
 
 @app.command()
@@ -201,12 +228,13 @@ def resume(folder: Annotated[Path, typer.Argument(metavar="RUN|STUDY", help="A r
 @app.command()
 def evaluate(
     predictions: Annotated[Path, typer.Argument(help="A CSV file with patient, label and p_<CLASS> columns.")],
+    mappings: Mappings = None,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions against their labels, with intervals from resampling patients."""
     from octreview.evaluation.predictions_file import evaluate_file
 
-    result = evaluate_file(predictions)
+    result = evaluate_file(predictions, parse_mapping(mappings or ()))
     if as_json:
         print(json.dumps(result, indent=1))
         return
@@ -219,12 +247,13 @@ def evaluate(
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A.csv")],
     second: Annotated[Path, typer.Argument(metavar="B.csv")],
+    mappings: Mappings = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare two predictions files on the scans they share: a paired bootstrap, and a paired t-test over any folds."""
     from octreview.evaluation.comparison import compare_files
 
-    result = compare_files(first, second)
+    result = compare_files(first, second, parse_mapping(mappings or ()))
     if as_json:
         print(json.dumps(result, indent=1))
         return
@@ -239,17 +268,20 @@ def grades(path: Scans, out: OutTable, project: ProjectFile = None) -> None:
     """Export every reader's current grades for these scans."""
     if project and not project.exists():
         raise UserError(f"The project {project} does not exist.")
-    folder = ScanFolder(path)
+    folder = _folder(path, project)
     with closing(Cache()) as cache:
-        count = GradeBook(Project(project), folder, cache).export(folder.scans(), out)
+        count = GradeBook(Project(project), folder, cache).export(_scans(folder), out)
     say(f"Wrote {out}: {counted(count, 'grade')}.")
 
 
-def _folder(path: Path, project: Path | None) -> ScanFolder:
-    """A named project is checked by every command, so that a wrong file is never passed over in silence."""
-    if project:
-        Project(project)
-    return ScanFolder(path)
+def _folder(path: Path, project: Path | None, table: str = "") -> ScanFolder:
+    return open_folder(path, Project(project), table)
+
+
+def _scans(folder: ScanFolder) -> list[Scan]:
+    scans = folder.scans(findings := Findings())
+    say_tables(findings)
+    return scans
 
 
 def _settings(settings: list[str] | None, by_scan: bool) -> tuple[str, ...]:

@@ -7,10 +7,14 @@ import time
 from itertools import count
 from pathlib import Path
 
+import imagecodecs
+import numpy as np
 import psutil
 import pytest
 import timm
 import torch
+from pydicom import Dataset, dcmwrite, uid
+from pydicom.encaps import encapsulate
 
 from octreview.cache import Cache
 from octreview.cli import main
@@ -19,11 +23,18 @@ from octreview.models.pretrained import stand_in
 from octreview.models.saved import SavedModel
 from octreview.models.weights import write_tensors
 from octreview.parallel import no_progress
-from octreview.scans.synthetic import write_synthetic_folder
+from octreview.scans.synthetic import synthetic_scan, write_synthetic_folder
 from octreview.training.request import Request
 from octreview.training.run_folder import RunFolder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+ENCODERS = {
+    uid.JPEG2000Lossless: lambda frame: imagecodecs.jpeg2k_encode(frame, level=0, codecformat="j2k"),
+    uid.JPEGLSLossless: imagecodecs.jpegls_encode,
+    uid.JPEGLosslessSV1: lambda frame: imagecodecs.jpeg8_encode(frame, lossless=True, bitspersample=8 * frame.itemsize),
+    uid.JPEGBaseline8Bit: lambda frame: imagecodecs.jpeg8_encode(frame, level=98),
+}
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 try:
@@ -64,6 +75,35 @@ def synthetic(tmp_path_factory):
 def scans(synthetic, tmp_path):
     """A folder of its own with two scans of each class."""
     return shutil.copytree(synthetic, tmp_path / "scans", ignore=shutil.ignore_patterns("*-?00[1-9]-*"))
+
+
+@pytest.fixture(scope="session")
+def slices():
+    return np.stack([synthetic_scan(label, 1) for label in ("NORMAL", "DRUSEN", "CNV", "DME", "NORMAL")])
+
+
+@pytest.fixture(scope="session")
+def write_dicom():
+    def write(path, frames, syntax=uid.ExplicitVRLittleEndian, colours="MONOCHROME2", bits=8, **elements):
+        file = Dataset()
+        file.SOPClassUID, file.Modality = uid.OphthalmicTomographyImageStorage, "OPT"
+        file.PatientID, file.PatientName, file.ImageLaterality, file.StudyDate = "P 7", "Doe^Jane", "L", "20260314"
+        file.SharedFunctionalGroupsSequence = [shared := Dataset()]
+        shared.PixelMeasuresSequence = [measures := Dataset()]
+        measures.PixelSpacing = [0.0039, 0.0113]
+        file.set_pixel_data(frames, colours, bits)
+        file.update(elements)
+        if syntax == uid.RLELossless:
+            file.compress(syntax)
+        elif syntax in ENCODERS:
+            file.PixelData = encapsulate([ENCODERS[syntax](frame) for frame in frames])
+            file["PixelData"].VR, file["PixelData"].is_undefined_length = "OB", True
+        file.file_meta.TransferSyntaxUID = syntax
+        path.parent.mkdir(parents=True, exist_ok=True)
+        dcmwrite(path, file, enforce_file_format=True)
+        return path
+
+    return write
 
 
 @pytest.fixture

@@ -54,7 +54,7 @@ def test_split_keeps_patients_whole(octreview, synthetic, tmp_path, read_csv):
     ("arguments", "cause"),
     [
         ("scan nowhere --out x.csv", "does not exist"),
-        ("scan empty --out x.csv", "holds no JPEG"),
+        ("scan empty --out x.csv", "holds no B-scans"),
         ("scan scans", "--out"),
         ("scan scans --out scans/CNV/CNV-1000-1-synthetic.png", "not the name of a .csv"),
         ("scan scans --out x.csv --project scans/CNV/CNV-1000-1-synthetic.png", "not a database"),

@@ -1,5 +1,7 @@
 """The shipped models on the real scans."""
 
+from dataclasses import replace
+
 import pytest
 
 from octreview.errors import UserError
@@ -17,7 +19,7 @@ GOALS = {"moe": 0.98, "cascade": 0.95}
 @pytest.fixture(scope="module")
 def kermany(shared):
     folder = ScanFolder(shared / "data/kermany")
-    return folder, folder.check(folder.scans())
+    return folder, [replace(folder.read(scan), pixels=None, native=None) for scan in folder.scans()]
 
 
 @pytest.mark.parametrize("name", GOALS)

@@ -9,13 +9,13 @@ from octreview.errors import UserError
 from octreview.evaluation.bootstrap import interval
 from octreview.evaluation.folds import by_fold, folds_of, paired_t_test
 from octreview.evaluation.metrics import overall_metrics
-from octreview.evaluation.predictions_file import PredictionsFile, read_predictions
+from octreview.evaluation.predictions_file import LabelMapping, PredictionsFile, read_predictions
 from octreview.evaluation.summary import defined
 
 
-def compare_files(first: Path, second: Path) -> dict[str, Any]:
+def compare_files(first: Path, second: Path, mapping: LabelMapping | None = None) -> dict[str, Any]:
     """Differences are first minus second. The t-test needs the same `fold` for each scan in both files."""
-    files = [read_predictions(path, also_required=("path",)) for path in (first, second)]
+    files = [read_predictions(path, ("path",), mapping) for path in (first, second)]
     if set(files[0].scored.classes) != set(files[1].scored.classes):
         raise UserError(f"{first} and {second} have different classes.")
     places = [_places(file) for file in files]

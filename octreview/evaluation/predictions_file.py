@@ -1,5 +1,6 @@
 """Scoring a predictions file, ours or another tool's."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,11 @@ import numpy as np
 
 from octreview.errors import UserError
 from octreview.evaluation.summary import Scored, summarise
-from octreview.scans.scan import class_of
+from octreview.scans.mapping import ClassMap
 from octreview.tables import Row, read_table
 
+LabelMapping = Mapping[str, Sequence[str]]
+MAP_HINT = "Other labels can be mapped, as in --map AMD=CNV,DRUSEN."
 SUM_TOLERANCE = 0.03  # room for probabilities rounded to two decimals
 
 
@@ -21,30 +24,38 @@ class PredictionsFile:
     left_out: dict[str, Any]
 
 
-def evaluate_file(path: Path) -> dict[str, Any]:
+def evaluate_file(path: Path, mapping: LabelMapping | None = None) -> dict[str, Any]:
     """The figures of `summarise`, with a count of every row that they leave out."""
-    file = read_predictions(path)
+    file = read_predictions(path, mapping=mapping)
     return summarise(file.scored) | file.left_out
 
 
-def read_predictions(path: Path, also_required: tuple[str, ...] = ()) -> PredictionsFile:
+def read_predictions(
+    path: Path, also_required: tuple[str, ...] = (), mapping: LabelMapping | None = None
+) -> PredictionsFile:
     table = read_table(path, ("patient", "label", *also_required))
     columns = [column.lower() for column in table.columns if column.lower().startswith("p_")]
-    classes = [column[2:].upper() for column in columns]
-    if len(classes) < 2:
+    own = [column[2:].upper() for column in columns]
+    if len(own) < 2:
         raise UserError(f"{path} needs a p_<CLASS> column for each of at least two classes.")
     _refuse_repeats(table.rows)
+    for name, targets in (mapping or {}).items():
+        if name in own or not set(targets) <= set(own):
+            raise UserError(f"--map takes a label with no p_ column to some of {', '.join(own)}; not so {name}.")
+    class_map = ClassMap(own, mapping or {})
+    classes = class_map.classes
+    joined = np.array([classes.index(class_map.of(name)) for name in own])
 
     def label(row: Row) -> str:
-        return class_of(row.cells["label"].upper(), classes)
+        return class_map.of(row.cells["label"].upper())
 
     labelled = [row for row in table.rows if label(row)]
     known = [row for row in labelled if label(row) in classes]
     called = [row for row in known if _has_call(row, columns)]
     if not called:
-        raise UserError(f"{path} has no row with both a call and a label among {', '.join(classes)}.")
+        raise UserError(f"{path} has no row with both a call and a label among {', '.join(classes)}. {MAP_HINT}")
     probabilities = np.array([_probabilities(row, columns) for row in called])
-    calls = [_call(row, classes) for row in called] if "prediction" in called[0].cells else probabilities.argmax(1)
+    calls = [_call(row, own) for row in called] if "prediction" in called[0].cells else probabilities.argmax(1)
     truth = np.array([classes.index(label(row)) for row in called])
     left_out = {
         "coverage": len(called) / len(known),
@@ -54,7 +65,8 @@ def read_predictions(path: Path, also_required: tuple[str, ...] = ()) -> Predict
         "other_labels": sorted(set(map(label, labelled)) - set(classes)),
     }
     patients = [row.cells["patient"] for row in called]
-    return PredictionsFile(Scored(classes, truth, np.asarray(calls), probabilities, patients), called, left_out)
+    scored = Scored(classes, truth, joined[calls], probabilities @ np.eye(len(classes))[joined], patients)
+    return PredictionsFile(scored, called, left_out)
 
 
 def _refuse_repeats(rows: list[Row]) -> None:

@@ -73,7 +73,8 @@ class AnalysisTab(QWidget):
             card, entries = self._session.cards[model], self._session.entries.copy()
             if isinstance(card.network, MoESpec):
                 self.routing.kernels = card.network.kernels
-            count = partial(tally, entries, model, card, against_grades, self.unseen_only.isChecked())
+            classes = self._session.class_maps[model]
+            count = partial(tally, entries, model, card, classes, against_grades, self.unseen_only.isChecked())
             self._background.run(
                 count, partial(self._on_counted, card.name, against_grades), self.summary.setText, self
             )
@@ -131,4 +132,7 @@ def _summary(confusion: Confusion, against_grades: bool) -> str:
         return "The model learned from every scan that could be compared. Clear the box above to count them."
     if against_grades:
         return "Nothing to compare yet. Grade some scans in the Review tab."
-    return 'No classified scan has a label that the model knows. Grade some, then choose "my grades" above.'
+    return (
+        "No classified scan has a label that the model knows. Map the labels in File > About this folder, "
+        'or grade some scans and choose "my grades" above.'
+    )

@@ -41,6 +41,10 @@ def ask_file(parent: QWidget, title: str, start: Path, kinds: str, on_answer: Ca
     present(dialog)
 
 
+def ask_table(parent: QWidget, start: Path, on_answer: Callable[[Path], object]) -> None:
+    ask_file(parent, "Choose a table of file, label and patient", start, "Tables (*.csv *.tsv *.txt *.xlsx)", on_answer)
+
+
 def ask_csv_name(parent: QWidget, title: str, suggestion: Path, on_answer: Callable[[Path], object]) -> None:
     dialog = QFileDialog(parent, title, str(suggestion.parent), "CSV tables (*.csv)")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

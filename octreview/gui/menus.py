@@ -40,6 +40,7 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     file = window.menuBar().addMenu("&File")
     add(file, "&Open folder…", "Ctrl+O", window.ask_folder)
     add(file, "Open &synthetic scans", "", window.open_demo)
+    add_for_folder(file, "&About this folder…", "Ctrl+I", lambda space: window.folder_strip.show_details())
     file.addSeparator()
     add(file, "&Train a model…", "Ctrl+T", window.ask_training)
     add(file, "Use another &model…", "", window.ask_model)

@@ -10,7 +10,7 @@ from octreview.gui.download import DownloadOffer
 from octreview.gui.theme import MUTED, class_colour, label, link_button
 from octreview.gui.workings import workings_of
 from octreview.inference.prediction import Prediction
-from octreview.models.card import Card, seen_key
+from octreview.models.card import Card
 from octreview.reports.figures import probability, shortened
 from octreview.scans.scan import ABNORMAL, NORMAL
 
@@ -18,7 +18,7 @@ from octreview.scans.scan import ABNORMAL, NORMAL
 class ModelPanel(QWidget):
     def __init__(self, card: Card, offer: DownloadOffer) -> None:
         super().__init__()
-        self._card, self._learned = card, set(card.seen)
+        self._card = card
         self.call = label(role="title", wrap=False)
         self.remark = label(role="muted")
         self.bars = ProbabilityBars()
@@ -43,7 +43,7 @@ class ModelPanel(QWidget):
     def show_card(self) -> None:
         present(CardDialog(self._card, self))
 
-    def show_prediction(self, prediction: Prediction | None, digest: str = "", why_not: str = "") -> None:
+    def show_prediction(self, prediction: Prediction | None, seen: bool = False, why_not: str = "") -> None:
         classes = self._card.classes
         self.offer.refresh()
         for part in (self.remark, self.bars, self.workings):
@@ -57,13 +57,13 @@ class ModelPanel(QWidget):
         palette = self.call.palette()
         palette.setColor(QPalette.ColorRole.WindowText, class_colour(prediction.call) if prediction else QColor(MUTED))
         self.call.setPalette(palette)
-        self.remark.setText(self._remark(prediction, digest) if prediction else why_not or " ")
+        self.remark.setText(self._remark(prediction, seen) if prediction else why_not or " ")
         self.workings.show_prediction(prediction)
 
-    def _remark(self, prediction: Prediction, digest: str) -> str:
+    def _remark(self, prediction: Prediction, seen: bool) -> str:
         remarks = []
         if prediction.call == NORMAL and ABNORMAL not in self._card.classes:
             remarks.append(f"No {'/'.join(name for name in self._card.classes if name != NORMAL)} seen.")
-        if seen_key(digest) in self._learned:
+        if seen:
             remarks.append("A training scan." if remarks else "The model learned from this scan.")
         return " ".join(remarks) or " "

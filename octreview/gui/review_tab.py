@@ -15,6 +15,7 @@ from octreview.inference.job import PredictionJob
 from octreview.reports.figures import joined
 from octreview.review.entry import Entry
 from octreview.review.session import Session
+from octreview.scans.decode import READABLE
 
 SIDE_WIDTH_IN_DIGITS = 41
 
@@ -70,8 +71,8 @@ class ReviewTab(QWidget):
 
     def _show_scan(self) -> None:
         reading = self._current.reading
-        if reading and reading.pixels is not None:
-            self.viewer.show_pixels(reading.pixels)
+        if reading and reading.native is not None:
+            self.viewer.show_pixels(reading.native, reading.levels)
         elif reading:
             self.viewer.show_message(f"This file cannot be read: {reading.problem}.\nPress ↓ for the next scan.")
         self.refresh()
@@ -82,13 +83,15 @@ class ReviewTab(QWidget):
         pixels = reading.pixels if reading else None
         if entry is None:
             self.viewer.show_message(self._why_empty())
+        self.viewer.in_volume = bool(entry and entry.scan.volume)
         self.title.setText(scan_title(entry) if entry else "")
         self.facts.setText(_facts(entry, pixels.shape if pixels is not None else None) if entry else "")
         # A file can change after it was shown; answers about other pixels must not stand beside these.
         shown = entry if entry and reading and pixels is not None and entry.digest == reading.digest else None
         for model, (panel, job) in enumerate(zip(self.panels, self._session.jobs, strict=True)):
             if shown:
-                panel.show_prediction(shown.predictions.get(model), shown.digest, _why_no_answer(job))
+                seen = self._session.cards[model].has_seen(shown.digest, shown.scan.frame)
+                panel.show_prediction(shown.predictions.get(model), seen, _why_no_answer(job))
             else:
                 panel.show_prediction(None)
         self.grades.show_grade(entry.grade if entry else "", self._session.reader, pixels is not None)
@@ -98,7 +101,7 @@ class ReviewTab(QWidget):
             return "No scan matches. Change the search or the filter, or choose Show all."
         if self._session.finding:
             return "Looking for scans…"
-        return "This folder holds no JPEG, PNG, BMP or TIFF files.\nDrop another here, or choose File > Open folder."
+        return f"This folder holds no B-scans as {READABLE} files.\nDrop another here, or choose File > Open folder."
 
 
 def _rule() -> QFrame:
@@ -111,8 +114,11 @@ def _rule() -> QFrame:
 def _facts(entry: Entry, shape: tuple[int, ...] | None) -> str:
     facts = (
         f"Patient {entry.scan.patient or 'unknown'}",
+        entry.scan.eye,
+        entry.scan.date,
         entry.scan.label and f"data set label {entry.scan.label}",
         shape and f"{shape[1]} × {shape[0]} pixels",
+        entry.scan.spacing and "{:.1f} × {:.1f} µm".format(*(1000 * each for each in entry.scan.spacing)),
     )
     return joined(*facts, by="  ·  ")
 

@@ -81,7 +81,7 @@ class ScanList(QWidget):
     def show_session(self, session: Session) -> None:
         self.current = None
         self.table.show_session(session)
-        self._filters = standard_filters(session.cards)
+        self._filters = standard_filters(session.cards, session.class_maps)
         self._standard_count = len(self._filters)
         header, width = self.view.horizontalHeader(), self.view.fontMetrics().horizontalAdvance
         header.setSectionResizeMode(NAME_COLUMN, QHeaderView.ResizeMode.Stretch)
@@ -147,7 +147,11 @@ class ScanList(QWidget):
 
     def _apply_filter(self) -> None:
         keeps, text = self._filters[self.filter.currentIndex()].keeps, self.search.text().strip().lower()
-        self.table.set_filter((lambda entry: text in entry.scan.path.lower() and keeps(entry)) if text else keeps)
+        self.table.set_filter(
+            (lambda entry: text in f"{entry.scan.path} {entry.scan.patient}".lower() and keeps(entry))
+            if text
+            else keeps
+        )
         if self.table.rows:
             self.select_row(0 if self.current is None else self.table.row_of(self.current) or 0)
         else:

@@ -20,7 +20,8 @@ NAME_COLUMN, LABEL_COLUMN, FIRST_MODEL_COLUMN = range(3)
 
 
 def scan_title(entry: Entry) -> str:
-    return entry.scan.path + (f", page {entry.scan.frame + 1}" if entry.scan.frame else "")
+    scan = entry.scan
+    return scan.path + f", slice {scan.frame + 1}" * (scan.frame > 0 or scan.volume.startswith(scan.path))
 
 
 class ScanTable(QAbstractTableModel):

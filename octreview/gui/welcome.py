@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from octreview.gui.theme import label
+from octreview.scans.decode import READABLE
 
 
 class Welcome(QWidget):
@@ -19,7 +20,7 @@ class Welcome(QWidget):
         layout.setSpacing(14)
         layout.addStretch()
         layout.addWidget(label("Drop a folder of OCT B-scans here", "title", centred=True))
-        promise = "JPEG, PNG, BMP or TIFF. The folder is only read, and nothing leaves this computer."
+        promise = f"{READABLE}.\nThe folder is only read, and nothing leaves this computer."
         layout.addWidget(label(promise, "muted", centred=True))
         layout.addLayout(buttons)
         layout.addStretch()

@@ -17,10 +17,11 @@ from octreview.gui.background import Background
 from octreview.gui.card_dialog import CardDialog
 from octreview.gui.download import Downloader
 from octreview.gui.exports import Exports
+from octreview.gui.folder_strip import FolderStrip
 from octreview.gui.held_keys import HeldKeys
 from octreview.gui.menus import TABS, add_menus
 from octreview.gui.startup import Options
-from octreview.gui.theme import label
+from octreview.gui.theme import label, row
 from octreview.gui.training.monitor import Monitor
 from octreview.gui.training.tab import TrainingTab
 from octreview.gui.welcome import Welcome
@@ -29,9 +30,11 @@ from octreview.inference.predictor import Predictor
 from octreview.models.card import Card
 from octreview.models.saved import STARTERS, SavedModel
 from octreview.reports.figures import NOT_A_DEVICE
+from octreview.review.layouts import open_folder, save_layout
 from octreview.review.project import Project
 from octreview.review.session import Session
 from octreview.scans.folder import ScanFolder
+from octreview.scans.layout import Layout
 from octreview.storage import cache_folder, data_folder
 
 NOTICE_MS = 10_000
@@ -81,7 +84,9 @@ class MainWindow(QMainWindow):
         layout = QVBoxLayout(centre)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addWidget(self.tabs)
+        self.folder_strip = FolderStrip(self._workers.other)
+        self.folder_strip.corrected.connect(self._correct)
+        layout.addLayout(row(self.tabs, self.folder_strip, stretched=self.folder_strip))
         layout.addWidget(self._pages)
         self._build_menus()
         self.winId()  # makes the native window now, for the filter to watch
@@ -102,13 +107,13 @@ class MainWindow(QMainWindow):
         dialogs.ask_folder(self, "Open a folder of B-scans", start, self.open_folder)
 
     def open_folder(self, path: Path) -> None:
-        self._open(lambda: (ScanFolder(path), Project(self._options.project)), synthetic=False)
+        self._open(lambda: (path, Project(self._options.project)), synthetic=False)
 
     def open_demo(self) -> None:
-        def prepare() -> tuple[ScanFolder, Project]:
+        def prepare() -> tuple[Path, Project]:
             from octreview.scans.synthetic import write_synthetic_folder
 
-            folder = ScanFolder(write_synthetic_folder(cache_folder() / "synthetic scans"))
+            folder = write_synthetic_folder(cache_folder() / "synthetic scans")
             return folder, Project(self._options.project or data_folder() / "demo.octreview")
 
         self._open(prepare, synthetic=True)
@@ -165,9 +170,10 @@ class MainWindow(QMainWindow):
             return [
                 SavedModel.open(name) for name in json.loads(str(self._settings.value("models", "[]"))) or STARTERS
             ], ""
-        except (UserError, ValueError) as error:
+        except (UserError, ValueError):
+            lost = "A model that you chose has been moved or damaged. File > Use another model finds it again."
             self._settings.remove("models")
-            return [SavedModel.open(name) for name in STARTERS], f"A model that you chose cannot be opened. {error}"
+            return [SavedModel.open(name) for name in STARTERS], lost
 
     def show_card(self, card: Card) -> None:
         dialogs.present(CardDialog(card, self))
@@ -180,12 +186,14 @@ class MainWindow(QMainWindow):
             session.join()
         self._cache.close()
 
-    def _open(self, prepare: Callable[[], tuple[ScanFolder, Project]], synthetic: bool) -> None:
+    def _open(self, prepare: Callable[[], tuple[Path, Project]], synthetic: bool) -> None:
+        def load() -> tuple[ScanFolder, Project]:
+            path, project = prepare()
+            return open_folder(path, project), project
+
         # Behind any grade that is still being saved, so that the new list shows it.
         self._workers.saving.run(
-            prepare,
-            lambda opened: self._show(*opened, synthetic),
-            partial(dialogs.tell, self, "Cannot open the folder"),
+            load, lambda opened: self._show(*opened, synthetic), partial(dialogs.tell, self, "Cannot open the folder")
         )
 
     def _show(self, folder: ScanFolder, project: Project, synthetic: bool) -> None:
@@ -199,6 +207,8 @@ class MainWindow(QMainWindow):
         self._sessions = [*(each for each in self._sessions if each.running), session]
         self.workspace = Workspace(session, synthetic, self._workers)
         self.workspace.failed.connect(partial(dialogs.tell, self))
+        self.folder_strip.clear()
+        self.workspace.listed.connect(partial(self.folder_strip.show_session, session))
         self.workspace.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
         self._pages.removeWidget(self._scans_page)
         self._scans_page.deleteLater()
@@ -208,10 +218,17 @@ class MainWindow(QMainWindow):
         self.tabs.setCurrentIndex(0)
         self._on_tab()
         self.setWindowTitle(f"{folder.path.name} – octreview")
-        self._reopen = partial(self._open, lambda: (folder, project), synthetic)
+        self._reopen = partial(self._open, lambda: (folder.path, project), synthetic)
+
+    def _correct(self, session: Session, layout: Layout) -> None:
+        save = partial(save_layout, session.folder, session.project, layout)
+        self._workers.saving.run(
+            save, lambda _: self._reopen(), partial(dialogs.tell, self, "The correction was not saved")
+        )
 
     def _on_tab(self) -> None:
         training = self.tabs.currentIndex() == TRAINING
+        self.folder_strip.setVisible(not training)
         self._pages.setCurrentWidget(self.training if training else self._scans_page)
         if training:
             self.training.take_focus()

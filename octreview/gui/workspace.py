@@ -38,6 +38,7 @@ class Workers:
 
 class Workspace(QWidget):
     failed = Signal(str, str)  # title, message
+    listed = Signal()
 
     def __init__(self, session: Session, synthetic: bool, workers: Workers) -> None:
         super().__init__()
@@ -68,6 +69,7 @@ class Workspace(QWidget):
         # Working on the scan takes the keyboard back from the search box, where digits would be typed instead.
         self.review.grades.graded.connect(lambda grade: self.scans.view.setFocus())
         self.review.viewer.canvas.setFocusProxy(self.scans.view)
+        self.review.viewer.slice_asked.connect(self._step_slices)
         self.review.grades.undo_asked.connect(self.undo)
         self.grader.said.connect(self._on_grader_said)
         self.grader.failed.connect(lambda message: self.failed.emit("The grade was not saved", message))
@@ -90,7 +92,7 @@ class Workspace(QWidget):
 
     def _tick(self) -> None:
         session = self.session
-        known = len(session.entries)
+        known, was_finding = len(session.entries), session.finding
         changed = session.poll()
         if changed:
             self.scans.update_entries(changed)
@@ -102,10 +104,21 @@ class Workspace(QWidget):
         if state != self._state or changed:
             self.progress.refresh()
         self._state = state
+        if was_finding and not session.finding:
+            self.listed.emit()
         self.analysis.refresh(bool(changed))
         if failure := session.failure:
             session.failure = None
             self.failed.emit("The folder could not be read in full", message_of(failure))
+
+    def _step_slices(self, steps: int) -> None:
+        """Stops at either end of the volume, so that the wheel never runs on into another patient."""
+        entries, current = self.session.entries, self.scans.current
+        for step in range(steps, 0, -1 if steps > 0 else 1):
+            index = self.scans.neighbour(step)
+            if current is not None and index is not None and entries[index].scan.volume == entries[current].scan.volume:
+                self.scans.select(index)
+                return
 
     def _on_selection(self) -> None:
         self.current.show(self.scans.current, self.scans.neighbour(1))

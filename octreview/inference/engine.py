@@ -11,7 +11,7 @@ from octreview.inference.fast import folded, lowered
 from octreview.models.network import Network, as_input
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_network
-from octreview.scans.decode import Pixels
+from octreview.scans.depth import Pixels
 
 # Where a class or an expert leads by less than this in log-probability, rounding could have made the choice.
 CLOSE_CALL = 0.5

@@ -63,7 +63,13 @@ class Predictor:
         digests = digests_of([folder.root / scan.path for scan in scans], self._cache)
         stored = self._cache.get([self._key(scan, digest) for scan, digest in zip(scans, digests, strict=True)])
         return [
-            Outcome(scan, digest, Prediction.of(np.frombuffer(values, np.float32), self.model.card) if values else None)
+            Outcome(
+                scan,
+                digest,
+                Prediction.of(np.frombuffer(values, np.float32), self.model.card)
+                if values and not scan.problem
+                else None,
+            )
             for scan, digest, values in zip(scans, digests, stored, strict=True)
         ]
 

@@ -10,9 +10,10 @@ from octreview.jobs.slurm import check_slurm, why_no_slurm
 from octreview.jobs.supervisor import supervise
 from octreview.jobs.worker import attempt
 from octreview.reports import figures
-from octreview.reports.terminal import print_table, say, say_left_out, showing_progress
+from octreview.reports.terminal import print_table, say, say_left_out, say_tables, showing_progress
+from octreview.scans.layout import Findings
 from octreview.training.history import History
-from octreview.training.request import Request
+from octreview.training.request import Request, command_line
 from octreview.training.run_folder import RunFolder
 from octreview.training.study import StudyFolder, runs_in
 
@@ -31,7 +32,9 @@ def start(request: Request) -> None:
     for recipe in recipes:
         check_backbone(recipe.network.backbone)
     with closing(Cache()) as cache, showing_progress() as progress:
-        say_left_out(request.set_up(cache, progress))
+        left_out = request.set_up(cache, progress, findings := Findings())
+    say_tables(findings)
+    say_left_out(left_out)
     resume(request.out)
 
 
@@ -54,7 +57,7 @@ def _saying_how_to_resume(path: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        say(f"Interrupted. To go on: octreview resume {path}")
+        say(f"Interrupted. To go on: {command_line(['octreview', 'resume', str(path)])}")
         raise
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, model_validator
 
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS
 
@@ -92,13 +92,17 @@ class Card(Strict):
     subsets: dict[str, Subset] = {}
     patients_may_overlap: bool = False
     test: dict[str, Estimate] = {}
-    seen: list[str] = []  # the scans it was trained or selected on, as `seen_key` gives them
+    # The scans it was trained or selected on, as `seen_key` gives them.
+    seen: Annotated[frozenset[str], PlainSerializer(sorted, list[str])] = frozenset()
+
+    def has_seen(self, digest: str, frame: int) -> bool:
+        return seen_key(digest) in self.seen or seen_key(digest, frame) in self.seen
 
     @property
     def staged(self) -> bool:
         return isinstance(self.network, CascadeSpec) and self.network.staged
 
 
-def seen_key(digest: str) -> str:
+def seen_key(digest: str, frame: int | None = None) -> str:
     """Enough of a file's digest to recognise it again. It says nothing about the patient."""
-    return digest[:SEEN_DIGEST_LENGTH]
+    return digest[:SEEN_DIGEST_LENGTH] + ("" if frame is None else f":{frame}")

@@ -87,7 +87,7 @@ def evaluation_notes(figures: dict[str, Any]) -> list[str]:
     remarks = {
         "no_call": "Left out, no call",
         "unlabelled": "Left out, no label",
-        "other_label": f"Left out, labelled {' or '.join(figures['other_labels'])} with no p_ column",
+        "other_label": f"Left out, labelled {' or '.join(figures['other_labels'])} with no p_ column (see --map)",
         "scans_without_patient": "No patient, so resampled one by one, which may make the intervals too narrow",
     }
     return notes + [f"{text}: {counted(figures[key], 'scan')}." for key, text in remarks.items() if figures[key]]
@@ -131,4 +131,4 @@ def span(bounds: Sequence[float | None] | None, show: Callable[[float | None], s
     if bounds is None:
         return ""
     # Resampling cannot make an error that the scans lack, so a span of nothing would pass for certainty.
-    return "too few errors to say" if bounds[0] == bounds[1] else " to ".join(map(show, bounds))
+    return "too few errors for an interval" if bounds[0] == bounds[1] else " to ".join(map(show, bounds))

@@ -8,9 +8,10 @@ from octreview.evaluation.bootstrap import REPLICATES
 from octreview.evaluation.named_figures import BY_CLASS
 from octreview.evaluation.routing import routing_entropy
 from octreview.evaluation.summary import defined
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, figure_name, p_value
+from octreview.models.experts import EXPERTS
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, figure_name, joined, p_value
 from octreview.reports.markup import Table, latex, markdown
-from octreview.reports.study_results import TEST, Method, Test, compare_methods, read_methods
+from octreview.reports.study_results import RAREST, TEST, Method, Test, compare_methods, read_methods
 from octreview.storage import write_text
 from octreview.tables import write_table
 from octreview.training.study import Study, StudyFolder
@@ -36,7 +37,11 @@ def write_study(folder: StudyFolder) -> list[Table]:
 
     _write_csv(folder, tasks, tests, overlap)
     for name, table in about.items():
-        write_table(folder.path / f"{name}.csv", table.rows[0], table.rows[1:])
+        write_table(
+            folder.path / f"{name}.csv",
+            table.rows[0],
+            ([*row[: table.names], *(cell.replace(",", "") for cell in row[table.names :])] for row in table.rows[1:]),
+        )
     write_text(folder.path / "results.tex", latex(tables))
     write_text(folder.report, markdown(study.title, tables))
     folder.problem.unlink(missing_ok=True)
@@ -96,12 +101,21 @@ def _results(task: str, methods: list[Method], study: Study) -> Table:
     table = _figures("Results on the test subset" if task == TEST else f"Results, {task}", methods, study.figures)
     patients = methods[0].files[0].scored.patients
     whose = "" if "" in patients else f" of {counted(len(set(patients)), 'patient')}"
-    return replace(table, note=f"{table.note} {counted(len(patients), 'scan')}{whose}.")
+    settings = [*study.set, *study.changed]
+    remarks = (
+        f"{counted(len(patients), 'scan')}{whose}.",
+        any(name.startswith(RAREST) for name in study.figures) and "The class shown has the fewest of them.",
+        settings and f"Every method was run with {', '.join(settings)}.",
+    )
+    return replace(table, note=joined(table.note, *remarks))
 
 
 def _by_class(method: Method) -> Table:
     rows = [[label, *(_cell(method, f"{label} {figure}") for figure in BY_CLASS)] for label in method.classes]
-    return Table(f"{method.name} by class", [["Class", *map(_heading, BY_CLASS)], *rows], _spread(method))
+    remark = any("undefined" in row for row in rows) and "Precision is undefined if a run never calls the class."
+    return Table(
+        f"{method.name} by class", [["Class", *map(_heading, BY_CLASS)], *rows], joined(_spread(method), remark)
+    )
 
 
 def _differences(task: str, tests: list[Test], family: int, study: Study) -> Table:
@@ -137,37 +151,25 @@ def _exposure(methods: list[Method]) -> Table:
 
 
 def _routing(methods: list[Method]) -> Table:
-    columns = ["Entropy, kept cycle", "Entropy, last cycle", "Largest share (%)", "Experts used", "Least gradient"]
-    rows = [["Method", "Stage", *columns]]
+    columns = ["Entropy, test", "Entropy, kept cycle", "Entropy, last cycle", "Largest share (%)", "Experts used"]
+    rows = [["Method", "Stage", *columns, "Least gradient"]]
     for method in methods:
-        kept = [cycle for each in method.histories if (cycle := each.best_cycle) and cycle["expert_counts"]]
-        if not kept:
+        if "experts" not in method.files[0].rows[0].cells:
             continue
+        paths = np.array([[row.cells["experts"].split("-") for row in file.rows] for file in method.files], int)
+        tested = np.eye(EXPERTS)[paths - 1].sum(1)
+        kept = np.array([cycle["expert_counts"] for each in method.histories if (cycle := each.best_cycle)])
         last = np.array([each.cycles[max(each.cycles)]["expert_counts"] for each in method.histories])
-        entropies = (
-            routing_entropy(counts).mean(0) for counts in (np.array([each["expert_counts"] for each in kept]), last)
-        )
-        gradients = np.min(
-            [cycle["router_gradients"] for each in method.histories for cycle in each.cycles.values()], 0
-        )
-        by_stage = zip(
-            *entropies, (last.max(2) / last.sum(2)).mean(0), (last > 0).sum(2).mean(0), gradients, strict=True
-        )
-        rows += [
-            [
-                method.name,
-                str(stage),
-                f"{best:.3f}",
-                f"{final:.3f}",
-                f"{100 * share:.1f}",
-                f"{used:.2f}",
-                f"{least:.1e}",
-            ]
-            for stage, (best, final, share, used, least) in enumerate(by_stage, 1)
-        ]
+        gradients = [cycle["router_gradients"] for each in method.histories for cycle in each.cycles.values()]
+        for stage in range(last.shape[1]):
+            entropies = (f"{routing_entropy(counts[:, stage]).mean():.3f}" for counts in (tested, kept, last))
+            own = last[:, stage]
+            shares = (f"{100 * (own.max(1) / own.sum(1)).mean():.1f}", f"{(own > 0).sum(1).mean():.2f}")
+            rows.append([method.name, str(stage + 1), *entropies, *shares, f"{np.min(gradients, 0)[stage]:.1e}"])
     note = (
-        "Top-1 choices in training, as the mean over seeds; share and experts used are those of the last cycle. "
-        "The gradient is the router's from the classification loss alone, at the start of each cycle."
+        "Top-1 choices, as the mean over seeds: the kept model's on the test scans, then those made in training, "
+        "with share and experts used from the last cycle. The gradient is the router's from the classification loss "
+        "alone, at the start of each cycle."
     )
     return Table("Use of the experts", rows, note)
 
@@ -178,10 +180,11 @@ def _cost(methods: list[Method]) -> Table:
         if costs := [each.costs[method.key] for each in method.histories if method.key in each.costs]:
             first = costs[0]
             latency = np.median([cost["latency_ms"] for cost in costs if cost["device"] == first["device"]])
-            cells = (str(first["parameters"]), f"{first['gflops']:.3f}", f"{latency:.2f}", f"{1000 / latency:.1f}")
+            cells = (f"{first['parameters']:,}", f"{first['gflops']:.3f}", f"{latency:.2f}", f"{1000 / latency:.1f}")
             rows.append([method.name, first["device"], *cells])
     note = (
-        "One scan at a time in FP32, without decoding. A multiply and an add are two operations. "
+        "One scan at a time in FP32, without decoding; other work on the device inflates it. "
+        "A multiply and an add are two operations. "
         "Parameters and operations of scikit-learn heads are not counted."
     )
     return Table("Size and speed", rows, note, names=2)

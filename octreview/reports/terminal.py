@@ -12,12 +12,18 @@ from rich.table import Column, Table
 
 from octreview.parallel import Progress
 from octreview.reports.figures import Rows, counted
+from octreview.scans.layout import Findings
 
 LOG_EVERY_S = 10
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def say_tables(findings: Findings) -> None:
+    for line in [*(f"Labels and patients come from {name}." for name in findings.tables), *findings.warnings]:
+        say(line)
 
 
 def say_left_out(count: int) -> None:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from octreview.evaluation.metrics import Integers
-from octreview.models.card import Card, seen_key
+from octreview.models.card import Card
 from octreview.models.experts import EXPERTS
 from octreview.review.entry import Entry
 from octreview.review.grades import UNGRADABLE
-from octreview.scans.scan import class_of
+from octreview.scans.mapping import ClassMap
 
 VARIED_SHARE = 0.05
 
@@ -30,15 +30,17 @@ class Confusion:
         return np.array([[len(self.cells.get((row, call), ())) for call in self.classes] for row in self.classes])
 
 
-def tally(entries: Sequence[Entry], model: int, card: Card, against_grades: bool, unseen_only: bool) -> Confusion:
+def tally(
+    entries: Sequence[Entry], model: int, card: Card, classes: ClassMap, against_grades: bool, unseen_only: bool
+) -> Confusion:
     cells = defaultdict(list)
     left_out: Counter[str] = Counter()
     calls: Counter[str] = Counter()
-    learned, seen, routes = set(card.seen), 0, []
+    seen, routes = 0, []
     for entry in entries:
         reference = entry.grade if against_grades else entry.scan.label
         if reference != UNGRADABLE:
-            reference = class_of(reference, card.classes)
+            reference = classes.of(reference)
         if (prediction := entry.predictions.get(model)) is None:
             left_out["unreadable" if entry.problem else "not yet classified"] += 1
             continue
@@ -46,15 +48,17 @@ def tally(entries: Sequence[Entry], model: int, card: Card, against_grades: bool
         calls[prediction.call] += 1
         if not reference:
             left_out["not graded" if against_grades else "without a label"] += 1
-        elif reference not in card.classes:
+        elif reference not in classes.classes:
             left_out[f"{reference}, which is not one of the model's classes"] += 1
         else:
-            familiar = seen_key(entry.digest) in learned
+            familiar = card.has_seen(entry.digest, entry.scan.frame)
             seen += familiar
             if familiar and unseen_only:
                 left_out["that the model learned from"] += 1
             else:
-                cells[reference, prediction.call].append(entry)
+                cells[reference, classes.of(prediction.call)].append(entry)
     paths = np.stack(routes).argmax(2) if routes else np.zeros((0, 0), np.int64)
     varied = all(calls[name] > VARIED_SHARE * len(routes) for name in card.classes)
-    return Confusion(card.classes, dict(cells), left_out, seen, np.eye(EXPERTS, dtype=np.int64)[paths].sum(0), varied)
+    return Confusion(
+        classes.classes, dict(cells), left_out, seen, np.eye(EXPERTS, dtype=np.int64)[paths].sum(0), varied
+    )

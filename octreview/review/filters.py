@@ -7,6 +7,7 @@ from itertools import combinations
 
 from octreview.models.card import Card
 from octreview.review.entry import Entry
+from octreview.scans.mapping import ClassMap
 from octreview.scans.scan import class_of
 
 
@@ -19,7 +20,7 @@ class Filter:
 EVERYTHING = Filter("All scans", lambda entry: True)
 
 
-def standard_filters(cards: Sequence[Card]) -> list[Filter]:
+def standard_filters(cards: Sequence[Card], class_maps: Sequence[ClassMap]) -> list[Filter]:
     filters = [
         EVERYTHING,
         Filter("Not graded", lambda entry: not entry.grade and not entry.problem),
@@ -29,7 +30,9 @@ def standard_filters(cards: Sequence[Card]) -> list[Filter]:
     if len(cards) > 1:
         filters.append(Filter("The models disagree", partial(_disagree, cards)))
     for model, card in enumerate(cards):
-        filters.append(Filter(f"{card.name} differs from the label", partial(_contradicts_label, model, card)))
+        filters.append(
+            Filter(f"{card.name} differs from the label", partial(_contradicts_label, model, class_maps[model]))
+        )
         filters += [Filter(f"{card.name} says {name}", partial(_is_called, model, name)) for name in card.classes]
     return filters
 
@@ -43,9 +46,9 @@ def _disagree(cards: Sequence[Card], entry: Entry) -> bool:
     )
 
 
-def _contradicts_label(model: int, card: Card, entry: Entry) -> bool:
-    label = class_of(entry.scan.label, card.classes)
-    return label in card.classes and entry.call(model) not in ("", label)
+def _contradicts_label(model: int, classes: ClassMap, entry: Entry) -> bool:
+    label = classes.of(entry.scan.label)
+    return label in classes.classes and classes.of(entry.call(model)) not in ("", label)
 
 
 def _is_called(model: int, name: str, entry: Entry) -> bool:

@@ -5,33 +5,26 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass, field, fields
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 from octreview.errors import UserError, cause_of
 from octreview.storage import data_folder
 
 APPLICATION_ID = 0x4F435452  # "OCTR"
-SCHEMA_VERSION = 1
 WAIT_FOR_WRITER_S = 10
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS grades (
-    id INTEGER PRIMARY KEY,
-    folder TEXT NOT NULL,
-    path TEXT NOT NULL,
-    origin TEXT NOT NULL,
-    frame INTEGER NOT NULL,
-    digest TEXT NOT NULL,
-    size INTEGER NOT NULL,
-    reader TEXT NOT NULL,
-    grade TEXT NOT NULL,
-    shown TEXT NOT NULL,
-    time TEXT NOT NULL
-);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
+# Each step takes the schema one version on, and only ever adds to it.
+STEPS = (
+    (
+        """CREATE TABLE grades (
+            id INTEGER PRIMARY KEY, folder TEXT NOT NULL, path TEXT NOT NULL, origin TEXT NOT NULL,
+            frame INTEGER NOT NULL, digest TEXT NOT NULL, size INTEGER NOT NULL, reader TEXT NOT NULL,
+            grade TEXT NOT NULL, shown TEXT NOT NULL, time TEXT NOT NULL
+        )""",
+    ),
+    ("CREATE TABLE settings (folder TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (folder, name))",),
+)
+SCHEMA_VERSION = len(STEPS)
 
 
 def now() -> str:
@@ -71,9 +64,7 @@ class Project:
 
     def add(self, grade: Grade) -> None:
         """Returns once the grade is on disk."""
-        with self._open("write to") as database:
-            if not database.execute("PRAGMA user_version").fetchone()[0]:
-                database.executescript(SCHEMA)
+        with self._writing() as database:
             marks = ", ".join("?" * len(COLUMNS))
             database.execute(f"INSERT INTO grades ({', '.join(COLUMNS)}) VALUES ({marks})", astuple(grade))
 
@@ -82,9 +73,32 @@ class Project:
         if not self.path.exists():
             return []
         with self._open("read") as database:
-            if not database.execute("PRAGMA user_version").fetchone()[0]:
+            if not _version(database):
                 return []
             return [Grade(*row) for row in database.execute(f"SELECT {', '.join(COLUMNS)} FROM grades ORDER BY id")]
+
+    def setting(self, folder: str, name: str) -> str:
+        if not self.path.exists():
+            return ""
+        with self._open("read") as database:
+            query = "SELECT value FROM settings WHERE folder = ? AND name = ?"
+            return next(database.execute(query, (folder, name)), ("",))[0] if _version(database) > 1 else ""
+
+    def set_setting(self, folder: str, name: str, value: str) -> None:
+        with self._writing() as database:
+            database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", (folder, name, value))
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. An older file is brought up to date only here, so reading never changes it."""
+        with self._open("write to") as database:
+            database.execute("BEGIN IMMEDIATE")
+            if (version := _version(database)) < SCHEMA_VERSION:
+                for statement in chain(*STEPS[version:]):
+                    database.execute(statement)
+                database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            yield database
 
     @contextmanager
     def _open(self, action: str) -> Iterator[sqlite3.Connection]:
@@ -105,3 +119,7 @@ class Project:
             raise UserError(f"{self.path} is not an octreview project.")
         if version > SCHEMA_VERSION:
             raise UserError(f"The project {self.path} was saved by a newer octreview. Upgrade to open it.")
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA user_version").fetchone()[0]

@@ -14,6 +14,8 @@ from octreview.review.entry import Entry
 from octreview.review.grades import GradeBook, storable
 from octreview.review.project import Grade, Project
 from octreview.scans.folder import Reading, ScanFolder
+from octreview.scans.layout import Findings
+from octreview.scans.mapping import ClassMap
 from octreview.scans.scan import Scan
 
 FOUND_AT_ONCE = 500
@@ -29,6 +31,8 @@ class Session:
     ) -> None:
         self.folder, self.project, self.reader, self.cache = folder, project, reader, cache
         self.cards = [predictor.model.card for predictor in predictors]
+        self.class_maps = [ClassMap(card.classes, folder.layout.mapping) for card in self.cards]
+        self.findings = Findings(tolerant=True)  # whole once finding has ended
         self.entries: list[Entry] = []
         self.finding = True
         self.failure: Exception | None = None
@@ -102,7 +106,7 @@ class Session:
             book = GradeBook(self.project, self.folder, self.cache)
             found: list[Scan] = []
             due = 0.0
-            for scan in self.folder.walk():
+            for scan in self.folder.walk(self.findings):
                 if self._closed:
                     return
                 found.append(scan)

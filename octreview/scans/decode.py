@@ -1,107 +1,165 @@
 """The one decoder and the one resize, shared by the viewer, training and prediction."""
 
 import hashlib
-import io
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from octreview.errors import cause_of
+from octreview.scans.depth import Extent, Pixels, to_bytes
+from octreview.scans.digests import digest_of, stamp_of
+from octreview.scans.formats.contents import Contents
+from octreview.scans.formats.picture import decode_picture
+from octreview.scans.limits import MAX_FILE_BYTES, MAX_IN_MEMORY, NotAScan, UnreadableScan, check_bytes
+from octreview.scans.scan import Scan
 
-Pixels = NDArray[np.uint8]
-
-SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"})
-FORMATS = ("JPEG", "PNG", "BMP", "TIFF")
-MAX_FILE_BYTES = 2**30
-MAX_PIXELS = 64_000_000
-MAX_FRAMES = 4096
-MIN_SIDE = 32
 # Part of every cache key: raise it when the same file would give a model other pixels.
-PREPROCESSING_VERSION = 1
-
-
-class UnreadableScan(Exception):
-    """The message is the cause, fit to follow "unreadable: "."""
+PREPROCESSING_VERSION = 2
+READABLE = "JPEG, PNG, BMP, TIFF, DICOM, Heidelberg .vol or XML, HDF5 or NumPy"
+PICTURE, DICOM, VOL, HDF5 = "picture", "dicom.open_dicom", "heidelberg_vol.open_vol", "arrays.open_hdf5"
+TIFF, NPY, NPZ = "tiff.open_tiff", "arrays.open_npy", "arrays.open_npz"
+BY_SUFFIX = {
+    **dict.fromkeys((".jpg", ".jpeg", ".png", ".bmp"), PICTURE),
+    **dict.fromkeys((".tif", ".tiff"), TIFF),
+    **dict.fromkeys((".dcm", ".dicom", ".ima"), DICOM),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), HDF5),
+    **{".vol": VOL, ".npy": NPY, ".npz": NPZ},
+}
+BY_START = {
+    **dict.fromkeys((b"\xff\xd8\xff", b"\x89PNG", b"BM"), PICTURE),
+    **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), TIFF),
+    **{b"HSF-OCT": VOL, b"\x89HDF": HDF5, b"\x93NUMPY": NPY},
+}
+TOPCON = "Topcon's closed format; export DICOM (Ophthalmic Tomography), or the B-scans as pictures"
+CLOSED_FORMATS = {
+    ".e2e": "Heidelberg's closed format; export from HEYEX as XML, as raw .vol or as DICOM",
+    ".fda": TOPCON,
+    ".fds": TOPCON,
+}
 
 
 @dataclass(frozen=True, slots=True)
-class ScanFile:
-    """A file's bytes with their digest, so that a result can only be filed under the content that gave it."""
-
-    content: bytes
-    digest: str
-
-    @classmethod
-    def read(cls, path: Path) -> "ScanFile":
-        try:
-            size = path.stat().st_size
-            if not path.is_file():
-                raise UnreadableScan("this folder cannot be listed" if path.is_dir() else "not a regular file")
-            if size > MAX_FILE_BYTES:
-                raise UnreadableScan(f"larger than the limit of {MAX_FILE_BYTES // 2**20:,} MiB")
-            content = path.read_bytes()
-        except OSError as error:
-            raise UnreadableScan(cause_of(error)) from error
-        if not content:
-            raise UnreadableScan("the file is empty")
-        return cls(content, hashlib.sha256(content).hexdigest())
-
-    def decode(self, frame: int = 0) -> Pixels:
-        """Upright 8-bit grey pixels."""
-        if frame >= MAX_FRAMES:
-            raise UnreadableScan(f"pages past the limit of {MAX_FRAMES:,} are not read")
-        try:
-            with Image.open(io.BytesIO(self.content), formats=FORMATS) as image:
-                image.seek(frame)
-                _check_size(*image.size)
-                ImageOps.exif_transpose(image, in_place=True)
-                return _grey(image)
-        except UnreadableScan:
-            raise
-        except UnidentifiedImageError as error:
-            raise UnreadableScan("not a JPEG, PNG, BMP or TIFF image") from error
-        except Image.DecompressionBombError as error:
-            raise UnreadableScan(f"more than the limit of {MAX_PIXELS:,} pixels") from error
-        except Exception as error:  # Pillow's plugins raise many types on damaged files.
-            raise UnreadableScan(f"damaged image: {cause_of(error)}") from error
+class Frame:
+    digest: str  # of the very content that was decoded, so that a result cannot be filed under another
+    size: int  # of the file
+    pixels: Pixels
+    native: NDArray  # grey, at the file's own depth
+    levels: tuple[float, float]  # black and white in `native`
 
 
-def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise UnreadableScan(f"more than the limit of {MAX_PIXELS:,} pixels")
-    if min(width, height) < MIN_SIDE:
-        raise UnreadableScan(f"too small for a B-scan ({width} x {height} pixels)")
+def suffix_of(name: str) -> str:
+    return name[name.rfind(".") :].lower() if "." in name else ""
 
 
-def _grey(image: Image.Image) -> Pixels:
-    if not image.mode.startswith(("I", "F")):
-        return np.asarray(image if image.mode == "L" else image.convert("L"))
-    # Pillow would clip deep pixels at 255. Files do not say how many of their bits they use, so the values must.
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
-    values = values - min(float(values.min()), 0)
-    brightest = float(values.max())
-    white = 2 ** max(8, int(np.ceil(brightest)).bit_length()) - 1 if brightest > 1 else 1
-    return np.rint(values * (255 / white)).astype(np.uint8)
+def scans_in(path: Path) -> Contents:
+    """From the header alone."""
+    with _opened(path, MAX_FILE_BYTES) as (file, _):
+        return _contents(path, file)
 
 
-def count_pages(path: Path) -> int:
-    """Pages of a TIFF file, at least 1."""
-    if not path.is_file():
-        return 1
-    frames = 0
+def read_frame(path: Path, frame: int = 0) -> Frame:
+    if BY_SUFFIX.get(suffix_of(path.name)) == PICTURE:
+        with _opened(path, MAX_IN_MEMORY) as (file, _):
+            if _format_of(path, file) == PICTURE:
+                content = file.read()
+                return _frame(hashlib.sha256(content).hexdigest(), len(content), decode_picture(content))
+            if len(_contents(path, file).scans) > 1:  # it was listed, by its name, as a single scan
+                raise UnreadableScan("a volume that is named like a picture; correct its extension")
+    stamp = stamp_of(path)
+    with _opened(path, MAX_FILE_BYTES) as (file, size):
+        volume = _volume(path, stamp)
+        if frame not in volume.problems:
+            raise UnreadableScan(f"the file has no frame {frame + 1} any more")
+        if volume.problems[frame]:
+            raise UnreadableScan(volume.problems[frame])
+        values, digest = volume.read(file, frame), digest_of(path, stamp)
+        extent = None if values.dtype == np.uint8 else volume.extent(file)
+    if stamp_of(path) != stamp:
+        raise UnreadableScan("the file changed while it was read")
+    return _frame(digest, size, values, extent, volume.contents.bits)
+
+
+def _frame(digest: str, size: int, values: NDArray, around: Extent | None = None, bits: int = 0) -> Frame:
+    if values.dtype == np.uint8:
+        return Frame(digest, size, values, values, (0, 255))
+    extent = Extent.of(values).including(around) if around else Extent.of(values)
+    return Frame(digest, size, to_bytes(values, extent, bits), values, extent.levels(bits))
+
+
+class _Volume:
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.problems = {scan.frame: scan.problem for scan in contents.scans}
+        self._extent: Extent | None = None
+
+    def read(self, file: BinaryIO, frame: int) -> NDArray:
+        file.seek(0)
+        return self.contents.read(file, frame)
+
+    def extent(self, file: BinaryIO) -> Extent | None:
+        """Of three slices, so that a dark one is not taken for one of fewer bits and brightened."""
+        scans = self.contents.scans
+        if self._extent is None and len(scans) > 1 and len({scan.volume for scan in scans}) == 1:
+            one, two, three = (Extent.of(self.read(file, scans[len(scans) * at // 4].frame)) for at in (1, 2, 3))
+            self._extent = one.including(two).including(three)
+        return self._extent
+
+
+@lru_cache(4)
+def _volume(path: Path, stamp: str) -> _Volume:
+    return _Volume(scans_in(path))
+
+
+@contextmanager
+def _opened(path: Path, limit: int) -> Iterator[tuple[BinaryIO, int]]:
     try:
-        with Image.open(path, formats=FORMATS) as image:
-            while frames <= MAX_FRAMES:
-                image.seek(frames)
-                frames += 1
-    except EOFError:
-        pass
-    except Exception:  # The damaged page is listed too, so that it shows as unreadable.
-        frames += 1
-    return max(frames, 1)
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableScan("this folder cannot be listed" if path.is_dir() else "not a regular file")
+        if not status.st_size:
+            raise UnreadableScan("the file is empty")
+        if closed := CLOSED_FORMATS.get(suffix_of(path.name)):
+            raise UnreadableScan(closed)
+        check_bytes(status.st_size, limit)
+        with path.open("rb") as file:
+            yield file, status.st_size
+    except UnreadableScan:
+        raise
+    except Exception as error:  # The libraries raise many types on damaged files.
+        system = isinstance(error, OSError) and error.errno
+        raise UnreadableScan(cause_of(error) if system else f"damaged file: {cause_of(error)}") from error
+
+
+def _format_of(path: Path, file: BinaryIO) -> str:
+    """By content first, since files are often misnamed. DICOM comes first: its preamble may hold a TIFF header."""
+    start, suffix = file.read(132), suffix_of(path.name)
+    file.seek(0)
+    if start[128:] == b"DICM":
+        return DICOM
+    if found := next((kind for signature, kind in BY_START.items() if start.startswith(signature)), ""):
+        return found
+    if suffix not in BY_SUFFIX:
+        raise NotAScan("not a scan format")
+    if BY_SUFFIX[suffix] in (PICTURE, TIFF):
+        raise UnreadableScan("not a JPEG, PNG, BMP or TIFF image")
+    return BY_SUFFIX[suffix]
+
+
+def _contents(path: Path, file: BinaryIO) -> Contents:
+    if (kind := _format_of(path, file)) == PICTURE:
+        check_bytes(path.stat().st_size)
+        return Contents([Scan("")], lambda file, frame: decode_picture(file.read()))
+    module, function = kind.split(".")
+    return getattr(import_module(f"octreview.scans.formats.{module}"), function)(file)
 
 
 def resized(pixels: Pixels, side: int) -> Pixels:

@@ -1,30 +1,51 @@
 """File digests without reading a file twice."""
 
+import hashlib
+import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from octreview.cache import Cache
-from octreview.scans.decode import ScanFile, UnreadableScan
+from octreview.scans.limits import MAX_FILE_BYTES
+
+LARGE_BYTES = 2**22
+_HASHING_LARGE = threading.Lock()  # every thread wants a new volume's digest at once, and one can work it out
 
 
 def digests_of(paths: Sequence[Path], cache: Cache) -> list[str]:
     """The digest of each file's content; empty where it cannot be read."""
-    stamps = [_stamp(path) for path in paths]
-    digests, learned = [], {}
-    for path, stamp, known in zip(paths, stamps, cache.get(stamps), strict=True):
+    stamps = {path: stamp_of(path) for path in dict.fromkeys(paths)}
+    digests, learned = {}, {}
+    for (path, stamp), known in zip(stamps.items(), cache.get(list(stamps.values())), strict=True):
         try:
-            digest = known.hex() if known else ScanFile.read(path).digest
-        except UnreadableScan:
-            digest = ""
-        if stamp and digest and not known:
-            learned[stamp] = bytes.fromhex(digest)
-        digests.append(digest)
+            digests[path] = known.hex() if known else digest_of(path, stamp)
+        except OSError:
+            digests[path] = ""
+        if digests[path] and not known:
+            learned[stamp] = bytes.fromhex(digests[path])
     if learned:
         cache.put(learned)
-    return digests
+    return [digests[path] for path in paths]
 
 
-def _stamp(path: Path) -> str:
+def digest_of(path: Path, stamp: str) -> str:
+    """Empty for what could never be a scan."""
+    if not path.is_file() or not 0 < (size := path.stat().st_size) <= MAX_FILE_BYTES:
+        return ""
+    if size < LARGE_BYTES:
+        return _digest(path, stamp)
+    with _HASHING_LARGE:
+        return _digest(path, stamp)
+
+
+@lru_cache(1024)
+def _digest(path: Path, stamp: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamp_of(path: Path) -> str:
     """Changes whenever the file does, even if a copy tool puts the old modification time back."""
     try:
         status = path.stat()

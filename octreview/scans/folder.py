@@ -1,31 +1,28 @@
-"""Finding the scans under a folder, which is only ever read."""
+"""A folder of scans, which is only ever read."""
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from natsort import natsort_keygen, ns
+from numpy.typing import NDArray
 
 from octreview.cache import Cache
-from octreview.errors import UserError, cause_of
+from octreview.errors import UserError
 from octreview.parallel import Progress, batches, in_parallel, no_progress, watched
-from octreview.scans.decode import (
-    PREPROCESSING_VERSION,
-    SUFFIXES,
-    Pixels,
-    ScanFile,
-    UnreadableScan,
-    count_pages,
-    resized,
-)
+from octreview.scans.decode import PREPROCESSING_VERSION, READABLE, read_frame, resized
+from octreview.scans.depth import Pixels
 from octreview.scans.digests import digests_of
-from octreview.scans.labels import describe
+from octreview.scans.label_table import TABLE_SUFFIXES, Line, apply_lines, read_lines
+from octreview.scans.layout import NO_TABLE, Findings, Layout
+from octreview.scans.limits import UnreadableScan
 from octreview.scans.scan import Scan
+from octreview.scans.walk import JUNK_STARTS, Place, Walk
+from octreview.tables import NoSuchTable
 
 CHECKED_AT_ONCE = 32
-natural_order = natsort_keygen(alg=ns.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,65 +34,92 @@ class Reading:
     size: int = 0  # of the file
     pixels: Pixels | None = None
     problem: str = ""
+    native: NDArray | None = None  # the pixels at the file's own depth, unless they were resized
+    levels: tuple[float, float] = (0, 255)  # black and white in those
 
 
 class ScanFolder:
     """A folder of scans, or a single file taken as a folder that holds only it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, layout: Layout | None = None) -> None:
+        self.layout = layout or Layout()
         self.path = Path(os.path.abspath(path))  # noqa: PTH100 (resolve() would trade a link's name for its target's)
         if not self.path.exists():
             raise UserError(f"{path} does not exist.")
         self.root = self.path if self.path.is_dir() else self.path.parent
 
-    def walk(self) -> Iterator[Scan]:
-        """Yield scans in natural order, each folder's as soon as it is listed."""
-        if self.path == self.root:
-            yield from self._walk(self.root, "", set())
-        else:
-            yield from self._frames(self.path.name)
+    def walk(self, findings: Findings | None = None) -> Iterator[Scan]:
+        """Yield scans in natural order: as they are found, or with a table once all are."""
+        findings = findings or Findings()
+        tables: dict[Path, list[Line]] = {}
+        with self._doing_without_tables(findings):
+            tables = self._tables(findings)
+        walk, place = Walk(self.layout, findings, {path.name for path in tables}), Place(self.root, "")
+        found = walk.folder(place) if self.path == self.root else walk.files(place, [self.path.name])
+        if not tables:
+            yield from found
+            return
+        scans = list(found)
+        with self._doing_without_tables(findings):
+            scans = self._with_tables(scans, tables, findings)
+        yield from scans
 
-    def scans(self) -> list[Scan]:
-        if scans := list(self.walk()):
+    def scans(self, findings: Findings | None = None) -> list[Scan]:
+        findings = findings or Findings()
+        if scans := list(self.walk(findings)):
             return scans
-        raise UserError(f"{self.path} holds no JPEG, PNG, BMP or TIFF files.")
+        skipped = "".join(
+            f" Skipped {own.examples[0]}: {reason}." for reason, own in list(findings.skipped.items())[:2]
+        )
+        raise UserError(f"{self.path} holds no B-scans as {READABLE} files.{skipped}")
 
-    def _walk(self, folder: Path, prefix: str, visited: set[Path]) -> Iterator[Scan]:
-        if (target := folder.resolve()) in visited:
-            return
-        visited.add(target)
+    def _tables(self, findings: Findings) -> dict[Path, list[Line]]:
+        if self.layout.table:
+            chosen = Path(self.layout.table)
+            return {} if self.layout.table == NO_TABLE else {chosen: read_lines(chosen, chosen=True)}
+        tables = {}
+        for path in sorted(self.root.glob("*.*") if self.path == self.root else ()):
+            if path.suffix.lower() in TABLE_SUFFIXES and not path.name.startswith(JUNK_STARTS) and path.is_file():
+                try:
+                    tables[path] = read_lines(path, chosen=False)
+                except NoSuchTable as error:
+                    findings.warnings.append(f"Not used for labels: {error}")
+        return {path: lines for path, lines in tables.items() if lines}
+
+    def _with_tables(self, scans: list[Scan], tables: dict[Path, list[Line]], findings: Findings) -> list[Scan]:
+        scans, unmatched = apply_lines(list(chain(*tables.values())), scans, self.root)
+        missed = {line.place for line in unmatched}
+        for path, lines in tables.items():
+            own = [line for line in lines if line.place in missed]
+            if len(own) == len(lines) and self.layout.table:
+                raise UserError(f"No line of {path} names a scan in {self.path}.")
+            findings.tables += [path.name] * (len(own) < len(lines))
+            if own:
+                findings.warnings.append(
+                    f"{len(own):,} of {len(lines):,} lines name no scan, the first being {own[0].place}."
+                )
+        return scans
+
+    @contextmanager
+    def _doing_without_tables(self, findings: Findings) -> Iterator[None]:
         try:
-            with os.scandir(folder) as listing:
-                entries = [entry for entry in listing if not entry.name.startswith((".", "__MACOSX"))]
-        except OSError as error:
-            if not prefix:
-                raise UserError(f"Cannot open {folder}: {cause_of(error)}.") from error
-            # Listed in its own right, so that it shows as unreadable instead of vanishing with its scans.
-            yield Scan(prefix)
-            return
-        subfolders = []
-        for entry in sorted(entries, key=lambda entry: natural_order(entry.name)):
-            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112 (survives link loops)
-                subfolders.append(entry.name)
-            elif entry.name[entry.name.rfind(".") :].lower() in SUFFIXES:
-                yield from self._frames(prefix + entry.name)
-        for name in subfolders:
-            yield from self._walk(folder / name, f"{prefix}{name}/", visited)
-
-    def _frames(self, path: str) -> Iterator[Scan]:
-        frames = count_pages(self.root / path) if path.lower().endswith((".tif", ".tiff")) else 1
-        return (describe(path, frame, self.root.name) for frame in range(frames))
+            yield
+        except UserError as error:
+            if not findings.tolerant:
+                raise UserError(f"{error} To do without the table, pass --labels none.") from error
+            findings.warnings.append(f"No table is used. {error}")
 
     def read(self, scan: Scan, side: int | None = None) -> Reading:
         """Decode a scan, at its own size or resized to `side`. A bad file gives a problem, never an exception."""
-        digest = ""
+        if scan.problem:
+            return Reading(scan, problem=scan.problem)
         try:
-            file = ScanFile.read(self.root / scan.path)
-            digest = file.digest
-            pixels = file.decode(scan.frame)
+            frame = read_frame(self.root / scan.path, scan.frame)
         except UnreadableScan as error:
-            return Reading(scan, digest, problem=str(error))
-        return Reading(scan, digest, len(file.content), pixels if side is None else resized(pixels, side))
+            return Reading(scan, problem=str(error))
+        if side:
+            return Reading(scan, frame.digest, frame.size, resized(frame.pixels, side))
+        return Reading(scan, frame.digest, frame.size, frame.pixels, native=frame.native, levels=frame.levels)
 
     def check(self, scans: Sequence[Scan], cache: Cache, progress: Progress = no_progress) -> list[Reading]:
         """Each scan's digest or problem. Content that has been decoded before is not decoded again."""
@@ -107,7 +131,9 @@ class ScanFolder:
             digests = digests_of([self.root / scan.path for scan in batch], cache)
             known = cache.get(list(map(key, batch, digests)))
             readings = [
-                Reading(scan, digest) if readable else replace(self.read(scan), pixels=None)
+                Reading(scan, digest)
+                if readable and not scan.problem
+                else replace(self.read(scan), pixels=None, native=None)
                 for scan, digest, readable in zip(batch, digests, known, strict=True)
             ]
             if not all(known):

@@ -1,39 +1,88 @@
 """A scan's label and patient, as far as its path states them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from octreview.errors import UserError
-from octreview.scans.scan import DEFAULT_CLASSES, Scan
+from octreview.scans.scan import DEFAULT_CLASSES, NORMAL, Scan
 from octreview.storage import read_text
 
-KNOWN_CLASSES = frozenset({*DEFAULT_CLASSES, "AMD"})
-CLASS_PATIENT_NUMBER = re.compile(r"([^\W\d_]\w*)-(\d+)-\d+\b.*")
-DUKE_VOLUME = re.compile(r"(?:^|/)((AMD|DME|NORMAL)\d+)/TIFFS/8BITTIFFS/[^/]+$")
+KERMANY, DUKE, NEH, OCTDL, CLASS_FOLDERS = "Kermany", "Duke", "NEH", "OCTDL", "class folders"
+SURE_CLASSES = frozenset({*DEFAULT_CLASSES, "AMD"})
+# Alone these could be someone's initials, or any other folder.
+LIKELY_CLASSES = frozenset({"CSR", "CSC", "DR", "MH", "ERM", "RAO", "RVO", "VID", "NO", "GA", "ABNORMAL", "HEALTHY"})
+SUBSET_FOLDERS = frozenset({"TRAIN", "TRAINING", "VAL", "VALID", "VALIDATION", "TEST", "TESTING"})
+NEVER_CLASSES = SUBSET_FOLDERS | {
+    "UNLABELLED",
+    "UNLABELED",
+    "UNSORTED",
+    "UNKNOWN",
+    "NEW",
+    "MISC",
+    "TODO",
+    "IMAGES",
+    "MASKS",
+}
+KERMANY_NAME = re.compile(r"([^\W\d_]\w*)-(\d+)-\d+\b.*", re.DOTALL)
+OCTDL_NAME = re.compile(r"(AMD|DME|ERM|NO|RAO|RVO|VID)_(\d{1,7})_\d+\b.*", re.DOTALL)
+DUKE_PATH = re.compile(r"(?:^|/)((AMD|DME|NORMAL)\d+)/TIFFS/8BITTIFFS/[^/]+$")
+NEH_PATH = re.compile(r"(?:^|/)(CNV|DRUSEN|NORMAL)/(\d+)/(?:O[DS]/)?\d+_(CNV|DRUSEN|NORMAL)\b[^/]*$")
+EYE_IN_PATH = re.compile(r"(?:^|[/_ -])(O[DS])(?=[/_ .-])")
 
 
-def describe(path: str, frame: int = 0, root_name: str = "") -> Scan:
-    """The scan at a relative `path`. `root_name` is the opened folder's name, which may itself be a class."""
-    whole = f"{root_name}/{path}".upper()
-    *_, folder, name = whole.split("/")
-    if folder == "8BITTIFFS" and (volume := DUKE_VOLUME.search(whole)):
-        return Scan(path, frame, patient=volume[1], label=volume[2])
-    label = folder if folder in KNOWN_CLASSES else ""
-    match = CLASS_PATIENT_NUMBER.fullmatch(name)
-    # Without this check IMG-20240131-1.png would become class IMG of patient 20240131.
-    if match and (match[1] in KNOWN_CLASSES or match[1] == folder):
+class Stated(NamedTuple):
+    label: str = ""
+    patient: str = ""
+    source: str = ""
+
+
+def stated_by(folders: str, name: str, folder_class: str = "") -> Stated:
+    """`folders` is the path above the file, in capitals; `folder_class` is that of a class folder around it."""
+    name, folder = name.upper(), folders.rpartition("/")[2]
+    if folder == "8BITTIFFS" and (match := DUKE_PATH.search(f"{folders}/{name}")):
+        return Stated(match[2], match[1], DUKE)
+    label = folder if folder in SURE_CLASSES else folder_class
+    # Without the second check IMG-20240131-1.png would become class IMG of patient 20240131.
+    if (match := KERMANY_NAME.fullmatch(name)) and (match[1] in SURE_CLASSES or match[1] == folder):
         # The folder wins, because people correct a label by moving the file.
-        return Scan(path, frame, patient=match[2], label=label or match[1])
-    return Scan(path, frame, label=label)
+        return Stated(label or match[1], match[2], KERMANY)
+    if (match := OCTDL_NAME.fullmatch(name)) and (match[1] == folder or len(match[2]) == 7):
+        return Stated(NORMAL if (label or match[1]) == "NO" else label or match[1], match[2], OCTDL)
+    if match := NEH_PATH.search(f"{folders}/{name}"):
+        return Stated(match[3], f"{match[1]}-{match[2]}", NEH)  # its numbers restart in each class
+    if not label and folder in LIKELY_CLASSES and name.startswith(f"{folder}_"):
+        label = folder
+    return Stated(label, "", CLASS_FOLDERS if label else "")
+
+
+def eye_in(path: str) -> str:
+    """OD or OS, in capitals, as a folder or a word of the name. A path that has both states neither."""
+    eyes = set(EYE_IN_PATH.findall(path)) if "OD" in path or "OS" in path else ()
+    return next(iter(eyes)) if len(eyes) == 1 else ""
+
+
+def class_folders(names: Collection[str], in_other_subsets: Collection[str] = ()) -> set[str]:
+    """Which of these sibling folders are classes. Others may be patients, whose names must not become labels."""
+    candidates = {name.upper() for name in names} - NEVER_CLASSES
+    known = candidates & (SURE_CLASSES | LIKELY_CLASSES)
+    mostly_known = 2 * len(known) >= len(candidates) and bool(known & SURE_CLASSES or len(known) > 1)
+    # train/a, train/b beside test/a, test/b. Patients, in contrast, are not in both.
+    repeated = len(candidates) > 1 and candidates == {name.upper() for name in in_other_subsets} - NEVER_CLASSES
+    classes = candidates if mostly_known or repeated else candidates & SURE_CLASSES
+    return {name for name in names if name.upper() in classes}
 
 
 def read_name_list(path: Path) -> list[Scan]:
     """Scans from a text file with one path a line."""
     if path.suffix.lower() != ".txt":
         raise UserError(f"{path} is neither a folder nor a .txt file with one path a line.")
-    names = dict.fromkeys(line.strip().replace("\\", "/") for line in read_text(path).splitlines())
-    scans = [describe(name) for name in names if name]
+    scans = []
+    for line in filter(None, dict.fromkeys(line.strip().replace("\\", "/") for line in read_text(path).splitlines())):
+        folders, _, name = line.rpartition("/")
+        stated = stated_by(folders.upper(), name)
+        scans.append(Scan(line, 0, stated.patient, stated.label, stated.source))
     if not scans:
         raise UserError(f"{path} lists no scans.")
     return scans
@@ -43,6 +92,6 @@ def labelled(scans: Sequence[Scan]) -> list[Scan]:
     if found := [scan for scan in scans if scan.label]:
         return found
     raise UserError(
-        "No readable scan has a label. Name files CLASS-PATIENT-NUMBER, "
-        f"or put them in folders named {', '.join(sorted(KNOWN_CLASSES))}."
+        "No readable scan has a label. Put each class in a folder of its name, name files CLASS-PATIENT-NUMBER, "
+        "or put a table with the columns file, label and patient in the folder."
     )

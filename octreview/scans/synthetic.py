@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from octreview.scans.decode import Pixels
+from octreview.scans.depth import Pixels
 from octreview.scans.scan import DEFAULT_CLASSES
 from octreview.storage import replacing
 

@@ -11,7 +11,10 @@ from octreview.training.protocol import Partition
 
 def new_card(network: Network, partition: Partition, context: Context, name: str) -> Card:
     data, recipe, earlier = context.data, context.recipe, context.earlier
-    seen = {seen_key(data.digests[index]) for index in (*partition.train, *partition.validation)}
+    # A file with frames in the test subset is known only by its other frames.
+    tested = {data.digests[index] for index in partition.test}
+    learned = ((data.digests[index], data.scans[index].frame) for index in (*partition.train, *partition.validation))
+    seen = {seen_key(digest, frame if digest in tested else None) for digest, frame in learned}
     return Card(
         name=recipe.card.name or name,
         network=recipe.network,
@@ -23,7 +26,7 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
         started_from=earlier.card.name if earlier else "",
         subsets=partition.describe(data),
         patients_may_overlap=partition.may_share_patients(data),
-        seen=sorted(seen.union(earlier.card.seen if earlier else ())),
+        seen=frozenset(seen.union(earlier.card.seen if earlier else ())),
     )
 
 

@@ -10,7 +10,7 @@ from octreview.cache import Cache
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.parallel import Progress, in_parallel, watched
-from octreview.scans.decode import Pixels
+from octreview.scans.depth import Pixels
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import ABNORMAL, NORMAL, Scan, class_of
 

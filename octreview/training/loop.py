@@ -32,6 +32,7 @@ from octreview.training.samplers import cycles_of
 
 LOSS_POINTS = 400  # reading the loss makes the host wait for the GPU, so it is logged about this often a run
 VALIDATION_BATCH = 32
+DIVERGED = "Training diverged. Start a new run with a lower optimiser.learning_rate."
 
 
 def rate_factor(update: int, total: int, recipe: Optimiser) -> float:
@@ -81,7 +82,9 @@ class Trainer:
                     save()
                     raise
             start += len(batches)
-        self.log.stopped_early |= state.update < total
+        if state.update < total:
+            self.log.stopped_early = True
+            self.log.note(f"Stopped after {state.update:,} of {total:,} updates.")
         self.network.load_state_dict(state.best_weights, strict=False)
 
     def _update(self, batch: Integers, state: LoopState, total: int, first_of_cycle: bool) -> None:
@@ -96,7 +99,7 @@ class Trainer:
             if first_of_cycle:
                 state.router_gradients = self._router_gradients(loss)
                 state.routed = routes.new_zeros(len(self.data.classes), *routes.shape[1:], dtype=torch.long)
-            state.routed.index_add_(0, labels, F.one_hot(routes.argmax(2), routes.shape[2]))
+            state.routed.index_add_(0, labels, _chosen(routes))
             loss = loss + routing_loss(routes, self.recipe.loss)
         self.optimiser.zero_grad()
         loss.backward()
@@ -104,7 +107,7 @@ class Trainer:
         state.update += 1
         if state.update % max(1, total // LOSS_POINTS) == 0:
             if not math.isfinite(value := loss.item()):
-                raise UserError(f"Training diverged at update {state.update}. Lower optimiser.learning_rate.")
+                raise UserError(DIVERGED)
             self.log.event("update", update=state.update, loss=value, learning_rate=rate)
 
     def _router_gradients(self, loss: Tensor) -> Tensor:
@@ -117,7 +120,7 @@ class Trainer:
         self, cycle: int, presented: Integers, validation: Integers, state: LoopState, on_best: Callable[[], object]
     ) -> None:
         self.log.event("progress", task="Validating", done=0, total=0)
-        macro_f1, validation_loss, sensitivity = self._validate(validation)
+        macro_f1, validation_loss, sensitivity, validation_routed = self._validate(validation)
         score = (macro_f1, -validation_loss if self.recipe.tie_break == "validation loss" else 0)
         classes, routed = self.data.classes, state.routed.cpu().numpy()
         exposure = np.bincount(self.data.labels[presented].ravel(), minlength=len(classes)).tolist()
@@ -131,28 +134,38 @@ class Trainer:
             exposure=dict(zip(classes, exposure, strict=True)),
             expert_counts=routed.sum(0).tolist(),
             expert_counts_by_class=dict(zip(classes, routed.tolist(), strict=False)),
+            validation_expert_counts=validation_routed,
             router_gradients=state.router_gradients.tolist(),
             best=score > state.best_score,
         )
         result = f"Cycle {cycle} of {self.recipe.schedule.cycles}: validation macro-F1 {macro_f1:.1%}."
-        self.log.note(f"{result} {collapse_notice(routed.sum(0))}".strip())
+        collapse = collapse_notice(routed.sum(0)) or collapse_notice(np.array(validation_routed))
+        self.log.note(f"{result} {collapse}".strip())
         if score > state.best_score:
             state.best_score, state.best_weights = score, copy.deepcopy(self.network.own_state())
             on_best()
 
     @torch.no_grad()
-    def logits(self, scans: Integers) -> Tensor:
+    def answers(self, scans: Integers) -> Output:
         self.network.eval()
         parts = np.array_split(scans, math.ceil(len(scans) / VALIDATION_BATCH))
-        return torch.cat([self.network(self.context.input(part)).logits for part in parts]).cpu()
+        outputs = [self.network(self.context.input(part)) for part in parts]
+        routes = None if outputs[0].routes is None else torch.cat([each.routes for each in outputs]).cpu()
+        return Output(torch.cat([each.logits for each in outputs]).cpu(), routes)
 
-    def _validate(self, scans: Integers) -> tuple[float, float, dict[str, float]]:
-        logits = self.logits(scans)
+    def _validate(self, scans: Integers) -> tuple[float, float, dict[str, float], list[list[int]]]:
+        """Macro-F1, loss, sensitivity by class, and scans by stage and expert."""
+        logits, routes = self.answers(scans)
         truth = self.data.labels[scans]
         loss = F.cross_entropy(logits, torch.from_numpy(truth)).item()
         if not math.isfinite(loss):
-            raise UserError("Training diverged. Lower optimiser.learning_rate.")
+            raise UserError(DIVERGED)
         counts = metrics.confusion(truth, logits.argmax(1).numpy(), len(self.data.classes))
         by_class = zip(self.data.classes, metrics.class_metrics(counts)["sensitivity"].tolist(), strict=True)
         sensitivity = {name: value for name, value in by_class if math.isfinite(value)}
-        return float(metrics.overall_metrics(counts)["macro_f1"]), loss, sensitivity
+        routed = [] if routes is None else _chosen(routes).sum(0).tolist()
+        return float(metrics.overall_metrics(counts)["macro_f1"]), loss, sensitivity, routed
+
+
+def _chosen(routes: Tensor) -> Tensor:
+    return F.one_hot(routes.argmax(2), routes.shape[2])

@@ -44,5 +44,6 @@ def minimise(
         plateau.step(mean)
         if not goes_on():
             break
+    log.note(f"Trained the {name}: loss {mean:.3g} after epoch {epoch}.")
     optimiser.zero_grad()
     module.eval()

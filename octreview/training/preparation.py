@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from octreview.errors import UserError
-from octreview.models.card import CascadeSpec, seen_key
+from octreview.models.card import CascadeSpec
 from octreview.models.saved import SavedModel
 from octreview.scans.scan import NORMAL
 from octreview.training.data import TrainingData
@@ -67,8 +67,7 @@ def _untouched_by_earlier_model(parts: list[Partition], data: TrainingData, reci
         )
     if isinstance(theirs, CascadeSpec) and theirs.tuned_block not in (0, getattr(ours, "tuned_block", 0)):
         raise UserError(f"{card.name} has a tuned block. To keep it, set network.tuned_block={theirs.tuned_block}.")
-    learned = set(card.seen)
-    known = np.array([seen_key(digest) in learned for digest in data.digests])
+    known = np.array([card.has_seen(digest, scan.frame) for scan, digest in zip(data.scans, data.digests, strict=True)])
     parts = [part.testing_none_of(known) for part in parts]
     for part in parts:
         if untested := sorted(set(range(len(data.classes))) - set(data.labels[part.test])):

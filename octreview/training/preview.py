@@ -8,8 +8,9 @@ from octreview.cache import Cache
 from octreview.models.pretrained import WeightsNeeded, find_weights
 from octreview.parallel import Progress
 from octreview.review.grades import GradeBook
+from octreview.review.layouts import open_folder
 from octreview.review.project import Project
-from octreview.scans.folder import ScanFolder
+from octreview.scans.layout import Findings
 from octreview.training.data import TrainingData, survey
 from octreview.training.preparation import Prepared, check_size
 from octreview.training.protocol import Partition
@@ -24,6 +25,7 @@ class Preview:
     left_out: int  # scans with no label, or unreadable
     downloads: list[str]  # ImageNet weights that are not yet on this computer
     patients_may_overlap: bool
+    warnings: list[str]  # about tables of labels
 
     @property
     def first(self) -> Prepared:
@@ -35,16 +37,18 @@ class Previewer:
 
     def __init__(self) -> None:
         self._source: object = None
+        self._warnings: list[str] = []
         self._surveyed: tuple[TrainingData, int, dict[str, list[Partition]]]
 
     def preview(self, request: Request, progress: Progress) -> Preview:
         runs = request.runs()
         request.job()
         RunFolder(request.out).check_free()
-        if (source := (request.path, request.reference)) != self._source:
+        if (source := (request.path, request.reference, request.table)) != self._source:
             with closing(Cache()) as cache:
-                folder, scans, unlabelled = request.labelled_scans(cache)
+                folder, scans, unlabelled = request.labelled_scans(cache, findings := Findings())
                 data = survey(folder, scans, cache, progress)
+            self._warnings = findings.warnings
             self._source, self._surveyed = source, (data, unlabelled + len(scans) - len(data.scans), {})
         data, left_out, dealt = self._surveyed
         for recipe in runs.values():
@@ -52,7 +56,7 @@ class Previewer:
         prepared = prepare_all(data, runs, dealt)
         backbones = {recipe.network.backbone for recipe in runs.values() if recipe.needs_imagenet}
         overlap = next(iter(prepared.values())).patients_may_overlap
-        return Preview(request, prepared, left_out, sorted(filter(_is_missing, backbones)), overlap)
+        return Preview(request, prepared, left_out, sorted(filter(_is_missing, backbones)), overlap, self._warnings)
 
 
 def _is_missing(backbone: str) -> bool:
@@ -65,7 +69,7 @@ def _is_missing(backbone: str) -> bool:
 
 def references_of(path: Path, project: Path | None) -> tuple[int, list[str]]:
     """How many of a folder's scans have a label, and who has graded any."""
-    folder = ScanFolder(path)
-    scans = folder.scans()
+    folder = open_folder(path, Project(project))
+    scans = folder.scans(Findings(tolerant=True))
     with closing(Cache()) as cache:
         return sum(bool(scan.label) for scan in scans), GradeBook(Project(project), folder, cache).readers(scans)

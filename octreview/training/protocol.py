@@ -54,7 +54,7 @@ class Partition:
     def may_share_patients(self, data: TrainingData) -> bool:
         """Judged by the scans themselves, not by what the protocol promises."""
         tested, others = (
-            {key for index in np.flatnonzero(side) for key in (data.scans[index].patient, data.digests[index])}
+            {key for index in np.flatnonzero(side).tolist() for key in (data.scans[index].patient, data.key(index))}
             for side in (self.subsets == TEST, self.subsets != TEST)
         )
         return "" in tested or "" in others or not tested.isdisjoint(others)

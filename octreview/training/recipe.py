@@ -2,13 +2,14 @@
 
 import tomllib
 from collections.abc import Sequence
+from difflib import get_close_matches
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
-from octreview.errors import UserError, cause_of
+from octreview.errors import UserError
 from octreview.models.card import SPECS, CascadeSpec, HeadKind, MoESpec, Spec, Strict
 from octreview.models.saved import STARTERS
 from octreview.storage import read_text, shipped_folder
@@ -187,10 +188,32 @@ def load_recipe(name: str, settings: Sequence[str] = (), beside: Path = Path()) 
     try:
         recipe = Recipe.model_validate(fields)
     except ValidationError as error:
-        raise UserError(f"Recipe {name}: {cause_of(error)}.") from error
+        raise UserError(f"Recipe {name}: {_fault(error)}.") from error
     if recipe.start_from.lower() not in ("", *STARTERS):
         recipe.start_from = str(Path(recipe.start_from).resolve())  # the run may resume from another working folder
     return recipe
+
+
+def _fault(error: ValidationError) -> str:
+    """With the key as the user writes it, which pydantic does not keep."""
+    first = error.errors()[0]
+    models: dict[object, Any] = {spec().kind: spec for spec in SPECS}
+    section: Any = Recipe
+    key: list[str] = []
+    for part in first["loc"]:
+        if key == ["network"] and part in models:
+            section = models[part]
+        elif part in section.model_fields or first["type"] == "extra_forbidden":
+            key.append(str(part))
+            inner = section.model_fields[part].default if part in section.model_fields else None
+            section = type(inner) if isinstance(inner, Strict) else section
+    cause = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        meant = get_close_matches(key[-1], section.model_fields, 1)
+        cause = "this recipe has no such key" + (f"; did you mean {meant[0]}" if meant else "")
+    elif first["type"] == "string_pattern_mismatch":
+        cause = "give a timm name with its tag, such as densenet121.tv_in1k"
+    return f"{'.'.join(key)}: {cause}".lstrip(": ")
 
 
 def _fields(name: str, beside: Path, chain: tuple[Path, ...]) -> dict[str, Any]:

@@ -13,9 +13,11 @@ from octreview.cache import Cache
 from octreview.errors import UserError
 from octreview.parallel import Progress
 from octreview.review.grades import GradeBook
+from octreview.review.layouts import open_folder
 from octreview.review.project import Project
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels import labelled
+from octreview.scans.layout import Findings
 from octreview.scans.scan import Scan
 from octreview.training.data import TrainingData, survey
 from octreview.training.preparation import Prepared, check_size, prepare
@@ -40,6 +42,7 @@ class Request:
     device: str = "auto"
     sbatch: tuple[str, ...] | None = None  # KEY=VALUE; None trains on this computer
     as_study: bool = False
+    table: str = ""  # of labels and patients
 
     def command(self) -> str:
         words = ["octreview", "study" if self.as_study else "train", str(self.path)]
@@ -47,19 +50,20 @@ class Request:
         if self.as_study:
             options.append(("seeds", ",".join(map(str, self.seeds))))
         options += [("set", setting) for setting in self._settings()]
-        options += [("reference", self.reference), ("project", str(self.project or ""))] * (self.reference != LABELS)
+        options += [("reference", self.reference)] * (self.reference != LABELS)
+        options += [("labels", self.table), ("project", str(self.project or ""))]
         options += [("device", self.device)] * (self.device != "auto")
         options += [("sbatch", setting) for setting in self.sbatch or ()]
         for name, value in [*options, ("out", str(self.out))]:
             words += [f"--{name}", value] * bool(value)
         words += ["--slurm"] * (self.sbatch is not None)
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        return command_line(words)
 
     def _settings(self) -> list[str]:
         return [*self.settings, *(f"seed={seed}" for seed in self.seeds if not self.as_study)]
 
     def design(self) -> Study:
-        return make_study(self.study, self.recipes, self.seeds)
+        return make_study(self.study, self.recipes, self.seeds, self.settings)
 
     def runs(self) -> dict[RunFolder, Recipe]:
         out = Path(os.path.abspath(self.out))  # noqa: PTH100 (as for the scans, a link keeps its name)
@@ -67,7 +71,7 @@ class Request:
             return {RunFolder(out): load_recipe(self.recipes[0], self._settings())}
         if any(setting.partition("=")[0].strip() == "seed" for setting in self.settings):
             raise UserError("A study takes its seeds from --seeds.")
-        recipes = self.design().recipes(study_path(self.study).parent if self.study else Path(), self.settings)
+        recipes = self.design().recipes(study_path(self.study).parent if self.study else Path())
         return {RunFolder(out / name): recipe for name, recipe in recipes.items()}
 
     def job(self) -> Job:
@@ -80,10 +84,10 @@ class Request:
         folder = str(ScanFolder(self.path).path)
         return Job(scans=folder, reference=self.reference, device=self.device, sbatch=sbatch, in_study=self.as_study)
 
-    def labelled_scans(self, cache: Cache) -> tuple[ScanFolder, list[Scan], int]:
+    def labelled_scans(self, cache: Cache, findings: Findings) -> tuple[ScanFolder, list[Scan], int]:
         """With the number of scans that have no label."""
-        folder = ScanFolder(self.path)
-        found = folder.scans()
+        folder = open_folder(self.path, Project(self.project), self.table)
+        found = folder.scans(findings)
         if self.reference == LABELS:
             scans = labelled(found)
         else:
@@ -97,7 +101,7 @@ class Request:
         for run, each in prepared.items():
             run.create(each, job)
 
-    def set_up(self, cache: Cache, progress: Progress) -> int:
+    def set_up(self, cache: Cache, progress: Progress, findings: Findings | None = None) -> int:
         """Make the runs, or take up those that the same request made before. Gives the number of scans left out."""
         runs, job, study = self.runs(), self.job(), StudyFolder(self.out)
         if self.as_study and not (study.exists and study.study == self.design()):
@@ -105,7 +109,7 @@ class Request:
         missing = {run: recipe for run, recipe in runs.items() if not self._made_before(run, recipe, job)}
         left_out = 0
         if missing:
-            folder, scans, unlabelled = self.labelled_scans(cache)
+            folder, scans, unlabelled = self.labelled_scans(cache, findings or Findings())
             for recipe in missing.values():
                 check_size(recipe, len(scans))
             data = survey(folder, scans, cache, progress)
@@ -122,6 +126,10 @@ class Request:
             return True
         run.check_free()
         return False
+
+
+def command_line(words: list[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def parse_seeds(text: str) -> tuple[int, ...]:

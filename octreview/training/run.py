@@ -76,7 +76,9 @@ def _train_and_test(partition: Partition, context: Context) -> SavedModel:
         data.check_unchanged(index, outcome.digest)
     write_predictions(run.test_predictions, card, outcomes)
     figures = evaluate_file(run.test_predictions)
-    context.log.event("test", patients_may_overlap=card.patients_may_overlap, **figures)
+    context.log.event(
+        "test", patients_may_overlap=card.patients_may_overlap, stopped_early=card.stopped_early, **figures
+    )
     if run.job.in_study:
         log_cost(network, "", context)
     return save_card(run.model, card.model_copy(update={"test": estimates(figures)}))

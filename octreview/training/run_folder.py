@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -129,7 +129,7 @@ class RunFolder:
         write_record(self.path / "recipe.json", prepared.recipe)
         data, parts = prepared.data, prepared.parts
         fixed = {
-            "scans": [astuple(scan) for scan in data.scans],
+            "scans": [(scan.path, scan.frame, scan.patient, scan.label) for scan in data.scans],
             "digests": data.digests,
             "unreadable": data.unreadable,
             "groups": parts[0].groups.tolist(),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from octreview.errors import UserError
 from octreview.evaluation.bootstrap import patient_groups
 from octreview.evaluation.metrics import Floats, Integers
-from octreview.scans.scan import Scan
+from octreview.scans.scan import STACK, Scan
 from octreview.tables import write_table
 
 SUBSETS = ("train", "validation", "test")
@@ -24,7 +24,8 @@ class PatientsUnknown(UserError):
     def __init__(self, fact: str) -> None:
         self.cause = f"{fact}, so patients cannot be kept apart."
         super().__init__(
-            f"{self.cause} Name files CLASS-PATIENT-NUMBER, or pass --by-scan and accept that patients may overlap."
+            f"{self.cause} Give a table of file and patient with --labels, "
+            "or pass --by-scan and accept that patients may overlap."
         )
 
 
@@ -38,7 +39,9 @@ def group_scans(scans: Sequence[Scan], digests: Sequence[str] = (), by_scan: boo
     from scipy.sparse import coo_array  # slow to import, and the window starts without it
     from scipy.sparse.csgraph import connected_components
 
-    contents = patient_groups(digests) + patients.max() + 1
+    # A scanner's volume stays whole even so, but one array file may hold a whole data set.
+    keys = [f"{digest} {scan.frame * (scan.source == STACK)}" for scan, digest in zip(scans, digests, strict=True)]
+    contents = patient_groups(keys) + patients.max() + 1
     links = coo_array((np.ones(len(scans)), (patients, contents)), shape=(contents.max() + 1,) * 2)
     return connected_components(links, directed=False)[1][patients].astype(np.int64)
 
@@ -111,5 +114,9 @@ class _Search:
 
 
 def write_split(path: Path, scans: Sequence[Scan], subsets: Sequence[str]) -> None:
-    rows = ([scan.path, scan.patient, scan.label, subset] for scan, subset in zip(scans, subsets, strict=True))
-    write_table(path, ("path", "patient", "label", "subset"), rows)
+    framed = any(scan.frame for scan in scans)
+    rows = (
+        [scan.path, scan.patient, scan.label, subset, *[scan.frame] * framed]
+        for scan, subset in zip(scans, subsets, strict=True)
+    )
+    write_table(path, ("path", "patient", "label", "subset", *["frame"] * framed), rows)

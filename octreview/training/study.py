@@ -38,6 +38,7 @@ class Study(Strict):
     title: str
     seeds: tuple[Seed, ...] = Field(default=(17, 29, 43), min_length=1)
     set: tuple[str, ...] = ()  # for every row
+    changed: tuple[str, ...] = ()  # by the user, for every row and after its own
     figures: tuple[Annotated[str, AfterValidator(check_figure)], ...] = Field(default=USUAL_FIGURES, min_length=1)
     tested: tuple[Annotated[str, AfterValidator(check_counted_figure)], ...] = USUAL_FIGURES
     tasks: tuple[Task, ...] = ()  # of a cross-validation; none is all
@@ -52,9 +53,9 @@ class Study(Strict):
             raise ValueError("each seed and each row's name may be given only once")
         return self
 
-    def recipes(self, beside: Path, settings: Sequence[str]) -> dict[str, Recipe]:
+    def recipes(self, beside: Path) -> dict[str, Recipe]:
         """By the name of the run's folder. Seed by seed, so that the first results already compare every row."""
-        loaded = {row: load_recipe(row.recipe, [*self.set, *row.set, *settings], beside) for row in self.rows}
+        loaded = {row: load_recipe(row.recipe, [*self.set, *row.set, *self.changed], beside) for row in self.rows}
         for (one, first), (other, second) in combinations(loaded.items(), 2):
             if first.split != second.split:
                 raise UserError(f"{one.name} and {other.name} have different [split] settings; a study has one split.")
@@ -78,7 +79,7 @@ def study_path(name: str) -> Path:
     return path
 
 
-def make_study(name: str, recipes: Sequence[str], seeds: Sequence[int]) -> Study:
+def make_study(name: str, recipes: Sequence[str], seeds: Sequence[int], settings: Sequence[str]) -> Study:
     """The study `name`, or without one a row for each of `recipes`. Any `seeds` replace its own."""
     if name:
         fields = {"title": Path(name).stem} | read_toml(study_path(name))
@@ -86,7 +87,7 @@ def make_study(name: str, recipes: Sequence[str], seeds: Sequence[int]) -> Study
         rows = [{"name": Path(recipe).name.removesuffix(".toml"), "recipe": recipe} for recipe in recipes]
         fields = {"title": " against ".join(row["name"] for row in rows), "rows": rows}
     try:
-        return Study.model_validate(fields | ({"seeds": seeds} if seeds else {}))
+        return Study.model_validate(fields | {"changed": settings} | ({"seeds": seeds} if seeds else {}))
     except ValidationError as error:
         raise UserError(f"Study {fields['title']}: {cause_of(error)}.") from error
 

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from octreview.models.card import seen_key
-from octreview.scans.decode import ScanFile
+from octreview.scans.decode import read_frame
 
 
 def analysis(app):
@@ -43,7 +43,7 @@ def test_row_shares_and_grades_as_the_reference(launch, scans):
 
 
 def test_scans_the_model_learned_from_and_foreign_labels_are_left_out_and_counted(launch, scans, starter):
-    learned = [seen_key(ScanFile.read(path).digest) for path in (scans / "CNV").iterdir()]
+    learned = [seen_key(read_frame(path).digest) for path in (scans / "CNV").iterdir()]
     (scans / "DRUSEN").rename(scans / "AMD")
     app = launch(scans, [replace(starter, card=starter.card.model_copy(update={"seen": learned}))]).classified()
     tab = analysis(app)

@@ -44,8 +44,8 @@ def test_a_dropped_folder_shows_the_scan_its_probabilities_and_its_path(launch, 
 def test_the_first_scan_shows_while_the_rest_is_being_found(launch, scans, monkeypatch):
     rest, walk = threading.Event(), ScanFolder.walk
 
-    def slow_walk(self):
-        for scan in walk(self):
+    def slow_walk(self, findings):
+        for scan in walk(self, findings):
             yield scan
             rest.wait(60)
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox
 from octreview.gui.training.dialog import TrainingDialog
 from octreview.jobs.worker import attempt
 from octreview.review.project import Grade, Project
-from octreview.scans.decode import ScanFile
+from octreview.scans.decode import read_frame
 from octreview.training.run_folder import RunFolder
 
 pytestmark = pytest.mark.usefixtures("no_process_left")
@@ -70,7 +70,7 @@ def test_from_the_dialog_to_live_points_to_new_predictions_with_the_moe(launch, 
     assert dialog.pane.picture.blocks == {name: [6] for name in ("CNV", "DME", "DRUSEN", "NORMAL")}
     page, run = start(app, dialog)
 
-    app.until(lambda: len(points(page, "Stage 3 shares, %")) == 4 and "scans a second" in page.status.text())
+    app.until(lambda: len(points(page, "Router 3 shares, %")) == 4 and "scans a second" in page.status.text())
     first = points(page, "Loss")
     app.until(lambda: points(page, "Loss") > first)
     assert run.state().phase == "running" and not page.use.isVisible() and "Cycle 1" in page.log.toPlainText()
@@ -155,10 +155,8 @@ def test_without_labels_it_takes_grades_and_without_patients_it_needs_consent(la
     app.activate()
 
     for copy, path in sources.items():
-        file = ScanFile.read(copy)
-        Project().add(
-            Grade(str(data), copy.name, str(copy), 0, file.digest, len(file.content), "Ann", path.parent.name)
-        )
+        file = read_frame(copy)
+        Project().add(Grade(str(data), copy.name, str(copy), 0, file.digest, file.size, "Ann", path.parent.name))
     dialog = open_dialog(app)
     assert dialog.form.reference.currentText() == "Grades by Ann"
     assert "name no patient" in dialog.pane.problem.text() and not dialog.start.isEnabled()

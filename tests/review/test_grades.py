@@ -68,7 +68,9 @@ def test_a_readers_classes_can_replace_the_labels(scans, give, cache):
     give(scans, FIRST, "DME")
     give(scans, SECOND, "UNGRADABLE")
     folder = ScanFolder(scans)
-    assert GradeBook(Project(), folder, cache).as_labels(folder.scans(), "a") == [Scan(FIRST, 0, "1000", "DME")]
+    assert GradeBook(Project(), folder, cache).as_labels(folder.scans(), "a") == [
+        Scan(FIRST, 0, "1000", "DME", "Kermany")
+    ]
 
 
 def test_the_command_exports_grades_as_text(scans, give, octreview, tmp_path, read_csv):

@@ -21,7 +21,7 @@ def test_writers_at_the_same_time_lose_nothing(tmp_path):
 
 @pytest.mark.parametrize(
     ("statement", "cause"),
-    [("PRAGMA user_version = 2", "newer octreview"), ("PRAGMA application_id = 0", "not an octreview project")],
+    [("PRAGMA user_version = 99", "newer octreview"), ("PRAGMA application_id = 0", "not an octreview project")],
 )
 def test_a_newer_or_foreign_file_is_refused_and_left_alone(tmp_path, statement, cause):
     path = tmp_path / "p"

@@ -7,7 +7,7 @@ from octreview.errors import UserError
 from octreview.jobs.worker import attempt
 from octreview.models.card import seen_key
 from octreview.models.weights import load_network
-from octreview.scans.decode import ScanFile
+from octreview.scans.decode import read_frame
 
 BARELY = ("schedule.cycles=1", "optimiser.learning_rate=1e-12")
 
@@ -35,7 +35,7 @@ def test_no_scan_that_the_first_model_knows_is_tested(synthetic, tmp_path, set_u
     run = set_up(synthetic, tmp_path / "second", "default", *settings, "split.shares=[0.2, 0.2, 0.6]")
     tested = [row["path"] for row in read_csv(run.path / "split.csv") if row["subset"] == "test"]
     assert 0 < len(tested) < 24
-    assert {seen_key(ScanFile.read(synthetic / path).digest) for path in tested}.isdisjoint(first.card.seen)
+    assert {seen_key(read_frame(synthetic / path).digest) for path in tested}.isdisjoint(first.card.seen)
     with pytest.raises(UserError, match="could not be tested"):
         set_up(some, tmp_path / "third", "default", *settings, "split.seed=1")
 

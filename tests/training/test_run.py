@@ -8,7 +8,7 @@ from octreview.jobs.worker import attempt
 from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_network
-from octreview.scans.decode import ScanFile
+from octreview.scans.decode import read_frame
 from octreview.training.context import Context
 from octreview.training.loop import Trainer
 
@@ -30,7 +30,7 @@ def test_the_command_leaves_a_run_whose_model_predicts(octreview, synthetic, tmp
     assert events(out, "start")[0]["unreadable"] == {"CNV/CNV-9-9.png": "the file is empty"}
     tested = [row["path"] for row in read_csv(out / "test_predictions.csv")]
     assert tested == [row["path"] for row in split if row["subset"] == "test"]
-    learned = {seen_key(ScanFile.read(data / row["path"]).digest) for row in split if row["subset"] != "test"}
+    learned = {seen_key(read_frame(data / row["path"]).digest) for row in split if row["subset"] != "test"}
     assert set(card.seen) == learned
     assert card.test["accuracy"].value == events(out, "test")[0]["accuracy"]
     octreview("predict", data / "DME", "--model", out / "model", "--out", tmp_path / "p.csv")
@@ -74,7 +74,7 @@ def test_the_cycle_with_the_best_validation_macro_f1_is_kept(run, synthetic, tmp
         cycle, (macro_f1, loss) = next(script)
         with torch.no_grad():
             self.network.backbone.fc.bias.fill_(cycle)
-        return macro_f1, loss, {}
+        return macro_f1, loss, {}, []
 
     monkeypatch.setattr(Trainer, "_validate", validate)
     model = run(synthetic, tmp_path / "run", "schedule.cycles=4", f"tie_break={tie_break}")

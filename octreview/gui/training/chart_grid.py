@@ -12,6 +12,7 @@ from octreview.gui.theme import BASE, MUTED, label, row
 from octreview.gui.training.charts import Chart
 
 MOST_COLUMNS = 4
+SYMBOLS = ("o", "t", "+", "x")  # so that curves that coincide can be told apart
 MARKED_POINTS = 30  # up to this many points are drawn as dots too, or a first one would not show
 
 
@@ -60,8 +61,7 @@ class ChartView(QWidget):
         for side in ("left", "bottom"):
             self.plot.getAxis(side).setTextPen(MUTED)
             self.plot.getAxis(side).enableAutoSIPrefix(False)
-        if chart.y_range:
-            self.plot.setYRange(*chart.y_range)
+        self.plot.setLimits(xMin=0)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
@@ -72,12 +72,24 @@ class ChartView(QWidget):
     def show_chart(self, chart: Chart) -> None:
         if chart == self.chart:
             return
+        drawn = self.chart and any(curve.x for curve in self.chart.curves)
         self.chart = chart
         self.remark.setText(chart.remark)
         self.legend.show_names((curve.name, curve.colour) for curve in chart.curves if curve.name)
         self.plot.clear()
-        for curve in chart.curves:
-            dots = {"symbol": "o", "symbolSize": 5, "symbolBrush": curve.colour, "symbolPen": None}
+        if not any(curve.x for curve in chart.curves):
+            self.plot.setRange(xRange=(0, 1), yRange=(0, 1))
+        elif not drawn:  # and otherwise the user's zoom stays
+            self.plot.enableAutoRange()
+        if chart.y_range:
+            self.plot.setYRange(*chart.y_range)
+        for place, curve in enumerate(chart.curves):
+            dots = {
+                "symbol": SYMBOLS[place % len(SYMBOLS)],
+                "symbolSize": 7,
+                "symbolBrush": curve.colour,
+                "symbolPen": None,
+            }
             if curve.x:
                 marked = len(curve.x) <= MARKED_POINTS
                 self.plot.plot(list(curve.x), list(curve.y), pen=curve.colour, antialias=True, **dots if marked else {})

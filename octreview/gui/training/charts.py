@@ -58,11 +58,17 @@ def charts_of(runs: Sequence[tuple[RunView, str]], detailed: RunView | None) -> 
     }
     charts = [parts.pop("autoencoder")] if "autoencoder" in parts else []
     if any(run.recipe and run.recipe.uses_loop and (run.state.pending or run.history.updates) for run, _ in runs):
+        best = detailed.history.best_cycle if detailed else None
         updates = [each.updates for each in histories]
         charts += [
             Chart("Loss", "update", overlay(updates, "loss")),
             Chart("Learning rate", "update", overlay(updates, "learning_rate")),
-            Chart("Validation macro-F1, %", "cycle", overlay([each.cycles for each in histories], "macro_f1", 100)),
+            Chart(
+                "Validation macro-F1, %",
+                "cycle",
+                overlay([each.cycles for each in histories], "macro_f1", 100),
+                f"best: {best['cycle']}" if best else "",
+            ),
         ]
         charts += _details(detailed) if detailed and detailed.recipe and detailed.recipe.uses_loop else []
     return charts + list(parts.values())
@@ -87,8 +93,8 @@ def _details(run: RunView) -> list[Chart]:
     for stage, counts in enumerate(np.array([each["expert_counts"] for each in events]).swapaxes(0, 1), 1):
         shares = numbered("Expert", 100 * counts / counts.sum(1, keepdims=True))
         entropy = f"entropy {routing_entropy(counts[-1]):.2f}"
-        charts.append(Chart(f"Stage {stage} shares, %", "cycle", shares, entropy, (0, 100)))
+        charts.append(Chart(f"Router {stage} shares, %", "cycle", shares, entropy, (0, 100)))
     if all(each.get("router_gradients") for each in events):
-        norms = numbered("Stage", np.array([each["router_gradients"] for each in events]))
+        norms = numbered("Router", np.array([each["router_gradients"] for each in events]))
         charts.append(Chart("Router gradient norm", "cycle", norms, logarithmic=True))
     return charts

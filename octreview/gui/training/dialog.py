@@ -50,6 +50,7 @@ class TrainingDialog(QDialog):
         copy = link_button("Copy")
         copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(self.command.toPlainText()))
         self.start = button("&Start", self._start, primary=True)
+        self.start.setDefault(True)
         sides = QHBoxLayout()
         sides.setSpacing(22)
         sides.addWidget(self.form, 1)
@@ -66,6 +67,7 @@ class TrainingDialog(QDialog):
         self._ticker.timeout.connect(lambda: self.pane.show_message(self._step))
         self.form.changed.connect(self._on_change)
         self.pane.by_scan.toggled.connect(self._on_change)
+        self.pane.choose_table.clicked.connect(self.form.ask_table)
         self.finished.connect(self.abandon)
         if scans:
             self.form.set_folder(scans)
@@ -116,7 +118,7 @@ class TrainingDialog(QDialog):
             self.preview = outcome
             self.pane.show_preview(outcome)
         elif isinstance(outcome, PatientsUnknown):
-            self.pane.show_problem(f"{outcome.cause} Name the files CLASS-PATIENT-NUMBER, or:", patients_unknown=True)
+            self.pane.show_problem(f"{outcome.cause} Say whose they are, or accept that.", patients_unknown=True)
         else:
             self.pane.show_problem(outcome)
         self.start.setEnabled(self.preview is not None)

@@ -1,7 +1,7 @@
 """The dialog's right side: what Start would do, or why it cannot."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from octreview.gui.card_dialog import html_table
 from octreview.gui.theme import label
@@ -25,6 +25,7 @@ class PreviewPane(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.message, self.problem, self.warning = label(role="muted"), label(role="warning"), label(role="warning")
         self.by_scan = QCheckBox("Split by scan, and accept that patients may overlap")
+        self.choose_table = QPushButton("Choose a table of file and &patient…", autoDefault=False)
         self.scans, self.remarks = label(role="heading"), label(role="muted")
         self.table = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self.updates, self.sampler, self.picture = label(role="heading"), label(role="muted"), SchedulePicture()
@@ -34,7 +35,7 @@ class PreviewPane(QScrollArea):
         layout = QVBoxLayout(page)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(8)
-        for part in (self.problem, self.by_scan, *self._figures, self.downloads, self.message):
+        for part in (self.problem, self.choose_table, self.by_scan, *self._figures, self.downloads, self.message):
             layout.addWidget(part)
         layout.addStretch()
         self.show_problem("")
@@ -44,6 +45,7 @@ class PreviewPane(QScrollArea):
             part.hide()
         _say(self.problem, problem)
         _say(self.message, "")
+        self.choose_table.setVisible(patients_unknown)
         self.by_scan.setVisible(patients_unknown or self.by_scan.isChecked())
 
     def show_message(self, text: str) -> None:
@@ -57,13 +59,14 @@ class PreviewPane(QScrollArea):
         _say(self.scans, f"{counted(len(first.data.scans), 'scan')}{whose}")
         _say(self.table, html_table(subset_table(first.parts[0].describe(first.data))))
         remarks = (
+            "The class columns count scans.",
             len(first.parts) > 1 and f"The table is the first of {len(first.parts)} folds. No model is kept.",
             not preview.patients_may_overlap and "No patient and no identical file is in two subsets.",
             preview.left_out and f"Left out: {counted(preview.left_out, 'scan')} with no label or unreadable.",
             first.withheld and f"Moved to training: {counted(first.withheld, 'test scan')} that the first model knows.",
         )
         _say(self.remarks, joined(*remarks))
-        _say(self.warning, PATIENTS_MAY_OVERLAP * preview.patients_may_overlap)
+        _say(self.warning, joined(preview.patients_may_overlap and PATIENTS_MAY_OVERLAP, *preview.warnings))
         total = sum(plan.total_updates for each in preview.runs.values() for plan in each.plans)
         budget = f"{counted(len(preview.runs), 'run')}. " * (len(preview.runs) > 1)
         if first.plans:
@@ -74,7 +77,7 @@ class PreviewPane(QScrollArea):
             budget += f"; {total:,} in all" * (total > plan.total_updates)
             self.picture.show_plan(plan, first.data.classes)
             self.picture.show()
-            passes = f" Each stage is passed over {plan.epochs} times a cycle." * (plan.epochs > 1)
+            passes = f" Each stage is repeated {plan.epochs} times a cycle." * (plan.epochs > 1)
             _say(self.sampler, SAMPLERS[first.recipe.schedule.sampler] + passes)
         else:
             budget += "The backbone stays frozen, so there are no MCSP updates"

@@ -16,6 +16,7 @@ from octreview.models.card import CascadeSpec, MoESpec
 from octreview.training.recipe import Recipe
 
 ASKED_ELSEWHERE = {"name", "seed", "start_from", "network.kind", "split.by_scan"}
+FIRST_SECTIONS = ("schedule", "optimiser", "network")
 
 
 class Choice(QComboBox):
@@ -38,12 +39,12 @@ class RecipeForm(QScrollArea):
         form = QFormLayout(page)
         form.setVerticalSpacing(3)
         self.fields = {}
-        for key, info, value in _keys(recipe, ""):
+        for key, info, value in sorted(_keys(recipe, ""), key=lambda each: _rank(each[0])):
             if key in ASKED_ELSEWHERE or not _applies(key, recipe):
                 continue
             own_section, _, name = key.rpartition(".")
             if own_section != section:
-                form.addRow(label((section := own_section).capitalize(), "heading"))
+                form.addRow(label((section := own_section).capitalize() or "Other", "heading"))
             if self.edits.get(key) == _text(value):
                 del self.edits[key]
             field = self.fields[key] = self._field(key, info, _text(value))
@@ -84,6 +85,11 @@ def _keys(model: BaseModel, prefix: str) -> Iterator[tuple[str, FieldInfo, Any]]
             yield from _keys(value, f"{prefix}{name}.")
         else:
             yield prefix + name, info, value
+
+
+def _rank(key: str) -> int:
+    section = key.rpartition(".")[0]
+    return FIRST_SECTIONS.index(section) if section in FIRST_SECTIONS else len(FIRST_SECTIONS) + (not section)
 
 
 def _applies(key: str, recipe: Recipe) -> bool:

@@ -35,7 +35,7 @@ class RequestForm(QWidget):
         super().__init__()
         self._background, self._project = background, project
         self._recipe: Recipe | None = None
-        self._referenced = ""
+        self._referenced = self._table = ""
         self.loading = 0  # answers that the fields still wait for
         self.folder = QLineEdit(placeholderText="A folder of labelled or graded scans")
         self.reference, self.method, self.start, self.device = (_combo() for _ in range(4))
@@ -65,10 +65,10 @@ class RequestForm(QWidget):
     def _fill(self) -> None:
         self.reference.addItem("The data set's labels", LABELS)
         menu = QMenu(self.others)
-        menu.setStyleSheet("QMenu { menu-scrollable: 1; }")
         for name in choices.offered_recipes():
             self.method.addItem(name, Method(name))
-            menu.addAction(name).setCheckable(True)
+            if not name.startswith(("cascade-", "binary-")) or name == "cascade-paper":  # the rest have other splits
+                menu.addAction(name).setCheckable(True)
         menu.triggered.connect(self.changed)
         self.others.setMenu(menu)
         self.others.setStyleSheet("text-align: left")
@@ -92,7 +92,7 @@ class RequestForm(QWidget):
         self._form = form = QFormLayout()
         form.setVerticalSpacing(5)
         form.addRow("&Folder", browsing(self.folder, partial(self._ask_folder, self.folder, self.set_folder)))
-        form.addRow("&Labels", self.reference)
+        form.addRow("&Labels", browsing(self.reference, self.ask_table))
         form.addRow("&Recipe", browsing(self.method, self._ask_method))
         form.addRow("", self.description)
         form.addRow("Compare &with", self.others)
@@ -116,7 +116,7 @@ class RequestForm(QWidget):
             raise UserError("Choose a folder of scans.")
         name = self.name.text().strip()
         if name in ("", "..", "model") or Path(name).name != name:
-            raise UserError("Give the run a name that a folder can have, other than `model`.")
+            raise UserError('The name becomes a folder\'s, so it cannot be empty, hold a slash, or be "model".')
         method, seeds, earlier = self.method.currentData(), parse_seeds(self.seeds.text()), self.start.currentData()
         recipes = () if method.is_study else (method.source, *self._compared())
         settings = [f"{key}={text}" for key, text in self.advanced.edits.items()]
@@ -132,11 +132,25 @@ class RequestForm(QWidget):
             seeds = ()
         what = (recipes, method.source if method.is_study else "", seeds, tuple(settings))
         where = (self.reference.currentData(), self._project, device, sbatch)
-        return Request(_path(self.folder), _path(self.save_in) / name, *what, *where, as_study)
+        return Request(_path(self.folder), _path(self.save_in) / name, *what, *where, as_study, self._table)
+
+    def take_up(self, request: Request) -> None:
+        """Start from an earlier request's recipe and changes, so that a second try needs no retyping."""
+        self.advanced.edits = dict(setting.partition("=")[::2] for setting in request.settings)
+        self.method.setCurrentIndex(
+            max(0, self.method.findText(f"Study: {request.study}" if request.study else request.recipes[0]))
+        )
 
     def set_folder(self, path: Path) -> None:
         self.folder.setText(str(path))
         self._load_references()
+
+    def ask_table(self) -> None:
+        def use(path: Path) -> None:
+            self._table = str(path)
+            self.changed.emit()
+
+        dialogs.ask_table(self, _path(self.folder), use)
 
     def add_gpus(self, names: list[str]) -> None:
         for name in names:
@@ -150,10 +164,11 @@ class RequestForm(QWidget):
         self.others.setText(", ".join(self._compared())[:48] or "No other recipe")
         self._form.setRowVisible(self.others, not self.method.currentData().is_study)
         self._form.setRowVisible(self.sbatch, self.device.currentData().startswith(SLURM))
+        self.reference.setItemText(0, f"The table {Path(self._table).name}" if self._table else "The data set's labels")
         edits = len(self.advanced.edits)
-        self.advanced_link.setText(
-            f"{'▸' if self.advanced.isHidden() else '▾'} &Advanced" + f" ({edits} changed)" * bool(edits)
-        )
+        several = self.method.currentData().is_study or self._compared()
+        changes = f" ({edits} changed{', for every recipe' * bool(several)})" * bool(edits)
+        self.advanced_link.setText(f"{'▸' if self.advanced.isHidden() else '▾'} &Advanced{changes}")
         self.reset.setVisible(bool(edits))
 
     def _fold_or_unfold(self) -> None:
@@ -196,11 +211,13 @@ class RequestForm(QWidget):
 
         # Only for a new folder: this also runs when a click on Start takes the focus, and must not disable Start.
         if self.folder.text().strip() and self.folder.text() != self._referenced:
-            self._referenced = self.folder.text()
+            self._referenced, self._table = self.folder.text(), ""
             self._load(partial(references_of, _path(self.folder), self._project), show)
 
     def _load_method(self) -> None:
         def show(about: About) -> None:
+            if method != self.method.currentData():
+                return  # it would drop the edits that only the recipe chosen since has keys for
             self._recipe = about.recipe
             self.description.setText(about.description.replace("`", ""))
             self.advanced.show_recipe(about.recipe)
@@ -208,12 +225,13 @@ class RequestForm(QWidget):
                 if not line.isModified():
                     line.setText(text)
 
-        self._load(partial(choices.about, self.method.currentData(), _path(self.save_in)), show)
+        method = self.method.currentData()
+        self._load(partial(choices.about, method, _path(self.save_in)), show)
 
     def _add_models(self, models: list[SavedModel], choose: bool = False) -> None:
         for model in models:
-            starter = " (starter)" * (not Path(model.source).is_absolute())
-            self.start.addItem(f"Fine-tune {model.card.name}{starter}", model)
+            place = model.folder.parent.parent.name if Path(model.source).is_absolute() else "starter"
+            self.start.addItem(f"Fine-tune {model.card.name} ({place})", model)
         if choose:
             self.start.setCurrentIndex(self.start.count() - 1)
 

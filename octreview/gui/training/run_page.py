@@ -22,6 +22,7 @@ PICTURE_LINES = 7  # its height, in lines of text
 
 class RunPage(QWidget):
     model_chosen = Signal(Path)
+    ordered = Signal()
 
     def __init__(self, monitor: Monitor) -> None:
         super().__init__()
@@ -47,9 +48,7 @@ class RunPage(QWidget):
         self.tables = QTextBrowser(openLinks=False)
         self._tables = ""
         self.picture = QLabel()
-        self.picture_caption = label(
-            "A scan, and rebuilt from the large, middle and small picture", "muted", wrap=False
-        )
+        self.picture_caption = label("A scan, then its reconstructions from ½, ¼ and ⅛ size", "muted", wrap=False)
         self.log = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.log.setAccessibleName("Log")
         self.log.setMinimumHeight((LOG_LINES + 1) * self.fontMetrics().height())
@@ -68,6 +67,7 @@ class RunPage(QWidget):
         layout.addLayout(bottom)
 
     def _order(self, action: Callable[[Path], object]) -> None:
+        self.ordered.emit()
         self._monitor.order(partial(action, self._path))
 
     def show_run(self, run: RunView, within: Listed, overlaid: Sequence[RunView]) -> None:

@@ -16,6 +16,7 @@ from octreview.gui.training.run_list import RunList
 from octreview.gui.training.run_page import RunPage
 from octreview.models.saved import SavedModel
 from octreview.training.preview import Preview
+from octreview.training.request import Request
 
 EMPTY = (
     "No runs yet. Choose Train a model to learn from labelled or graded scans.\nRuns go on after this window closes."
@@ -29,6 +30,7 @@ class TrainingTab(QSplitter):
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(childrenCollapsible=False)
         self.monitor = monitor
+        self._last: Request | None = None
         self._previewing = Background(self)
         self.runs, self.page = RunList(), RunPage(monitor)
         self.new = button("Train a model…", self.new_asked.emit, primary=True)
@@ -49,6 +51,7 @@ class TrainingTab(QSplitter):
         monitor.changed.connect(self._on_looked)
         monitor.failed.connect(partial(dialogs.tell, self, "That could not be done"))
         self.runs.choice_changed.connect(self._show_choice)
+        self.page.ordered.connect(self.runs.setFocus)  # or it would move on to Cancel as Stop is disabled
         self.page.model_chosen.connect(self.model_chosen)
 
     def take_focus(self) -> None:
@@ -60,6 +63,8 @@ class TrainingTab(QSplitter):
         sources = [model.source for model in models] + [str(path) for path in earlier]
         folder = self.monitor.watcher.queue.folder
         dialog = TrainingDialog(self, self._previewing, scans, project, sources, folder)
+        if self._last:
+            dialog.form.take_up(self._last)
         dialog.started.connect(self._start)
         dialogs.present(dialog)
 
@@ -74,6 +79,7 @@ class TrainingTab(QSplitter):
             preview.request.create(preview.runs)
             return self.monitor.watcher.add(preview.request.out, queued=True)
 
+        self._last = preview.request
         self.monitor.order(create, self.runs.select_when_listed)
         self.runs.setFocus()
 

@@ -13,7 +13,7 @@ def brief(run: RunView) -> str:
         return {"stop": "stopping", "cancel": "cancelling"}[run.wish]
     if run.state.phase == "running" and step.get("task") == "Training":
         return f"{step['done'] / step['total']:.0%}"
-    return run.state.phase
+    return run.state.phase if run.recipe else "unreadable"
 
 
 def brief_study(study: Listed) -> str:
@@ -29,19 +29,19 @@ def status(run: RunView, tended: bool) -> str:
         return f"Waiting in Slurm as job {run.state.slurm_job}."
     if phase != "running":
         return {
-            "waiting": "Waiting for its turn." if tended else "Not started. Resume starts it here.",
+            "waiting": "Queued." if tended else "Not started. Resume starts it here.",
             "interrupted": "Interrupted. "
             + ("It resumes in its turn." if tended else "Resume goes on from its last checkpoint."),
             "cancelled": "Cancelled. Resume goes on from its last checkpoint.",
-            "failed": "Failed.",
+            "failed": "Failed." * bool(run.recipe),
         }[phase]
     step, fold = latest.get("progress", {"task": "Starting", "total": 0}), latest.get("fold")
     parts = (
-        run.wish and {"stop": "Stopping once there is a model to keep", "cancel": "Cancelling"}[run.wish],
+        run.wish and {"stop": "Stopping, to test and keep the best", "cancel": "Cancelling"}[run.wish],
         fold and f"Fold {fold['fold']} of {fold['folds']}",
         step["task"] + (f": {step['done']:,} of {step['total']:,}" if step["total"] else "…"),
         step.get("scans_a_second") and f"{step['scans_a_second']:,} scans a second",
-        step.get("seconds_left") and f"{duration(step['seconds_left'])} left in this step",
+        step.get("seconds_left") and f"{duration(step['seconds_left'])} left",
     )
     return joined(*parts, by="  ·  ")
 
@@ -49,9 +49,11 @@ def status(run: RunView, tended: bool) -> str:
 def _result(run: RunView) -> str:
     if not (test := run.history.latest.get("test")):
         return "Finished. Cross-validation keeps no model; its figures are in the report." * bool(run.history.read)
-    interval = span(test["intervals"]["balanced_accuracy"], percent)
+    bounds = test["intervals"]["balanced_accuracy"]
+    interval = f" (95% interval {span(bounds, percent)})" if bounds and bounds[0] < bounds[1] else ""
     return (
-        f"Finished. Balanced accuracy {percent(test['balanced_accuracy'])}{f' ({interval})' * bool(interval)} and "
+        f"{'Stopped early' if test.get('stopped_early') else 'Finished'}. "
+        f"Balanced accuracy {percent(test['balanced_accuracy'])}{interval} and "
         f"macro-F1 {percent(test['macro_f1'])} on {counted(test['scans'], 'test scan')}."
     )
 
@@ -59,7 +61,8 @@ def _result(run: RunView) -> str:
 def warnings(run: RunView) -> str:
     cycle = run.history.latest.get("cycle", {})
     overlap = run.history.latest.get("start", {}).get("patients_may_overlap", False)
-    collapse = collapse_notice(np.array(cycle.get("expert_counts", [])))
+    notices = (collapse_notice(np.array(cycle.get(key, []))) for key in ("expert_counts", "validation_expert_counts"))
+    collapse = next(filter(None, notices), "")
     return joined(run.state.cause, collapse, overlap and PATIENTS_MAY_OVERLAP, by="\n")
 
 

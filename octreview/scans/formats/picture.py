@@ -1,0 +1,40 @@
+"""JPEG, PNG and BMP, through Pillow."""
+
+import io
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from octreview.scans.depth import grey
+from octreview.scans.limits import MAX_PIXELS, TRUNCATED, UnreadableScan, check_size
+
+JPEG_END = b"\xff\xd9"
+PNG_DEPTH_AT = 24
+
+
+def decode_picture(content: bytes, page: int = 0) -> NDArray:
+    try:
+        image = Image.open(file := io.BytesIO(content), formats=("JPEG", "PNG", "BMP", "TIFF"))
+    except Image.DecompressionBombError as error:
+        raise UnreadableScan(f"more than the limit of {MAX_PIXELS:,} pixels") from error
+    with image:
+        # Pillow would decode the zeros that an interrupted copy leaves as if they were the rest of the picture.
+        if image.format == "JPEG" and content.find(JPEG_END, file.tell()) < 0:
+            raise UnreadableScan(TRUNCATED)
+        image.seek(page)
+        check_size(*image.size)
+        values = np.asarray(image if image.mode.startswith(("L", "I")) else image.convert("L"))
+        if image.format == "PNG" and content[PNG_DEPTH_AT] == 16 and not image.mode.startswith("I"):
+            from imagecodecs import png_decode  # Pillow keeps only the high byte of deep colour
+
+            values = png_decode(content)
+        return upright(grey(values), image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def upright(values: NDArray, orientation: int) -> NDArray:
+    """By the orientation tag of EXIF and TIFF."""
+    if orientation in (5, 6, 7, 8):
+        values = values.T
+    flipped = values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    return np.ascontiguousarray(flipped)

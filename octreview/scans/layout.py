@@ -1,0 +1,40 @@
+"""The user's corrections to how a folder is read, and what reading it found."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Origin = Literal["recognised", "own folder", "top folder", "none"]
+NO_TABLE = "none"
+EXAMPLES = 3
+
+
+class Layout(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    labels: Origin = "recognised"
+    patients: Origin = "recognised"
+    table: str = ""  # a file, or NO_TABLE; empty takes those in the folder
+    slices: bool = True  # consecutively numbered pictures in a folder are one volume
+    mapping: dict[str, tuple[str, ...]] = {}  # for a label that a model does not know: the calls that are right
+
+
+@dataclass
+class Skipped:
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Findings:
+    skipped: dict[str, Skipped] = field(default_factory=lambda: defaultdict(Skipped))  # by reason
+    tables: list[str] = field(default_factory=list)  # the names of those that were used
+    warnings: list[str] = field(default_factory=list)
+    tolerant: bool = False  # a bad table is a warning and is not used; otherwise it is an error
+
+    def skip(self, path: str, reason: str) -> None:
+        own = self.skipped[reason]
+        own.count += 1
+        own.examples += [path] * (len(own.examples) < EXAMPLES)
