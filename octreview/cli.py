@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import asdict
 from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
@@ -18,13 +19,13 @@ from octreview.errors import UserError, cause_of
 from octreview.reports import figures
 from octreview.reports.figures import counted
 from octreview.reports.folder_summary import summarise_folder
-from octreview.reports.terminal import print_table, say, say_left_out, say_tables, showing_progress
+from octreview.reports.terminal import print_table, say, say_findings, say_left_out, showing_progress
 from octreview.review.grades import GradeBook
 from octreview.review.layouts import open_folder
 from octreview.review.project import Project
 from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import Findings
-from octreview.scans.mapping import parse_mapping
+from octreview.scans.mapping import ClassMap, parse_mapping
 from octreview.scans.scan import DETAIL_COLUMNS, SCAN_COLUMNS, Scan, status_of
 from octreview.tables import check_destination, write_table
 
@@ -56,7 +57,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: schedule.cycles=3.")
 ]
-Reference = Annotated[str, typer.Option(metavar="labels|READER", help="Whose classes to learn.")]
+Reference = Annotated[str, typer.Option(metavar="labels|adjudicated|READER", help="Whose classes to learn.")]
 MODEL_HELP = "A starter model's name, or a model or run folder."
 
 
@@ -66,6 +67,7 @@ def open_window(
     demo: Annotated[bool, typer.Option("--demo", help="Open synthetic scans.")] = False,
     model: Annotated[list[str] | None, typer.Option(help=f"{MODEL_HELP} May be repeated.")] = None,
     reader: Annotated[str, typer.Option(help="The name to grade under.")] = "",
+    blind: Annotated[bool, typer.Option("--blind", help="Hide names, labels, models and other readers.")] = False,
     device: Device = "auto",
     project: ProjectFile = None,
 ) -> None:
@@ -77,7 +79,7 @@ def open_window(
         raise UserError("Give a folder or --demo, not both.")
     if path:
         _folder(path, project)
-    start(Options([SavedModel.open(name) for name in model or ()], path, demo, project, reader.strip(), device))
+    start(Options([SavedModel.open(name) for name in model or ()], path, demo, project, reader.strip(), device, blind))
 
 
 @app.command()
@@ -113,14 +115,11 @@ def predict(
     """Classify every scan. The cascade downloads its ImageNet weights on first use."""
     from octreview.inference.prediction import write_predictions
     from octreview.inference.predictor import Predictor
-    from octreview.models.pretrained import fetch_weights
     from octreview.models.saved import SavedModel
 
     folder, saved = _folder(path, project, labels), SavedModel.open(model)
     with closing(Cache()) as cache, showing_progress() as progress:
-        predictor = Predictor(saved, cache, device, exact)
-        if saved.card.borrowed_digest:
-            fetch_weights(saved.card.network.backbone, progress)
+        predictor = Predictor(saved, cache, device, exact).fetched(progress)
         if device != "auto":
             predictor.engine()  # refuse a wrong device even when every result is cached
         outcomes = list(predictor.predict_all(folder, _scans(folder), progress))
@@ -264,14 +263,81 @@ def compare(
 
 
 @app.command()
-def grades(path: Scans, out: OutTable, project: ProjectFile = None) -> None:
-    """Export every reader's current grades for these scans."""
-    if project and not project.exists():
-        raise UserError(f"The project {project} does not exist.")
-    folder = _folder(path, project)
+def grades(
+    path: Scans,
+    imports: Annotated[
+        list[Path] | None, typer.Option("--import", metavar="g.csv", help="Merge a grades file. May be repeated.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="g.csv", help="Write every reader's current work.")] = None,
+    marks: Annotated[Path | None, typer.Option(metavar="m.json", help="Write the marks as COCO JSON.")] = None,
+    history: Annotated[Path | None, typer.Option(metavar="h.csv", help="Write every change ever made.")] = None,
+    project: ProjectFile = None,
+) -> None:
+    """Merge other readers' grades into the project, and export grades, marks or their history."""
+    from octreview.reports.readers import HISTORY_COLUMNS, history_rows, merge_summary
+    from octreview.review.exchange import export_grades, import_grades
+    from octreview.review.marks import write_coco
+
+    if not (imports or out or marks or history):
+        raise UserError("Give --import, --out, --marks or --history.")
+    for table in filter(None, (out, history)):
+        check_destination(table)
+    store, folder = _graded_folder(path, project, may_be_new=bool(imports))
+    scans = _scans(folder)
     with closing(Cache()) as cache:
-        count = GradeBook(Project(project), folder, cache).export(_scans(folder), out)
-    say(f"Wrote {out}: {counted(count, 'grade')}.")
+        for file in imports or ():
+            say(f"Merged {file}, {merge_summary(import_grades(GradeBook(store, folder, cache), scans, file))}")
+        book = GradeBook(store, folder, cache)
+        if out:
+            say(f"Wrote {out}: {counted(export_grades(book, scans, out), 'grade')}.")
+        entries = book.entries(scans) if marks or history else []
+    if marks:
+        say(f"Wrote {marks}: {counted(write_coco(marks, ((each.scan, each.work) for each, _ in entries)), 'mark')}.")
+    if history:
+        write_table(history, HISTORY_COLUMNS, rows := history_rows((each.title, own) for each, own in entries))
+        say(f"Wrote {history}: {counted(len(rows), 'change')}.")
+
+
+@app.command()
+def agreement(
+    path: Scans,
+    model: Annotated[list[str] | None, typer.Option(help=f"{MODEL_HELP} May be repeated.")] = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+    project: ProjectFile = None,
+) -> None:
+    """Cohen's and Fleiss' kappa between the readers of these scans, and against any --model."""
+    from octreview.inference.predictor import Predictor
+    from octreview.models.saved import SavedModel
+    from octreview.reports.readers import agreement_notes, agreement_table
+    from octreview.review.readers import measure_agreement
+
+    store, folder = _graded_folder(path, project, may_be_new=False)
+    models = [SavedModel.open(name) for name in model or ()]
+    with closing(Cache()) as cache, showing_progress() as progress:
+        entries = [entry for entry, _ in GradeBook(store, folder, cache).entries(_scans(folder))]
+        for place, saved in enumerate(models):
+            outcomes = (
+                Predictor(saved, cache, device)
+                .fetched(progress)
+                .predict_all(folder, [each.scan for each in entries], progress)
+            )
+            for entry, outcome in zip(entries, outcomes, strict=True):
+                entry.predictions |= {place: outcome.prediction} if outcome.prediction else {}
+    cards = [saved.card for saved in models]
+    result = measure_agreement(entries, cards, [ClassMap(card.classes, folder.layout.mapping) for card in cards])
+    if as_json:
+        print(json.dumps(asdict(result), indent=1))
+        return
+    if result.comparisons:
+        print_table(agreement_table(result))
+    print(agreement_notes(result))
+
+
+def _graded_folder(path: Path, project: Path | None, may_be_new: bool) -> tuple[Project, ScanFolder]:
+    if project and not project.exists() and not may_be_new:
+        raise UserError(f"The project {project} does not exist.")
+    return (store := Project(project)), open_folder(path, store)
 
 
 def _folder(path: Path, project: Path | None, table: str = "") -> ScanFolder:
@@ -280,7 +346,7 @@ def _folder(path: Path, project: Path | None, table: str = "") -> ScanFolder:
 
 def _scans(folder: ScanFolder) -> list[Scan]:
     scans = folder.scans(findings := Findings())
-    say_tables(findings)
+    say_findings(findings)
     return scans
 
 

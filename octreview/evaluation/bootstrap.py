@@ -18,17 +18,21 @@ def patient_groups(patients: Sequence[str]) -> Integers:
 
 
 def resampled_confusions(truth: Integers, calls: Integers, groups: Integers, classes: int) -> Floats:
-    """One confusion matrix a replicate: how often each patient was drawn, times that patient's own matrix."""
-    patients = int(groups.max()) + 1
-    cells = np.zeros((patients, classes**2))
+    """One confusion matrix a replicate."""
+    cells = np.zeros((int(groups.max()) + 1, classes**2))
     np.add.at(cells, (groups, truth * classes + calls), 1)
-    random = np.random.default_rng(SEED)
+    return resampled_sums(cells).reshape(-1, classes, classes)
+
+
+def resampled_sums(by_patient: Floats) -> Floats:
+    """A row a replicate: how often each patient was drawn, times that patient's own row."""
+    patients, random = len(by_patient), np.random.default_rng(SEED)
     offsets = patients * np.arange(REPLICATES_AT_ONCE)[:, None]
     replicates = []
     for _ in range(REPLICATES // REPLICATES_AT_ONCE):
         draws = random.integers(patients, size=(REPLICATES_AT_ONCE, patients)) + offsets
-        replicates.append(np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape) @ cells)
-    return np.concatenate(replicates).reshape(-1, classes, classes)
+        replicates.append(np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape) @ by_patient)
+    return np.concatenate(replicates)
 
 
 def interval(replicates: Floats) -> list[float] | None:

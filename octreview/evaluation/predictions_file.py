@@ -42,6 +42,8 @@ def read_predictions(
     for name, targets in (mapping or {}).items():
         if name in own or not set(targets) <= set(own):
             raise UserError(f"--map takes a label with no p_ column to some of {', '.join(own)}; not so {name}.")
+        if all(row.cells["label"].upper() != name for row in table.rows):
+            raise UserError(f"--map names {name}, but no row of {path} has that label.")
     class_map = ClassMap(own, mapping or {})
     classes = class_map.classes
     joined = np.array([classes.index(class_map.of(name)) for name in own])

@@ -15,14 +15,15 @@ from octreview.gui.theme import label
 from octreview.models.card import MoESpec
 from octreview.reports.figures import counted, percent
 from octreview.review.confusion import Confusion, tally
-from octreview.review.filters import Filter
+from octreview.review.record import ADJUDICATED
 from octreview.review.session import Session
+from octreview.review.worklists import Worklist
 
 RECOUNT_EVERY_S = 0.5
 
 
 class AnalysisTab(QWidget):
-    cell_opened = Signal(Filter)
+    cell_opened = Signal(Worklist)
 
     def __init__(self, session: Session, background: Background) -> None:
         super().__init__()
@@ -31,7 +32,13 @@ class AnalysisTab(QWidget):
         self._stale, self._counting, self._due = True, False, 0.0
         self._cell_name = ""
         self.model = _choice("Model", [card.name for card in session.cards])
-        self.reference = _choice("Reference", ["the data set's labels", "my grades"])
+        self.reference = _choice("Reference", [])
+        for text, name in (
+            ("the data set's labels", ""),
+            ("my grades", session.role.reader),
+            ("the adjudicated grades", ADJUDICATED),
+        ):
+            self.reference.addItem(text, name)
         self.shares = _choice("Show", ["counts", "row shares"])
         self.unseen_only = QCheckBox()
         self.unseen_only.setChecked(True)
@@ -69,14 +76,17 @@ class AnalysisTab(QWidget):
         self._stale |= changed
         if self._stale and self.isVisible() and not self._counting and time.monotonic() >= self._due:
             self._stale, self._counting = False, True
-            model, against_grades = self.model.currentIndex(), self.reference.currentIndex() == 1
+            for reader in sorted(self._session.readers):
+                if self.reference.findData(reader) < 0:
+                    self.reference.addItem(f"{reader}'s grades", reader)
+            model, reference = self.model.currentIndex(), self.reference.currentData()
             card, entries = self._session.cards[model], self._session.entries.copy()
             if isinstance(card.network, MoESpec):
                 self.routing.kernels = card.network.kernels
             classes = self._session.class_maps[model]
-            count = partial(tally, entries, model, card, classes, against_grades, self.unseen_only.isChecked())
+            count = partial(tally, entries, model, card, classes, reference, self.unseen_only.isChecked())
             self._background.run(
-                count, partial(self._on_counted, card.name, against_grades), self.summary.setText, self
+                count, partial(self._on_counted, card.name, bool(reference)), self.summary.setText, self
             )
 
     def _recount_now(self) -> None:
@@ -111,12 +121,13 @@ class AnalysisTab(QWidget):
         if self.confusion:
             reference, call = self.confusion.classes[row], self.confusion.classes[column]
             if members := set(self.confusion.cells.get((reference, call), ())):
-                self.cell_opened.emit(Filter(f"{self._cell_name} {reference}, called {call}", members.__contains__))
+                self.cell_opened.emit(Worklist(f"{self._cell_name} {reference}, called {call}", members.__contains__))
 
 
 def _choice(name: str, options: list[str]) -> QComboBox:
     box = QComboBox()
     box.setAccessibleName(name)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     box.addItems(options)
     return box
 

@@ -1,6 +1,6 @@
 """Questions and messages. None of them stops the event loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -18,8 +18,17 @@ def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessa
     present(box)
 
 
-def ask_text(parent: QWidget, title: str, question: str, current: str, on_answer: Callable[[str], object]) -> None:
+def ask_text(
+    parent: QWidget,
+    title: str,
+    question: str,
+    current: str,
+    on_answer: Callable[[str], object],
+    offered: Sequence[str] = (),
+) -> None:
     dialog = QInputDialog(parent)
+    dialog.setComboBoxEditable(True)
+    dialog.setComboBoxItems(offered)
     dialog.setWindowTitle(title)
     dialog.setLabelText(question)
     dialog.setTextValue(current)
@@ -45,10 +54,12 @@ def ask_table(parent: QWidget, start: Path, on_answer: Callable[[Path], object])
     ask_file(parent, "Choose a table of file, label and patient", start, "Tables (*.csv *.tsv *.txt *.xlsx)", on_answer)
 
 
-def ask_csv_name(parent: QWidget, title: str, suggestion: Path, on_answer: Callable[[Path], object]) -> None:
-    dialog = QFileDialog(parent, title, str(suggestion.parent), "CSV tables (*.csv)")
+def ask_file_name(parent: QWidget, title: str, suggestion: Path, on_answer: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(
+        parent, title, str(suggestion.parent), f"{suggestion.suffix[1:].upper()} files (*{suggestion.suffix})"
+    )
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix("csv")
+    dialog.setDefaultSuffix(suggestion.suffix)
     dialog.selectFile(suggestion.name)
     dialog.fileSelected.connect(lambda name: on_answer(Path(name)))
     present(dialog)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QIcon, QKeySequence, QPixmap, QShortcut
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from octreview.gui.theme import class_colour, label, link_button
-from octreview.review.grades import OTHER, UNGRADABLE
+from octreview.review.record import OTHER, UNGRADABLE
 
 CLASS_KEYS = "1234567890"
 HINT = "A key grades the scan and moves on."
@@ -61,8 +61,8 @@ class GradePanel(QWidget):
         self.buttons[name].toggle()  # a button shows as chosen only once its grade is saved
         self.graded.emit(name)
 
-    def show_grade(self, grade: str, reader: str, gradable: bool) -> None:
-        self.heading.setText(f"Grade by {reader}: {grade or 'none yet'}")
+    def show_grade(self, grade: str, who: str, gradable: bool) -> None:
+        self.heading.setText(f"{who}: {grade or 'none yet'}")
         for name, button in self.buttons.items():
             button.setChecked(name == grade)
             button.setEnabled(gradable)

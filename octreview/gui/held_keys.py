@@ -5,7 +5,8 @@ from PySide6.QtGui import QKeyEvent
 
 REPEATABLE = (
     *(Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Down),
-    *(Qt.Key.Key_Plus, Qt.Key.Key_Equal, Qt.Key.Key_Minus),
+    *(Qt.Key.Key_Plus, Qt.Key.Key_Equal, Qt.Key.Key_Minus, Qt.Key.Key_Period, Qt.Key.Key_Comma),
+    *(Qt.Key.Key_W, Qt.Key.Key_S, Qt.Key.Key_E, Qt.Key.Key_Q),
 )
 SAME_INSTANT_MS = 2
 

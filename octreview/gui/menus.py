@@ -1,6 +1,7 @@
 """The menus, which are also the list of keys."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,78 +9,191 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from octreview.gui.dialogs import tell
+from octreview.gui.review_tab import ReviewTab
+from octreview.gui.tool_bar import TOOL_KEYS
+from octreview.gui.viewer import Look
 from octreview.gui.workspace import Workspace
+from octreview.review.marks import Shape
 
 if TYPE_CHECKING:
     from octreview.gui.window import MainWindow
 
 TABS = ("Review", "Analysis", "Training")
+LEVEL_STEP = 0.05
+CURSOR_STEP = 8  # screen pixels
+ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 GRADING_KEYS = (
     "1, 2, 3 …  grade the scan as that class and move on\n"
     "O, U  grade it as other or ungradable and move on\n"
-    "Delete  clear its grade\n"
+    "Delete  clear its grade, or remove the selected mark\n"
     "↑ ↓ or ← →  previous and next scan\n"
-    "Wheel, drag, double click  zoom, pan, fit\n\n"
+    "Shift+arrows  pan, or move the marking cursor (finer with Ctrl)\n"
+    "Wheel  through a volume; otherwise, and with Ctrl, zoom\n"
+    "Drag, right drag, double click  pan, window and level, fit\n\n"
     "The menus show the other keys."
 )
 
 
-def add_menus(window: "MainWindow") -> list[QAction]:
-    """Gives the actions that need an open folder on screen."""
-    needing_folder = []
+class Menus:
+    def __init__(self, window: "MainWindow") -> None:
+        self._window = window
+        self._conditions: list[tuple[QAction, Callable[[], bool]]] = []
+        for action in window.menuBar().actions():
+            action.menu().deleteLater()
+        for name, fill in {
+            "&File": self._file,
+            "&Review": self._review,
+            "&Marks": self._marks,
+            "&View": self._view,
+            "R&eaders": self._readers,
+            "&Help": self._help,
+        }.items():
+            self._menu: QMenu = window.menuBar().addMenu(name)
+            fill()
 
-    def add(menu: QMenu, text: str, keys: str, run: Callable[[], object]) -> QAction:
-        action = menu.addAction(text)
+    def refresh(self) -> None:
+        for action, holds in self._conditions:
+            action.setEnabled(holds())
+        self.blind.setChecked(self._window.role.blind)
+        self.adjudicating.setChecked(self._window.role.adjudicating)
+
+    def _add(self, text: str, keys: str, run: Callable[[], object], *conditions: Callable[[], bool]) -> QAction:
+        action = self._menu.addAction(text)
         action.setShortcuts([QKeySequence(key) for key in keys.split()])
         action.triggered.connect(lambda: run())
+        self._conditions.append((action, lambda: all(holds() for holds in conditions)))
         return action
 
-    def add_for_folder(menu: QMenu, text: str, keys: str, run: Callable[[Workspace], object]) -> None:
-        needing_folder.append(add(menu, text, keys, lambda: window.workspace and run(window.workspace)))
+    def _for_folder(self, text: str, keys: str, run: Callable[[Workspace], object], *more: Callable[[], bool]) -> None:
+        window = self._window
+        self._add(text, keys, lambda: window.workspace and run(window.workspace), self._folder_in_sight, *more)
 
-    file = window.menuBar().addMenu("&File")
-    add(file, "&Open folder…", "Ctrl+O", window.ask_folder)
-    add(file, "Open &synthetic scans", "", window.open_demo)
-    add_for_folder(file, "&About this folder…", "Ctrl+I", lambda space: window.folder_strip.show_details())
-    file.addSeparator()
-    add(file, "&Train a model…", "Ctrl+T", window.ask_training)
-    add(file, "Use another &model…", "", window.ask_model)
-    add(file, "Use the starter models", "", window.use_starters)
-    file.addSeparator()
-    for model, saved in enumerate(window.models):
-        text = f"Export {saved.card.name.replace('&', '&&')} predictions…"
-        add_for_folder(file, text, "" if model else "Ctrl+E", partial(window.exports.predictions, model))
-    add_for_folder(file, "Export &grades…", "Ctrl+Shift+E", window.exports.grades)
-    file.addSeparator()
-    add(file, "&Quit", "Ctrl+Q", window.close)
+    def _for_scan(self, text: str, keys: str, run: Callable[[ReviewTab], object], *more: Callable[[], bool]) -> None:
+        self._for_folder(text, keys, lambda space: run(space.review), self._scan_in_sight, *more)
 
-    review = window.menuBar().addMenu("&Review")
-    add_for_folder(review, "&Next scan", "Right", lambda space: space.scans.step(1))
-    add_for_folder(review, "&Previous scan", "Left", lambda space: space.scans.step(-1))
-    add_for_folder(review, "&Undo grade", "Ctrl+Z", Workspace.undo)
-    add(review, "Change &reader…", "", window.ask_reader)
-    review.addSeparator()
-    add_for_folder(review, "&Find", "Ctrl+F", lambda space: space.scans.start_search())
-    add_for_folder(review, "Fi&lter", "Ctrl+L", lambda space: space.scans.filter.showPopup())
-    add_for_folder(review, "Show &all scans", "Esc", lambda space: space.scans.clear_filter())
-    add_for_folder(review, "&Cancel or resume classifying", "Ctrl+.", lambda space: space.progress.cancel_or_resume())
+    def _folder_in_sight(self) -> bool:
+        return self._window.workspace is not None and TABS[self._window.tabs.currentIndex()] != "Training"
 
-    view = window.menuBar().addMenu("&View")
-    for place, name in enumerate(TABS):
-        add(view, f"&{name}", f"Ctrl+{place + 1}", partial(window.tabs.setCurrentIndex, place))
-    view.addSeparator()
-    add_for_folder(view, "Zoom &in", "+ =", lambda space: space.review.viewer.zoom(1))
-    add_for_folder(view, "Zoom &out", "-", lambda space: space.review.viewer.zoom(-1))
-    add_for_folder(view, "&Fit", "F", lambda space: space.review.viewer.fit())
-    for side, shift in {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}.items():
-        add_for_folder(view, f"Pan {side.lower()}", f"Shift+{side}", partial(_pan, *shift))
+    def _scan_in_sight(self) -> bool:
+        return self._window.tabs.currentIndex() == 0
 
-    help_menu = window.menuBar().addMenu("&Help")
-    add(help_menu, "&Keys", "F1", partial(tell, window, "Keys", GRADING_KEYS, QMessageBox.Icon.NoIcon))
-    for saved in window.models:
-        add(help_menu, f"About {saved.card.name.replace('&', '&&')}", "", partial(window.show_card, saved.card))
-    return needing_folder
+    def _unblinded(self) -> bool:
+        return not self._window.role.blind
+
+    def _marking(self) -> bool:
+        space = self._window.workspace
+        return space is not None and space.review.viewer.editor.tool is not None
+
+    def _file(self) -> None:
+        window = self._window
+        self._add("&Open folder…", "Ctrl+O", window.ask_folder)
+        self._add("Open &synthetic scans", "", window.open_demo)
+        self._for_folder("&About this folder…", "Ctrl+I", lambda _: window.folder_strip.show_details(), self._unblinded)
+        self._menu.addSeparator()
+        self._add("&Train a model…", "Ctrl+T", window.ask_training, self._unblinded)
+        self._add("Use another &model…", "", window.ask_model, self._unblinded)
+        self._add("Use the starter models", "", window.use_starters, self._unblinded)
+        self._menu.addSeparator()
+        for model, saved in enumerate(window.models):
+            text = f"Export {saved.card.name.replace('&', '&&')} predictions…"
+            self._for_folder(
+                text, "" if model else "Ctrl+E", partial(window.exports.predictions, model), self._unblinded
+            )
+        self._for_folder("Export &grades…", "Ctrl+Shift+E", window.exports.grades)
+        self._for_folder("Export mar&ks as COCO JSON…", "", window.exports.marks)
+        self._menu.addSeparator()
+        self._add("&Quit", "Ctrl+Q", window.close)
+
+    def _review(self) -> None:
+        self._for_folder("&Next scan", "Right", lambda space: space.scans.step(1))
+        self._for_folder("&Previous scan", "Left", lambda space: space.scans.step(-1))
+        self._for_scan("Next slice of this volume", ".", lambda tab: tab.step_slices(1))
+        self._for_scan("Previous slice of this volume", ",", lambda tab: tab.step_slices(-1))
+        self._for_folder("Next volume or patient", "Ctrl+Right", lambda space: space.scans.step_group(1))
+        self._for_folder("Previous volume or patient", "Ctrl+Left", lambda space: space.scans.step_group(-1))
+        self._menu.addSeparator()
+        self._for_scan("Fla&g", "X", lambda tab: tab.notes.flag_asked.emit())
+        self._for_scan("Write a no&te", "N", lambda tab: tab.notes.note.setFocus())
+        self._for_folder("&Undo", "Ctrl+Z", Workspace.undo)
+        self._for_folder("&Redo", "Ctrl+Shift+Z Ctrl+Y", lambda space: space.grader.redo(), self._scan_in_sight)
+        self._menu.addSeparator()
+        self._for_folder("&Worklist", "Ctrl+L", lambda space: space.scans.controls.worklist.showPopup())
+        self._for_folder("Filter by c&lass", "Ctrl+K", lambda space: space.scans.controls.of_class.showPopup())
+        self._for_folder("&Find", "Ctrl+F", lambda space: space.scans.start_search())
+        self._for_folder("Only this patient", "P", lambda space: space.scans.show_patient(), self._unblinded)
+        self._for_folder("Back, or show &all scans", "Esc", Workspace.back_out)
+        self._for_folder("&Cancel or resume classifying", "Ctrl+.", lambda space: space.progress.cancel_or_resume())
+
+    def _marks(self) -> None:
+        for shape, key in TOOL_KEYS.items():
+            self._for_scan(shape.capitalize(), key, partial(_take_tool, shape))
+        self._for_scan("Next &finding", "T", lambda tab: tab.tools.next_finding())
+        self._menu.addSeparator()
+        self._for_scan("Place a point at the cursor", "Space", lambda tab: tab.viewer.editor.place(), self._marking)
+        self._for_scan("End the polygon", "Return Enter", lambda tab: tab.viewer.editor.finish(), self._marking)
+        self._for_scan("&Select the next mark", "K", lambda tab: tab.viewer.editor.select_next())
+
+    def _view(self) -> None:
+        for place, name in enumerate(TABS):
+            go = partial(self._window.tabs.setCurrentIndex, place)
+            self._add(f"&{name}", f"Ctrl+{place + 1}", go, *[self._unblinded] * bool(place))
+        self._menu.addSeparator()
+        self._for_scan("Thumbnail &grid", "G", ReviewTab.toggle_grid)
+        self._for_scan("Pin this scan to &compare", "C", lambda tab: tab.compare(other_visit=False))
+        self._for_scan("Compare with another &visit", "V", lambda tab: tab.compare(other_visit=True), self._unblinded)
+        self._for_scan("Model's overlay", "H", lambda tab: tab.tools.toggle_overlay(), self._unblinded)
+        self._menu.addSeparator()
+        self._for_scan("Zoom &in", "+ =", lambda tab: tab.viewer.zoom(1))
+        self._for_scan("Zoom &out", "-", lambda tab: tab.viewer.zoom(-1))
+        self._for_scan("&Fit", "F", lambda tab: tab.viewer.fit())
+        self._for_scan("Actual size (1:1)", "Z", lambda tab: tab.viewer.actual_size())
+        self._for_scan(
+            "True or stretched aspect", "A", lambda tab: tab.change_look(true_aspect=not tab.look.true_aspect)
+        )
+        self._menu.addSeparator()
+        self._for_scan("Brighter", "W", lambda tab: tab.shift_levels(LEVEL_STEP, 0))
+        self._for_scan("Darker", "S", lambda tab: tab.shift_levels(-LEVEL_STEP, 0))
+        self._for_scan("More contrast", "E", lambda tab: tab.shift_levels(0, 2 * LEVEL_STEP))
+        self._for_scan("Less contrast", "Q", lambda tab: tab.shift_levels(0, -2 * LEVEL_STEP))
+        self._for_scan("Invert", "I", lambda tab: tab.change_look(inverted=not tab.look.inverted))
+        self._for_scan("Reset the display", "R", lambda tab: tab.change_look(**asdict(Look())))
+        self._menu = self._menu.addMenu("Pan, or move the marking cursor")
+        for side, (right, down) in ARROWS.items():
+            self._for_scan(side, f"Shift+{side}", partial(_nudge, CURSOR_STEP * right, CURSOR_STEP * down))
+            self._for_scan(f"{side}, finely", f"Ctrl+Shift+{side}", partial(_nudge, right, down))
+
+    def _readers(self) -> None:
+        window, readers = self._window, self._window.readers
+        self._add("Change &reader…", "", window.ask_reader)
+        self.blind = self._add("&Blinded reading", "", lambda: window.change_role(blind=not window.role.blind))
+        self.adjudicating = self._add(
+            "A&djudicate", "", lambda: window.change_role(adjudicating=not window.role.adjudicating)
+        )
+        for action in (self.blind, self.adjudicating):
+            action.setCheckable(True)
+        self._menu.addSeparator()
+        self._for_folder("&Merge a grades file…", "", readers.merge, self._unblinded)
+        self._for_folder("&Agreement…", "", readers.agreement, self._unblinded)
+        self._for_folder("&History of this scan…", "Ctrl+H", partial(readers.history, False))
+        self._for_folder("History of the &folder…", "", partial(readers.history, True))
+
+    def _help(self) -> None:
+        window = self._window
+        self._add("&Keys", "F1", partial(tell, window, "Keys", GRADING_KEYS, QMessageBox.Icon.NoIcon))
+        for saved in window.models:
+            self._add(f"About {saved.card.name.replace('&', '&&')}", "", partial(window.show_card, saved.card))
 
 
-def _pan(right: int, down: int, space: Workspace) -> None:
-    space.review.viewer.pan(right, down)
+def _take_tool(shape: Shape, tab: ReviewTab) -> None:
+    if tab.in_grid:
+        tab.toggle_grid()
+    tab.tools.toggle_tool(shape)
+
+
+def _nudge(right: int, down: int, tab: ReviewTab) -> None:
+    viewer, editor = tab.viewer, tab.viewer.editor
+    if editor.tool:
+        across, tall = viewer.box.viewPixelSize()
+        editor.move((editor.cursor[0] + right * across, editor.cursor[1] + down * tall))
+    else:
+        viewer.pan(right / CURSOR_STEP, down / CURSOR_STEP)

@@ -55,7 +55,9 @@ class ProgressStrip(QWidget):
                 state = f"{len(answered):,} of {total:,}" + (f" on the {device}" if device else "")
             parts.append(f"{card.name}: {state}")
         if session.complete:
-            parts = [f"Classified {counted(total - len(session.unreadable), 'scan')}"]
+            parts = [f"Classified {counted(total - len(session.unreadable), 'scan')}"] * bool(session.cards)
+        if session.graded:
+            parts.append(f"{session.graded:,} {'adjudicated' if session.role.adjudicating else 'graded'}")
         if session.unreadable:
             parts.append(f"{len(session.unreadable):,} unreadable")
         self.text.setText("  ·  ".join(parts))

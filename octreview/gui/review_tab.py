@@ -1,129 +1,215 @@
-"""The Review tab: the scan, what each model says about it, and the grade."""
+"""The Review tab: the scan, what each model says about it, and the reader's work on it."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from functools import partial
 
-from octreview.gui.background import message_of
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
+
 from octreview.gui.current_scan import CurrentScan
-from octreview.gui.download import Downloader, DownloadOffer
-from octreview.gui.grade_panel import GradePanel
-from octreview.gui.model_panel import ModelPanel
-from octreview.gui.scan_table import scan_title
-from octreview.gui.theme import LINE, label
-from octreview.gui.viewer import Viewer
-from octreview.inference.job import PredictionJob
+from octreview.gui.latest import Latest
+from octreview.gui.notes import Notes
+from octreview.gui.scan_list import ScanList
+from octreview.gui.second_scan import SecondScan
+from octreview.gui.side_panel import SidePanel
+from octreview.gui.theme import label
+from octreview.gui.thumbnails import Thumbnails
+from octreview.gui.tool_bar import ToolBar
+from octreview.gui.viewer import Look, Viewer
+from octreview.gui.volume_panel import VolumePanel
+from octreview.gui.workers import Workers
+from octreview.inference.predictor import Predictor
 from octreview.reports.figures import joined
 from octreview.review.entry import Entry
+from octreview.review.marks import marks_of
 from octreview.review.session import Session
-from octreview.scans.decode import READABLE
+from octreview.scans.decode import READABLE, resized
+from octreview.scans.folder import Reading
 
-SIDE_WIDTH_IN_DIGITS = 41
+GRID_HINT = "Shift+arrows, Space or Ctrl+A select. A grade key grades the selection. Enter opens a scan."
+TOOL_HINT = "Click, or Shift+arrows (finer with Ctrl) and Space. Enter ends a polygon; Esc ends marking."
+SELECTED_HINT = "Drag a corner to reshape the mark. T changes its finding, and Delete removes it."
 
 
 class ReviewTab(QWidget):
-    def __init__(self, session: Session, current: CurrentScan, downloader: Downloader) -> None:
-        super().__init__()
-        self._session, self._current = session, current
-        self.title = label(role="heading", wrap=False)
-        self.facts = label(role="muted", wrap=False)
-        self.viewer = Viewer()
-        self.panels = [
-            ModelPanel(card, DownloadOffer(job, downloader))
-            for card, job in zip(session.cards, session.jobs, strict=True)
-        ]
-        self.grades = GradePanel(list(dict.fromkeys(name for card in session.cards for name in card.classes)))
+    annotated = Signal(int, Reading, str, str)
 
+    def __init__(self, session: Session, scans: ScanList, current: CurrentScan, workers: Workers) -> None:
+        super().__init__()
+        self._session, self._scans, self._current = session, scans, current
+        self.look = Look()
+        self.title, self.facts = label(role="heading", wrap=False), label(role="muted", wrap=False)
+        self.viewer, self.second = Viewer(self.look), SecondScan(session, self.look, workers.reading)
+        self.tools = ToolBar(self.viewer.editor, session.cards)
+        self.thumbnails = Thumbnails(session, scans, workers.reading)
+        self.volume, self.notes = VolumePanel(session, workers.pictures), Notes(session)
+        self.side = SidePanel(session, workers.downloader)
+        self._overlays = Latest(workers.overlays, kept=32, parent=self)
+        self._lay_out()
+
+        self.viewer.editor.edited.connect(self._on_mark)
+        self.viewer.editor.changed.connect(self._show_facts)
+        self.viewer.canvas.slice_asked.connect(self.step_slices)
+        for viewer in (self.viewer, self.second.viewer):
+            viewer.canvas.levelled.connect(self.shift_levels)
+            viewer.canvas.setFocusProxy(scans.view)  # a click takes the keyboard back from a text field
+        self.tools.overlay_changed.connect(self._show_overlay)
+        self._overlays.arrived.connect(self._show_overlay)
+        self.volume.picked.connect(scans.select)
+        self.thumbnails.opened.connect(self.toggle_grid)
+        self.notes.edited.connect(self.annotated)
+        for done in (self.tools.chosen, self.notes.note.left, scans.controls.chosen):
+            done.connect(self.take_focus)
+        current.changed.connect(self._show_scan)
+        self._show_scan()
+
+    def _lay_out(self) -> None:
+        self._pair = QWidget()
+        pair = QHBoxLayout(self._pair)
+        pair.setContentsMargins(0, 0, 0, 0)
+        pair.addWidget(self.second, 1)
+        pair.addWidget(self.viewer, 1)
+        self._stage = QStackedWidget()
+        self._stage.addWidget(self._pair)
+        self._stage.addWidget(self.thumbnails)
         centre = QVBoxLayout()
         centre.setSpacing(3)
         for text in (self.title, self.facts):
             text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)  # a long path must not widen it
-            centre.addWidget(text)
-        centre.addWidget(self.viewer, 1)
+        for part in (self.title, self.facts, self.tools, self._stage, self.volume, self.notes):
+            centre.addWidget(part, int(part is self._stage))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(4, 6, 8, 0)
         layout.setSpacing(12)
         layout.addLayout(centre, 1)
-        layout.addWidget(self._side())
-        current.changed.connect(self._show_scan)
-        self._show_scan()
+        layout.addWidget(self.side)
 
-    def _side(self) -> QWidget:
-        answers = QWidget()
-        stack = QVBoxLayout(answers)
-        stack.setContentsMargins(0, 0, 0, 0)
-        stack.setSpacing(6)
-        for panel in self.panels:
-            stack.addWidget(panel)
-            stack.addWidget(_rule())
-        stack.addStretch()
-        self.answers = QScrollArea(widgetResizable=True)
-        self.answers.setFrameShape(QFrame.Shape.NoFrame)
-        self.answers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.answers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.answers.setWidget(answers)
-        side = QWidget()
-        side.setFixedWidth(SIDE_WIDTH_IN_DIGITS * self.fontMetrics().horizontalAdvance("0"))
-        layout = QVBoxLayout(side)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.answers, 1)
-        layout.addWidget(self.grades)
-        return side
+    @property
+    def in_grid(self) -> bool:
+        return self._stage.currentWidget() is self.thumbnails
+
+    @property
+    def shown(self) -> tuple[int, Reading] | None:
+        """The scan on screen. A file can change after it was shown, and what is known of other pixels must not stand
+        beside these."""
+        index, reading = self._current.index, self._current.reading
+        if index is None or reading is None or reading.problem or self._session.entries[index].digest != reading.digest:
+            return None
+        return index, reading
+
+    def take_focus(self) -> None:
+        (self.thumbnails if self.in_grid else self._scans.view).setFocus(Qt.FocusReason.OtherFocusReason)
+
+    def toggle_grid(self) -> None:
+        self._stage.setCurrentWidget(self._pair if self.in_grid else self.thumbnails)
+        self.thumbnails.deselect()
+        self.viewer.editor.choose_tool(None)
+        self.tools.setHidden(self.in_grid)
+        self.take_focus()
+        self.refresh()
+
+    def compare(self, other_visit: bool) -> None:
+        self.second.toggle(self._current.index, other_visit)
+        self.viewer.fit()
+
+    def shift_levels(self, brighter: float, more_contrast: float) -> None:
+        self.look.shift(brighter, more_contrast)
+        self.change_look()
+
+    def change_look(self, **changes: object) -> None:
+        vars(self.look).update(changes)
+        for viewer in (self.viewer, self.second.viewer):
+            viewer.apply_look()
+            if "true_aspect" in changes:
+                viewer.fit()
+        self._show_facts()
+
+    def step_slices(self, steps: int) -> None:
+        """Within the volume, whatever the worklist holds, and never on into another patient."""
+        if self._scans.current in (members := self.volume.members):
+            self._scans.select(members[min(len(members) - 1, max(0, members.index(self._scans.current) + steps))])
+
+    def _on_mark(self, kind: str, value: str) -> None:
+        if shown := self.shown:
+            self.annotated.emit(*shown, kind, value)
 
     def _show_scan(self) -> None:
         reading = self._current.reading
         if reading and reading.native is not None:
-            self.viewer.show_pixels(reading.native, reading.levels)
+            self.viewer.show_reading(reading)
         elif reading:
             self.viewer.show_message(f"This file cannot be read: {reading.problem}.\nPress ↓ for the next scan.")
         self.refresh()
 
     def refresh(self) -> None:
-        index, reading = self._current.index, self._current.reading
-        entry = None if index is None else self._session.entries[index]
-        pixels = reading.pixels if reading else None
+        session, index, shown = self._session, self._current.index, self.shown
+        entry = None if index is None else session.entries[index]
         if entry is None:
             self.viewer.show_message(self._why_empty())
-        self.viewer.in_volume = bool(entry and entry.scan.volume)
-        self.title.setText(scan_title(entry) if entry else "")
-        self.facts.setText(_facts(entry, pixels.shape if pixels is not None else None) if entry else "")
-        # A file can change after it was shown; answers about other pixels must not stand beside these.
-        shown = entry if entry and reading and pixels is not None and entry.digest == reading.digest else None
-        for model, (panel, job) in enumerate(zip(self.panels, self._session.jobs, strict=True)):
-            if shown:
-                seen = self._session.cards[model].has_seen(shown.digest, shown.scan.frame)
-                panel.show_prediction(shown.predictions.get(model), seen, _why_no_answer(job))
-            else:
-                panel.show_prediction(None)
-        self.grades.show_grade(entry.grade if entry else "", self._session.reader, pixels is not None)
+        self.title.setText(entry.title if entry else "")
+        self.viewer.canvas.in_volume = bool(entry and entry.scan.volume)
+        if entry and shown:
+            own, others = marks_of(entry.work, session.role.reader)
+            self.viewer.editor.show_marks(own, others)
+            for mark in own.values():
+                self.tools.offer(mark.finding)
+        self.side.show_entry(entry, answered=shown is not None, gradable=shown is not None or self.in_grid)
+        self.notes.show_scan(shown)
+        self.volume.show_around(index)
+        self.second.follow(index)
+        self._show_facts()
+        self._show_overlay()
+
+    def _show_facts(self) -> None:
+        editor, index, reading = self.viewer.editor, self._current.index, self._current.reading
+        hint = GRID_HINT if self.in_grid else TOOL_HINT if editor.tool else SELECTED_HINT * bool(editor.selected)
+        facts = _facts(self._session.entries[index], reading, self.look) if index is not None and reading else ""
+        self.facts.setText(hint or facts)
+
+    def _show_overlay(self) -> None:
+        choice, shown = self.tools.overlay.currentData(), self.shown
+        self.viewer.show_overlay(None)
+        if (
+            choice
+            and shown
+            and not self.in_grid
+            and (entry := self._session.entries[shown[0]]).call(model := choice[0])
+        ):
+            predictor, name = self._session.jobs[model].predictor, choice[1] or entry.call(model)
+            maps = self._overlays.get(
+                (model, entry.digest, entry.scan.frame), partial(_activation, predictor, shown[1])
+            )
+            if isinstance(maps, str):
+                self.facts.setText(f"No overlay. {maps}")
+            elif maps is not None:
+                strength = maps[predictor.model.card.classes.index(name)]
+                self.viewer.show_overlay(strength, name, self.tools.opacity.value() / 100)
 
     def _why_empty(self) -> str:
-        if self._session.entries:
-            return "No scan matches. Change the search or the filter, or choose Show all."
+        if self._scans.returning:
+            return "Looking for the scan where you stopped…"
         if self._session.finding:
             return "Looking for scans…"
+        if self._session.entries:
+            return "No scan is in this list. Choose another worklist or filter, or Show all."
         return f"This folder holds no B-scans as {READABLE} files.\nDrop another here, or choose File > Open folder."
 
 
-def _rule() -> QFrame:
-    rule = QFrame()
-    rule.setFixedHeight(1)
-    rule.setStyleSheet(f"background: {LINE}")
-    return rule
+def _activation(predictor: Predictor, reading: Reading) -> NDArray:
+    assert reading.pixels is not None
+    return predictor.engine().activation(resized(reading.pixels, predictor.model.card.network.input_size))
 
 
-def _facts(entry: Entry, shape: tuple[int, ...] | None) -> str:
+def _facts(entry: Entry, reading: Reading, look: Look) -> str:
+    scan = entry.scan
     facts = (
-        f"Patient {entry.scan.patient or 'unknown'}",
-        entry.scan.eye,
-        entry.scan.date,
-        entry.scan.label and f"data set label {entry.scan.label}",
-        shape and f"{shape[1]} × {shape[0]} pixels",
-        entry.scan.spacing and "{:.1f} × {:.1f} µm".format(*(1000 * each for each in entry.scan.spacing)),
+        not entry.alias and f"Patient {scan.patient or 'unknown'}",
+        scan.eye,
+        scan.date,
+        scan.label and f"data set label {scan.label}",
+        look.true_aspect and ("true aspect" if scan.spacing else "no true aspect: the spacing is unknown"),
+        (look.level, look.window) != (Look.level, Look.window) and f"level {look.level:.0%}, window {look.window:.0%}",
+        scan.spacing and "{:.1f} × {:.1f} µm".format(*(1000 * each for each in scan.spacing)),
+        reading.pixels is not None and "{1} × {0} pixels".format(*reading.pixels.shape),
     )
     return joined(*facts, by="  ·  ")
-
-
-def _why_no_answer(job: PredictionJob) -> str:
-    if job.failure:
-        return message_of(job.failure)
-    return "Cancelled. Choose Resume to classify." if job.paused else "Classifying…"

@@ -1,63 +1,51 @@
-"""The left panel: search, filter and the list of scans."""
+"""The left panel: the list of scans, and which of them is current."""
 
 from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import (
-    QComboBox,
-    QHBoxLayout,
-    QHeaderView,
-    QLineEdit,
-    QTableView,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QHeaderView, QTableView, QVBoxLayout, QWidget
 
+from octreview.gui.list_controls import ListControls
 from octreview.gui.scan_table import FIRST_MODEL_COLUMN, LABEL_COLUMN, NAME_COLUMN, ScanTable
-from octreview.gui.theme import label, link_button
+from octreview.gui.theme import label, link_button, row
 from octreview.reports.figures import counted
-from octreview.review.filters import EVERYTHING, Filter, standard_filters
+from octreview.review.filters import PATIENT
+from octreview.review.groups import group_key
+from octreview.review.place import Place
 from octreview.review.session import Session
+from octreview.review.worklists import AUDIT, BY_PATIENT, EVERYTHING
 
 
 class ScanList(QWidget):
     current_changed = Signal()
     scrolled = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session, place: Place) -> None:
         super().__init__()
+        self._session = session
         self.current: int | None = None  # an index into the session's entries
-        self.table = ScanTable()
-        self._filters = [EVERYTHING]
-        self._standard_count = 1
-        self.search = QLineEdit(placeholderText="Find a name or patient", clearButtonEnabled=True)
-        self.filter = QComboBox(maxVisibleItems=24)
-        self.filter.setAccessibleName("Filter")
-        self.filter.setMinimumContentsLength(16)
-        self.filter.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._last_lot = place.lot  # of the scan that the reader stopped at, until it is back on screen or given up
+        self.last_scan: int | None = None
+        self.table, self.controls = ScanTable(session), ListControls(session, place)
         self.count = label(role="muted", wrap=False)
         self.show_all = link_button("Show all")
         self.view = self._make_view()
-
-        top, bottom = QHBoxLayout(), QHBoxLayout()
-        top.addWidget(self.search, 4)
-        top.addWidget(self.filter, 5)
-        bottom.addWidget(self.count, 1)
-        bottom.addWidget(self.show_all)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(8, 6, 2, 0)
-        layout.addLayout(top)
+        layout.addWidget(self.controls)
         layout.addWidget(self.view)
-        layout.addLayout(bottom)
+        layout.addLayout(row(self.count, self.show_all, stretched=self.count))
 
-        self.search.textChanged.connect(self._apply_filter)
-        self.search.returnPressed.connect(self.view.setFocus)
-        down = QShortcut(Qt.Key.Key_Down, self.search)
+        self.controls.changed.connect(self._on_choice)
+        self.controls.chosen.connect(self.view.setFocus)
+        down = QShortcut(Qt.Key.Key_Down, self.controls.search)
         down.setContext(Qt.ShortcutContext.WidgetShortcut)
         down.activated.connect(self.view.setFocus)
-        self.filter.activated.connect(self._choose_filter)
         self.show_all.clicked.connect(self.clear_filter)
         self.view.selectionModel().currentRowChanged.connect(self._on_row)
+        self.view.clicked.connect(self._on_row)  # the row may be current already, with a slice beside it on screen
         self.view.verticalScrollBar().valueChanged.connect(self.scrolled)
+        self.table.show_worklist(*self.controls.choice())
+        self._show_count()
 
     def _make_view(self) -> QTableView:
         view = QTableView(showGrid=False, wordWrap=False)
@@ -74,49 +62,75 @@ class ScanList(QWidget):
         view.verticalHeader().hide()
         view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 8)
-        view.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        view.horizontalHeader().setHighlightSections(False)
-        return view
-
-    def show_session(self, session: Session) -> None:
-        self.current = None
-        self.table.show_session(session)
-        self._filters = standard_filters(session.cards, session.class_maps)
-        self._standard_count = len(self._filters)
-        header, width = self.view.horizontalHeader(), self.view.fontMetrics().horizontalAdvance
+        header, width = view.horizontalHeader(), view.fontMetrics().horizontalAdvance
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setHighlightSections(False)
         header.setSectionResizeMode(NAME_COLUMN, QHeaderView.ResizeMode.Stretch)
         for column in range(LABEL_COLUMN, self.table.columnCount()):
-            header.resizeSection(column, width("unreadable" if column == FIRST_MODEL_COLUMN else "NORMAL") + 12)
-        self.view.setColumnHidden(LABEL_COLUMN, True)  # until a scan has one
-        self.clear_filter()
+            widest = "unreadable" if column == FIRST_MODEL_COLUMN else "NORMAL"
+            header.resizeSection(column, width("UNGRADABLE" if self._session.role.blind else widest) + 12)
+        view.setColumnHidden(LABEL_COLUMN, True)  # until a scan has one
+        return view
+
+    @property
+    def returning(self) -> bool:
+        return self._last_lot is not None
+
+    def place(self) -> Place:
+        lot = self._last_lot if self.current is None else self.table.entries[self.current].lot
+        sample = (self.controls.sample_size.value(), self.controls.seed.value())
+        return Place(lot=lot, worklist=self.table.worklist.name, sample=sample)
 
     def update_entries(self, changed: set[int]) -> None:
-        self.table.admit(changed)
-        if self.view.isColumnHidden(LABEL_COLUMN) and any(self.table.entries[index].scan.label for index in changed):
-            self.view.setColumnHidden(LABEL_COLUMN, False)
+        self.table.admit(changed, self.neighbour(0))
+        self.view.setColumnHidden(LABEL_COLUMN, not self._session.labels)
         if not changed.isdisjoint(self.visible()):
             self.view.viewport().update()
-        if self.current is None and self.table.rows:
+        if self.returning:
+            self._return(changed)
+        if self.current is None and self.table.rows and not self.returning:
             self.select_row(0)
         self._show_count()
 
-    def show_only(self, subset: Filter) -> None:
-        """Offer and choose a passing filter, such as one cell of the confusion matrix."""
-        self._set_filters([*self._filters[: self._standard_count], subset], self._standard_count)
+    def on_listed(self) -> None:
+        self.controls.offer_classes()
+        if self.table.worklist.name == AUDIT.name:
+            self.table.show_worklist(*self.controls.choice())
+        self.update_entries(set())
+
+    def _return(self, changed: set[int]) -> None:
+        """Nothing is selected meanwhile, or the screen could change under a reader who had begun."""
+        entries, session = self.table.entries, self._session
+        if self.last_scan is None:
+            self.last_scan = next((index for index in changed if entries[index].lot == self._last_lot), None)
+        if self.last_scan is not None and (row := self.table.row_of(self.last_scan)) is not None:
+            self.select_row(row)
+        elif not session.finding:
+            answered = zip(session.jobs, session.answered, strict=True)
+            if self.last_scan is None or all(job.paused or self.last_scan in own for job, own in answered):
+                self._last_lot = None
 
     def start_search(self) -> None:
-        self.search.setFocus()
-        self.search.selectAll()
+        self.controls.search.setFocus()
+        self.controls.search.selectAll()
+
+    def show_patient(self) -> None:
+        if self.current is not None and (patient := self.table.entries[self.current].scan.patient):
+            self.controls.search.setText("" if self.controls.search.text() else f"{PATIENT} {patient}")
 
     def clear_filter(self) -> None:
-        self._set_filters(self._filters[: self._standard_count], 0)
+        self.controls.show_only(EVERYTHING)
 
     def visible(self) -> list[int]:
         first = max(0, self.view.rowAt(0))
         return self.table.rows[first : first + self.view.height() // self.view.verticalHeader().defaultSectionSize()]
 
+    @property
+    def row(self) -> int:
+        return self.view.currentIndex().row()
+
     def neighbour(self, step: int) -> int | None:
-        row = self.view.currentIndex().row() + step
+        row = self.row + step
         return self.table.rows[row] if self.current is not None and 0 <= row < len(self.table.rows) else None
 
     def step(self, step: int) -> bool:
@@ -125,50 +139,48 @@ class ScanList(QWidget):
             self.select(index)
         return index is not None
 
+    def step_group(self, step: int) -> None:
+        """To the nearest row of another volume or patient."""
+        if self.current is not None:
+            entries, rows = self.table.entries, self.table.rows
+            own = group_key(entries[self.current].scan)
+            onward = range(self.row + step, len(rows) if step > 0 else -1, step)
+            self.select_row(
+                next((at for at in onward if not own or group_key(entries[rows[at]].scan) != own), self.row)
+            )
+
     def select(self, index: int) -> None:
-        if self.table.row_of(index) is None:
-            self.clear_filter()
-        self.select_row(self.table.row_of(index) or 0)
+        """A scan that the list lacks is shown all the same, and the list stays as it is."""
+        if (row := self.table.row_of(index)) is not None:
+            self.select_row(row)
+        self._set_current(index)
 
     def select_row(self, row: int) -> None:
         self.view.setCurrentIndex(self.table.index(row, NAME_COLUMN))
 
-    def _set_filters(self, filters: list[Filter], chosen: int) -> None:
-        self._filters = filters
-        self.filter.clear()
-        self.filter.addItems([each.name for each in filters])
-        self.filter.setCurrentIndex(chosen)
-        self.search.clear()
-        self._choose_filter()
-
-    def _choose_filter(self) -> None:
-        self._apply_filter()
-        self.view.setFocus()
-
-    def _apply_filter(self) -> None:
-        keeps, text = self._filters[self.filter.currentIndex()].keeps, self.search.text().strip().lower()
-        self.table.set_filter(
-            (lambda entry: text in f"{entry.scan.path} {entry.scan.patient}".lower() and keeps(entry))
-            if text
-            else keeps
-        )
+    def _on_choice(self) -> None:
+        before, self._last_lot = self.table.worklist, None
+        self.table.show_worklist(*self.controls.choice())
+        from_the_top = self.table.worklist.name != before.name and self.table.worklist not in (EVERYTHING, BY_PATIENT)
         if self.table.rows:
-            self.select_row(0 if self.current is None else self.table.row_of(self.current) or 0)
+            self.select_row(0 if from_the_top or self.current is None else self.table.row_of(self.current) or 0)
         else:
-            self.current = None
-            self.current_changed.emit()
+            self._set_current(None)
         self._show_count()
         self.scrolled.emit()
 
     def _on_row(self, row: QModelIndex) -> None:
-        if row.isValid() and self.table.rows[row.row()] != self.current:
-            self.current = self.table.rows[row.row()]
+        if row.isValid():
+            self._set_current(self.table.rows[row.row()])
+
+    def _set_current(self, index: int | None) -> None:
+        if index != self.current or index is None:
+            self.current, self._last_lot = index, None
             self.current_changed.emit()
             self._show_count()
 
     def _show_count(self) -> None:
         shown, total = len(self.table.rows), len(self.table.entries)
-        narrowed = self.filter.currentIndex() > 0 or bool(self.search.text())
-        place = "" if self.current is None else f"{self.view.currentIndex().row() + 1:,} of "
-        self.count.setText(place + counted(shown, "scan") + (f" (of {total:,} in the folder)" if narrowed else ""))
-        self.show_all.setVisible(narrowed)
+        place = "" if self.current is None else f"{self.row + 1:,} of "
+        self.count.setText(place + counted(shown, "scan") + (f" (of {total:,} in the folder)" if shown < total else ""))
+        self.show_all.setVisible(self.controls.narrowed)

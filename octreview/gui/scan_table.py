@@ -1,7 +1,6 @@
-"""The rows of the scan list: the session's entries that pass the filter, in folder order."""
+"""The rows of the scan list: the session's entries that a worklist keeps, in its order."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from html import escape
 from typing import Any
 
@@ -9,8 +8,12 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor
 
 from octreview.gui.theme import WARNING, class_colour
+from octreview.reports.figures import joined
 from octreview.review.entry import Entry
+from octreview.review.groups import group_key
+from octreview.review.record import FLAG
 from octreview.review.session import Session
+from octreview.review.worklists import BY_PATIENT, EVERYTHING, Keeps, Worklist
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
@@ -19,47 +22,75 @@ TEXT, COLOUR, TIP = (int(getattr(Qt.ItemDataRole, name)) for name in ("DisplayRo
 NAME_COLUMN, LABEL_COLUMN, FIRST_MODEL_COLUMN = range(3)
 
 
-def scan_title(entry: Entry) -> str:
-    scan = entry.scan
-    return scan.path + f", slice {scan.frame + 1}" * (scan.frame > 0 or scan.volume.startswith(scan.path))
+def flag_sign(entry: Entry) -> str:
+    return "⚑" if entry.work.latest and entry.work.standing(FLAG) else ""
 
 
 class ScanTable(QAbstractTableModel):
-    """An entry that starts to pass the filter gains a row. One that stops keeps its row until the filter is set
-    again, so that grading never pulls the list from under the reader."""
+    """An entry that starts to belong gains a row. One that stops keeps its row until the list is chosen again, so
+    that grading never pulls the list from under the reader."""
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self.rows: list[int] = []  # indices into `entries`, ascending
-        self.entries: list[Entry] = []
-        self._headings = ["Scan", "Label", "Grade"]
-        self._keeps: Callable[[Entry], bool] = lambda entry: True
+        self.entries = session.entries
+        self.rows: list[int] = []  # indices into `entries`
+        self.worklist = EVERYTHING
+        self._keeps = EVERYTHING.keeps
+        self._ranks: dict[int, tuple] = {}  # of the rows, unless they are in the entries' own order
+        grade = "Final" if session.role.adjudicating else "Grade"
+        self._headings = ["Scan", "Label", *(card.name for card in session.cards), grade]
 
-    def show_session(self, session: Session) -> None:
+    def show_worklist(self, worklist: Worklist, keeps: Keeps) -> None:
         self.beginResetModel()
-        self.entries, self.rows = session.entries, []
-        self._headings = ["Scan", "Label", *(card.name for card in session.cards), "Grade"]
-        self.endResetModel()
-
-    def set_filter(self, keeps: Callable[[Entry], bool]) -> None:
-        self.beginResetModel()
-        self._keeps = keeps
+        self.worklist, self._keeps = worklist, keeps
         self.rows = [index for index, entry in enumerate(self.entries) if keeps(entry)]
+        if rank := worklist.rank:
+            self._ranks = {index: (*rank(self.entries[index]), index) for index in self.rows}
+            self.rows.sort(key=self._ranks.__getitem__)
         self.endResetModel()
 
     def row_of(self, index: int) -> int | None:
-        row = bisect_left(self.rows, index)
+        if self.worklist.rank and index not in self._ranks:
+            return None
+        row = self._place(index)
         return row if self.rows[row : row + 1] == [index] else None
 
-    def admit(self, changed: set[int]) -> None:
+    def _place(self, index: int) -> int:
+        if self.worklist.rank:
+            return bisect_left(self.rows, self._ranks[index], key=self._ranks.__getitem__)
+        return bisect_left(self.rows, index)
+
+    def admit(self, changed: set[int], current: int | None) -> None:
+        if self.worklist.by_priority:
+            self._lift_newly_urgent(changed, current)
+        new = sorted(index for index in changed if self.row_of(index) is None and self._keeps(self.entries[index]))
+        if self.worklist.rank:
+            self._ranks.update({index: self._rank_on_arrival(index, current) for index in new})
+            new.sort(key=self._ranks.__getitem__)
         runs: dict[int, list[int]] = {}
-        for index in sorted(changed):
-            if self.row_of(index) is None and self._keeps(self.entries[index]):
-                runs.setdefault(bisect_left(self.rows, index), []).append(index)
+        for index in new:
+            runs.setdefault(self._place(index), []).append(index)
         for row, indices in reversed(runs.items()):
             self.beginInsertRows(ROOT, row, row + len(indices) - 1)
             self.rows[row:row] = indices
             self.endInsertRows()
+
+    def _rank_on_arrival(self, index: int, current: int | None) -> tuple:
+        assert self.worklist.rank
+        rank = (*self.worklist.rank(self.entries[index]), index)
+        if self.worklist.by_priority and current is not None and not self.entries[index].grade:
+            return max(rank, (*self._ranks[current], *rank))  # at the earliest, right after the current row
+        return rank
+
+    def _lift_newly_urgent(self, changed: set[int], current: int | None) -> None:
+        """A slower model can find a disease that the first one missed. Such a row leaves, to be admitted higher up."""
+        assert self.worklist.rank
+        for index in changed:
+            ahead = index in self._ranks and (current is None or self._ranks[index] > self._ranks[current])
+            if ahead and self.worklist.rank(self.entries[index])[0] < self._ranks[index][0]:
+                self.beginRemoveRows(ROOT, row := self._place(index), row)
+                del self.rows[row], self._ranks[index]
+                self.endRemoveRows()
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
@@ -75,9 +106,9 @@ class ScanTable(QAbstractTableModel):
             return None
         entry, column = self.entries[self.rows[index.row()]], index.column()
         if role == TIP:
-            return f"<p>{escape(scan_title(entry))}</p>" + (f"<p>{escape(entry.problem)}</p>" if entry.problem else "")
+            return f"<p>{escape(entry.title)}</p>" + (f"<p>{escape(entry.problem)}</p>" if entry.problem else "")
         if column == NAME_COLUMN:
-            return scan_title(entry) if role == TEXT else QColor(WARNING) if entry.problem else None
+            return self._name(entry, index.row()) if role == TEXT else QColor(WARNING) if entry.problem else None
         if column == FIRST_MODEL_COLUMN and entry.problem:
             return "unreadable" if role == TEXT else QColor(WARNING)
         if column == LABEL_COLUMN:
@@ -85,3 +116,10 @@ class ScanTable(QAbstractTableModel):
         else:
             name = entry.grade if column == len(self._headings) - 1 else entry.call(column - FIRST_MODEL_COLUMN)
         return name if role == TEXT else class_colour(name)
+
+    def _name(self, entry: Entry, row: int) -> str:
+        name, scan = entry.title, entry.scan
+        if self.worklist is BY_PATIENT and scan.patient:
+            first = not row or group_key(self.entries[self.rows[row - 1]].scan) != group_key(scan)
+            name = joined(scan.patient, scan.eye, scan.date, by=" · ") if first else f"     {name.rpartition('/')[2]}"
+        return joined(name, flag_sign(entry))

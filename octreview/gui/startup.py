@@ -27,6 +27,7 @@ class Options:
     project: Path | None = None
     reader: str = ""
     device: str = "auto"
+    blind: bool = False
 
 
 def start(options: Options) -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
-from PySide6.QtWidgets import QApplication, QHBoxLayout, QLabel, QPushButton, QWidget
+from PySide6.QtGui import QColor, QIcon, QImage, QPalette
+from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QLabel, QPushButton, QToolButton, QWidget
 
 from octreview.reports.colours import class_colour_code
-from octreview.review.grades import OTHER, UNGRADABLE
+from octreview.review.record import OTHER, UNGRADABLE
+from octreview.scans.depth import Pixels
 from octreview.storage import shipped_folder
 
 BASE, PANEL, RAISED, LINE = "#14171c", "#1e2229", "#2b313b", "#414a58"
@@ -25,6 +26,9 @@ QPushButton:checked {{ background: {SELECTED}; border-color: {TEXT}; font-weight
 QPushButton:disabled {{ color: #69727f; }}
 QPushButton:flat {{ background: none; border: none; color: {ACCENT}; padding: 2px 4px; }}
 QPushButton:flat:focus {{ text-decoration: underline; }}
+QToolButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 3px; padding: 2px 3px; }}
+QToolButton:checked {{ background: {SELECTED}; border-color: {TEXT}; }}
+QLineEdit QToolButton {{ background: none; border: none; padding: 0; }}
 QLineEdit {{ border: 1px solid {LINE}; border-radius: 3px; padding: 3px; background: {BASE}; }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
@@ -86,6 +90,30 @@ def row(*parts: QWidget | None, stretched: QWidget | None = None) -> QHBoxLayout
         else:
             layout.addWidget(part, int(part is stretched))
     return layout
+
+
+def toggle_button(text: str, tip: str) -> QToolButton:
+    toggle = QToolButton()
+    toggle.setCheckable(True)
+    toggle.setText(text)
+    toggle.setToolTip(tip)
+    toggle.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return toggle
+
+
+def narrow_combo(name: str, letters: int) -> QComboBox:
+    """As narrow as the layout needs, with a list as wide as its items."""
+    combo = QComboBox(maxVisibleItems=24, minimumContentsLength=letters)
+    combo.setAccessibleName(name)
+    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    combo.setStyleSheet("combobox-popup: 0")  # a list that scrolls, not one as tall as the screen
+    combo.view().setMinimumWidth(combo.fontMetrics().horizontalAdvance("0") * 32)
+    return combo
+
+
+def grey_image(pixels: Pixels) -> QImage:
+    height, width = pixels.shape
+    return QImage(pixels.tobytes(), width, height, width, QImage.Format.Format_Grayscale8).copy()
 
 
 def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = False) -> QLabel:

@@ -1,62 +1,78 @@
 """The main window: opens folders, and owns what outlives any one of them."""
 
-import getpass
-import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import QMimeData, QSettings, Qt, QTimer
+from PySide6.QtCore import QMimeData, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from octreview.cache import Cache
-from octreview.errors import UserError
 from octreview.gui import dialogs
-from octreview.gui.background import Background
 from octreview.gui.card_dialog import CardDialog
-from octreview.gui.download import Downloader
 from octreview.gui.exports import Exports
 from octreview.gui.folder_strip import FolderStrip
 from octreview.gui.held_keys import HeldKeys
-from octreview.gui.menus import TABS, add_menus
+from octreview.gui.menus import TABS, Menus
+from octreview.gui.preferences import Preferences
+from octreview.gui.readers_menu import ReadersMenu
 from octreview.gui.startup import Options
 from octreview.gui.theme import label, row
 from octreview.gui.training.monitor import Monitor
 from octreview.gui.training.tab import TrainingTab
 from octreview.gui.welcome import Welcome
-from octreview.gui.workspace import Workers, Workspace
+from octreview.gui.workers import Workers
+from octreview.gui.workspace import Workspace
 from octreview.inference.predictor import Predictor
 from octreview.models.card import Card
 from octreview.models.saved import STARTERS, SavedModel
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.layouts import open_folder, save_layout
+from octreview.review.place import Place, load_place
 from octreview.review.project import Project
-from octreview.review.session import Session
+from octreview.review.session import Role, Session
+from octreview.review.worklists import DISPUTED
 from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import Layout
 from octreview.storage import cache_folder, data_folder
 
-NOTICE_MS = 10_000
+NOTICE_MS, WAIT_FOR_SAVE_MS = 10_000, 20
 TRAINING = TABS.index("Training")
 
 
 class MainWindow(QMainWindow):
     def __init__(self, options: Options) -> None:
         super().__init__()
-        self._options = options
-        self._settings = QSettings(str(data_folder() / "settings.ini"), QSettings.Format.IniFormat)
-        self.reader = options.reader or str(self._settings.value("reader", "")) or _login_name()
+        self._options, self._preferences = options, Preferences()
+        reader = options.reader or self._preferences.reader()
+        self.role = Role(reader, options.blind or self._preferences.blind(reader))
+        self._preferences.set_blind(reader, self.role.blind)
         self.workspace: Workspace | None = None
         self._cache = Cache()
-        models, lost = (options.models, "") if options.models else self._remembered_models()
+        models, lost = (options.models, "") if options.models else self._preferences.models()
         self._predictors = [Predictor(model, self._cache, options.device) for model in models]
         self._sessions: list[Session] = []  # closed ones stay until their threads have ended
         self._reopen: Callable[[], None] = lambda: None
-        self._closed, self._project_path = False, options.project
-        self._workers = Workers(Background(self), Background(self), Background(self), Downloader(self))
+        self._closed, self._project_path, self._failures = False, options.project, 0
+        self._workers = Workers(self)
         self.exports = Exports(self, self._workers.other, self._say)
+        self.readers = ReadersMenu(self, self._workers, partial(self.change_role, adjudicating=True))
+        self._lay_out()
+        self.menus = Menus(self)
+        self._on_tab()
+        self.winId()  # makes the native window now, for the filter to watch
+        self.windowHandle().installEventFilter(HeldKeys(self))
+        if lost:
+            dialogs.tell(self, "The starter models are in use", lost)
+        if options.demo:
+            self.open_demo()
+        elif path := options.path or self._preferences.folder(options.project):
+            self.open_folder(path, asked_for=bool(options.path))
 
+    def _lay_out(self) -> None:
         self.setWindowTitle("octreview")
         self.setAcceptDrops(True)
         self.notice = label(wrap=False)
@@ -71,6 +87,8 @@ class MainWindow(QMainWindow):
         self.training = TrainingTab(Monitor(self))
         self.training.new_asked.connect(self.ask_training)
         self.training.model_chosen.connect(self.use_model)
+        self.folder_strip = FolderStrip(self._workers.other)
+        self.folder_strip.corrected.connect(self._correct)
         self.tabs = QTabBar(expanding=False, drawBase=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for name in TABS:
@@ -84,19 +102,8 @@ class MainWindow(QMainWindow):
         layout = QVBoxLayout(centre)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        self.folder_strip = FolderStrip(self._workers.other)
-        self.folder_strip.corrected.connect(self._correct)
         layout.addLayout(row(self.tabs, self.folder_strip, stretched=self.folder_strip))
         layout.addWidget(self._pages)
-        self._build_menus()
-        self.winId()  # makes the native window now, for the filter to watch
-        self.windowHandle().installEventFilter(HeldKeys(self))
-        if lost:
-            dialogs.tell(self, "The starter models are in use", lost)
-        if options.demo:
-            self.open_demo()
-        elif options.path:
-            self.open_folder(options.path)
 
     @property
     def models(self) -> list[SavedModel]:
@@ -106,33 +113,47 @@ class MainWindow(QMainWindow):
         start = self.workspace.session.folder.root.parent if self.workspace else Path.home()
         dialogs.ask_folder(self, "Open a folder of B-scans", start, self.open_folder)
 
-    def open_folder(self, path: Path) -> None:
-        self._open(lambda: (path, Project(self._options.project)), synthetic=False)
+    def open_folder(self, path: Path, asked_for: bool = True) -> None:
+        self._open(lambda: (path, self._options.project) if asked_for or path.exists() else None, synthetic=False)
 
     def open_demo(self) -> None:
-        def prepare() -> tuple[Path, Project]:
+        def prepare() -> tuple[Path, Path]:
             from octreview.scans.synthetic import write_synthetic_folder
 
             folder = write_synthetic_folder(cache_folder() / "synthetic scans")
-            return folder, Project(self._options.project or data_folder() / "demo.octreview")
+            return folder, self._options.project or data_folder() / "demo.octreview"
 
         self._open(prepare, synthetic=True)
 
     def ask_reader(self) -> None:
-        def change(name: str) -> None:
-            if name.strip():
-                self.reader = name.strip()
-                self._settings.setValue("reader", self.reader)
-                self._reopen()
+        known = sorted({self.role.reader, *(self.workspace.session.readers if self.workspace else ())})
 
-        dialogs.ask_text(self, "Change reader", "Grade under the name:", self.reader, change)
+        def change(typed: str) -> None:
+            # In another letter case, or with a stray space, it is the same person.
+            if name := next((each for each in known if each.casefold() == typed.strip().casefold()), typed.strip()):
+                self._preferences.set_reader(name)
+                self.change_role(
+                    reader=name, blind=self.role.blind or self._preferences.blind(name), adjudicating=False
+                )
+
+        dialogs.ask_text(self, "Change reader", "Grade under the name:", self.role.reader, change, known)
+
+    def change_role(self, **changes: Any) -> None:
+        def change() -> None:
+            self.role = replace(self.role, **changes)
+            self._preferences.set_blind(self.role.reader, self.role.blind)
+            if self.workspace and self.role.blind:
+                self.workspace.hide()  # now, not once the folder has opened again
+            self.tabs.setCurrentIndex(0)
+            self._on_tab()
+            self._reopen()
+
+        self._once_saved(change)
 
     def ask_training(self) -> None:
-        session = self.workspace.session if self.workspace else None
+        folder = self.workspace.session.folder.path if self.workspace else None
         self.tabs.setCurrentIndex(TRAINING)
-        ask = partial(self.training.ask_new, session.folder.path if session else None, self._project_path, self.models)
-        # Behind any grade that is still being saved, so that the run learns from it.
-        self._workers.saving.run(lambda: None, lambda _: ask(), self._say)
+        self._once_saved(partial(self.training.ask_new, folder, self._project_path, self.models))
 
     def ask_model(self) -> None:
         dialogs.ask_folder(self, "Choose a run or model folder", Path.home(), self.use_model)
@@ -158,22 +179,12 @@ class MainWindow(QMainWindow):
         self._predictors = [
             loaded.get(id(each)) or Predictor(each, self._cache, self._options.device) for each in models
         ]
-        self._settings.setValue("models", json.dumps([model.source for model in models]))
-        self._build_menus()
+        self._preferences.set_models(models)
+        self.menus = Menus(self)
         self._reopen()
         self.tabs.setCurrentIndex(0)
+        self._on_tab()
         self._say(f"Models in use: {', '.join(model.card.name for model in models)}.")
-
-    def _remembered_models(self) -> tuple[list[SavedModel], str]:
-        """With the cause, if they had to give way to the starters."""
-        try:
-            return [
-                SavedModel.open(name) for name in json.loads(str(self._settings.value("models", "[]"))) or STARTERS
-            ], ""
-        except (UserError, ValueError):
-            lost = "A model that you chose has been moved or damaged. File > Use another model finds it again."
-            self._settings.remove("models")
-            return [SavedModel.open(name) for name in STARTERS], lost
 
     def show_card(self, card: Card) -> None:
         dialogs.present(CardDialog(card, self))
@@ -186,39 +197,70 @@ class MainWindow(QMainWindow):
             session.join()
         self._cache.close()
 
-    def _open(self, prepare: Callable[[], tuple[Path, Project]], synthetic: bool) -> None:
-        def load() -> tuple[ScanFolder, Project]:
-            path, project = prepare()
-            return open_folder(path, project), project
+    def _once_saved(self, action: Callable[[], object], failures: int | None = None) -> None:
+        """After all of the reader's work is on disk, and never if some of it could not be saved."""
+        failures = self._failures if failures is None else failures
+        if self._has_unsaved_work():
+            QTimer.singleShot(WAIT_FOR_SAVE_MS, self, partial(self._once_saved, action, failures))
+        elif failures == self._failures:
+            action()
 
-        # Behind any grade that is still being saved, so that the new list shows it.
-        self._workers.saving.run(
-            load, lambda opened: self._show(*opened, synthetic), partial(dialogs.tell, self, "Cannot open the folder")
-        )
+    def _has_unsaved_work(self) -> bool:
+        if self.workspace:
+            self.workspace.review.notes.save_note()
+        return self.workspace is not None and self.workspace.grader.unsaved
 
-    def _show(self, folder: ScanFolder, project: Project, synthetic: bool) -> None:
+    def _on_failure(self, title: str, message: str) -> None:
+        self._failures += 1
+        dialogs.tell(self, title, message)
+
+    def _open(self, prepare: Callable[[], tuple[Path, Path | None] | None], synthetic: bool) -> None:
+        def load(role: Role) -> Callable[[], None]:
+            if (paths := prepare()) is None:
+                return lambda: None
+            folder = open_folder(paths[0], project := Project(paths[1]))
+            return partial(self._show, folder, project, role, load_place(folder.path, role), synthetic)
+
+        def start() -> None:
+            if self.workspace:
+                self.workspace.save_place()
+            complain = partial(dialogs.tell, self, "Cannot open the folder")
+            self._workers.saving.run(partial(load, self.role), self._once_saved, complain)
+
+        self._once_saved(start)
+
+    def _show(self, folder: ScanFolder, project: Project, role: Role, place: Place, synthetic: bool) -> None:
         if self._closed:
+            return
+        self._reopen = partial(self._open, lambda: (folder.path, project.path), synthetic)
+        if role != self.role:  # it changed while the folder was opening
+            self._reopen()
             return
         if self.workspace:
             self.workspace.stop()
             self.statusBar().removeWidget(self.workspace.progress)
             self.workspace.progress.deleteLater()
-        session = Session(folder, project, self.reader, self._predictors, self._cache)
+        if role.adjudicating:
+            place = Place(worklist=DISPUTED.name)
+        session = Session(folder, project, role, self._predictors, self._cache)
         self._sessions = [*(each for each in self._sessions if each.running), session]
-        self.workspace = Workspace(session, synthetic, self._workers)
-        self.workspace.failed.connect(partial(dialogs.tell, self))
+        self.workspace = space = Workspace(session, place, synthetic, self._workers)
+        space.failed.connect(self._on_failure)
+        space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
+        space.review.viewer.editor.changed.connect(self._refresh_menus)
         self.folder_strip.clear()
-        self.workspace.listed.connect(partial(self.folder_strip.show_session, session))
-        self.workspace.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
+        if not role.blind:
+            space.listed.connect(partial(self.folder_strip.show_session, session))
         self._pages.removeWidget(self._scans_page)
         self._scans_page.deleteLater()
-        self._scans_page, self._project_path = self.workspace, project.path if synthetic else self._options.project
-        self._pages.addWidget(self.workspace)
-        self.statusBar().addWidget(self.workspace.progress, 1)
+        self._scans_page, self._project_path = space, project.path if synthetic else self._options.project
+        self._pages.addWidget(space)
+        self.statusBar().addWidget(space.progress, 1)
         self.tabs.setCurrentIndex(0)
         self._on_tab()
-        self.setWindowTitle(f"{folder.path.name} – octreview")
-        self._reopen = partial(self._open, lambda: (folder.path, project), synthetic)
+        self.setWindowTitle(f"{'Blinded reading' if role.blind else folder.path.name} – octreview")
+        if not synthetic:
+            self._preferences.set_folder(folder.path, self._options.project)
 
     def _correct(self, session: Session, layout: Layout) -> None:
         save = partial(save_layout, session.folder, session.project, layout)
@@ -228,24 +270,19 @@ class MainWindow(QMainWindow):
 
     def _on_tab(self) -> None:
         training = self.tabs.currentIndex() == TRAINING
-        self.folder_strip.setVisible(not training)
+        for place in range(1, len(TABS)):
+            self.tabs.setTabVisible(place, not self.role.blind)
+        self.folder_strip.setVisible(not training and not self.role.blind)
         self._pages.setCurrentWidget(self.training if training else self._scans_page)
         if training:
             self.training.take_focus()
         elif self.workspace:
             self.workspace.tabs.setCurrentIndex(self.tabs.currentIndex())
             self.workspace.take_focus()
-        self._enable_actions()
+        self._refresh_menus()
 
-    def _enable_actions(self) -> None:
-        for action in self._folder_actions:
-            action.setEnabled(self.workspace is not None and self.tabs.currentIndex() != TRAINING)
-
-    def _build_menus(self) -> None:
-        for action in self.menuBar().actions():
-            action.menu().deleteLater()
-        self._folder_actions = add_menus(self)
-        self._enable_actions()
+    def _refresh_menus(self) -> None:
+        self.menus.refresh()
 
     def _say(self, text: str) -> None:
         self.notice.setText(f"{text}   ")
@@ -263,6 +300,10 @@ class MainWindow(QMainWindow):
             dialogs.tell(self, "Drop one folder", "Drop a single folder or scan. To see several, drop their parent.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self._has_unsaved_work():
+            event.ignore()
+            self._once_saved(self.close)
+            return
         self._closed = True
         self.training.monitor.stop()
         if self.workspace:
@@ -271,10 +312,3 @@ class MainWindow(QMainWindow):
 
 def _dropped(data: QMimeData) -> list[Path]:
     return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # containers often run under a user id with no name
-        return "reader"

@@ -1,51 +1,40 @@
 """Everything on screen for one open folder. Opening another replaces it whole, so no late result can cross over."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from octreview.gui.analysis_tab import AnalysisTab
-from octreview.gui.background import Background, message_of
+from octreview.gui.background import message_of
 from octreview.gui.current_scan import CurrentScan
-from octreview.gui.download import Downloader
 from octreview.gui.grade_panel import HINT
 from octreview.gui.grader import Grader
 from octreview.gui.progress_strip import ProgressStrip
 from octreview.gui.review_tab import ReviewTab
 from octreview.gui.scan_list import ScanList
 from octreview.gui.theme import label
-from octreview.review.filters import Filter
+from octreview.gui.workers import Workers
+from octreview.review.place import Place, save_place
+from octreview.review.record import Record
 from octreview.review.session import Session
+from octreview.review.worklists import Worklist
 
-TICK_MS = 40
+TICK_MS, NEWS_MS, BACKUP_MS = 40, 1500, 10 * 60_000
 SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works and say nothing about its accuracy."
-
-
-@dataclass(frozen=True)
-class Workers:
-    """The window's threads. They are separate so that neither a long export nor a slow file holds up a grade."""
-
-    reading: Background
-    saving: Background
-    other: Background
-    downloader: Downloader
-
-    def join(self) -> None:
-        for each in (self.saving, self.other, self.reading, self.downloader):
-            each.join()
 
 
 class Workspace(QWidget):
     failed = Signal(str, str)  # title, message
     listed = Signal()
 
-    def __init__(self, session: Session, synthetic: bool, workers: Workers) -> None:
+    def __init__(self, session: Session, place: Place, synthetic: bool, workers: Workers) -> None:
         super().__init__()
-        self.session = session
-        self.scans = ScanList()
+        self.session, self._workers, self._place = session, workers, place
+        self.scans = ScanList(session, place)
         self.current = CurrentScan(session, workers.reading)
-        self.review = ReviewTab(session, self.current, workers.downloader)
+        self.review = ReviewTab(session, self.scans, self.current, workers)
         self.grader = Grader(session, self.scans, self.current, workers.saving)
         self.analysis = AnalysisTab(session, workers.other)
         self.progress = ProgressStrip(session)
@@ -53,93 +42,142 @@ class Workspace(QWidget):
         self.tabs = QStackedWidget()
         self.tabs.addWidget(self.review)
         self.tabs.addWidget(self.analysis)
-        self._splitter = QSplitter(childrenCollapsible=False)
-        self._splitter.addWidget(self.scans)
-        self._splitter.addWidget(self.tabs)
+        splitter = QSplitter(childrenCollapsible=False)
+        splitter.addWidget(self.scans)
+        splitter.addWidget(self.tabs)
+        splitter.setSizes([230, 1130] if session.role.blind else [420, 940])
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.banner)
-        layout.addWidget(self._splitter, 1)
+        layout.addWidget(splitter, 1)
         self.banner.setVisible(synthetic)
 
         self.scans.current_changed.connect(self._on_selection)
         self.scans.scrolled.connect(self._prioritise)
-        self.review.grades.graded.connect(self.grader.grade)
-        # Working on the scan takes the keyboard back from the search box, where digits would be typed instead.
-        self.review.grades.graded.connect(lambda grade: self.scans.view.setFocus())
-        self.review.viewer.canvas.setFocusProxy(self.scans.view)
-        self.review.viewer.slice_asked.connect(self._step_slices)
-        self.review.grades.undo_asked.connect(self.undo)
+        self.review.side.grades.graded.connect(self._grade)
+        self.review.side.grades.undo_asked.connect(self.undo)
+        self.review.notes.flag_asked.connect(self.grader.toggle_flag)
+        self.review.annotated.connect(self.grader.annotate)
         self.grader.said.connect(self._on_grader_said)
-        self.grader.failed.connect(lambda message: self.failed.emit("The grade was not saved", message))
-        self.analysis.cell_opened.connect(self._show_cell)
+        self.grader.failed.connect(partial(self.failed.emit, "That was not saved"))
+        self.analysis.cell_opened.connect(self.show_only)
         self.tabs.currentChanged.connect(self.take_focus)
-        self.scans.show_session(session)
-        self._splitter.setSizes([430, 930])
         self._state: object = None
-        self._timer = QTimer(self, interval=TICK_MS)
-        self._timer.timeout.connect(self._tick)
-        self._timer.start()
+        self._fetching = False
+        self._timers = [
+            self._every(*each)
+            for each in ((TICK_MS, self._tick), (NEWS_MS, self._catch_up), (BACKUP_MS, self._back_up))
+        ]
+
+    def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
+        timer = QTimer(self, interval=milliseconds)
+        timer.timeout.connect(action)
+        timer.start()
+        return timer
 
     def stop(self) -> None:
-        self._timer.stop()
+        for timer in self._timers:
+            timer.stop()
+        self.review.volume.stop()
         self.session.close()
+        self.save_place()
+        self._back_up()
+
+    def save_place(self) -> None:
+        if (place := self.scans.place()) != self._place:
+            self._place, session = place, self.session
+            # In turn with opening a folder, which reads it back.
+            self._workers.saving.run(partial(save_place, session.folder.path, session.role, place), str, str)
 
     def undo(self) -> None:
         self.tabs.setCurrentWidget(self.review)
         self.grader.undo()
 
+    def back_out(self) -> None:
+        """What Esc does: leave the innermost thing that the reader is in."""
+        review = self.review
+        if review.viewer.editor.back_out() or review.thumbnails.deselect():
+            return
+        if review.in_grid:
+            review.toggle_grid()
+        else:
+            self.scans.clear_filter()
+
+    def show_only(self, worklist: Worklist) -> None:
+        self.tabs.setCurrentWidget(self.review)
+        self.scans.controls.show_only(worklist)
+        self.scans.select_row(0)
+
+    def take_focus(self) -> None:
+        if self.tabs.currentWidget() is self.review:
+            self.review.take_focus()
+        else:
+            self.analysis.matrix.setFocus()
+
+    def _grade(self, grade: str) -> None:
+        self.review.take_focus()  # back from a text field, where digits would be typed instead
+        if self.review.in_grid and self.review.thumbnails.selected:
+            self.grader.grade_many(self.review.thumbnails.chosen(), grade)
+            self.review.thumbnails.deselect()
+        elif grade or not self.review.viewer.editor.delete():
+            self.grader.grade(grade)
+
     def _tick(self) -> None:
-        session = self.session
+        session, review = self.session, self.review
         known, was_finding = len(session.entries), session.finding
         changed = session.poll()
-        if changed:
+        if changed or self.scans.returning:
             self.scans.update_entries(changed)
+        if was_finding and not session.finding:
+            self.scans.on_listed()
+            self.listed.emit()
         if len(session.entries) > known:
             self._prioritise()
-        state = (session.finding, [(job.paused, job.failure, job.predictor.device_name) for job in session.jobs])
-        if state != self._state or self.current.index in changed:
-            self.review.refresh()
+        jobs = [(job.paused, job.failure, job.predictor.device_name) for job in session.jobs]
+        state = (session.finding, self.scans.returning, session.groups.any_shared, jobs)
+        if state != self._state or self.current.index in changed or not changed.isdisjoint(review.volume.members):
+            review.refresh()
         if state != self._state or changed:
             self.progress.refresh()
+        if changed and review.in_grid:
+            review.thumbnails.refresh()
         self._state = state
-        if was_finding and not session.finding:
-            self.listed.emit()
         self.analysis.refresh(bool(changed))
         if failure := session.failure:
             session.failure = None
             self.failed.emit("The folder could not be read in full", message_of(failure))
 
-    def _step_slices(self, steps: int) -> None:
-        """Stops at either end of the volume, so that the wheel never runs on into another patient."""
-        entries, current = self.session.entries, self.scans.current
-        for step in range(steps, 0, -1 if steps > 0 else 1):
-            index = self.scans.neighbour(step)
-            if current is not None and index is not None and entries[index].scan.volume == entries[current].scan.volume:
-                self.scans.select(index)
-                return
+    def _catch_up(self) -> None:
+        """With other windows and imports. A project that cannot be read now is reported by the next save."""
+
+        def note(records: list[Record] | str) -> None:
+            self._fetching = False
+            if isinstance(records, list):
+                self.session.note_news(records)
+
+        self.save_place()
+        if not self._fetching:
+            self._fetching = True
+            self._workers.saving.run(self.session.fetch_news, note, note, self)
+
+    def _back_up(self) -> None:
+        self._workers.other.run(self.session.project.back_up, str, str)
 
     def _on_selection(self) -> None:
         self.current.show(self.scans.current, self.scans.neighbour(1))
         self._prioritise()
 
     def _prioritise(self) -> None:
-        near = (self.scans.current, self.scans.neighbour(1), self.scans.neighbour(2))
+        scans = self.scans
+        near = (scans.last_scan if scans.returning else scans.current, scans.neighbour(1), scans.neighbour(2))
         urgent = [index for index in near if index is not None]
         for job in self.session.jobs:
-            job.prioritise(urgent + self.scans.visible())
+            job.prioritise(urgent + scans.visible() + self.review.volume.members)
 
     def _on_grader_said(self, message: str) -> None:
-        self.review.grades.outcome.setText(message or HINT)
-        self.review.grades.undo.setEnabled(self.grader.can_undo)
+        self.review.side.grades.outcome.setText(message or HINT)
+        self.review.side.grades.undo.setEnabled(self.grader.can_undo)
         if message:
-            self._tick()  # show a saved grade at once
-
-    def _show_cell(self, subset: Filter) -> None:
-        self.tabs.setCurrentWidget(self.review)
-        self.scans.show_only(subset)
-        self.scans.select_row(0)
-
-    def take_focus(self) -> None:
-        (self.scans.view if self.tabs.currentWidget() is self.review else self.analysis.matrix).setFocus()
+            self._tick()  # show what was saved at once
+            self.review.refresh()

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from octreview.errors import UserError
+from octreview.inference.activation import class_activation
 from octreview.inference.devices import choose_device, claim
 from octreview.inference.fast import folded, lowered
 from octreview.models.network import Network, as_input
@@ -43,6 +44,12 @@ class Engine:
         if not np.isfinite(result).all():
             raise UserError(f"The model {self._name} gives no valid probabilities. Its weights may be damaged.")
         return result
+
+    @torch.inference_mode()
+    def activation(self, pixels: Pixels) -> NDArray[np.float32]:
+        """For one scan: (classes, height, width)."""
+        with claim(self._device):
+            return class_activation(self._precise, as_input(torch.tensor(pixels)[None].to(self._device))).cpu().numpy()
 
 
 def _answers(network: Network, grey: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from octreview.cache import Cache
 from octreview.inference.prediction import Outcome, Prediction
-from octreview.models.pretrained import find_weights
+from octreview.models.pretrained import fetch_weights, find_weights
 from octreview.models.saved import SavedModel
 from octreview.parallel import Progress, batches, in_parallel, no_progress, watched
 from octreview.scans.decode import PREPROCESSING_VERSION
@@ -36,6 +36,12 @@ class Predictor:
     def device_name(self) -> str:
         """Empty until the network has been needed."""
         return self._engine.device_name if self._engine else ""
+
+    def fetched(self, progress: Progress) -> Self:
+        """With any ImageNet weights that the model borrows downloaded."""
+        if self.model.card.borrowed_digest:
+            fetch_weights(self.model.card.network.backbone, progress)
+        return self
 
     def engine(self) -> "Engine":
         with self._loading:

@@ -10,7 +10,7 @@ from octreview.jobs.slurm import check_slurm, why_no_slurm
 from octreview.jobs.supervisor import supervise
 from octreview.jobs.worker import attempt
 from octreview.reports import figures
-from octreview.reports.terminal import print_table, say, say_left_out, say_tables, showing_progress
+from octreview.reports.terminal import print_table, say, say_findings, say_left_out, showing_progress
 from octreview.scans.layout import Findings
 from octreview.training.history import History
 from octreview.training.request import Request, command_line
@@ -33,7 +33,7 @@ def start(request: Request) -> None:
         check_backbone(recipe.network.backbone)
     with closing(Cache()) as cache, showing_progress() as progress:
         left_out = request.set_up(cache, progress, findings := Findings())
-    say_tables(findings)
+    say_findings(findings)
     say_left_out(left_out)
     resume(request.out)
 

@@ -50,12 +50,17 @@ class Cascade(Network):
 
     def features(self, grey: Tensor) -> Tensor:
         parts = grey.split(CPU_CHUNK) if grey.device.type == "cpu" else (grey,)
-        return torch.cat([torch.cat([self._pooled(each) for each in self.resizer(part)], 1) for part in parts])
+        return torch.cat([torch.cat([each.mean((2, 3)) for each in self.feature_maps(part)], 1) for part in parts])
 
-    def _pooled(self, picture: Tensor) -> Tensor:
-        if picture.shape[-1] < self._smallest_side:
-            picture = F.interpolate(picture, self._smallest_side, mode="bilinear")
-        return self.backbone.forward_features(self.to_rgb(picture)).mean((2, 3))
+    def feature_maps(self, grey: Tensor) -> list[Tensor]:
+        pictures = (
+            F.interpolate(each, self._smallest_side, mode="bilinear") if each.shape[-1] < self._smallest_side else each
+            for each in self.resizer(grey)
+        )
+        return [self.backbone.forward_features(self.to_rgb(picture)) for picture in pictures]
+
+    def classify(self, pooled: Tensor) -> Tensor:
+        return self.heads(self.scaler(pooled))
 
     def forward(self, grey: Tensor) -> Output:
-        return Output(self.heads(self.scaler(self.features(grey))))
+        return Output(self.classify(self.features(grey)))

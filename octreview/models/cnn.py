@@ -11,5 +11,8 @@ class Cnn(Network):
     def __init__(self, spec: CnnSpec, classes: int) -> None:
         super().__init__(spec.backbone, num_classes=1 if classes == 2 else classes, drop_rate=spec.dropout)
 
+    def classify(self, pooled: Tensor) -> Tensor:
+        return paired(super().classify(pooled))
+
     def forward(self, grey: Tensor) -> Output:
         return Output(paired(self.backbone(self.to_rgb(grey))))

@@ -125,13 +125,20 @@ class MoE(Network):
         self.mixtures = nn.ModuleList(LightMoE(channels, stage, spec) for stage, channels in enumerate(STAGE_CHANNELS))
 
     def forward(self, grey: Tensor) -> Output:
+        features, routes = self._route(grey)
+        return Output(self.backbone.fc(features.mean((2, 3))), routes)
+
+    def feature_maps(self, grey: Tensor) -> list[Tensor]:
+        return [self._route(grey)[0]]
+
+    def _route(self, grey: Tensor) -> tuple[Tensor, Tensor]:
         net = self.backbone
         # ReLU commutes with the maximum, and has a quarter of the values to look at after it.
         x = net.act1(net.maxpool(net.bn1(net.conv1(self.to_rgb(grey)))))
         x, first = self.mixtures[0](net.layer1(x), [])
         x, second = self.mixtures[1](net.layer2(x), [first])
         x, third = self.mixtures[2](net.layer4(net.layer3(x)), [first, second])
-        return Output(net.fc(x.mean((2, 3))), torch.stack([first, second, third], 1))
+        return x, torch.stack([first, second, third], 1)
 
     def tolerant_layers(self) -> list[nn.Module]:
         """Only what follows the second router: it and the first are often nearly tied, so rounding would move paths.

@@ -53,6 +53,14 @@ class Network(nn.Module):
             if self.is_borrowed(name)
         }
 
+    def feature_maps(self, grey: Tensor) -> list[Tensor]:
+        """What the classifier sees before it is averaged over the picture."""
+        return [self.backbone.forward_features(self.to_rgb(grey))]
+
+    def classify(self, pooled: Tensor) -> Tensor:
+        """Logits from the means of `feature_maps`, side by side."""
+        return self.backbone.forward_head(pooled[:, :, None, None])
+
     def tolerant_layers(self) -> list[nn.Module]:
         """Layers whose convolutions may run in low precision. None of those may get negative input."""
         return []

@@ -29,9 +29,10 @@ def summarise_folder(scans: Sequence[Scan], findings: Findings) -> FolderSummary
     skipped = sum(own.count for own in findings.skipped.values())
     kinds = joined(*(name for name, _ in sources.most_common(3)), *findings.tables[:2], by=", ")
     headline = joined(
-        joined(kinds and f"{kinds[0].upper()}{kinds[1:]}:", counted(len(scans), "scan")),
+        joined(kinds and f"{kinds}:", counted(len(scans), "scan")),
         volumes and counted(volumes, "volume"),
         counted(len(patients), "patient") if patients else "no patients",
+        patients and unknown and f"{unknown:,} scans without one",
         counted(len(labels), "label") if labels else "no labels",
         skipped and f"{skipped:,} skipped",
         by=", ",

@@ -21,9 +21,11 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def say_tables(findings: Findings) -> None:
+def say_findings(findings: Findings) -> None:
     for line in [*(f"Labels and patients come from {name}." for name in findings.tables), *findings.warnings]:
         say(line)
+    if skipped := sum(own.count for own in findings.skipped.values()):
+        say(f"Skipped as no B-scan: {counted(skipped, 'item')}; `octreview scan` says why.")
 
 
 def say_left_out(count: int) -> None:

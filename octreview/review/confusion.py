@@ -10,7 +10,7 @@ from octreview.evaluation.metrics import Integers
 from octreview.models.card import Card
 from octreview.models.experts import EXPERTS
 from octreview.review.entry import Entry
-from octreview.review.grades import UNGRADABLE
+from octreview.review.record import UNGRADABLE
 from octreview.scans.mapping import ClassMap
 
 VARIED_SHARE = 0.05
@@ -31,14 +31,15 @@ class Confusion:
 
 
 def tally(
-    entries: Sequence[Entry], model: int, card: Card, classes: ClassMap, against_grades: bool, unseen_only: bool
+    entries: Sequence[Entry], model: int, card: Card, classes: ClassMap, reference_name: str, unseen_only: bool
 ) -> Confusion:
+    """Against a reader or the adjudication, or without a name against the data set's labels."""
     cells = defaultdict(list)
     left_out: Counter[str] = Counter()
     calls: Counter[str] = Counter()
     seen, routes = 0, []
     for entry in entries:
-        reference = entry.grade if against_grades else entry.scan.label
+        reference = entry.work.reference(reference_name) if reference_name else entry.scan.label
         if reference != UNGRADABLE:
             reference = classes.of(reference)
         if (prediction := entry.predictions.get(model)) is None:
@@ -47,7 +48,7 @@ def tally(
         routes.append(prediction.routes)
         calls[prediction.call] += 1
         if not reference:
-            left_out["not graded" if against_grades else "without a label"] += 1
+            left_out["not graded" if reference_name else "without a label"] += 1
         elif reference not in classes.classes:
             left_out[f"{reference}, which is not one of the model's classes"] += 1
         else:

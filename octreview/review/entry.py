@@ -1,19 +1,34 @@
 """What is known about one scan of an open folder."""
 
+import zlib
 from dataclasses import dataclass, field
 
 from octreview.inference.prediction import Outcome, Prediction
+from octreview.review.record import NO_WORK, Work
 from octreview.scans.scan import Scan
 
 
 @dataclass(slots=True, eq=False)
 class Entry:
     scan: Scan
-    grade: str = ""  # the current reader's
     digest: str = ""  # empty until the file has been read
-    origin: str = ""  # of its grades, if it has ever had any
+    origin: str = ""  # of its records, if it has ever had any
+    work: Work = NO_WORK
+    grade: str = ""  # the current reader's; while adjudicating, the adjudication
+    alias: str = ""  # what a blinded reader knows it as
     problem: str = ""
     predictions: dict[int, Prediction] = field(default_factory=dict)  # by the model's place in the session
+    lot: int = field(init=False)  # the same on every computer, for drawing samples
+
+    def __post_init__(self) -> None:
+        self.lot = zlib.crc32(self.scan.path.encode(errors="replace")) << 24 ^ self.scan.frame
+
+    @property
+    def title(self) -> str:
+        scan = self.scan
+        return self.alias or scan.path + f", slice {scan.frame + 1}" * (
+            scan.frame > 0 or scan.volume.startswith(scan.path)
+        )
 
     def call(self, model: int) -> str:
         prediction = self.predictions.get(model)

@@ -1,21 +1,19 @@
-"""Which of a project's grades stand for the scans of a folder."""
+"""Which of a project's records stand for the scans of a folder."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
 from octreview.cache import Cache
 from octreview.errors import UserError
-from octreview.review.project import Grade, Project
+from octreview.review.entry import Entry
+from octreview.review.project import Project
+from octreview.review.record import ADJUDICATED, GRADE, NO_WORK, OTHER, UNGRADABLE, Record, Work
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
-from octreview.tables import write_table
-
-UNGRADABLE, OTHER = "UNGRADABLE", "OTHER"
-GRADE_COLUMNS = ("path", "frame", "reader", "grade", "time", "patient", "label", "shown", "digest")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +22,8 @@ class Standing:
 
     digest: str = ""
     origin: str = ""
-    grades: dict[str, Grade] = field(default_factory=dict)  # each reader's latest, unless it was taken back
+    work: Work = NO_WORK
+    history: Sequence[Record] = ()
 
 
 def storable(path: str | Path) -> str:
@@ -32,92 +31,96 @@ def storable(path: str | Path) -> str:
     return str(path).encode(errors="backslashreplace").decode()
 
 
+def blank_record(root: Path, scan: Scan, digest: str, size: int, origin: str, reader: str) -> Record:
+    origin = origin or storable(root / scan.path)
+    return Record(storable(root), storable(scan.path), origin, scan.frame, digest, size, reader, "")
+
+
 class GradeBook:
     """The project as it was when this was made, seen from one folder.
 
-    Grades with one content and one origin are the history of one scan, whatever it was called at the time.
+    Records with one content and one origin are the history of one scan, whatever it was called at the time.
     """
 
     def __init__(self, project: Project, folder: ScanFolder, cache: Cache) -> None:
-        self._root, self._cache = folder.root, cache
-        self._histories: dict[tuple[str, int], dict[str, list[Grade]]] = defaultdict(dict)
-        self._sizes = set()
-        for grade in project.history():
-            self._histories[grade.digest, grade.frame].setdefault(grade.origin, []).append(grade)
-            self._sizes.add(grade.size)
+        self.project, self.root, self.cache = project, folder.root, cache
+        self._histories: dict[tuple[str, int], dict[str, list[Record]]] = defaultdict(dict)
+        records, self.cursor = project.since((0, 0))
+        for record in records:
+            self._histories[record.digest, record.frame].setdefault(record.origin, []).append(record)
+        self._sizes = {record.size for record in records}
+        self.all_readers = sorted({record.reader for record in records})
+        self.all_grades = {record.value for record in records if record.kind == GRADE}
 
     def standing(self, scans: Sequence[Scan]) -> list[Standing]:
         candidates = [scan for scan in scans if self._sizes and self._size(scan) in self._sizes]
-        digests = digests_of([self._root / scan.path for scan in candidates], self._cache)
-        found = {}
-        for scan, digest in zip(candidates, digests, strict=True):
-            if history := self._history_of(scan, digest):
-                latest = {grade.reader: grade for grade in history}
-                found[scan] = Standing(
-                    digest, history[0].origin, {name: own for name, own in latest.items() if own.grade}
-                )
+        digests = digests_of([self.root / scan.path for scan in candidates], self.cache)
+        found = {
+            (scan.path, scan.frame): Standing(digest, history[0].origin, NO_WORK.after(history), history)
+            for scan, digest in zip(candidates, digests, strict=True)
+            if (history := self._history_of(scan, digest))
+        }
         nothing = Standing()
-        return [found.get(scan, nothing) for scan in scans]
+        return [found.get((scan.path, scan.frame), nothing) for scan in scans]
+
+    def entries(self, scans: Sequence[Scan]) -> list[tuple[Entry, Sequence[Record]]]:
+        """The scans that have any record, each with all of its own."""
+        found = zip(scans, self.standing(scans), strict=True)
+        return [(Entry(scan, own.digest, own.origin, own.work), own.history) for scan, own in found if own.history]
+
+    def new_record(self, scan: Scan, digest: str, origin: str, reader: str) -> Record:
+        return blank_record(self.root, scan, digest, self._size(scan) or 0, origin, reader)
 
     def _size(self, scan: Scan) -> int | None:
         try:
-            return (self._root / scan.path).stat().st_size
+            return (self.root / scan.path).stat().st_size
         except OSError:
             return None
 
-    def _history_of(self, scan: Scan, digest: str) -> list[Grade]:
+    def _history_of(self, scan: Scan, digest: str) -> list[Record]:
         """Grades follow their file to a new place, but do not spread to an identical file that is another scan."""
-        place = Path(storable(self._root / scan.path))
+        place = Path(storable(self.root / scan.path))
         histories = self._histories.get((digest, scan.frame), {}).values()
         if here := [each for each in histories if any(grade.place == place for grade in each)]:
             return here[-1]
         moved = [each for each in histories if self._may_have_come_to(each, scan)]
-        return max(moved, key=lambda each: (_shared_ending(each[-1].place, place), each[-1].time), default=[])
+        return max(moved, key=lambda each: (shared_ending(_last(each).place, place), _last(each).time), default=[])
 
-    def _may_have_come_to(self, history: list[Grade], scan: Scan) -> bool:
-        last, place = history[-1], self._root / scan.path
+    def _may_have_come_to(self, history: list[Record], scan: Scan) -> bool:
+        last, place = _last(history), self.root / scan.path
         if any(grade.path == storable(scan.path) for grade in history):
             return True  # the whole folder was moved, copied or mounted elsewhere
-        likelier = {last.place, self._root / last.path, place.with_name(last.place.name)} - {place}
-        return last.digest not in digests_of(list(likelier), self._cache)
+        likelier = {last.place, self.root / last.path, place.with_name(last.place.name)} - {place}
+        return last.digest not in digests_of(list(likelier), self.cache)
 
-    def export(self, scans: Sequence[Scan], path: Path) -> int:
-        """Write every reader's standing grades, and say how many there are."""
-        rows = [
-            (
-                scan.path,
-                scan.frame,
-                reader,
-                grade.grade,
-                grade.time,
-                scan.patient,
-                scan.label,
-                grade.shown,
-                grade.digest,
-            )
-            for scan, standing in zip(scans, self.standing(scans), strict=True)
-            for reader, grade in standing.grades.items()
-        ]
-        write_table(path, GRADE_COLUMNS, rows)
-        return len(rows)
+    def references(self, scans: Sequence[Scan]) -> list[str]:
+        return references_in([standing.work for standing in self.standing(scans)])
 
-    def readers(self, scans: Sequence[Scan]) -> list[str]:
-        return sorted({reader for standing in self.standing(scans) for reader in standing.grades})
-
-    def as_labels(self, scans: Sequence[Scan], reader: str) -> list[Scan]:
-        """The scans that `reader` put in a class, with that grade in place of the data set's label."""
-        standing = [each.grades for each in self.standing(scans)]
+    def as_labels(self, scans: Sequence[Scan], reference: str) -> list[Scan]:
+        """The scans that a reader, or the adjudication, put in a class, with that in place of the data set's label."""
+        works = [each.work for each in self.standing(scans)]
         graded = [
-            replace(scan, label=grades[reader].grade)
-            for scan, grades in zip(scans, standing, strict=True)
-            if reader in grades and grades[reader].grade not in (UNGRADABLE, OTHER)
+            replace(scan, label=grade)
+            for scan, work in zip(scans, works, strict=True)
+            if (grade := work.reference(reference)) not in ("", UNGRADABLE, OTHER)
         ]
         if not graded:
-            readers = ", ".join(self.readers(scans)) or "none"
-            raise UserError(f"These scans have no grades by {reader!r}. Readers with grades here: {readers}.")
+            choices = ", ".join(references_in(works)) or "none"
+            raise UserError(f"These scans have no grades by {reference!r}. Readers with grades here: {choices}.")
         return graded
 
 
-def _shared_ending(first: Path, second: Path) -> int:
+def references_in(works: Sequence[Work]) -> list[str]:
+    """The readers who have graded any, after `adjudicated` if that gives any scan a class."""
+    worked = [work for work in works if work.latest]
+    readers = sorted({reader for work in worked for reader in work.grades} - {ADJUDICATED})
+    return [ADJUDICATED] * any(work.reference(ADJUDICATED) for work in worked) + readers
+
+
+def _last(history: list[Record]) -> Record:
+    return max(reversed(history), key=lambda record: record.time)
+
+
+def shared_ending(first: Path, second: Path) -> int:
     pairs = zip(reversed(first.parts), reversed(second.parts), strict=False)
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

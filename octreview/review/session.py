@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from queue import SimpleQueue
 
@@ -10,9 +11,13 @@ from octreview.cache import Cache
 from octreview.inference.job import PredictionJob
 from octreview.inference.prediction import Outcome
 from octreview.inference.predictor import Predictor
+from octreview.parallel import batches
+from octreview.review.blinding import blinded
 from octreview.review.entry import Entry
-from octreview.review.grades import GradeBook, storable
-from octreview.review.project import Grade, Project
+from octreview.review.grades import GradeBook, blank_record
+from octreview.review.groups import Groups
+from octreview.review.project import Cursor, Project
+from octreview.review.record import ADJUDICATION, GRADE, NO_WORK, Record
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.layout import Findings
 from octreview.scans.mapping import ClassMap
@@ -23,13 +28,35 @@ FOUND_EVERY_S = 0.05
 POLL_BUDGET_S = 0.01
 
 
+@dataclass(frozen=True)
+class Role:
+    reader: str
+    blind: bool = False
+    adjudicating: bool = False
+
+    @property
+    def kind(self) -> str:
+        """Of the record that a grade key makes."""
+        return ADJUDICATION if self.adjudicating else GRADE
+
+
 class Session:
-    """Background threads only post to an inbox. Entries change in `poll`, on the thread that owns the session."""
+    """Background threads only post to an inbox. Entries change in `poll`, on the thread that owns the session.
+
+    A blinded session runs no model and holds no label or patient, so that no view can show one by mistake.
+    """
 
     def __init__(
-        self, folder: ScanFolder, project: Project, reader: str, predictors: Sequence[Predictor], cache: Cache
+        self, folder: ScanFolder, project: Project, role: Role, predictors: Sequence[Predictor], cache: Cache
     ) -> None:
-        self.folder, self.project, self.reader, self.cache = folder, project, reader, cache
+        self.folder, self.project, self.role, self.cache = folder, project, role, cache
+        self.classes = list(dict.fromkeys(name for each in predictors for name in each.model.card.classes))
+        predictors = () if role.blind else predictors
+        self.groups, self.graded = Groups(), 0
+        self.labels: set[str] = set()
+        self.readers: set[str] = set()  # anywhere in the project
+        self._indices: dict[tuple[str, int], int] = {}
+        self._cursor: Cursor | None = None  # how far the project has been read; used by one thread at a time
         self.cards = [predictor.model.card for predictor in predictors]
         self.class_maps = [ClassMap(card.classes, folder.layout.mapping) for card in self.cards]
         self.findings = Findings(tolerant=True)  # whole once finding has ended
@@ -81,18 +108,50 @@ class Session:
         """Bring an entry in line with what the viewer has just read, in case the file has changed."""
         self._note_file(index, reading.digest, reading.problem)
 
-    def new_grade(self, index: int, reading: Reading, grade: str) -> Grade:
-        """The record of a grade for the very pixels that were on screen."""
-        entry = self.entries[index]
+    def new_record(self, index: int, reading: Reading, kind: str, value: str, worklist: str) -> Record:
+        """For the very pixels that were on screen."""
+        entry, reader = self.entries[index], self.role.reader
         shown = "; ".join(f"{self.cards[model].name}: {entry.call(model)}" for model in sorted(entry.predictions))
-        root, path = storable(self.folder.root), storable(entry.scan.path)
-        origin = entry.origin or storable(self.folder.root / path)
-        return Grade(root, path, origin, entry.scan.frame, reading.digest, reading.size, self.reader, grade, shown)
+        # One who has graded a scan in the open cannot be blind to it again.
+        earlier = entry.work.record(reader, GRADE)
+        blind = self.role.blind and (earlier is None or bool(earlier.blind))
+        blank = blank_record(self.folder.root, entry.scan, reading.digest, reading.size, entry.origin, reader)
+        return replace(blank, kind=kind, value=value, shown=shown, blind=blind, worklist=worklist)
 
-    def note_saved(self, index: int, grade: Grade) -> None:
-        if self.entries[index].digest == grade.digest:
-            self.entries[index].grade = grade.grade
+    def note_saved(self, index: int, record: Record) -> None:
+        entry = self.entries[index]
+        if entry.digest in ("", record.digest) and self._may_know(record):
+            entry.digest, entry.origin, entry.work = record.digest, record.origin, entry.work.after([record])
+            self._set_grade(entry, entry.work.value(self.role.reader, self.role.kind))
+            self.readers.add(record.reader)
             self._changed.add(index)
+
+    def _set_grade(self, entry: Entry, grade: str) -> None:
+        self.graded += bool(grade) - bool(entry.grade)
+        entry.grade = grade
+
+    def fetch_news(self) -> list[Record]:
+        """What any window or command has added since the last call. It must take its turn with this session's saves,
+        or it could bring back a value that one of them has replaced."""
+        if self.finding or self._cursor is None:
+            return []
+        records, self._cursor = self.project.since(self._cursor)
+        return records
+
+    def note_news(self, records: list[Record]) -> None:
+        for record in records:
+            place = record.place
+            path = place.relative_to(self.folder.root).as_posix() if place.is_relative_to(self.folder.root) else ""
+            if (index := self._indices.get((path, record.frame))) is not None:
+                self.note_saved(index, record)
+
+    def may_see(self, record: Record) -> bool:
+        return not self.role.blind or (record.reader == self.role.reader and not record.shown)
+
+    def _may_know(self, record: Record) -> bool:
+        """A blinded adjudicator's list is made from the readers' grades, though it does not show them."""
+        own = record.reader == self.role.reader and record.kind != ADJUDICATION
+        return own or not self.role.blind or (self.role.adjudicating and record.kind in (GRADE, ADJUDICATION))
 
     def _faster_is_busy(self, model: int) -> bool:
         own = self.cards[model].network.cost
@@ -104,30 +163,41 @@ class Session:
     def _find(self) -> None:
         try:
             book = GradeBook(self.project, self.folder, self.cache)
+            self._cursor = book.cursor
+            self._post(self.readers.update, book.all_readers)
             found: list[Scan] = []
             due = 0.0
             for scan in self.folder.walk(self.findings):
                 if self._closed:
                     return
                 found.append(scan)
-                if len(found) >= FOUND_AT_ONCE or time.monotonic() >= due:
-                    self._post(self._append, self._with_grades(found, book))
+                if not self.role.blind and (len(found) >= FOUND_AT_ONCE or time.monotonic() >= due):
+                    self._post(self._append, self._with_work(found, book))
                     found, due = [], time.monotonic() + FOUND_EVERY_S
-            self._post(self._append, self._with_grades(found, book))
+            rest = self._with_work(found, book)
+            for part in batches(blinded(rest, self.role.reader) if self.role.blind else rest, FOUND_AT_ONCE):
+                self._post(self._append, part)
             self._post(self._finish_finding, None)
+            self.project.back_up()
         except Exception as error:
             self._post(self._finish_finding, error)
 
-    def _with_grades(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
-        return [
-            Entry(scan, own.grades[self.reader].grade if self.reader in own.grades else "", own.digest, own.origin)
-            for scan, own in zip(scans, book.standing(scans), strict=True)
-        ]
+    def _with_work(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
+        entries = []
+        for scan, own in zip(scans, book.standing(scans), strict=True):
+            work = NO_WORK.after(filter(self._may_know, own.history)) if own.history else NO_WORK
+            entries.append(Entry(scan, own.digest, own.origin, work, work.value(self.role.reader, self.role.kind)))
+        return entries
 
     def _append(self, entries: list[Entry]) -> None:
         scans = {index: entry.scan for index, entry in enumerate(entries, len(self.entries))}
         self.entries += entries
+        self.graded += sum(bool(entry.grade) for entry in entries)
         self._changed.update(scans)
+        for index, scan in scans.items():
+            self._indices[scan.path, scan.frame] = index
+            self.groups.add(index, scan)
+        self.labels.update(scan.label for scan in scans.values() if scan.label)
         for job in self.jobs:
             job.add(scans)
 
@@ -147,7 +217,8 @@ class Session:
         replaced = bool(entry.digest and digest and digest != entry.digest)
         recovered = bool(entry.problem and not problem)
         if replaced:
-            entry.grade = entry.origin = ""
+            entry.origin, entry.work = "", NO_WORK
+            self._set_grade(entry, "")
         if replaced or problem:
             entry.predictions.clear()
         if replaced or recovered:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 # Odd depths are left out, or a dim 16-bit scan would pass for a bright 15-bit one.
 DEPTHS = (8, 10, 12, 14, 16, 20, 24, 32, 66)
+STRAYS = 2e-4  # this share at either end is not believed, or one hot pixel would darken a whole scan
 LUMA = np.array([19595, 38470, 7471]) / 2**16  # Pillow's, so that every format gives the same grey
 
 
@@ -17,9 +18,11 @@ class Extent(NamedTuple):
     whole: bool  # no value has a fraction
 
     @classmethod
-    def of(cls, values: NDArray) -> "Extent":
+    def of(cls, values: NDArray, strays: float = STRAYS) -> "Extent":
         whole = values.dtype.kind != "f" or bool((values == np.rint(values)).all())
-        return cls(float(values.min()), float(values.max()), whole)
+        ends = [int(strays * values.size), -1 - int(strays * values.size)]
+        low, high = np.partition(values, ends, axis=None)[ends]
+        return cls(float(low), float(high), whole)
 
     def including(self, other: "Extent") -> "Extent":
         return Extent(min(self.low, other.low), max(self.high, other.high), self.whole and other.whole)
@@ -49,7 +52,7 @@ def grey(values: NDArray) -> NDArray:
 
 def inverted(values: NDArray, bits: int = 0) -> NDArray:
     """For files in which 0 is white."""
-    black, white = Extent.of(values).levels(bits)
+    black, white = Extent.of(values, strays=0).levels(bits)
     return (black + white - values.astype(np.float64)).astype(values.dtype)
 
 

@@ -121,6 +121,14 @@ class ScanFolder:
             return Reading(scan, frame.digest, frame.size, resized(frame.pixels, side))
         return Reading(scan, frame.digest, frame.size, frame.pixels, native=frame.native, levels=frame.levels)
 
+    def identify(self, scans: Sequence[Scan], cache: Cache) -> list[Reading]:
+        """As `check`, with the sizes of the files."""
+        readings = self.check(scans, cache)
+        return [
+            each if each.problem else replace(each, size=(self.root / each.scan.path).stat().st_size)
+            for each in readings
+        ]
+
     def check(self, scans: Sequence[Scan], cache: Cache, progress: Progress = no_progress) -> list[Reading]:
         """Each scan's digest or problem. Content that has been decoded before is not decoded again."""
 

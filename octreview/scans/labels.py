@@ -9,10 +9,12 @@ from octreview.errors import UserError
 from octreview.scans.scan import DEFAULT_CLASSES, NORMAL, Scan
 from octreview.storage import read_text
 
-KERMANY, DUKE, NEH, OCTDL, CLASS_FOLDERS = "Kermany", "Duke", "NEH", "OCTDL", "class folders"
+KERMANY, DUKE, NEH, OCTDL, CLASS_FOLDERS = "Kermany", "Duke", "NEH", "OCTDL", "Class folders"
 SURE_CLASSES = frozenset({*DEFAULT_CLASSES, "AMD"})
 # Alone these could be someone's initials, or any other folder.
-LIKELY_CLASSES = frozenset({"CSR", "CSC", "DR", "MH", "ERM", "RAO", "RVO", "VID", "NO", "GA", "ABNORMAL", "HEALTHY"})
+LIKELY_CLASSES = frozenset(
+    {"CSR", "CSC", "DR", "MH", "ERM", "RAO", "RVO", "VID", "NO", "GA", "ABNORMAL", "HEALTHY", "GLAUCOMA"}
+)
 SUBSET_FOLDERS = frozenset({"TRAIN", "TRAINING", "VAL", "VALID", "VALIDATION", "TEST", "TESTING"})
 NEVER_CLASSES = SUBSET_FOLDERS | {
     "UNLABELLED",
@@ -24,6 +26,11 @@ NEVER_CLASSES = SUBSET_FOLDERS | {
     "TODO",
     "IMAGES",
     "MASKS",
+    "ALL",
+    "RAW",
+    "DATA",
+    "OD",
+    "OS",
 }
 KERMANY_NAME = re.compile(r"([^\W\d_]\w*)-(\d+)-\d+\b.*", re.DOTALL)
 OCTDL_NAME = re.compile(r"(AMD|DME|ERM|NO|RAO|RVO|VID)_(\d{1,7})_\d+\b.*", re.DOTALL)
@@ -66,11 +73,12 @@ def eye_in(path: str) -> str:
 def class_folders(names: Collection[str], in_other_subsets: Collection[str] = ()) -> set[str]:
     """Which of these sibling folders are classes. Others may be patients, whose names must not become labels."""
     candidates = {name.upper() for name in names} - NEVER_CLASSES
+    one_word = {name for name in candidates if not re.search(r"[ ,^]", name)}  # unlike people's names
     known = candidates & (SURE_CLASSES | LIKELY_CLASSES)
-    mostly_known = 2 * len(known) >= len(candidates) and bool(known & SURE_CLASSES or len(known) > 1)
+    mostly_known = 2 * len(known) > len(candidates) and bool(known & SURE_CLASSES or len(known) > 1)
     # train/a, train/b beside test/a, test/b. Patients, in contrast, are not in both.
     repeated = len(candidates) > 1 and candidates == {name.upper() for name in in_other_subsets} - NEVER_CLASSES
-    classes = candidates if mostly_known or repeated else candidates & SURE_CLASSES
+    classes = candidates if repeated else one_word if mostly_known else candidates & SURE_CLASSES
     return {name for name in names if name.upper() in classes}
 
 

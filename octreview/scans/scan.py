@@ -1,6 +1,7 @@
 """What a scan is."""
 
 import datetime
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ NORMAL, ABNORMAL = "NORMAL", "ABNORMAL"
 DEFAULT_CLASSES = ("CNV", "DME", "DRUSEN", NORMAL)
 SCAN_COLUMNS = ("path", "frame", "patient", "label", "status")
 DETAIL_COLUMNS = ("eye", "date", "volume", "spacing_across_mm", "spacing_down_mm")
-STACK = "array stack"  # a source whose frames need not belong to one eye
+STACK = "Array stack"  # a source whose frames need not belong to one eye
 EYES = {"OD": "OD", "R": "OD", "RIGHT": "OD", "RE": "OD", "OS": "OS", "L": "OS", "LEFT": "OS", "LE": "OS"}
 # What anonymisers and spreadsheets leave in place of a value. As an id it would make strangers one patient.
 PLACEHOLDERS = {
@@ -26,6 +27,7 @@ PLACEHOLDERS = {
     "-",
     "?",
 }
+NO_ID = re.compile(r"#N/?[AV]|#[A-Z/0]+[!?]|0{3,}")  # Excel's errors, and a blanked id
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +60,7 @@ def eye_of(text: object) -> str:
 
 def known_id(value: object) -> str:
     text = "" if value is None else str(value).strip()
-    return "" if text.lower() in PLACEHOLDERS else text
+    return "" if text.lower() in PLACEHOLDERS or NO_ID.fullmatch(text) else text
 
 
 def iso_date(text: str) -> str:

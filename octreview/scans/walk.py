@@ -22,8 +22,12 @@ natural_order = natsort_keygen(alg=ns.IGNORECASE)
 JUNK_STARTS, JUNK = (".", "__MACOSX", "~$"), {"thumbs.db", "desktop.ini"}
 LOCALIZER_NAME = re.compile(r"(?:^|[_ -])(?:locali[sz]er|slo|fundus|en-?face)[_ -]?\d*\.\w+$", re.IGNORECASE)
 NUMBERED = re.compile(r"(.*?)(\d{1,4})(\D*)", re.DOTALL)
+OTHER_FILES = dict.fromkeys(
+    (".txt", ".json", ".csv", ".tsv", ".xlsx", ".pdf", ".md", ".zip", ".log"), "not a scan format"
+)
+OTHER_FILES |= dict.fromkeys((".xls", ".ods"), "a table that is read only if saved as XLSX or CSV")
 SLICES_IN_A_VOLUME = range(5, 1025)
-SLICES = "numbered slices"
+SLICES = "Numbered slices"
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ class Walk:
                 if suffix_of(name) in BY_SUFFIX | CLOSED_FORMATS or _holds_bytes(place.path / name):
                     yield self._named(Scan("", problem=str(error)), place, above, name, slices)
                 else:
-                    self._findings.skip(place.prefix + name, "not a scan format")
+                    self._findings.skip(place.prefix + name, str(error))
                 continue
             for part, reason in contents.skipped:
                 self._findings.skip(f"{place.prefix}{name}: {part}", reason)
@@ -116,9 +120,9 @@ class Walk:
             if among > 1 and BY_SUFFIX.get(suffix) in (PICTURE, TIFF) and LOCALIZER_NAME.search(name):
                 self._findings.skip(place.prefix + name, LOCALIZER)
                 return False
-        # DICOM files often have no extension, or a name of dotted numbers.
-        elif suffix[1:2].isalpha() and among > 1:
-            self._findings.skip(place.prefix + name, "not a scan format")
+        # DICOM files often have no extension, or dots in their names, so all but these are looked into.
+        elif suffix in OTHER_FILES and among > 1:
+            self._findings.skip(place.prefix + name, OTHER_FILES[suffix])
             return False
         return True
 

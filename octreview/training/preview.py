@@ -72,4 +72,4 @@ def references_of(path: Path, project: Path | None) -> tuple[int, list[str]]:
     folder = open_folder(path, Project(project))
     scans = folder.scans(Findings(tolerant=True))
     with closing(Cache()) as cache:
-        return sum(bool(scan.label) for scan in scans), GradeBook(Project(project), folder, cache).readers(scans)
+        return sum(bool(scan.label) for scan in scans), GradeBook(Project(project), folder, cache).references(scans)

@@ -1,5 +1,6 @@
 """The patient-disjoint split: whole patients are dealt so that each class and the patient count hit their shares."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def group_scans(scans: Sequence[Scan], digests: Sequence[str] = (), by_scan: boo
     """Number the groups that no split may cut: a patient's scans, joined with any byte-identical file."""
     if not by_scan and (unknown := [scan.path for scan in scans if not scan.patient]):
         raise PatientsUnknown(f"{len(unknown):,} of {len(scans):,} scans name no patient (such as {unknown[0]})")
-    patients = patient_groups(["" if by_scan else scan.patient for scan in scans])
+    patients = patient_groups(["" if by_scan else _loosely(scan.patient) for scan in scans])
     if not digests:
         return patients
     from scipy.sparse import coo_array  # slow to import, and the window starts without it
@@ -46,6 +47,11 @@ def group_scans(scans: Sequence[Scan], digests: Sequence[str] = (), by_scan: boo
     return connected_components(links, directed=False)[1][patients].astype(np.int64)
 
 
+def _loosely(patient: str) -> str:
+    """`p007` and `P7` may be one person. Taking two for one costs nothing; the reverse would leak."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", patient.casefold())
+
+
 def deal(labels: Sequence[str] | NDArray, groups: Integers, shares: ArrayLike = SHARES, seed: int = SEED) -> Integers:
     """For each scan, the index of the share that its group went to."""
     shares = np.asarray(shares)
@@ -56,7 +62,10 @@ def deal(labels: Sequence[str] | NDArray, groups: Integers, shares: ArrayLike = 
     sizes[:, -1] = 1
     for label, count in zip(classes, (sizes > 0).sum(0), strict=False):
         if count < len(shares):
-            raise UserError(f"{label} has only {count} of the {len(shares)} patients needed to put one in each subset.")
+            raise UserError(
+                f"{label} has only {count} of the {len(shares)} patients needed to put one in each subset. "
+                "Add more, or leave that class out."
+            )
     search = _Search(sizes, shares, np.random.default_rng(seed))
     search.place_greedily()
     for _ in range(PASSES):

@@ -60,4 +60,6 @@ def test_every_cell_can_be_opened_from_the_keyboard(launch, synthetic):
     app.control(Qt.Key.Key_Home)
     for key in [Qt.Key.Key_Down] * row + [Qt.Key.Key_Right] * column + [Qt.Key.Key_Return]:
         app.press(key)
-    assert column > 0 and app.space.scans.filter.currentText().endswith(f"called {tab.confusion.classes[column]}")
+    assert column > 0 and app.space.scans.controls.worklist.currentText().endswith(
+        f"called {tab.confusion.classes[column]}"
+    )

@@ -65,8 +65,8 @@ def test_the_panel_shows_both_stages_and_which_decided(
 ):
     answering(probabilities)
     review = launch(scans, [starter, cascade]).classified().space.review
-    stages = review.panels[1].workings
-    assert review.panels[1].call.text() == call and review.panels[0].call.text() != "–"
+    stages = review.side.panels[1].workings
+    assert review.side.panels[1].call.text() == call and review.side.panels[0].call.text() != "–"
     assert "decided here" in (stages.first_heading, stages.second_heading)[decided].text()
     assert stages.first.values == pytest.approx({"ABNORMAL": 1 - probabilities[3]})
     assert list(stages.second.values.values()) == pytest.approx(diseases)
@@ -76,8 +76,8 @@ def test_disagreement_is_a_filter_and_either_model_drives_the_matrix(launch, sca
     answering([0, 0, 0, 1])
     app = launch(scans, [starter, cascade]).classified()
     space = app.space
-    while space.scans.filter.currentText() != "The models disagree":
-        app.qtbot.keyClick(space.scans.filter, Qt.Key.Key_Down)
+    while space.scans.controls.worklist.currentText() != "The models disagree":
+        app.qtbot.keyClick(space.scans.controls.worklist, Qt.Key.Key_Down)
     expected = [index for index, entry in enumerate(space.session.entries) if entry.call(0) != "NORMAL"]
     assert space.scans.table.rows == expected and 0 < len(expected) < 8
 
@@ -102,19 +102,19 @@ def test_a_stalled_cascade_does_not_hold_up_the_moe(launch, scans, starter, casc
 
 def test_the_backbone_is_downloaded_only_after_asking_and_with_progress(launch, scans, starter, cascade, hub):
     app = launch(scans, [starter, cascade]).listed()
-    offer = app.space.review.panels[1].offer
+    offer = app.space.review.side.panels[1].offer
     app.until(lambda: app.space.progress.text.text() == "MoE: done  ·  Cascade: needs a download")
     assert offer.isVisible() and hub.calls == 0
     app.click(offer.button)
     app.until(lambda: offer.bar.text() == "20 of 80 MB")
     hub.rest.set()
-    assert not app.classified().space.review.panels[1].offer.isVisible()
+    assert not app.classified().space.review.side.panels[1].offer.isVisible()
 
 
 def test_offline_the_moe_works_and_the_message_names_the_folder(launch, scans, starter, cascade, hub):
     hub.online = False
     app = launch(scans, [starter, cascade]).listed()
-    offer = app.space.review.panels[1].offer
+    offer = app.space.review.side.panels[1].offer
     app.until(offer.isVisible)
     app.click(offer.button)
     app.until(lambda: str(stand_in(cascade.card.network.backbone).parent) in offer.text.text())
@@ -123,7 +123,7 @@ def test_offline_the_moe_works_and_the_message_names_the_folder(launch, scans, s
 
 def test_a_download_can_be_cancelled(launch, scans, cascade, hub):
     app = launch(scans, [cascade]).listed()
-    offer = app.space.review.panels[0].offer
+    offer = app.space.review.side.panels[0].offer
     app.until(offer.isVisible)
     app.click(offer.button)
     app.click(offer.button)

@@ -23,11 +23,7 @@ def about(app):
 
 
 def apply(app, dialog):
-    before = app.space
-    app.click(dialog.apply)
-    app.until(lambda: app.space is not before)
-    app.activate()
-    return app.classified()
+    return app.reopening(lambda: app.click(dialog.apply)).classified()
 
 
 def test_a_dicom_volume_opens_scrolls_and_is_classified(launch, tmp_path, slices, write_dicom):
@@ -41,7 +37,7 @@ def test_a_dicom_volume_opens_scrolls_and_is_classified(launch, tmp_path, slices
     turn_wheel(app, 1)
     app.press(Qt.Key.Key_Down)
     assert review.title.text().startswith("IM1, slice 3") and np.array_equal(review.viewer.image.image, deep[2])
-    assert review.panels[0].call.text().startswith(entries[2].call(0))
+    assert review.side.panels[0].call.text().startswith(entries[2].call(0))
     turn_wheel(app, 4)
     assert review.title.text().startswith("IM1, slice 5")
     app.press(Qt.Key.Key_1)

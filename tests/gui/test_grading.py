@@ -45,19 +45,19 @@ def test_a_quick_run_of_keys_lands_on_consecutive_scans_and_stops_at_the_end(lau
         app.press(key, wait=False)
     app.listed()
     assert app.grades == ["DRUSEN", "DME"]
-    assert "End of the list" in app.space.review.grades.outcome.text()
+    assert "End of the list" in app.space.review.side.grades.outcome.text()
 
 
 def test_undo_goes_back_and_only_adds_rows(launch, scans):
     app = launch(scans).listed()
-    app.click(app.space.review.grades.buttons["DME"])
+    app.click(app.space.review.side.grades.buttons["DME"])
     app.listed().press(Qt.Key.Key_Up)
-    assert app.space.review.grades.buttons["DME"].isChecked()
+    assert app.space.review.side.grades.buttons["DME"].isChecked()
     app.press("3")
     app.control(Qt.Key.Key_Z)
     assert (app.space.current.index, app.grades[0]) == (0, "DME")
     app.press(Qt.Key.Key_Delete)
-    assert [row.grade for row in Project().history()] == ["DME", "DRUSEN", "DME", ""]
+    assert [row.value for row in Project().history()] == ["DME", "DRUSEN", "DME", ""]
 
 
 def test_a_grade_that_cannot_be_saved_is_shown_as_not_saved(launch, scans, monkeypatch):
@@ -66,19 +66,20 @@ def test_a_grade_that_cannot_be_saved_is_shown_as_not_saved(launch, scans, monke
 
     monkeypatch.setattr(Project, "add", full)
     app = launch(scans).listed()
-    app.click(app.space.review.grades.buttons["CNV"])
+    app.click(app.space.review.side.grades.buttons["CNV"])
     assert app.dismiss_message() == "The disk is full."
     assert (app.space.current.index, app.grades[0]) == (0, "")
-    assert not app.space.review.grades.buttons["CNV"].isChecked()
+    assert not app.space.review.side.grades.buttons["CNV"].isChecked()
 
 
 def test_a_grade_on_its_way_to_disk_survives_closing(launch, scans, slow_disk):
     app = launch(scans).listed()
     app.press("4", wait=False)
     app.window.close()
+    assert app.window.isVisible()
     slow_disk.set()
-    app.window.join()
-    assert [row.grade for row in Project().history()] == ["NORMAL"]
+    app.until(app.window.isHidden)
+    assert [row.value for row in Project().history()] == ["NORMAL"]
 
 
 def test_digits_grade_nothing_in_the_search_box_or_with_the_scan_out_of_sight(launch, scans):
@@ -99,10 +100,10 @@ def test_another_reader_starts_with_no_grades(launch, scans):
     dialog = app.dialog(QInputDialog)
     dialog.setTextValue("second")
     dialog.accept()
-    app.until(lambda: app.space.session.reader == "second")
+    app.until(lambda: app.space.session.role.reader == "second")
     assert not any(app.listed().grades)
     app.close()
-    assert launch(reader="").window.reader == "second"
+    assert launch(reader="").window.role.reader == "second"
 
 
 def test_exports_equal_the_commands(launch, scans, tmp_path, octreview, read_csv):
@@ -137,4 +138,45 @@ def test_a_click_on_the_scan_takes_the_keyboard_back_from_the_search_box(launch,
     app.press("3")
     app.click(app.space.review.viewer.canvas.viewport())
     app.press("4")
-    assert app.space.scans.search.text() == "3" and app.grades[4] == "NORMAL"
+    assert app.space.scans.controls.search.text() == "3" and app.grades[4] == "NORMAL"
+
+
+def test_the_window_stays_open_to_say_that_the_last_note_was_not_saved(launch, scans, monkeypatch):
+    def full(*_):
+        raise UserError("The disk is full.")
+
+    app = launch(scans).listed()
+    monkeypatch.setattr(Project, "add", full)
+    for key in "nsee":
+        app.press(key)
+    app.window.close()
+    assert app.dismiss_message().endswith("Your note was: see")
+    app.qtbot.wait(100)
+    assert app.window.isVisible()
+
+
+def test_moving_and_classifying_write_nothing_and_the_next_start_returns_there(launch, scans):
+    app = launch(scans).classified()
+    app.choose(app.space.scans.controls.worklist, "Least certain first")
+    for _ in range(3):
+        app.press(Qt.Key.Key_Down)
+    title = app.space.review.title.text()
+    app.close()
+    assert not Project().path.exists()
+    again = launch().listed()
+    again.until(lambda: again.space.review.title.text() == title)
+    assert again.space.scans.controls.worklist.currentText() == "Least certain first"
+
+
+def test_two_windows_lose_nothing_and_see_each_other(launch, scans):
+    first, second = launch(scans).listed(), launch(scans).listed()
+    for key in [*"nfluid", Qt.Key.Key_Return]:
+        second.press(key)
+    first.activate()
+    for key in "x2":
+        first.press(key)
+
+    def work(app):
+        return {kind: each.value for (_, kind), each in app.space.session.entries[0].work.latest.items()}
+
+    first.until(lambda: work(first) == work(second) == {"note": "fluid", "flag": "yes", "grade": "DME"})

@@ -32,7 +32,7 @@ def test_a_dropped_folder_shows_the_scan_its_probabilities_and_its_path(launch, 
     app.classified().press(Qt.Key.Key_Down)
 
     entry, review = app.space.session.entries[1], app.space.review
-    prediction, panel = entry.predictions[0], review.panels[0]
+    prediction, panel = entry.predictions[0], review.side.panels[0]
     assert np.array_equal(review.viewer.image.image, ScanFolder(scans).read(entry.scan).pixels)
     assert review.title.text() == "CNV/CNV-1000-2-synthetic.png"
     assert list(panel.bars.values.values()) == prediction.probabilities.tolist()
@@ -129,14 +129,14 @@ def test_closing_in_mid_work_leaves_no_thread(launch, synthetic, gate):
 def test_an_empty_folder_and_a_missing_one_say_so(launch, tmp_path):
     (tmp_path / "empty").mkdir()
     app = launch(tmp_path / "empty").listed()
-    assert "holds no JPEG" in app.space.review.viewer.message.text()
+    assert "holds no B-scans" in app.space.review.viewer.message.text()
     app.window.open_folder(tmp_path / "gone")
     assert "does not exist" in app.dismiss_message()
 
 
 def test_a_model_that_cannot_run_says_why_and_grading_goes_on(launch, scans):
     app = launch(scans, device="tpu").listed()
-    app.until(lambda: "no device 'tpu'" in app.space.review.panels[0].remark.text())
+    app.until(lambda: "no device 'tpu'" in app.space.review.side.panels[0].remark.text())
     app.press("1")
     assert app.grades[0] == "CNV"
 
@@ -167,7 +167,7 @@ def test_zoom_by_wheel_and_keys_pan_and_fit(launch, scans):
 
 def test_the_card_gives_the_data_the_figures_and_the_caveat(launch, scans, starter):
     app = launch(scans).listed()
-    app.click(app.space.review.panels[0].about)
+    app.click(app.space.review.side.panels[0].about)
     text, figure = app.dialog(CardDialog).page.toPlainText(), starter.card.test["balanced_accuracy"]
     assert all(
         part in text for part in ("Kermany", "easier than a clinic's", f"{figure.value:.1%}", f"{figure.low:.1%}")

@@ -1,5 +1,6 @@
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from octreview.gui.training.dialog import TrainingDialog
 from octreview.jobs.worker import attempt
-from octreview.review.project import Grade, Project
+from octreview.review.project import Project
+from octreview.review.record import Record
 from octreview.scans.decode import read_frame
 from octreview.training.run_folder import RunFolder
 
@@ -20,13 +22,6 @@ def retype(app, line, text):
     app.qtbot.keyClicks(line, text)
 
 
-def choose(app, combo, text):
-    app.qtbot.keyClick(combo, Qt.Key.Key_Home)
-    for _ in range(combo.findText(text)):
-        app.qtbot.keyClick(combo, Qt.Key.Key_Down)
-    assert combo.currentText() == text
-
-
 def settled(app, dialog):
     app.until(lambda: dialog.settled)
     return dialog
@@ -35,7 +30,7 @@ def settled(app, dialog):
 def open_dialog(app, recipe="default", *settings):
     app.control(Qt.Key.Key_T)
     dialog = app.dialog(TrainingDialog)
-    choose(app, dialog.form.method, recipe)
+    app.choose(dialog.form.method, recipe)
     settled(app, dialog)
     app.click(dialog.form.advanced_link)
     for key, _, text in (setting.partition("=") for setting in settings):
@@ -43,8 +38,8 @@ def open_dialog(app, recipe="default", *settings):
         if isinstance(field, QCheckBox):
             app.qtbot.keyClick(field, Qt.Key.Key_Space)
         else:
-            (choose if isinstance(field, QComboBox) else retype)(app, field, text)
-    choose(app, dialog.form.device, "CPU")
+            (app.choose if isinstance(field, QComboBox) else partial(retype, app))(field, text)
+    app.choose(dialog.form.device, "CPU")
     return settled(app, dialog)
 
 
@@ -105,7 +100,7 @@ def test_a_cascade_outlives_the_window_and_is_used_from_the_next(launch, synthet
     app.click(page.use)
     app.until(lambda: len(app.space.session.cards) == 2)
     assert all(1 in entry.predictions for entry in app.classified().space.session.entries)
-    assert app.space.review.panels[1].workings.first.values["ABNORMAL"] is not None
+    assert app.space.review.side.panels[1].workings.first.values["ABNORMAL"] is not None
 
 
 def test_two_seeds_make_a_study_that_can_be_cancelled_and_resumed_to_its_tables(launch, synthetic, tiny):
@@ -124,7 +119,7 @@ def test_the_command_shown_makes_the_same_run(launch, synthetic, tiny, octreview
     app = launch(synthetic).listed()
     dialog = open_dialog(app, "default", *tiny, "schedule.cycles=1", "loss.kind=focal", "card.name=Ann's $model")
     retype(app, dialog.form.seeds, "5")
-    choose(app, dialog.form.start, "Fine-tune MoE (starter)")
+    app.choose(dialog.form.start, "Fine-tune MoE (starter)")
     prepared = settled(app, dialog).preview.first
     octreview(*shlex.split(dialog.command.toPlainText())[1:])
     run = RunFolder(dialog.preview.request.out)
@@ -156,7 +151,7 @@ def test_without_labels_it_takes_grades_and_without_patients_it_needs_consent(la
 
     for copy, path in sources.items():
         file = read_frame(copy)
-        Project().add(Grade(str(data), copy.name, str(copy), 0, file.digest, file.size, "Ann", path.parent.name))
+        Project().add(Record(str(data), copy.name, str(copy), 0, file.digest, file.size, "Ann", path.parent.name))
     dialog = open_dialog(app)
     assert dialog.form.reference.currentText() == "Grades by Ann"
     assert "name no patient" in dialog.pane.problem.text() and not dialog.start.isEnabled()

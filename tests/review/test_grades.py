@@ -4,7 +4,7 @@ import pytest
 
 from octreview.review.grades import GradeBook
 from octreview.review.project import Project
-from octreview.review.session import Session
+from octreview.review.session import Role, Session
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
 
@@ -14,12 +14,12 @@ FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "CNV/CNV-1000-2-synthetic.png"
 @pytest.fixture
 def give(cache):
     def add(root, path, grade, reader="a"):
-        session = Session(ScanFolder(root), Project(), reader, [], cache)
+        session = Session(ScanFolder(root), Project(), Role(reader), [], cache)
         session.join()
         while session.finding:
             session.poll()
         index = [entry.scan.path for entry in session.entries].index(path)
-        Project().add(session.new_grade(index, session.folder.read(Scan(path)), grade))
+        Project().add(session.new_record(index, session.folder.read(Scan(path)), "grade", grade, ""))
 
     return add
 
@@ -29,7 +29,7 @@ def standing(cache):
     def look_up(root, reader="a"):
         folder = ScanFolder(root)
         found = zip(folder.scans(), GradeBook(Project(), folder, cache).standing(folder.scans()), strict=True)
-        return {scan.path: own.grades[reader].grade for scan, own in found if reader in own.grades}
+        return {scan.path: own.work.grades[reader] for scan, own in found if reader in own.work.grades}
 
     return look_up
 

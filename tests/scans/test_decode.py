@@ -133,3 +133,21 @@ def test_a_size_outside_the_limits_is_refused_from_the_header_alone(tmp_path, si
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunk + b"\0\0\0\0IDAT")
     with pytest.raises(UnreadableScan, match=cause):
         read_frame(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("stray", [65535, -1])
+def test_a_stray_pixel_does_not_change_the_rest(tmp_path, stray):
+    values = PIXELS.astype(np.int32) * 16
+    values[0, 0] = stray
+    np.save(tmp_path / "a.npy", values)
+    assert np.array_equal(read_frame(tmp_path / "a.npy").pixels[1:], PIXELS[1:])
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "cause"),
+    [(3, {"photometric": "rgb"}, "colours or slices"), (5, {"imagej": True, "truncate": True}, "one header")],
+)
+def test_slices_hidden_in_one_tiff_page_are_not_taken_for_one_scan(tmp_path, slices, count, options, cause):
+    tifffile.imwrite(tmp_path / "a.tif", slices[:count], **options)
+    with pytest.raises(UnreadableScan, match=cause):
+        read_frame(tmp_path / "a.tif")

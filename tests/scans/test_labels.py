@@ -60,6 +60,8 @@ def test_a_data_set_opened_part_of_the_way_down_keeps_its_labels(tmp_path):
         (["train/Ann", "train/Bo", "test/Cy", "test/Di"], [""] * 4),
         (["DR", "Ann", "Bo"], [""] * 3),
         (["CNV", "Ann", "Bo"], ["CNV", "", ""]),
+        (["CNV", "DME", "NORMAL", "Jane Doe", "all"], ["CNV", "DME", "NORMAL", "", ""]),
+        (["train/OD", "train/OS", "test/OD", "test/OS"], [""] * 4),
         (["CNV/Ann", "DME/Bo"], ["CNV", "DME"]),
     ],
 )

@@ -53,3 +53,8 @@ def test_scans_without_a_patient_are_split_only_by_consent():
     with pytest.raises(UserError, match=r"1 of 2 scans name no patient \(such as b.png\)"):
         group_scans(scans)
     assert group_scans(scans, by_scan=True).tolist() == [0, 1]
+
+
+def test_ids_that_differ_only_in_case_or_zeros_stay_together():
+    groups = group_scans([Scan(name, patient=name) for name in ("p5", "P005", "P50", "7", "007")])
+    assert groups.tolist() == [0, 0, 1, 2, 2]

@@ -7,18 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QMenu, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from octreview.errors import UserError
 from octreview.gui import dialogs
 from octreview.gui.background import Background
-from octreview.gui.theme import button, label, link_button, row
+from octreview.gui.theme import button, label, link_button, narrow_combo, row
 from octreview.gui.training import choices
 from octreview.gui.training.choices import About, Method
 from octreview.gui.training.recipe_form import RecipeForm
 from octreview.jobs.slurm import why_no_slurm
 from octreview.models.saved import SavedModel
+from octreview.review.record import ADJUDICATED
 from octreview.training.preview import references_of
 from octreview.training.recipe import Recipe
 from octreview.training.request import LABELS, Request, parse_seeds
@@ -38,7 +39,9 @@ class RequestForm(QWidget):
         self._referenced = self._table = ""
         self.loading = 0  # answers that the fields still wait for
         self.folder = QLineEdit(placeholderText="A folder of labelled or graded scans")
-        self.reference, self.method, self.start, self.device = (_combo() for _ in range(4))
+        self.reference, self.method, self.start, self.device = (
+            narrow_combo(name, 20) for name in ("Labels", "Recipe", "Start from", "Device")
+        )
         self.description = label(role="muted")
         self.others = QPushButton(autoDefault=False)
         self.seeds, self.name, self.save_in = QLineEdit(), QLineEdit(), QLineEdit(str(save_in))
@@ -206,7 +209,9 @@ class RequestForm(QWidget):
             while self.reference.count() > 1:
                 self.reference.removeItem(1)
             for reader in readers:
-                self.reference.addItem(f"Grades by {reader}", reader)
+                self.reference.addItem(
+                    "The adjudicated grades" if reader == ADJUDICATED else f"Grades by {reader}", reader
+                )
             self.reference.setCurrentIndex(max(self.reference.findData(chosen), int(bool(readers) and not labelled)))
 
         # Only for a new folder: this also runs when a click on Start takes the focus, and must not disable Start.
@@ -263,14 +268,6 @@ class RequestForm(QWidget):
             self._load(lambda: [SavedModel.open(path)], partial(self._add_models, choose=True), "Cannot use this model")
 
         dialogs.ask_folder(self, "Choose a run or model folder", Path.home(), load)
-
-
-def _combo() -> QComboBox:
-    combo = QComboBox(maxVisibleItems=24, minimumContentsLength=20)
-    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    combo.setStyleSheet("combobox-popup: 0")  # a list that scrolls, not one as tall as the screen
-    combo.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-    return combo
 
 
 def _path(line: QLineEdit) -> Path:

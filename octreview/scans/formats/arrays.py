@@ -5,9 +5,11 @@ import os
 import re
 import zipfile
 from bisect import bisect_right
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
+from pathlib import PurePosixPath
 from typing import IO, Any, BinaryIO
 
 import numpy as np
@@ -31,8 +33,9 @@ from octreview.scans.scan import STACK, Scan, eye_of, iso_date, known_id
 
 CHANNELS = (1, 3, 4)
 NARROWEST_SCAN = 100  # a last axis shorter than this counts frames
+ADVICE = "save it as (frames, height, width, 1)"
 OTHER_PICTURES = re.compile(
-    r"mask|seg|label|annot|layer|locali[sz]er|fundus|en.?face|thick|(?<![a-z])(slo|gt)(?![a-z])"
+    r"(?<![a-z])(mask|seg|segmentation|label|annotation|layer|locali[sz]er|fundus|en.?face|thickness|slo|gt|y)s?(?![a-z])"
 )
 
 
@@ -55,9 +58,10 @@ def _axes(shape: tuple[int, ...]) -> str:
             axes = "hwc"
         elif shape[2] < shape[0] and 2 * shape[2] <= shape[1]:
             if shape[2] >= NARROWEST_SCAN:
-                advice = "save it as (frames, height, width, 1)"
-                raise UnreadableScan(f"the shape {shape} could have its frames first or last; {advice}")
+                raise UnreadableScan(f"the shape {shape} could have its frames first or last; {ADVICE}")
             axes = "hwf"
+        elif MIN_SIDE <= shape[1] < NARROWEST_SCAN and 2 * shape[1] <= min(shape[0], shape[2]):
+            raise UnreadableScan(f"the shape {shape} could have its frames first or second; {ADVICE}")
     else:
         axes = "hw" * (len(shape) == 2)
     return axes if axes and min(shape[axes.index("h")], shape[axes.index("w")]) >= MIN_SIDE else ""
@@ -94,10 +98,16 @@ def _contents(arrays: Mapping[str, Array], load: Callable[[BinaryIO, str, tuple]
         return grey(np.moveaxis(values, 0, -1) if axes == "fchw" else values)
 
     left_out = [name for name in arrays if name not in stacks and len(arrays[name].shape) > 1]
-    return Contents(scans, read, skipped=[(name, "an array that is not of B-scans") for name in left_out])
+    return Contents(
+        scans, read, skipped=[(name, "an array that is not named or shaped like B-scans") for name in left_out]
+    )
 
 
 def _text(value: Any) -> str:
+    """Empty for a list, which is not one patient's."""
+    if np.size(value) != 1:
+        return ""
+    value = np.ravel(value)[0]
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -149,7 +159,10 @@ def open_hdf5(file: BinaryIO) -> Contents:
         if item.external or item.is_virtual:  # the file's digest would not cover those pixels
             raise UnreadableScan(f"{name} is stored in other files; save it within this one")
         check_bytes(math.prod(item.chunks or ()) * item.dtype.itemsize)
-        arrays[name] = Array(item.shape, item.dtype, {**item.file.attrs, **item.parent.attrs, **item.attrs})
+        above = [item.file[str(group)] for group in reversed(PurePosixPath("/", name).parents)]
+        arrays[name] = Array(
+            item.shape, item.dtype, dict(ChainMap(item.attrs, *(each.attrs for each in reversed(above))))
+        )
 
     def load(file: BinaryIO, name: str, index: tuple) -> NDArray:
         with h5py.File(file) as root:

@@ -27,6 +27,8 @@ def open_tiff(file: BinaryIO) -> Contents:
         check_frames(max(1, len(pages)))
         file.seek(tiff.pages.next_page_offset or 0)
         chain_goes_on = any(file.read(tiff.tiff.offsetsize))
+        if len(pages) == 1 and not chain_goes_on and (tiff.is_imagej or tiff.is_shaped) and tiff.series[0].is_truncated:
+            raise UnreadableScan("a stack with one header for all its slices; save it with a page for each")
     ends = (sum(piece) for page in pages for piece in zip(page.dataoffsets, page.databytecounts, strict=True))
     if chain_goes_on or not pages or max(ends) > size:
         raise UnreadableScan(TRUNCATED)
@@ -45,6 +47,9 @@ def _read_page(file: BinaryIO, frame: int) -> NDArray:
             file.seek(0)
             return decode_picture(file.read(), frame)
         values = page.asarray(maxworkers=1)
+        # tifffile writes a stack of three or four slices as colour, unless it is told otherwise.
+        if page.axes[0] == "S" and tiff.is_shaped and not (values[:3] == values[0]).all():
+            raise UnreadableScan("its planes could be colours or slices; save it with photometric='minisblack'")
         values = grey(np.moveaxis(values, 0, -1) if page.axes[0] == "S" else values)
         if page.photometric == PHOTOMETRIC.MINISWHITE:
             values = inverted(values)

@@ -1,0 +1,67 @@
+"""What the window remembers from one start to the next."""
+
+import getpass
+import json
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSettings
+
+from octreview.errors import UserError
+from octreview.models.saved import STARTERS, SavedModel
+from octreview.storage import data_folder
+
+LOST_MODEL = "A model that you chose has been moved or damaged. File > Use another model finds it again."
+
+
+class Preferences:
+    def __init__(self) -> None:
+        self._settings = QSettings(str(data_folder() / "settings.ini"), QSettings.Format.IniFormat)
+
+    def reader(self) -> str:
+        try:
+            return str(self._settings.value("reader", "")) or getpass.getuser()
+        except (KeyError, OSError):  # containers often run under a user id with no name
+            return "reader"
+
+    def blind(self, reader: str) -> bool:
+        """A blinded reader stays so, or the next start would show them what was hidden."""
+        return reader in self._get("blinded", [])
+
+    def set_reader(self, reader: str) -> None:
+        self._settings.setValue("reader", reader)
+
+    def set_blind(self, reader: str, blind: bool) -> None:
+        self._set("blinded", [*(each for each in self._get("blinded", []) if each != reader), *[reader] * blind])
+
+    def models(self) -> tuple[list[SavedModel], str]:
+        """With the cause, if they had to give way to the starters."""
+        try:
+            return [SavedModel.open(name) for name in self._get("models", STARTERS)], ""
+        except UserError:
+            self._settings.remove("models")
+            return [SavedModel.open(name) for name in STARTERS], LOST_MODEL
+
+    def set_models(self, models: list[SavedModel]) -> None:
+        self._set("models", [model.source for model in models])
+
+    def folder(self, project: Path | None) -> Path | None:
+        """The last one that was open with this project."""
+        folder, its_project = self._get("folder", ("", ""))
+        return Path(folder) if folder and its_project == _named(project) else None
+
+    def set_folder(self, folder: Path, project: Path | None) -> None:
+        self._set("folder", (str(folder), _named(project)))
+
+    def _get(self, key: str, default: Any) -> Any:
+        try:
+            return json.loads(str(self._settings.value(key, "")))
+        except ValueError:
+            return default
+
+    def _set(self, key: str, value: object) -> None:
+        self._settings.setValue(key, json.dumps(value))
+
+
+def _named(project: Path | None) -> str:
+    return str(project.absolute()) if project else ""

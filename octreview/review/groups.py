@@ -1,0 +1,98 @@
+"""Scans that belong together, and what a model says of them as a whole."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from octreview.errors import UserError
+from octreview.review.entry import Entry
+from octreview.scans.folder import ScanFolder
+from octreview.scans.scan import NORMAL, Scan
+
+GroupKey = tuple[str, str, str, str]
+LARGEST_GROUP = 2048  # past this it is a data set in one file, not an eye
+FEWEST_FOR_EN_FACE = 5
+MOST_RUNS = 4
+URGENCY = {"CNV": 0, "DME": 0, "ABNORMAL": 0, "AMD": 0, NORMAL: 3}  # any other disease is 1; 2 is for no answer
+
+
+def group_key(scan: Scan) -> GroupKey | None:
+    """One volume, or one patient's lone scans. Eyes and dates that are known to differ never share a group."""
+    return (scan.patient, scan.eye, scan.date, scan.volume) if scan.patient or scan.volume else None
+
+
+class Groups:
+    def __init__(self) -> None:
+        self._members: dict[GroupKey, list[int]] = defaultdict(list)
+        self._by_patient: dict[str, list[GroupKey]] = defaultdict(list)
+        self.any_shared = False
+
+    def add(self, index: int, scan: Scan) -> None:
+        if key := group_key(scan):
+            if key not in self._members:
+                self._by_patient[scan.patient].append(key)
+            self._members[key].append(index)
+            self.any_shared |= len(self._members[key]) > 1
+
+    def around(self, scan: Scan) -> list[int]:
+        """Empty for a scan on its own."""
+        members = self._members.get(key, []) if (key := group_key(scan)) else []
+        return members if 1 < len(members) <= LARGEST_GROUP else []
+
+    def at_other_visit(self, index: int, scan: Scan) -> int | None:
+        """The slice at the same relative place in the same eye: at the visit before, or else the one after."""
+        if not (scan.patient and scan.eye and scan.date and (key := group_key(scan))):
+            return None
+        own = self._members[key]
+        visits = [
+            other
+            for other in self._by_patient[scan.patient]
+            if other[1] == scan.eye and other[2] not in ("", scan.date)
+        ]
+        if not visits:
+            return None
+        earlier = [other[2] for other in visits if other[2] < scan.date]
+        date = max(earlier) if earlier else min(other[2] for other in visits)
+        theirs = min(
+            (self._members[each] for each in visits if each[2] == date), key=lambda each: abs(len(each) - len(own))
+        )
+        return theirs[int((own.index(index) + 0.5) / len(own) * len(theirs))]
+
+
+def summarise_group(entries: Sequence[Entry], model: int) -> str:
+    """Every disease that any slice is called, the most urgent first, with the slices behind it. A mean would let one
+    small lesion vanish among normal slices."""
+    noun = "slice" if entries[0].scan.volume else "scan"
+    called: dict[str, list[int]] = defaultdict(list)
+    for place, entry in enumerate(entries, 1):
+        called[entry.call(model)].append(place)
+    unanswered, normal = called.pop("", []), called.pop(NORMAL, [])
+    parts = [
+        f"{name} on {noun}{'s' * (len(places) > 1)} {_runs(places)}"
+        for name, places in sorted(called.items(), key=lambda item: (URGENCY.get(item[0], 1), -len(item[1])))
+    ]
+    parts += [f"NORMAL on {'the other ' if called else 'all ' * (not unanswered)}{len(normal)}"] * bool(normal)
+    parts += [f"no answer for {len(unanswered)}"] * bool(unanswered)
+    return "; ".join(parts)
+
+
+def _runs(places: list[int]) -> str:
+    runs = [[place for _, place in run] for _, run in groupby(enumerate(places), lambda pair: pair[1] - pair[0])]
+    named = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:MOST_RUNS])
+    return named + f" and {sum(map(len, runs[MOST_RUNS:]))} more" * (len(runs) > MOST_RUNS)
+
+
+def en_face(folder: ScanFolder, scans: Sequence[Scan], wanted: Callable[[], bool]) -> NDArray | None:
+    """A row a slice: its mean brightness along each A-scan. None once it is no longer wanted."""
+    rows: list[NDArray] = []
+    for scan in scans:
+        if not wanted():
+            return None
+        if (pixels := folder.read(scan).pixels) is None or (rows and pixels.shape[1] != len(rows[0])):
+            raise UserError("An en-face view needs readable slices of one width.")
+        rows.append(pixels.mean(0))
+    low, high = np.percentile(rows, [1, 99])
+    return (np.clip((np.array(rows) - low) / max(high - low, 1e-6), 0, 1) * 255).astype(np.uint8)

@@ -1,0 +1,120 @@
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+
+from octreview.inference.prediction import Outcome, Prediction
+from octreview.review.project import Project
+
+Shift = Qt.KeyboardModifier.ShiftModifier
+
+
+def listed(app):
+    return [app.space.session.entries[index] for index in app.space.scans.table.rows]
+
+
+def answer(app, index, probabilities, model=0):
+    session, values = app.space.session, np.float32([*probabilities, *[1, 0, 0, 0] * 3])
+    entry = session.entries[index]
+    session._record(model, {index: Outcome(entry.scan, entry.digest, Prediction.of(values, session.cards[model]))})
+    app.until(lambda: not session._changed)
+
+
+def test_urgent_and_uncertain_scans_come_first_and_combine_with_filters(launch, synthetic):
+    app = launch(synthetic).classified()
+    controls, everything = app.space.scans.controls, listed(app)
+    app.choose(controls.worklist, "Urgent first")
+    tiers = [{"CNV": 0, "DME": 0, "DRUSEN": 1, "NORMAL": 2}[entry.call(0)] for entry in listed(app)]
+    assert tiers == sorted(tiers) and len(set(tiers)) > 1 and len(tiers) == 40
+    app.choose(controls.worklist, "Least certain first")
+    doubtful = sorted(everything, key=lambda entry: entry.predictions[0].confidence)
+    assert listed(app) == doubtful and app.space.scans.row == 0
+    first = doubtful[0].predictions[0]
+    app.choose(controls.of_class, f"MoE says {first.call}")
+    app.choose(controls.confidence, "Under 90%")
+    app.qtbot.keyClicks(controls.path, f"*-{first.experts[2]}")
+    expected = [
+        each
+        for each in doubtful
+        if (own := each.predictions[0]).call == first.call
+        and own.confidence < 0.9
+        and own.experts[2] == first.experts[2]
+    ]
+    assert listed(app) == expected != []
+    app.space.take_focus()
+    app.press("p")
+    assert listed(app) == [each for each in expected if each.scan.patient == doubtful[0].scan.patient]
+
+
+def test_an_urgent_answer_that_comes_late_lands_just_below_the_reader(launch, scans):
+    app = launch(scans).classified()
+    for index in range(8):
+        answer(app, index, [0, 0, 0.9 - index / 100, 0.1])
+    app.choose(app.space.scans.controls.worklist, "Urgent first")
+    for key in "33":
+        app.press(key)
+    answer(app, 7, [0.7, 0, 0.3, 0])
+    answer(app, 6, [0.99, 0, 0.01, 0])
+    assert (app.space.scans.table.rows, app.space.current.index) == ([0, 1, 2, 6, 7, 3, 4, 5], 2)
+
+
+def test_the_audit_sample_follows_its_seed_whoever_reads_it(launch, synthetic):
+    samples = []
+    for reader, blind, seed in (("a", False, 1), ("b", True, 1), ("c", False, 2)):
+        app = launch(synthetic, reader=reader, blind=blind).listed()
+        controls = app.space.scans.controls
+        app.choose(controls.worklist, "Random sample")
+        controls.sample_size.setValue(10)
+        controls.seed.setValue(seed)
+        samples.append({entry.scan.path for entry in listed(app)})
+        app.close()
+    assert samples[0] == samples[1] != samples[2] and len(samples[0]) == 10
+
+
+def test_the_grid_grades_many_at_once_and_one_undo_takes_them_back(launch, scans):
+    (scans / "CNV" / "CNV-1000-3.png").write_text("junk")
+    app = launch(scans).classified()
+    app.press("4")
+    for key in (Qt.Key.Key_Up, "g"):
+        app.press(key)
+    grid = app.space.review.thumbnails
+    app.until(lambda: len(grid.images) >= 6)
+    for _ in range(3):
+        app.press(Qt.Key.Key_Right, Shift)
+    app.press("2")
+    assert app.grades[:5] == ["DME", "DME", "", "DME", ""] and app.space.scans.row == 4
+    assert app.space.review.side.grades.outcome.text() == "Saved DME for 3 scans; 1 unreadable or changed."
+    app.control(Qt.Key.Key_Z)
+    assert app.grades[:4] == ["NORMAL", "", "", ""]
+    app.control(Qt.Key.Key_Y)
+    app.click(grid.viewport(), pos=grid.cell(4).center())
+    app.press("x")
+    app.press(Qt.Key.Key_Return)
+    app.choose(app.space.scans.controls.worklist, "Flagged")
+    assert app.space.scans.table.rows == [4] and app.space.review.viewer.isVisible()
+    app.close()
+    assert launch(scans).listed().grades[:4] == ["DME", "DME", "", "DME"] and len(Project().history()) == 11
+
+
+def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch, tmp_path, slices, write_dicom):
+    normal = slices[[0] * 10]
+    write_dicom(tmp_path / "p" / "a.dcm", slices)
+    write_dicom(tmp_path / "p" / "b.dcm", normal, ImageLaterality="R")
+    write_dicom(tmp_path / "p" / "c.dcm", normal, StudyDate="20250101")
+    app = launch(tmp_path / "p").classified()
+    review = app.space.review
+    for index, probabilities in enumerate(np.eye(4)[[3, 2, 0, 0, 3]]):
+        answer(app, index, probabilities)
+    assert review.volume.summaries[0].text() == "MoE: CNV on slices 3–4; DRUSEN on slice 2; NORMAL on the other 2"
+    assert len({review.volume.strip.image.pixel(column, 5) for column in range(5)}) == 3
+    app.until(lambda: review.volume.en_face.image.size().toTuple() == (512, 5))
+    app.click(review.volume.strip, pos=QPoint(review.volume.strip.width() * 7 // 10, 4))
+    assert app.listed().space.current.index == review.volume.en_face.place == 3
+
+    app.press("v")
+    app.until(lambda: review.second.caption.text() == "Other visit: 2025-01-01 OS c.dcm, slice 8")
+    app.control(Qt.Key.Key_Right)
+    assert "No other visit" in review.second.viewer.message.text() and review.volume.members == list(range(5, 15))
+    for key in ("c", "."):
+        app.press(key)
+    app.until(lambda: review.second.caption.text() == "Pinned: 2026-03-14 OD b.dcm, slice 1")
+    app.choose(app.space.scans.controls.worklist, "By patient, eye and visit")
+    assert [title[0] for title in app.titles] == [*"b" * 10, *"c" * 10, *"a" * 5]
