@@ -33,6 +33,7 @@ SELECTED_HINT = "Drag a corner to reshape the mark. T changes its finding, and D
 
 class ReviewTab(QWidget):
     annotated = Signal(int, Reading, str, str)
+    comparing = Signal(bool)
 
     def __init__(self, session: Session, scans: ScanList, current: CurrentScan, workers: Workers) -> None:
         super().__init__()
@@ -68,7 +69,13 @@ class ReviewTab(QWidget):
         pair = QHBoxLayout(self._pair)
         pair.setContentsMargins(0, 0, 0, 0)
         pair.addWidget(self.second, 1)
-        pair.addWidget(self.viewer, 1)
+        self._which = label("Current scan, which the keys grade", "muted", wrap=False)
+        self._which.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._which.hide()
+        pair.addLayout(own := QVBoxLayout(), 1)
+        own.setSpacing(2)
+        own.addWidget(self._which)
+        own.addWidget(self.viewer, 1)
         self._stage = QStackedWidget()
         self._stage.addWidget(self._pair)
         self._stage.addWidget(self.thumbnails)
@@ -110,6 +117,8 @@ class ReviewTab(QWidget):
 
     def compare(self, other_visit: bool) -> None:
         self.second.toggle(self._current.index, other_visit)
+        self._which.setHidden(self.second.isHidden())
+        self.comparing.emit(not self.second.isHidden())
         self.viewer.fit()
 
     def shift_levels(self, brighter: float, more_contrast: float) -> None:

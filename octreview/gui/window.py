@@ -89,7 +89,7 @@ class MainWindow(QMainWindow):
         self.training.model_chosen.connect(self.use_model)
         self.folder_strip = FolderStrip(self._workers.other)
         self.folder_strip.corrected.connect(self._correct)
-        self.tabs = QTabBar(expanding=False, drawBase=False)
+        self.tabs = QTabBar(expanding=False, drawBase=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for name in TABS:
             self.tabs.addTab(name)

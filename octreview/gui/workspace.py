@@ -42,10 +42,13 @@ class Workspace(QWidget):
         self.tabs = QStackedWidget()
         self.tabs.addWidget(self.review)
         self.tabs.addWidget(self.analysis)
-        splitter = QSplitter(childrenCollapsible=False)
+        splitter = QSplitter()
         splitter.addWidget(self.scans)
         splitter.addWidget(self.tabs)
-        splitter.setSizes([230, 1130] if session.role.blind else [420, 940])
+        splitter.setCollapsible(1, False)
+        splitter.setSizes(sizes := [230, 1130] if session.role.blind else [420, 940])
+        # Two scans need the list's room. Folded, it still takes the keys.
+        self.review.comparing.connect(lambda comparing: splitter.setSizes([0, 1] if comparing else sizes))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -101,6 +104,8 @@ class Workspace(QWidget):
             return
         if review.in_grid:
             review.toggle_grid()
+        elif not review.second.isHidden():
+            review.compare(review.second.following)
         else:
             self.scans.clear_filter()
 

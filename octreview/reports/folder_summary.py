@@ -31,8 +31,7 @@ def summarise_folder(scans: Sequence[Scan], findings: Findings) -> FolderSummary
     headline = joined(
         joined(kinds and f"{kinds}:", counted(len(scans), "scan")),
         volumes and counted(volumes, "volume"),
-        counted(len(patients), "patient") if patients else "no patients",
-        patients and unknown and f"{unknown:,} scans without one",
+        counted(len(patients), "known patient" if unknown else "patient") if patients else "no patients",
         counted(len(labels), "label") if labels else "no labels",
         skipped and f"{skipped:,} skipped",
         by=", ",
@@ -51,4 +50,6 @@ def summarise_folder(scans: Sequence[Scan], findings: Findings) -> FolderSummary
         f"Skipped {own.count:,}, {reason}: {joined(*own.examples, own.count > len(own.examples) and '…', by=', ')}"
         for reason, own in findings.skipped.items()
     ]
+    problems = Counter(scan.problem for scan in scans if scan.problem)
+    reasons += [f"Cannot read {count:,}: {problem}" for problem, count in problems.most_common(MOST_LABELS)]
     return FolderSummary(headline, labels, [str(line) for line in recognised if line], reasons, findings.warnings)
