@@ -10,16 +10,18 @@ from dataclasses import asdict
 from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from octreview.cache import Cache
 from octreview.errors import UserError, cause_of
+from octreview.parallel import Progress
 from octreview.reports import figures
 from octreview.reports.figures import counted
 from octreview.reports.folder_summary import summarise_folder
 from octreview.reports.terminal import print_table, say, say_findings, say_left_out, showing_progress
+from octreview.review.entry import Entry
 from octreview.review.grades import GradeBook
 from octreview.review.layouts import open_folder
 from octreview.review.project import Project
@@ -28,6 +30,9 @@ from octreview.scans.layout import Findings
 from octreview.scans.mapping import ClassMap, parse_mapping
 from octreview.scans.scan import DETAIL_COLUMNS, SCAN_COLUMNS, Scan, status_of
 from octreview.tables import check_destination, write_table
+
+if TYPE_CHECKING:
+    from octreview.inference.predictor import Predictor
 
 app = typer.Typer(
     help="Classify, review and grade retinal OCT. `octreview [PATH]` opens the window.",
@@ -116,6 +121,7 @@ def predict(
     from octreview.inference.prediction import write_predictions
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
+    from octreview.models.seen import seen_by
 
     folder, saved = _folder(path, project, labels), SavedModel.open(model)
     with closing(Cache()) as cache, showing_progress() as progress:
@@ -125,8 +131,8 @@ def predict(
         outcomes = list(predictor.predict_all(folder, _scans(folder), progress))
     write_predictions(out, saved.card, outcomes)
     _say_written(out, [outcome.problem for outcome in outcomes])
-    if seen := sum(saved.card.has_seen(outcome.digest, outcome.scan.frame) for outcome in outcomes):
-        say(f"The model learned from {seen:,} of these scans, so figures that include them flatter it.")
+    if seen := sum(seen_by(saved.card, [each.scan for each in outcomes], [each.digest for each in outcomes])):
+        say(f"The model learned from the patients of {seen:,} of these scans, so figures that include them flatter it.")
 
 
 @app.command()
@@ -246,13 +252,16 @@ def evaluate(
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A.csv")],
     second: Annotated[Path, typer.Argument(metavar="B.csv")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="d.csv", help="Write the scans on which the calls differ.")
+    ] = None,
     mappings: Mappings = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare two predictions files on the scans they share: a paired bootstrap, and a paired t-test over any folds."""
     from octreview.evaluation.comparison import compare_files
 
-    result = compare_files(first, second, parse_mapping(mappings or ()))
+    result = compare_files(first, second, parse_mapping(mappings or ()), out and check_destination(out))
     if as_json:
         print(json.dumps(result, indent=1))
         return
@@ -315,15 +324,8 @@ def agreement(
     store, folder = _graded_folder(path, project, may_be_new=False)
     models = [SavedModel.open(name) for name in model or ()]
     with closing(Cache()) as cache, showing_progress() as progress:
-        entries = [entry for entry, _ in GradeBook(store, folder, cache).entries(_scans(folder))]
-        for place, saved in enumerate(models):
-            outcomes = (
-                Predictor(saved, cache, device)
-                .fetched(progress)
-                .predict_all(folder, [each.scan for each in entries], progress)
-            )
-            for entry, outcome in zip(entries, outcomes, strict=True):
-                entry.predictions |= {place: outcome.prediction} if outcome.prediction else {}
+        predictors = [Predictor(saved, cache, device).fetched(progress) for saved in models]
+        entries = _classified(GradeBook(store, folder, cache), folder, predictors, progress)
     cards = [saved.card for saved in models]
     result = measure_agreement(entries, cards, [ClassMap(card.classes, folder.layout.mapping) for card in cards])
     if as_json:
@@ -332,6 +334,88 @@ def agreement(
     if result.comparisons:
         print_table(agreement_table(result))
     print(agreement_notes(result))
+
+
+@app.command()
+def report(
+    path: Scans,
+    out: Annotated[Path, typer.Option("--out", metavar="r.pdf|.html|.xlsx|.csv", help="The report to write.")],
+    model: Annotated[
+        list[str] | None, typer.Option(help=f"{MODEL_HELP} The first is judged, any others shown beside it.")
+    ] = None,
+    errors: Annotated[
+        str, typer.Option(metavar="CLASS:CLASS|all", help="Which errors, in both directions.")
+    ] = "DRUSEN:CNV",
+    reference: Annotated[
+        str, typer.Option(metavar="labels|adjudicated|READER", help="What counts as right.")
+    ] = "labels",
+    include_seen: Annotated[
+        bool, typer.Option("--include-seen", help="Also score patients the model learned from.")
+    ] = False,
+    identify: Annotated[bool, typer.Option("--identify", help="Name patients and files, not pseudonyms.")] = False,
+    notes: Annotated[bool, typer.Option("--notes", help="Include readers' notes, which may name patients.")] = False,
+    key: Annotated[Path | None, typer.Option(metavar="k.csv", help="Also write what the pseudonyms stand for.")] = None,
+    patient: Annotated[str, typer.Option(metavar="ID", help="Write this patient's one-page summary instead.")] = "",
+    device: Device = "auto",
+    labels: LabelTable = "",
+    project: ProjectFile = None,
+) -> None:
+    """Report a model's errors between two classes, or summarise one patient."""
+    from octreview.analysis.cohort import Question, gather
+    from octreview.inference.predictor import Predictor
+    from octreview.models.saved import STARTERS, SavedModel
+    from octreview.reports.error_files import check_report_name, write_report
+    from octreview.reports.error_report import Choices, build_report, check_pair, free_text_of, parse_pair
+    from octreview.reports.patient_summary import write_patient_summary
+    from octreview.review.pseudonyms import write_key
+
+    check_report_name(out)
+    key = key and check_destination(key)
+    models = [SavedModel.open(name) for name in model or STARTERS]
+    if len(models) == 1:
+        models += [
+            each for each in map(SavedModel.open, STARTERS) if each.card.network.kind != models[0].card.network.kind
+        ][:1]
+    folder, cards = open_folder(path, store := Project(project), labels), [each.card for each in models]
+    class_maps, pair = [ClassMap(card.classes, folder.layout.mapping) for card in cards], parse_pair(errors)
+    with closing(Cache()) as cache, showing_progress() as progress:
+        book, predictors = GradeBook(store, folder, cache), [Predictor(each, cache, device) for each in models]
+        for asked in predictors[: max(1, len(model or ()))]:  # a companion that nobody asked for downloads nothing
+            asked.fetched(progress)
+        if patient:
+            write_patient_summary(out, patient, _classified(book, folder, (), progress), folder, predictors, progress)
+            say(f"Wrote {out}.")
+            return
+        check_pair(pair, class_maps[0].classes)
+        entries = _classified(book, folder, predictors[:1], progress)
+        cohort = gather(
+            Question(entries, entries, cards, class_maps, 0, reference * (reference != "labels"), not include_seen)
+        )
+        choices = Choices(pair, identify, free_text_of(cohort.entries) if notes else ())
+        made = build_report(cohort, choices, folder, store, predictors, progress)
+        write_report(out, made, folder, predictors[0], progress)
+    if key:
+        write_key(store, folder.root, key)
+    say(
+        "\n".join(
+            [
+                f"Wrote {out}: {counted(len(made.cases), 'error')} among {counted(len(cohort.entries), 'scan')}.",
+                *made.remarks,
+            ]
+        )
+    )
+
+
+def _classified(
+    book: GradeBook, folder: ScanFolder, predictors: Sequence["Predictor"], progress: Progress
+) -> list[Entry]:
+    entries = [entry for entry, _ in book.entries(_scans(folder))]
+    for model, predictor in enumerate(predictors):
+        outcomes = predictor.predict_all(folder, [entry.scan for entry in entries], progress)
+        for entry, outcome in zip(entries, outcomes, strict=True):
+            entry.digest, entry.problem = outcome.digest, outcome.problem
+            entry.predictions |= {model: outcome.prediction} if outcome.prediction else {}
+    return entries
 
 
 def _graded_folder(path: Path, project: Path | None, may_be_new: bool) -> tuple[Project, ScanFolder]:

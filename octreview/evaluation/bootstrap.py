@@ -1,6 +1,6 @@
 """Intervals from resampling patients, since one patient's scans are not independent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -26,13 +26,15 @@ def resampled_confusions(truth: Integers, calls: Integers, groups: Integers, cla
 
 def resampled_sums(by_patient: Floats) -> Floats:
     """A row a replicate: how often each patient was drawn, times that patient's own row."""
-    patients, random = len(by_patient), np.random.default_rng(SEED)
-    offsets = patients * np.arange(REPLICATES_AT_ONCE)[:, None]
-    replicates = []
-    for _ in range(REPLICATES // REPLICATES_AT_ONCE):
+    return np.concatenate([draws @ by_patient for draws in patient_draws(len(by_patient), REPLICATES)])
+
+
+def patient_draws(patients: int, replicates: int) -> Iterator[Integers]:
+    """How often each patient is drawn, as (replicates, patients), some replicates at a time."""
+    random, offsets = np.random.default_rng(SEED), patients * np.arange(REPLICATES_AT_ONCE)[:, None]
+    for _ in range(replicates // REPLICATES_AT_ONCE):
         draws = random.integers(patients, size=(REPLICATES_AT_ONCE, patients)) + offsets
-        replicates.append(np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape) @ by_patient)
-    return np.concatenate(replicates)
+        yield np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
 
 
 def interval(replicates: Floats) -> list[float] | None:

@@ -32,7 +32,7 @@ def by_fold(scored: Scored, folds: Integers) -> dict[str, Floats]:
 
 def paired_t_test(first: Floats, second: Floats) -> float | None:
     """The two-sided p-value; None where the differences do not vary, which leaves nothing to test against."""
-    if np.ptp(first - second) < 1e-12:
+    if not np.ptp(first - second) >= 1e-12:
         return None
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return defined(ttest_rel(first, second).pvalue)

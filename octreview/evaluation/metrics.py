@@ -55,16 +55,28 @@ def mean_where_defined(values: Floats) -> Floats:
     return ratio(np.nansum(values, -1), np.isfinite(values).sum(-1))
 
 
-def calibration_metrics(truth: Integers, calls: Integers, probabilities: Floats) -> dict[str, float]:
-    """The confidence behind the ECE is the probability of the call, which need not be the largest."""
-    scans = np.arange(len(truth))
-    confidence = probabilities[scans, calls]
-    bins = np.clip(np.ceil(confidence * ECE_BINS).astype(int) - 1, 0, ECE_BINS - 1)
-    return {
-        "nll": float(-np.log(probabilities[scans, truth].clip(SMALLEST_PROBABILITY)).mean()),
-        "brier": float(np.square(probabilities - np.eye(probabilities.shape[1])[truth]).sum(1).mean()),
-        "ece": float(np.abs(np.bincount(bins, weights=(calls == truth) - confidence)).sum() / len(truth)),
-    }
+def confidence_bins(calls: Integers, probabilities: Floats) -> tuple[Floats, Integers]:
+    """The confidence is the probability of the call, which need not be the largest."""
+    confidence = probabilities[np.arange(len(calls)), calls]
+    return confidence, np.clip(np.ceil(confidence * ECE_BINS).astype(int) - 1, 0, ECE_BINS - 1)
+
+
+def calibration_terms(truth: Integers, calls: Integers, probabilities: Floats) -> Floats:
+    """A row a scan, from whose sum over any scans `calibration_of` gives their figures."""
+    confidence, bins = confidence_bins(calls, probabilities)
+    surprise = -np.log(probabilities[np.arange(len(truth)), truth].clip(SMALLEST_PROBABILITY))
+    squared = np.square(probabilities - np.eye(probabilities.shape[1])[truth]).sum(1)
+    gaps = np.eye(ECE_BINS)[bins] * ((calls == truth) - confidence)[:, None]
+    return np.column_stack([np.ones(len(truth)), surprise, squared, gaps])
+
+
+def calibration_of(sums: Floats) -> dict[str, Floats]:
+    means = sums / sums[..., :1]
+    return {"nll": means[..., 1], "brier": means[..., 2], "ece": np.abs(means[..., 3:]).sum(-1)}
+
+
+def calibration_metrics(truth: Integers, calls: Integers, probabilities: Floats) -> dict[str, Floats]:
+    return calibration_of(calibration_terms(truth, calls, probabilities).sum(0))
 
 
 def ranking_metrics(truth: Integers, probabilities: Floats) -> dict[str, Floats]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from numpy.typing import NDArray
 
 from octreview.evaluation import metrics
@@ -46,7 +45,7 @@ def all_figures(scored: Scored) -> dict[str, Floats]:
         **counted_figures(scored.counts, scored.classes),
         **_flat(ranking, scored.classes),
         **{f"macro_{name}": metrics.mean_where_defined(values) for name, values in ranking.items()},
-        **{name: np.array(value) for name, value in calibration.items()},
+        **calibration,
     }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from octreview.evaluation import metrics
 from octreview.evaluation.bootstrap import interval, patient_groups, resampled_confusions
 from octreview.evaluation.metrics import Floats, Integers
+from octreview.evaluation.weighted import resampled_calibration, resampled_ranking
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,17 @@ def summarise(scored: Scored) -> dict[str, Any]:
     counts, resampled = scored.counts, scored.resampled_counts()
     ranking = metrics.ranking_metrics(scored.truth, scored.probabilities)
     by_class = metrics.class_metrics(counts) | ranking
-    resampled_by_class = metrics.class_metrics(resampled)
+    groups = patient_groups(scored.patients)
+    resampled_areas = resampled_ranking(scored.truth, scored.probabilities, groups)
+    resampled_others = resampled_calibration(scored.truth, scored.calls, scored.probabilities, groups) | {
+        f"macro_{name}": metrics.mean_where_defined(values) for name, values in resampled_areas.items()
+    }
+    resampled_by_class = metrics.class_metrics(resampled) | {
+        name: own[: len(resampled)] for name, own in resampled_areas.items()
+    }
+    resampled_overall = metrics.overall_metrics(resampled) | {
+        name: own[: len(resampled)] for name, own in resampled_others.items()
+    }
     overall = {
         **metrics.overall_metrics(counts),
         **{f"macro_{name}": metrics.mean_where_defined(values) for name, values in ranking.items()},
@@ -53,7 +64,7 @@ def summarise(scored: Scored) -> dict[str, Any]:
         "patients": len(set(scored.patients) - {""}),
         "scans_without_patient": list(scored.patients).count(""),
         **{name: defined(value) for name, value in overall.items()},
-        "intervals": {name: interval(values) for name, values in metrics.overall_metrics(resampled).items()},
+        "intervals": {name: interval(values) for name, values in resampled_overall.items()},
         "classes": list(scored.classes),
         "confusion": counts.tolist(),
         "per_class": {

@@ -18,6 +18,13 @@ def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessa
     present(box)
 
 
+def confirm(parent: QWidget, title: str, text: str, action: str, on_yes: Callable[[], object]) -> None:
+    box = QMessageBox(QMessageBox.Icon.Question, title, text, QMessageBox.StandardButton.Cancel, parent)
+    box.addButton(action, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: on_yes())
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    present(box)
+
+
 def ask_text(
     parent: QWidget,
     title: str,
@@ -31,6 +38,7 @@ def ask_text(
     dialog.setComboBoxItems(offered)
     dialog.setWindowTitle(title)
     dialog.setLabelText(question)
+    dialog.resize(360, dialog.sizeHint().height())
     dialog.setTextValue(current)
     dialog.textValueSelected.connect(on_answer)
     present(dialog)
@@ -54,12 +62,14 @@ def ask_table(parent: QWidget, start: Path, on_answer: Callable[[Path], object])
     ask_file(parent, "Choose a table of file, label and patient", start, "Tables (*.csv *.tsv *.txt *.xlsx)", on_answer)
 
 
-def ask_file_name(parent: QWidget, title: str, suggestion: Path, on_answer: Callable[[Path], object]) -> None:
-    dialog = QFileDialog(
-        parent, title, str(suggestion.parent), f"{suggestion.suffix[1:].upper()} files (*{suggestion.suffix})"
-    )
+def ask_file_name(
+    parent: QWidget, title: str, suggestion: Path, suffixes: Sequence[str], on_answer: Callable[[Path], object]
+) -> None:
+    kinds = {f"{suffix[1:].upper()} (*{suffix})": suffix for suffix in suffixes}
+    dialog = QFileDialog(parent, title, str(suggestion.parent), ";;".join(kinds))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suggestion.suffix)
-    dialog.selectFile(suggestion.name)
+    dialog.setDefaultSuffix(suffixes[0])
+    dialog.selectFile(suggestion.name + suffixes[0])
+    dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
     dialog.fileSelected.connect(lambda name: on_answer(Path(name)))
     present(dialog)

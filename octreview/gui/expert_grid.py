@@ -1,5 +1,6 @@
 """The MoE's three stages of four experts."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from numpy.typing import NDArray
@@ -8,21 +9,20 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from octreview.gui.bars import LEFT
-from octreview.gui.theme import ACCENT, BASE, MUTED, RAISED, TEXT
-from octreview.models.experts import EXPERT_KERNELS, EXPERTS, STAGE_CHANNELS
+from octreview.gui.theme import ACCENT, BASE, MUTED, RAISED
+from octreview.models.experts import EXPERTS, STAGE_CHANNELS
 from octreview.reports.figures import probability
 
 STAGES = len(STAGE_CHANNELS)
 
 
 class ExpertGrid(QWidget):
-    """One fraction for each (stage, expert). With `as_path`, each stage's largest is marked and joined to the next."""
+    """A probability for each (stage, expert). Each stage's largest is marked and joined to the next."""
 
-    def __init__(self, as_path: bool) -> None:
+    def __init__(self, kernels: Sequence[tuple[int, int]]) -> None:
         super().__init__()
-        self.kernels: tuple[tuple[int, int], ...] = EXPERT_KERNELS
+        self.kernels = kernels
         self.values: NDArray | None = None
-        self._as_path = as_path
         self.setFixedHeight((EXPERTS + 1) * (self.fontMetrics().height() + 5))
 
     def show_values(self, values: NDArray | None) -> None:
@@ -45,7 +45,7 @@ class ExpertGrid(QWidget):
         def cell(stage: int, expert: int) -> QRectF:
             return slot(stage, expert).adjusted(7, 2, -7, -2)
 
-        path = list(enumerate(self.values.argmax(1).tolist())) if self.values is not None and self._as_path else []
+        path = list(enumerate(self.values.argmax(1).tolist())) if self.values is not None else []
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QColor(MUTED))
@@ -57,7 +57,7 @@ class ExpertGrid(QWidget):
                     chosen = (stage, expert) in path
                     painter.fillRect(cell(stage, expert), QColor(ACCENT if chosen else RAISED))
                     if self.values is not None:
-                        painter.setPen(QColor(BASE if chosen else MUTED if path else TEXT))
+                        painter.setPen(QColor(BASE if chosen else MUTED))
                         painter.drawText(cell(stage, expert), centred, probability(self.values[stage, expert]))
                         painter.setPen(QColor(MUTED))
             painter.setPen(QPen(QColor(ACCENT), 2))

@@ -1,28 +1,36 @@
-"""Exporting predictions and grades from the window."""
+"""Exporting predictions, grades and reports from the window."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from octreview.gui.background import Background
-from octreview.gui.dialogs import ask_file_name, tell
+from octreview.analysis.cohort import Cohort, gather
+from octreview.gui.dialogs import ask_file_name, present, tell
+from octreview.gui.report_dialog import ReportDialog
+from octreview.gui.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.inference.prediction import write_predictions
+from octreview.parallel import Progress
+from octreview.reports.error_files import SUFFIXES, check_report_name, write_report
+from octreview.reports.error_report import Choices, build_report
 from octreview.reports.figures import counted
+from octreview.reports.pages import PAGE_SUFFIXES
+from octreview.reports.patient_summary import write_patient_summary
 from octreview.review.entry import Entry
 from octreview.review.exchange import export_grades
 from octreview.review.grades import GradeBook
 from octreview.review.marks import write_coco
+from octreview.review.pseudonyms import write_key
 from octreview.tables import check_destination
 
 
 class Exports:
-    """Always the whole folder, whatever the list is narrowed to."""
+    """Of the whole folder, whatever the list is narrowed to. Only an error report follows the filter."""
 
-    def __init__(self, parent: QWidget, background: Background, say: Callable[[str], object]) -> None:
-        self._parent, self._background, self._say = parent, background, say
+    def __init__(self, parent: QWidget, workers: Workers, say: Callable[[str], object]) -> None:
+        self._parent, self._workers, self._say = parent, workers, say
         self._folder = Path.home()
 
     def predictions(self, model: int, space: Workspace) -> None:
@@ -38,7 +46,7 @@ class Exports:
 
     def grades(self, space: Workspace) -> None:
         session = space.session
-        only = session.role.reader if session.role.blind else ""  # the file must not unblind its own reader
+        only = session.role.reader if session.role.blind else ""
 
         def write(entries: list[Entry], path: Path) -> str:
             book = GradeBook(session.project, session.folder, session.cache)
@@ -54,17 +62,68 @@ class Exports:
 
         self._export(space, "marks.json", write)
 
+    def key(self, space: Workspace) -> None:
+        def write(entries: list[Entry], path: Path) -> str:
+            return counted(
+                write_key(space.session.project, space.session.folder.root, check_destination(path)), "pseudonym"
+            )
+
+        self._export(space, "key.csv", write)
+
+    def report(self, space: Workspace) -> None:
+        session, question = space.session, space.analysis.question()
+        predictors = [job.predictor for job in session.jobs]
+
+        def write(cohort: Cohort, choices: Choices, path: Path, progress: Progress) -> str:
+            check_report_name(path)
+            report = build_report(cohort, choices, session.folder, session.project, predictors, progress)
+            write_report(path, report, session.folder, predictors[cohort.question.model], progress)
+            return counted(len(report.cases), "error")
+
+        def ask(cohort: Cohort) -> None:
+            if not cohort.entries:
+                tell(self._parent, "Nothing to report", "No scan is scored yet. The Analysis tab says why.")
+                return
+            dialog = ReportDialog(self._parent, cohort)
+            dialog.chosen.connect(lambda choices: self._long("errors", SUFFIXES, partial(write, cohort, choices)))
+            present(dialog)
+
+        if space.is_listed():
+            self._workers.other.run(lambda: gather(question()), ask, partial(tell, self._parent, "Nothing to report"))
+
+    def patient_summary(self, space: Workspace) -> None:
+        session, current = space.session, space.scans.current
+        patient, everything = "" if current is None else session.entries[current].scan.patient, session.entries.copy()
+
+        def write(path: Path, progress: Progress) -> str:
+            write_patient_summary(
+                path, patient, everything, session.folder, [job.predictor for job in session.jobs], progress
+            )
+            return "the summary"
+
+        if not patient:
+            tell(self._parent, "Whose summary?", "This scan has no patient. File > About this folder can give it one.")
+        elif space.is_listed():
+            self._long("summary", PAGE_SUFFIXES, write)
+
+    def _long(self, name: str, suffixes: Sequence[str], write: Callable[[Path, Progress], str]) -> None:
+        def start(path: Path) -> None:
+            self._folder = path.parent
+            self._workers.long.run(
+                "Export", partial(write, path), lambda written: self._say(f"Exported {written} to {path.name}.")
+            )
+
+        ask_file_name(self._parent, f"Export {name}", self._folder / name, suffixes, start)
+
     def _export(self, space: Workspace, what: str, write: Callable[[list[Entry], Path], str]) -> None:
         def start(path: Path) -> None:
             self._folder = path.parent
-            entries = space.session.entries.copy()
-            self._background.run(
-                lambda: write(entries, path),
+            self._workers.other.run(
+                partial(write, space.session.entries.copy(), path),
                 lambda written: self._say(f"Exported {written} to {path.name}."),
                 partial(tell, self._parent, "Nothing was exported"),
             )
 
-        if space.session.finding:
-            tell(self._parent, "Nothing was exported", "Scans are still being found. Export once the list is whole.")
-        else:
-            ask_file_name(self._parent, f"Export {Path(what).stem}", self._folder / what, start)
+        if space.is_listed():
+            name = Path(what)
+            ask_file_name(self._parent, f"Export {name.stem}", self._folder / name.stem, [name.suffix], start)

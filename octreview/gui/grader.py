@@ -102,7 +102,7 @@ class Grader(QObject):
     def _changes(self, readings: Mapping[int, Reading], kind: str, value: str) -> Step:
         step = []
         for index, reading in readings.items():
-            after = self._session.new_record(index, reading, kind, value, self._scans.table.worklist.name)
+            after = self._session.new_record(index, reading, kind, value, self._scans.controls.words())
             before = self._session.entries[index].work.record(after.reader, kind) or replace(after, value="")
             if before.value != value:
                 step.append(Change(index, before, after))
@@ -162,7 +162,15 @@ class Grader(QObject):
             return
         # An adjudication that is put back may be someone else's, but putting it back is this reader's act.
         reader = self._session.role.reader
-        step = [Change(each.index, each.after, replace(each.before, time=now(), reader=reader)) for each in source[-1]]
+        step = [
+            Change(each.index, each.after, replace(each.before, time=now(), reader=reader))
+            for each in source[-1]
+            if self._session.entries[each.index].work.value(reader, each.after.kind) == each.after.value
+        ]
+        if not step:
+            source.pop()
+            self.said.emit("Left as it is: it has since been changed elsewhere.")
+            return
 
         def reverted() -> None:
             source.pop()

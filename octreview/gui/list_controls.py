@@ -1,13 +1,16 @@
 """Above the list: the worklist, and the filters that narrow it."""
 
+import re
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
 from octreview.gui.theme import label, narrow_combo, row
+from octreview.reports.figures import joined
 from octreview.review import filters
 from octreview.review.place import Place
 from octreview.review.session import Session
-from octreview.review.worklists import AUDIT, Keeps, Worklist, audit_sample, worklists
+from octreview.review.worklists import AUDIT, EVERYTHING, Keeps, Worklist, audit_sample, worklists
 
 
 class ListControls(QWidget):
@@ -20,9 +23,7 @@ class ListControls(QWidget):
         self._standard = self._worklists = worklists(session)
         self._classes: dict[str, Keeps] = {}
         self._routed = next((model for model, card in enumerate(session.cards) if card.network.kind == "moe"), None)
-        self.search = QLineEdit(
-            placeholderText="Find a number" if blind else "Find a name or patient", clearButtonEnabled=True
-        )
+        self.search = QLineEdit(placeholderText="Find" if blind else "Find a name or patient", clearButtonEnabled=True)
         self.worklist, self.of_class = narrow_combo("Worklist", 16), narrow_combo("Class", 10)
         self.confidence, self.path = narrow_combo("Confidence", 9), QLineEdit(placeholderText="Path 2-*-1")
         self.sample_size, self.seed = QSpinBox(minimum=1, maximum=10**6), QSpinBox(maximum=10**6)
@@ -38,6 +39,7 @@ class ListControls(QWidget):
             box.setValue(value)
             box.setKeyboardTracking(False)
             box.valueChanged.connect(self.changed)
+            box.lineEdit().returnPressed.connect(self.chosen)
         self.offer_classes()
 
         self._sample = QWidget()
@@ -82,9 +84,24 @@ class ListControls(QWidget):
         return worklist, filters.all_of(worklist.keeps, *narrowing)
 
     @property
+    def passing(self) -> bool:
+        return self.worklist.currentIndex() >= len(self._standard)
+
+    def words(self) -> str:
+        """Without what was typed in the search box, which may be a patient's name."""
+        chosen = (box.currentText() for box in (self.of_class, self.confidence) if box.currentIndex())
+        path = "-".join(re.findall(r"[0-9*?]", self.path.text()))
+        searched = self.search.text().strip() and "one search by name or patient"
+        return joined(self.worklist.currentText(), *chosen, path and f"path {path}", searched, by=", ")
+
+    @property
     def narrowed(self) -> bool:
         boxes: tuple[QComboBox, ...] = (self.worklist, self.of_class, self.confidence)
         return any(box.currentIndex() for box in boxes) or bool(self.search.text() or self.path.text())
+
+    def back_out(self) -> None:
+        """A reader's worklist stays, so that one Esc too many cannot take them out of their sample."""
+        self.show_only(EVERYTHING if self.passing else self._standard[self.worklist.currentIndex()])
 
     def show_only(self, worklist: Worklist) -> None:
         """With no filter. One that is not on offer, such as a cell of the confusion matrix, is until the next."""

@@ -39,6 +39,8 @@ class MarkEditor(QObject):
             self.changed.emit()
 
     def choose_tool(self, tool: Shape | None) -> None:
+        if tool != self.tool:
+            self.finish()
         self.tool, self.draft, self.selected = tool, [], ""
         self.changed.emit()
 

@@ -100,7 +100,11 @@ class Menus:
                 text, "" if model else "Ctrl+E", partial(window.exports.predictions, model), self._unblinded
             )
         self._for_folder("Export &grades…", "Ctrl+Shift+E", window.exports.grades)
-        self._for_folder("Export mar&ks as COCO JSON…", "", window.exports.marks)
+        self._for_folder("Export mar&ks as COCO JSON…", "", window.exports.marks, self._unblinded)
+        self._menu.addSeparator()
+        self._for_folder("Error &report…", "Ctrl+R", window.exports.report, self._unblinded)
+        self._for_folder("Summary of this &patient…", "Ctrl+P", window.exports.patient_summary, self._unblinded)
+        self._for_folder("Export the key to the pseudonyms…", "", window.exports.key, self._unblinded)
         self._menu.addSeparator()
         self._add("&Quit", "Ctrl+Q", window.close)
 
@@ -121,7 +125,8 @@ class Menus:
         self._for_folder("Filter by c&lass", "Ctrl+K", lambda space: space.scans.controls.of_class.showPopup())
         self._for_folder("&Find", "Ctrl+F", lambda space: space.scans.start_search())
         self._for_folder("Only this patient", "P", lambda space: space.scans.show_patient(), self._unblinded)
-        self._for_folder("Back, or show &all scans", "Esc", Workspace.back_out)
+        self._for_folder("Most similar scans", "L", Workspace.show_similar, self._scan_in_sight, self._unblinded)
+        self._for_folder("B&ack, or clear the filters", "Esc", Workspace.back_out)
         self._for_folder("&Cancel or resume classifying", "Ctrl+.", lambda space: space.progress.cancel_or_resume())
 
     def _marks(self) -> None:
@@ -165,7 +170,7 @@ class Menus:
     def _readers(self) -> None:
         window, readers = self._window, self._window.readers
         self._add("Change &reader…", "", window.ask_reader)
-        self.blind = self._add("&Blinded reading", "", lambda: window.change_role(blind=not window.role.blind))
+        self.blind = self._add("&Blinded reading", "", window.toggle_blinding)
         self.adjudicating = self._add(
             "A&djudicate", "", lambda: window.change_role(adjudicating=not window.role.adjudicating)
         )

@@ -40,7 +40,7 @@ class Notes(QWidget):
         self.flag = toggle_button("⚑ Flag", "Flag for a second look (X)")
         self.note = NoteField(placeholderText="A note (N); Enter saves it")
         self.note.setAccessibleName("Note")
-        self.others = label(wrap=False)
+        self.others = label(role="title" * session.role.adjudicating, wrap=False)
         self.others.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.others.setWordWrap(session.role.adjudicating)
         layout = QVBoxLayout(self)
@@ -55,6 +55,8 @@ class Notes(QWidget):
         role = self._session.role
         if shown is None or self._shown is None or shown[1] is not self._shown[1]:
             self.save_note()  # to the scan that it was typed for
+            if self._shown and self.note.hasFocus():
+                self.note.left.emit()  # or grade keys would be typed into the next scan's
         self._shown = shown
         entry = self._session.entries[shown[0]] if shown else None
         self.setEnabled(entry is not None)

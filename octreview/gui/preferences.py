@@ -9,6 +9,8 @@ from PySide6.QtCore import QSettings
 
 from octreview.errors import UserError
 from octreview.models.saved import STARTERS, SavedModel
+from octreview.review.record import now
+from octreview.review.session import Role
 from octreview.storage import data_folder
 
 LOST_MODEL = "A model that you chose has been moved or damaged. File > Use another model finds it again."
@@ -24,15 +26,17 @@ class Preferences:
         except (KeyError, OSError):  # containers often run under a user id with no name
             return "reader"
 
-    def blind(self, reader: str) -> bool:
-        """A blinded reader stays so, or the next start would show them what was hidden."""
-        return reader in self._get("blinded", [])
-
-    def set_reader(self, reader: str) -> None:
+    def role(self, reader: str, blind: bool, adjudicating: bool = False) -> Role:
+        """Remembers it. A blinded reader stays so, or the next start would show them what was hidden."""
+        blinded = self._get("blinded since", {})
+        since = blinded.pop(reader, "") or now()
         self._settings.setValue("reader", reader)
+        # The list of disagreements tells a reader something about their earlier grades.
+        self._set("blinded since", blinded | ({reader: "" if adjudicating else since} if blind else {}))
+        return Role(reader, blind, adjudicating, since if blind else "")
 
-    def set_blind(self, reader: str, blind: bool) -> None:
-        self._set("blinded", [*(each for each in self._get("blinded", []) if each != reader), *[reader] * blind])
+    def blind(self, reader: str) -> bool:
+        return reader in self._get("blinded since", {})
 
     def models(self) -> tuple[list[SavedModel], str]:
         """With the cause, if they had to give way to the starters."""

@@ -29,7 +29,7 @@ class ReadersMenu:
             dialogs.present(TableDialog(space, "Agreement", agreement_notes(result), agreement_table(result), *buttons))
 
         session = space.session
-        if self._is_listed(space):
+        if space.is_listed():
             measure = partial(measure_agreement, session.entries.copy(), session.cards, session.class_maps)
             self._workers.other.run(measure, show, self._complaint("Agreement"), space)
 
@@ -68,16 +68,11 @@ class ReadersMenu:
             return merge_summary(import_grades(book, [entry.scan for entry in session.entries], path))
 
         def start(path: Path) -> None:
-            done = partial(dialogs.tell, self._parent, f"Merged {path.name}", icon=QMessageBox.Icon.NoIcon)
+            done = partial(dialogs.tell, self._parent, "Merged", icon=QMessageBox.Icon.NoIcon)
             self._workers.saving.run(partial(merge, path), done, self._complaint("Nothing was merged"))
 
-        if self._is_listed(space):
+        if space.is_listed():
             dialogs.ask_file(self._parent, "Merge a grades file", Path.home(), "Tables (*.csv *.xlsx)", start)
-
-    def _is_listed(self, space: Workspace) -> bool:
-        if space.session.finding:
-            dialogs.tell(self._parent, "Not yet", "Scans are still being found. Try again once the list is whole.")
-        return not space.session.finding
 
     def _complaint(self, title: str) -> Callable[[str], object]:
         return partial(dialogs.tell, self._parent, title)

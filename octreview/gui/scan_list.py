@@ -1,5 +1,7 @@
 """The left panel: the list of scans, and which of them is current."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QHeaderView, QTableView, QVBoxLayout, QWidget
@@ -8,6 +10,7 @@ from octreview.gui.list_controls import ListControls
 from octreview.gui.scan_table import FIRST_MODEL_COLUMN, LABEL_COLUMN, NAME_COLUMN, ScanTable
 from octreview.gui.theme import label, link_button, row
 from octreview.reports.figures import counted
+from octreview.review.entry import Entry
 from octreview.review.filters import PATIENT
 from octreview.review.groups import group_key
 from octreview.review.place import Place
@@ -44,7 +47,7 @@ class ScanList(QWidget):
         self.view.selectionModel().currentRowChanged.connect(self._on_row)
         self.view.clicked.connect(self._on_row)  # the row may be current already, with a slice beside it on screen
         self.view.verticalScrollBar().valueChanged.connect(self.scrolled)
-        self.table.show_worklist(*self.controls.choice())
+        self._apply_choice()
         self._show_count()
 
     def _make_view(self) -> QTableView:
@@ -76,6 +79,16 @@ class ScanList(QWidget):
     def returning(self) -> bool:
         return self._last_lot is not None
 
+    def _apply_choice(self) -> None:
+        worklist, keeps = self.controls.choice()
+        self.table.show_worklist(worklist, keeps)
+        if not self.controls.passing:
+            self._followed = (self.controls.words(), keeps)
+
+    def followed(self) -> tuple[str, Callable[[Entry], bool]]:
+        """The filter that the Analysis tab follows. A list opened from that tab does not narrow it further."""
+        return self._followed
+
     def place(self) -> Place:
         lot = self._last_lot if self.current is None else self.table.entries[self.current].lot
         sample = (self.controls.sample_size.value(), self.controls.seed.value())
@@ -86,6 +99,8 @@ class ScanList(QWidget):
         self.view.setColumnHidden(LABEL_COLUMN, not self._session.labels)
         if not changed.isdisjoint(self.visible()):
             self.view.viewport().update()
+        if self.current in changed and self.current != self.neighbour(0):
+            self.select(self.current)  # a slice beside the list's scan may have joined the list
         if self.returning:
             self._return(changed)
         if self.current is None and self.table.rows and not self.returning:
@@ -95,7 +110,7 @@ class ScanList(QWidget):
     def on_listed(self) -> None:
         self.controls.offer_classes()
         if self.table.worklist.name == AUDIT.name:
-            self.table.show_worklist(*self.controls.choice())
+            self._apply_choice()
         self.update_entries(set())
 
     def _return(self, changed: set[int]) -> None:
@@ -160,7 +175,7 @@ class ScanList(QWidget):
 
     def _on_choice(self) -> None:
         before, self._last_lot = self.table.worklist, None
-        self.table.show_worklist(*self.controls.choice())
+        self._apply_choice()
         from_the_top = self.table.worklist.name != before.name and self.table.worklist not in (EVERYTHING, BY_PATIENT)
         if self.table.rows:
             self.select_row(0 if from_the_top or self.current is None else self.table.row_of(self.current) or 0)

@@ -61,7 +61,9 @@ class SecondScan(QWidget):
             self.viewer.editor.show_marks(*marks_of(entry.work, self._session.role.reader))
             self.viewer.canvas.viewport().update()
             what = "Other visit:" if self.following else "Pinned:"
-            self.caption.setText(joined(what, entry.scan.date, entry.scan.eye, entry.title.rpartition("/")[2]))
+            self.caption.setText(
+                joined(what, entry.scan.patient, entry.scan.date, entry.scan.eye, entry.title.rpartition("/")[2])
+            )
         elif self.index is None or reading is not None:
             self.caption.setText(" ")
             self.viewer.show_message("It cannot be read." if reading else "No other visit of this eye is known.")

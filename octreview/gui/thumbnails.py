@@ -105,7 +105,7 @@ class Thumbnails(QAbstractScrollArea):
             painter.setPen(QColor(WARNING))
             painter.drawText(picture, Qt.AlignmentFlag.AlignCenter, "unreadable")
         painter.setPen(QColor(TEXT if index in self.selected else MUTED))
-        painter.drawText(caption, LEFT, entry.alias or (entry.call(0) and f"says {entry.call(0)}"))
+        painter.drawText(caption, LEFT, entry.alias or (entry.call(0) and f"Call: {entry.call(0)}"))
         painter.setPen(class_colour(entry.grade) if entry.grade else QColor(WARNING))
         painter.drawText(caption, RIGHT, joined(flag_sign(entry), entry.grade[:7]))
         if index == self._scans.current:

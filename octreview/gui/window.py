@@ -40,6 +40,10 @@ from octreview.scans.layout import Layout
 from octreview.storage import cache_folder, data_folder
 
 NOTICE_MS, WAIT_FOR_SAVE_MS = 10_000, 20
+UNBLINDING = (
+    "Labels, predictions and other readers' grades will show. A grade that you change afterwards is not recorded as "
+    "blind."
+)
 TRAINING = TABS.index("Training")
 
 
@@ -48,8 +52,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self._options, self._preferences = options, Preferences()
         reader = options.reader or self._preferences.reader()
-        self.role = Role(reader, options.blind or self._preferences.blind(reader))
-        self._preferences.set_blind(reader, self.role.blind)
+        self.role = self._preferences.role(reader, options.blind or self._preferences.blind(reader))
         self.workspace: Workspace | None = None
         self._cache = Cache()
         models, lost = (options.models, "") if options.models else self._preferences.models()
@@ -58,7 +61,7 @@ class MainWindow(QMainWindow):
         self._reopen: Callable[[], None] = lambda: None
         self._closed, self._project_path, self._failures = False, options.project, 0
         self._workers = Workers(self)
-        self.exports = Exports(self, self._workers.other, self._say)
+        self.exports = Exports(self, self._workers, self._say)
         self.readers = ReadersMenu(self, self._workers, partial(self.change_role, adjudicating=True))
         self._lay_out()
         self.menus = Menus(self)
@@ -131,17 +134,23 @@ class MainWindow(QMainWindow):
         def change(typed: str) -> None:
             # In another letter case, or with a stray space, it is the same person.
             if name := next((each for each in known if each.casefold() == typed.strip().casefold()), typed.strip()):
-                self._preferences.set_reader(name)
                 self.change_role(
                     reader=name, blind=self.role.blind or self._preferences.blind(name), adjudicating=False
                 )
 
         dialogs.ask_text(self, "Change reader", "Grade under the name:", self.role.reader, change, known)
 
+    def toggle_blinding(self) -> None:
+        self._refresh_menus()  # the tick follows the role, not the click
+        if self.role.blind:
+            dialogs.confirm(self, "End blinded reading", UNBLINDING, "&Show all", lambda: self.change_role(blind=False))
+        else:
+            self.change_role(blind=True)
+
     def change_role(self, **changes: Any) -> None:
         def change() -> None:
-            self.role = replace(self.role, **changes)
-            self._preferences.set_blind(self.role.reader, self.role.blind)
+            wanted = replace(self.role, **changes)
+            self.role = self._preferences.role(wanted.reader, wanted.blind, wanted.adjudicating)
             if self.workspace and self.role.blind:
                 self.workspace.hide()  # now, not once the folder has opened again
             self.tabs.setCurrentIndex(0)
@@ -208,6 +217,7 @@ class MainWindow(QMainWindow):
     def _has_unsaved_work(self) -> bool:
         if self.workspace:
             self.workspace.review.notes.save_note()
+            self.workspace.review.viewer.editor.finish()
         return self.workspace is not None and self.workspace.grader.unsaved
 
     def _on_failure(self, title: str, message: str) -> None:
@@ -246,6 +256,7 @@ class MainWindow(QMainWindow):
         self._sessions = [*(each for each in self._sessions if each.running), session]
         self.workspace = space = Workspace(session, place, synthetic, self._workers)
         space.failed.connect(self._on_failure)
+        space.analysis.report_asked.connect(partial(self.exports.report, space))
         space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
         space.review.viewer.editor.changed.connect(self._refresh_menus)
         self.folder_strip.clear()
@@ -306,6 +317,7 @@ class MainWindow(QMainWindow):
             return
         self._closed = True
         self.training.monitor.stop()
+        self._workers.long.cancel()
         if self.workspace:
             self.workspace.stop()
 

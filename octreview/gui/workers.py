@@ -1,16 +1,20 @@
 """The window's threads. They are separate so that neither a long export nor a slow file holds up a grade."""
 
-from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
 
 from octreview.gui.background import Background
 from octreview.gui.download import Downloader
+from octreview.gui.long_task import LongTasks
 
 
 class Workers:
-    def __init__(self, parent: QObject) -> None:
-        self.reading, self.saving, self.pictures, self.overlays, self.other = (Background(parent) for _ in range(5))
-        self.downloader = Downloader(parent)
+    def __init__(self, window: QWidget) -> None:
+        self.reading, self.saving, self.other = (Background(window) for _ in range(3))
+        self.pictures, self.overlays, self.analysis = (Background(window) for _ in range(3))
+        self.long = LongTasks(window)
+        self.downloader = Downloader(window)
 
     def join(self) -> None:
-        for each in (self.saving, self.other, self.reading, self.pictures, self.overlays, self.downloader):
+        for each in (self.long, self.saving, self.other, self.reading, self.pictures, self.overlays, self.analysis):
             each.join()
+        self.downloader.join()

@@ -27,8 +27,7 @@ class Workings(QWidget):
 
 class ExpertPath(Workings):
     def __init__(self, spec: MoESpec) -> None:
-        self.heading, self.grid = label(role="heading"), ExpertGrid(as_path=True)
-        self.grid.kernels = spec.kernels
+        self.heading, self.grid = label(role="heading"), ExpertGrid(spec.kernels)
         meaning = "Which filters ran" if spec.top_k == 1 else "Each stage also ran its second best"
         super().__init__(self.heading, self.grid, label(f"{meaning}; not a clinical explanation.", "muted"))
 

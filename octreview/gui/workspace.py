@@ -6,9 +6,12 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
-from octreview.gui.analysis_tab import AnalysisTab
+from octreview.analysis.cohort import Subset
+from octreview.analysis.embeddings import most_similar
+from octreview.gui.analysis.tab import AnalysisTab
 from octreview.gui.background import message_of
 from octreview.gui.current_scan import CurrentScan
+from octreview.gui.dialogs import tell
 from octreview.gui.grade_panel import HINT
 from octreview.gui.grader import Grader
 from octreview.gui.progress_strip import ProgressStrip
@@ -19,7 +22,7 @@ from octreview.gui.workers import Workers
 from octreview.review.place import Place, save_place
 from octreview.review.record import Record
 from octreview.review.session import Session
-from octreview.review.worklists import Worklist
+from octreview.review.worklists import in_order
 
 TICK_MS, NEWS_MS, BACKUP_MS = 40, 1500, 10 * 60_000
 SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works and say nothing about its accuracy."
@@ -36,7 +39,7 @@ class Workspace(QWidget):
         self.current = CurrentScan(session, workers.reading)
         self.review = ReviewTab(session, self.scans, self.current, workers)
         self.grader = Grader(session, self.scans, self.current, workers.saving)
-        self.analysis = AnalysisTab(session, workers.other)
+        self.analysis = AnalysisTab(session, self.scans, workers)
         self.progress = ProgressStrip(session)
         self.banner = label(SYNTHETIC, "banner")
         self.tabs = QStackedWidget()
@@ -64,7 +67,8 @@ class Workspace(QWidget):
         self.review.annotated.connect(self.grader.annotate)
         self.grader.said.connect(self._on_grader_said)
         self.grader.failed.connect(partial(self.failed.emit, "That was not saved"))
-        self.analysis.cell_opened.connect(self.show_only)
+        self.analysis.opened.connect(self.show_only)
+        self.analysis.similar_asked.connect(self.show_similar)
         self.tabs.currentChanged.connect(self.take_focus)
         self._state: object = None
         self._fetching = False
@@ -107,18 +111,35 @@ class Workspace(QWidget):
         elif not review.second.isHidden():
             review.compare(review.second.following)
         else:
-            self.scans.clear_filter()
+            self.scans.controls.back_out()
 
-    def show_only(self, worklist: Worklist) -> None:
-        self.tabs.setCurrentWidget(self.review)
-        self.scans.controls.show_only(worklist)
-        self.scans.select_row(0)
+    def is_listed(self) -> bool:
+        """Says so if not."""
+        if self.session.finding:
+            tell(self, "Not yet", "Scans are still being found. Try again once the list is whole.")
+        return not self.session.finding
+
+    def show_only(self, subset: Subset) -> None:
+        if subset.entries:
+            self.tabs.setCurrentWidget(self.review)
+            self.scans.controls.show_only(in_order(*subset))
+            self.scans.select_row(0)
+
+    def show_similar(self) -> None:
+        model, entries, current = self.analysis.model.currentIndex(), self.session.entries.copy(), self.scans.current
+        if current is None or model not in entries[current].predictions:
+            tell(self, "Most similar scans", "Choose a scan that has been classified.")
+            return
+        find = partial(most_similar, entries[current], entries, model)
+        self._workers.other.run(
+            find, lambda found: self.show_only(Subset("Most similar, of other patients", found)), str, self
+        )
 
     def take_focus(self) -> None:
         if self.tabs.currentWidget() is self.review:
             self.review.take_focus()
         else:
-            self.analysis.matrix.setFocus()
+            self.analysis.take_focus()
 
     def _grade(self, grade: str) -> None:
         self.review.take_focus()  # back from a text field, where digits would be typed instead
@@ -126,6 +147,7 @@ class Workspace(QWidget):
             self.grader.grade_many(self.review.thumbnails.chosen(), grade)
             self.review.thumbnails.deselect()
         elif grade or not self.review.viewer.editor.delete():
+            self.review.viewer.editor.finish()
             self.grader.grade(grade)
 
     def _tick(self) -> None:
@@ -170,6 +192,7 @@ class Workspace(QWidget):
         self._workers.other.run(self.session.project.back_up, str, str)
 
     def _on_selection(self) -> None:
+        self.review.viewer.editor.finish()  # a polygon in hand is kept, on the scan that it was drawn on
         self.current.show(self.scans.current, self.scans.neighbour(1))
         self._prioritise()
 

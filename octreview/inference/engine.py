@@ -1,7 +1,10 @@
 """A loaded model on its device: pixels in, probabilities out."""
 
+from functools import cache
+
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -16,6 +19,7 @@ from octreview.scans.depth import Pixels
 
 # Where a class or an expert leads by less than this in log-probability, rounding could have made the choice.
 CLOSE_CALL = 0.5
+EMBEDDING = 128
 
 
 class Engine:
@@ -34,7 +38,8 @@ class Engine:
 
     @torch.inference_mode()
     def run(self, pixels: Pixels) -> NDArray[np.float32]:
-        """A row a scan: its class probabilities, then any routing probabilities. Meant for one thread a core."""
+        """A row a scan: its class probabilities, any routing probabilities, and its embedding.
+        Meant for one thread a core."""
         with claim(self._device):
             grey = as_input(torch.from_numpy(pixels).to(self._device))
             values, lead = _answers(self._quick or self._precise, grey)
@@ -54,5 +59,13 @@ class Engine:
 
 def _answers(network: Network, grey: Tensor) -> tuple[Tensor, Tensor]:
     output = network(grey)
+    assert output.pooled is not None
+    embedding = F.normalize(output.pooled @ _projection(output.pooled.shape[1], grey.device))
     routes = [] if output.routes is None else [output.routes.flatten(1)]
-    return torch.cat([output.logits.softmax(1), *routes], 1), network.narrowest_lead(output)
+    return torch.cat([output.logits.softmax(1), *routes, embedding], 1), network.narrowest_lead(output)
+
+
+@cache
+def _projection(width: int, device: torch.device) -> Tensor:
+    """A fixed random one, which keeps distances while it cuts a scan's features down to a size worth caching."""
+    return torch.from_numpy(np.random.RandomState(0).standard_normal((width, EMBEDDING))).float().to(device)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.models.card import Card
-from octreview.models.experts import EXPERTS
+from octreview.models.experts import EXPERTS, STAGE_CHANNELS
 from octreview.scans.scan import NORMAL, SCAN_COLUMNS, Scan, status_of
 from octreview.tables import write_table
 
@@ -34,14 +34,21 @@ def stage_probabilities(probabilities: NDArray, classes: Sequence[str]) -> tuple
 class Prediction:
     call: str
     confidence: float  # the probability of the call
-    values: NDArray[np.float32]  # what the network gave: class probabilities, then any routing probabilities
+    values: NDArray[np.float32]  # what the network gave: class probabilities, any routing ones, an embedding
     class_count: int
+    stages: int  # of experts
 
     @classmethod
     def of(cls, values: NDArray[np.float32], card: Card) -> "Prediction":
         probabilities = values[: len(card.classes)]
         call = staged_call(probabilities, card.classes) if card.staged else int(probabilities.argmax())
-        return cls(card.classes[call], float(values[call]), values, len(card.classes))
+        return cls(
+            card.classes[call],
+            float(values[call]),
+            values,
+            len(card.classes),
+            len(STAGE_CHANNELS) * (card.network.kind == "moe"),
+        )
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
@@ -50,7 +57,12 @@ class Prediction:
     @property
     def routes(self) -> NDArray[np.float32]:
         """(stages, experts); no rows for a network without experts."""
-        return self.values[self.class_count :].reshape(-1, EXPERTS)
+        return self.values[self.class_count : self.class_count + self.stages * EXPERTS].reshape(-1, EXPERTS)
+
+    @property
+    def embedding(self) -> NDArray[np.float32]:
+        """Of unit length."""
+        return self.values[self.class_count + self.stages * EXPERTS :]
 
     @property
     def experts(self) -> str:

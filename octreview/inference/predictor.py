@@ -94,4 +94,4 @@ class Predictor:
         return outcomes
 
     def _key(self, scan: Scan, digest: str) -> str:
-        return f"prediction {self.model.identity} {self._exact} {PREPROCESSING_VERSION} {digest} {scan.frame}"
+        return f"answer {self.model.identity} {self._exact} {PREPROCESSING_VERSION} {digest} {scan.frame}"

@@ -78,6 +78,13 @@ class Subset(Strict):
     patients: int | None  # None where the scans name no patient
 
 
+class Source(Strict):
+    """The patients of one set of training scans. `models.seen` says how they are hidden."""
+
+    locks: dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]
+    patients: list[str]
+
+
 class Card(Strict):
     format: int = FORMAT
     name: str
@@ -94,6 +101,7 @@ class Card(Strict):
     test: dict[str, Estimate] = {}
     # The scans it was trained or selected on, as `seen_key` gives them.
     seen: Annotated[frozenset[str], PlainSerializer(sorted, list[str])] = frozenset()
+    sources: list[Source] = []  # its own, and those of the models that it was fine-tuned from
 
     def has_seen(self, digest: str, frame: int) -> bool:
         return seen_key(digest) in self.seen or seen_key(digest, frame) in self.seen

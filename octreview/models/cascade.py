@@ -63,4 +63,5 @@ class Cascade(Network):
         return self.heads(self.scaler(pooled))
 
     def forward(self, grey: Tensor) -> Output:
-        return Output(self.classify(self.features(grey)))
+        scaled = self.scaler(self.features(grey))
+        return Output(self.heads(scaled), pooled=scaled)

@@ -15,4 +15,6 @@ class Cnn(Network):
         return paired(super().classify(pooled))
 
     def forward(self, grey: Tensor) -> Output:
-        return Output(paired(self.backbone(self.to_rgb(grey))))
+        features = self.feature_maps(grey)[0]
+        pooled = features.flatten(2).mean(2) if features.ndim == 4 else features.mean(1)  # a transformer's are tokens
+        return Output(paired(self.backbone.forward_head(features)), pooled=pooled)

@@ -126,7 +126,7 @@ class MoE(Network):
 
     def forward(self, grey: Tensor) -> Output:
         features, routes = self._route(grey)
-        return Output(self.backbone.fc(features.mean((2, 3))), routes)
+        return Output(self.backbone.fc(pooled := features.mean((2, 3))), routes, pooled)
 
     def feature_maps(self, grey: Tensor) -> list[Tensor]:
         return [self._route(grey)[0]]

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 class Output(NamedTuple):
     logits: Tensor  # (scans, classes)
     routes: Tensor | None = None  # routing probabilities, (scans, stages, experts)
+    pooled: Tensor | None = None  # what the classifier read
 
 
 class GreyToRgb(nn.Module):

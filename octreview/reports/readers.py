@@ -27,7 +27,7 @@ def agreement_notes(agreement: Agreement) -> str:
     return joined(
         f"Readers disagree on {counted(agreement.disputed, 'scan')}; {agreement.undecided:,} not yet adjudicated.",
         "Intervals come from resampling patients. A model's rows leave out grades that are not among its classes",
-        f"and the {counted(agreement.seen, 'scan')} that a model learned from."
+        f"and the {counted(agreement.seen, 'scan')} of patients that a model learned from."
         if agreement.seen
         else "and unclassified scans.",
     )
@@ -40,7 +40,8 @@ def merge_summary(merged: Merged) -> str:
         merged.first_unmatched
         and f"The first of those is {merged.first_unmatched}; its scan is missing or has changed."
     )
-    return joined(f"{counted(merged.rows.total(), 'row')}: {outcome}.", unmatched)
+    readers = merged.readers and f"They are by {', '.join(merged.readers)}."
+    return joined(f"{counted(merged.rows.total(), 'row')}: {outcome}.", unmatched, readers)
 
 
 def history_rows(histories: Iterable[tuple[str, Sequence[Record]]]) -> Rows:

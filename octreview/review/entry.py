@@ -1,9 +1,12 @@
 """What is known about one scan of an open folder."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from octreview.inference.prediction import Outcome, Prediction
+from octreview.models.card import Card
+from octreview.models.seen import seen_by
 from octreview.review.record import NO_WORK, Work
 from octreview.scans.scan import Scan
 
@@ -36,3 +39,9 @@ class Entry:
 
     def outcome(self, model: int) -> Outcome:
         return Outcome(self.scan, self.digest, self.predictions.get(model), self.problem)
+
+
+def seen_entries(card: Card, everything: Sequence[Entry]) -> set[Entry]:
+    """Of a whole folder: those that the model learned from, and the others of the same patients."""
+    flags = seen_by(card, [entry.scan for entry in everything], [entry.digest for entry in everything])
+    return {entry for entry, own in zip(everything, flags, strict=True) if own}

@@ -1,5 +1,6 @@
 """The grades file, by which readers on different computers bring their work together."""
 
+import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,20 +33,26 @@ IMPORTED = "imported"  # in place of the worklist, on annotations
 FIRST_EXPORT = ("", "first export")
 
 
-def export_grades(book: GradeBook, scans: Sequence[Scan], path: Path, only_reader: str = "") -> int:
-    """A row for each reader's work on each scan. Gives the number of grades."""
+def export_grades(book: GradeBook, scans: Sequence[Scan], path: Path, blinded_reader: str = "") -> int:
+    """A row for each reader's work on each scan. Gives the number of grades. A blinded reader's file must not unblind
+    them, so it holds their rows alone, with codes for paths."""
     first_export = book.project.setting(*FIRST_EXPORT)
     rows = [
-        row
+        row | {"path": _coded(scan)} if blinded_reader else row
         for scan, standing in zip(scans, book.standing(scans), strict=True)
         for row in _rows(scan, standing, first_export)
-        if only_reader in ("", row["reader"])
+        if blinded_reader in ("", row["reader"])
     ]
     write_table(path, GRADE_COLUMNS, ([row.get(name, "") for name in GRADE_COLUMNS] for row in rows))
     if rows and not first_export:
         with suppress(UserError):  # nothing can be taken back in a project that cannot be written
             book.project.set_setting(*FIRST_EXPORT, now())
     return sum(bool(row.get("grade")) for row in rows)
+
+
+def _coded(scan: Scan) -> str:
+    """It still tells identical files apart."""
+    return "blinded-" + hashlib.sha256(storable(scan.path).encode()).hexdigest()[:12]
 
 
 def _rows(scan: Scan, standing: Standing, first_export: str) -> Iterator[dict[str, object]]:
@@ -81,6 +88,7 @@ def _rows(scan: Scan, standing: Standing, first_export: str) -> Iterator[dict[st
 class Merged:
     rows: Counter[str]  # by what became of them
     first_unmatched: str
+    readers: list[str]
 
 
 ADDED, KNOWN, NEWER_HERE, UNMATCHED = "added", "already here", "changed here since", "naming no scan in this folder"
@@ -121,7 +129,7 @@ def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path) -> Merged:
         book.project.add(*records)
         book.project.back_up()
     unmatched = next((row.place for row, found in zip(rows, matched, strict=True) if found is None), "")
-    return Merged(outcomes, unmatched)
+    return Merged(outcomes, unmatched, sorted({row.cells["reader"] for row in rows}))
 
 
 def _grade(row: Row, blank: Record, classes: set[str]) -> Record:
@@ -223,8 +231,9 @@ class _Matcher:
             self._by_content = defaultdict(list)
             for scan, digest in zip(self._scans, self._digests(self._scans), strict=True):
                 self._by_content[digest, scan.frame].append(scan)
-        alike = self._by_content.get((wanted, frame))
-        return (max(alike, key=lambda scan: shared_ending(Path(scan.path), Path(path))), wanted) if alike else None
+        if not (alike := self._by_content.get((wanted, frame))):
+            return None
+        return max(alike, key=lambda scan: (_coded(scan) == path, shared_ending(Path(scan.path), Path(path)))), wanted
 
     def _digests(self, scans: Sequence[Scan]) -> list[str]:
         return digests_of([self._book.root / scan.path for scan in scans], self._book.cache)

@@ -64,9 +64,9 @@ class GradeBook:
         return [found.get((scan.path, scan.frame), nothing) for scan in scans]
 
     def entries(self, scans: Sequence[Scan]) -> list[tuple[Entry, Sequence[Record]]]:
-        """The scans that have any record, each with all of its own."""
+        """Each scan with all its records."""
         found = zip(scans, self.standing(scans), strict=True)
-        return [(Entry(scan, own.digest, own.origin, own.work), own.history) for scan, own in found if own.history]
+        return [(Entry(scan, own.digest, own.origin, own.work), own.history) for scan, own in found]
 
     def new_record(self, scan: Scan, digest: str, origin: str, reader: str) -> Record:
         return blank_record(self.root, scan, digest, self._size(scan) or 0, origin, reader)

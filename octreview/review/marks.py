@@ -49,7 +49,7 @@ class Mark(Strict):
         return math.hypot((x1 - x0) * across, (y1 - y0) * down), "µm" if spacing else "pixels"
 
     def caption(self, spacing: tuple[float, float] | None) -> str:
-        return "{:,.0f} {}".format(*self.length(spacing)) if self.shape == "caliper" else self.finding
+        return "{:.0f} {}".format(*self.length(spacing)) if self.shape == "caliper" else self.finding
 
 
 def new_mark_kind() -> str:

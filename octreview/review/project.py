@@ -1,7 +1,7 @@
 """The project file: every grade and annotation ever given, in one SQLite database whose records are only added to."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -32,6 +32,9 @@ STEPS = (
             worklist TEXT NOT NULL, kind TEXT NOT NULL
         )""",
         "CREATE TABLE settings (folder TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (folder, name))",
+        """CREATE TABLE pseudonyms (
+            id INTEGER PRIMARY KEY, folder TEXT, kind TEXT, name TEXT, UNIQUE (folder, kind, name)
+        )""",
     ),
 )
 SCHEMA_VERSION = len(STEPS)
@@ -89,6 +92,15 @@ class Project:
     def set_setting(self, folder: str, name: str, value: str) -> None:
         with self._writing() as database:
             database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", (folder, name, value))
+
+    def pseudonyms(self, folder: str, wanted: Sequence[tuple[str, str]]) -> dict[tuple[str, str], int]:
+        """The folder's numbers by kind and name, with new ones for any of `wanted` that has none."""
+        with self._writing() as database:
+            database.executemany(
+                "INSERT OR IGNORE INTO pseudonyms VALUES (NULL, ?, ?, ?)", ((folder, *each) for each in wanted)
+            )
+            rows = database.execute("SELECT kind, name, id FROM pseudonyms WHERE folder = ?", (folder,))
+            return {(kind, name): number for kind, name, number in rows}
 
     def back_up(self) -> None:
         """If it has changed since its last backup. Failing to is no reason to stop grading."""

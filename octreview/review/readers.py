@@ -6,7 +6,7 @@ from itertools import combinations
 
 from octreview.evaluation.agreement import Kappa, cohen, fleiss
 from octreview.models.card import Card
-from octreview.review.entry import Entry
+from octreview.review.entry import Entry, seen_entries
 from octreview.review.grades import references_in
 from octreview.review.record import ADJUDICATED, ADJUDICATION, GRADE, OTHER, UNGRADABLE
 from octreview.scans.mapping import ClassMap
@@ -29,7 +29,7 @@ class Agreement:
 
 
 def measure_agreement(entries: Sequence[Entry], cards: Sequence[Card], class_maps: Sequence[ClassMap]) -> Agreement:
-    entries = [entry for entry in entries if entry.work.latest]
+    everything, entries = entries, [entry for entry in entries if entry.work.latest]
     references = references_in([entry.work for entry in entries])
     readers = [name for name in references if name != ADJUDICATED]
     grades = {entry: entry.work.grades for entry in entries}
@@ -43,7 +43,7 @@ def measure_agreement(entries: Sequence[Entry], cards: Sequence[Card], class_map
         comparisons.append(Comparison("All readers", "Fleiss", kappa, _blind(several, readers)))
     seen = set()
     for model, (card, classes) in enumerate(zip(cards, class_maps, strict=True)):
-        seen |= (own := {entry for entry in entries if card.has_seen(entry.digest, entry.scan.frame)})
+        seen |= (own := seen_entries(card, everything) & grades.keys())
         for name in references:
             pairs = {
                 entry: (classes.of(grade), classes.of(entry.call(model)))

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from queue import SimpleQueue
 
@@ -33,11 +33,16 @@ class Role:
     reader: str
     blind: bool = False
     adjudicating: bool = False
+    blind_since: str = field(default="", repr=False)  # when the reader could last see more than they do now
 
     @property
     def kind(self) -> str:
         """Of the record that a grade key makes."""
         return ADJUDICATION if self.adjudicating else GRADE
+
+    def has_been_open_to(self, record: Record) -> bool:
+        """Whether it shows that this reader has worked on its scan with the answers in sight, or seen them since."""
+        return record.reader == self.reader and (not record.blind or record.time < self.blind_since)
 
 
 class Session:
@@ -56,6 +61,7 @@ class Session:
         self.labels: set[str] = set()
         self.readers: set[str] = set()  # anywhere in the project
         self._indices: dict[tuple[str, int], int] = {}
+        self._known_openly: set[tuple[str, int]] = set()  # scans to which this reader cannot be blind again
         self._cursor: Cursor | None = None  # how far the project has been read; used by one thread at a time
         self.cards = [predictor.model.card for predictor in predictors]
         self.class_maps = [ClassMap(card.classes, folder.layout.mapping) for card in self.cards]
@@ -112,14 +118,14 @@ class Session:
         """For the very pixels that were on screen."""
         entry, reader = self.entries[index], self.role.reader
         shown = "; ".join(f"{self.cards[model].name}: {entry.call(model)}" for model in sorted(entry.predictions))
-        # One who has graded a scan in the open cannot be blind to it again.
-        earlier = entry.work.record(reader, GRADE)
-        blind = self.role.blind and (earlier is None or bool(earlier.blind))
+        blind = self.role.blind and (entry.scan.path, entry.scan.frame) not in self._known_openly
         blank = blank_record(self.folder.root, entry.scan, reading.digest, reading.size, entry.origin, reader)
         return replace(blank, kind=kind, value=value, shown=shown, blind=blind, worklist=worklist)
 
     def note_saved(self, index: int, record: Record) -> None:
         entry = self.entries[index]
+        if self.role.has_been_open_to(record):
+            self._known_openly.add((entry.scan.path, entry.scan.frame))
         if entry.digest in ("", record.digest) and self._may_know(record):
             entry.digest, entry.origin, entry.work = record.digest, record.origin, entry.work.after([record])
             self._set_grade(entry, entry.work.value(self.role.reader, self.role.kind))
@@ -185,6 +191,8 @@ class Session:
     def _with_work(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
         entries = []
         for scan, own in zip(scans, book.standing(scans), strict=True):
+            if any(map(self.role.has_been_open_to, own.history)):
+                self._known_openly.add((scan.path, scan.frame))
             work = NO_WORK.after(filter(self._may_know, own.history)) if own.history else NO_WORK
             entries.append(Entry(scan, own.digest, own.origin, work, work.value(self.role.reader, self.role.kind)))
         return entries

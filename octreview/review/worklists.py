@@ -35,6 +35,13 @@ BY_PATIENT = Worklist(
 DISPUTED = Worklist(
     "Readers disagree", lambda entry: entry.work.disputed, lambda entry: (bool(entry.work.value("", ADJUDICATION)),)
 )
+# A grade from any other list, or from a filtered one, is of a scan that was picked for some property of its own.
+UNSELECTIVE = {"", EVERYTHING.name, AUDIT.name, BY_PATIENT.name, "Not graded"}
+
+
+def in_order(name: str, entries: Sequence[Entry]) -> Worklist:
+    places = {entry: place for place, entry in enumerate(entries)}
+    return Worklist(name, places.__contains__, lambda entry: (places[entry],))
 
 
 def worklists(session: Session) -> list[Worklist]:

@@ -15,8 +15,9 @@ SURE_CLASSES = frozenset({*DEFAULT_CLASSES, "AMD"})
 LIKELY_CLASSES = frozenset(
     {"CSR", "CSC", "DR", "MH", "ERM", "RAO", "RVO", "VID", "NO", "GA", "ABNORMAL", "HEALTHY", "GLAUCOMA"}
 )
-SUBSET_FOLDERS = frozenset({"TRAIN", "TRAINING", "VAL", "VALID", "VALIDATION", "TEST", "TESTING"})
-NEVER_CLASSES = SUBSET_FOLDERS | {
+SUBSET_FOLDERS = {"TRAIN": "train", "TRAINING": "train", "TEST": "test", "TESTING": "test"}
+SUBSET_FOLDERS |= dict.fromkeys(("VAL", "VALID", "VALIDATION"), "validation")
+NEVER_CLASSES = SUBSET_FOLDERS.keys() | {
     "UNLABELLED",
     "UNLABELED",
     "UNSORTED",
@@ -62,6 +63,11 @@ def stated_by(folders: str, name: str, folder_class: str = "") -> Stated:
     if not label and folder in LIKELY_CLASSES and name.startswith(f"{folder}_"):
         label = folder
     return Stated(label, "", CLASS_FOLDERS if label else "")
+
+
+def subset_of(path: str) -> str:
+    """train, validation or test, by the last folder so named; empty if there is none."""
+    return next((SUBSET_FOLDERS[part] for part in reversed(path.upper().split("/")[:-1]) if part in SUBSET_FOLDERS), "")
 
 
 def eye_in(path: str) -> str:

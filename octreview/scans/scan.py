@@ -63,6 +63,11 @@ def known_id(value: object) -> str:
     return "" if text.lower() in PLACEHOLDERS or NO_ID.fullmatch(text) else text
 
 
+def same_patient(patient: str) -> str:
+    """Alike for `p007` and `P7`, who may be one person. Where the question is a leak, it is safer to assume so."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", patient.casefold())
+
+
 def iso_date(text: str) -> str:
     """Empty unless it is a real date. Days up to 1900 are what formats write for none."""
     try:

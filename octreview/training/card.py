@@ -4,6 +4,7 @@ from typing import Any
 
 from octreview.models.card import Card, Estimate, seen_key
 from octreview.models.network import Network
+from octreview.models.seen import source_of
 from octreview.models.weights import borrowed_digest
 from octreview.training.context import Context
 from octreview.training.protocol import Partition
@@ -13,8 +14,11 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
     data, recipe, earlier = context.data, context.recipe, context.earlier
     # A file with frames in the test subset is known only by its other frames.
     tested = {data.digests[index] for index in partition.test}
-    learned = ((data.digests[index], data.scans[index].frame) for index in (*partition.train, *partition.validation))
-    seen = {seen_key(digest, frame if digest in tested else None) for digest, frame in learned}
+    learned = (*partition.train, *partition.validation)
+    scans, digests = [data.scans[index] for index in learned], [data.digests[index] for index in learned]
+    seen = {
+        seen_key(digest, scan.frame if digest in tested else None) for scan, digest in zip(scans, digests, strict=True)
+    }
     return Card(
         name=recipe.card.name or name,
         network=recipe.network,
@@ -26,6 +30,7 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
         started_from=earlier.card.name if earlier else "",
         subsets=partition.describe(data),
         patients_may_overlap=partition.may_share_patients(data),
+        sources=[source_of(scans, digests), *(earlier.card.sources if earlier else ())],
         seen=frozenset(seen.union(earlier.card.seen if earlier else ())),
     )
 

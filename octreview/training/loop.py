@@ -155,7 +155,7 @@ class Trainer:
 
     def _validate(self, scans: Integers) -> tuple[float, float, dict[str, float], list[list[int]]]:
         """Macro-F1, loss, sensitivity by class, and scans by stage and expert."""
-        logits, routes = self.answers(scans)
+        logits, routes, _ = self.answers(scans)
         truth = self.data.labels[scans]
         loss = F.cross_entropy(logits, torch.from_numpy(truth)).item()
         if not math.isfinite(loss):

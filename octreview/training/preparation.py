@@ -7,6 +7,7 @@ import numpy as np
 from octreview.errors import UserError
 from octreview.models.card import CascadeSpec
 from octreview.models.saved import SavedModel
+from octreview.models.seen import seen_by
 from octreview.scans.scan import NORMAL
 from octreview.training.data import TrainingData
 from octreview.training.mcsp import Plan, make_plan
@@ -67,7 +68,7 @@ def _untouched_by_earlier_model(parts: list[Partition], data: TrainingData, reci
         )
     if isinstance(theirs, CascadeSpec) and theirs.tuned_block not in (0, getattr(ours, "tuned_block", 0)):
         raise UserError(f"{card.name} has a tuned block. To keep it, set network.tuned_block={theirs.tuned_block}.")
-    known = np.array([card.has_seen(digest, scan.frame) for scan, digest in zip(data.scans, data.digests, strict=True)])
+    known = np.array(seen_by(card, data.scans, data.digests))
     parts = [part.testing_none_of(known) for part in parts]
     for part in parts:
         if untested := sorted(set(range(len(data.classes))) - set(data.labels[part.test])):

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.models.card import Subset
+from octreview.scans.labels import subset_of
 from octreview.training.data import TrainingData
 from octreview.training.recipe import Split
 from octreview.training.split import SHARES, SUBSETS, TEST, TRAIN, VALIDATION, deal, group_scans
-
-FOLDER_NAMES = {"train": TRAIN, "val": VALIDATION, "validation": VALIDATION, "test": TEST}
 
 
 @dataclass(frozen=True)
@@ -83,10 +82,9 @@ def partitions(data: TrainingData, split: Split, needs_validation: bool) -> list
 def _by_folder(data: TrainingData) -> Integers:
     subsets = []
     for scan in data.scans:
-        named = [FOLDER_NAMES[part] for part in scan.path.lower().split("/")[:-1] if part in FOLDER_NAMES]
-        if not named:
+        if not (named := subset_of(scan.path)):
             raise UserError(f"This recipe uses the data set's own folders, but {scan.path} is not under train or test.")
-        subsets.append(named[-1])
+        subsets.append(SUBSETS.index(named))
     if TEST not in subsets or set(data.labels[np.array(subsets) == TRAIN]) != set(data.labels):
         raise UserError("This recipe needs a test folder, and a train folder that holds every class.")
     return np.array(subsets)

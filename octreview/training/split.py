@@ -1,6 +1,5 @@
 """The patient-disjoint split: whole patients are dealt so that each class and the patient count hit their shares."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from octreview.errors import UserError
 from octreview.evaluation.bootstrap import patient_groups
 from octreview.evaluation.metrics import Floats, Integers
-from octreview.scans.scan import STACK, Scan
+from octreview.scans.scan import STACK, Scan, same_patient
 from octreview.tables import write_table
 
 SUBSETS = ("train", "validation", "test")
@@ -34,7 +33,7 @@ def group_scans(scans: Sequence[Scan], digests: Sequence[str] = (), by_scan: boo
     """Number the groups that no split may cut: a patient's scans, joined with any byte-identical file."""
     if not by_scan and (unknown := [scan.path for scan in scans if not scan.patient]):
         raise PatientsUnknown(f"{len(unknown):,} of {len(scans):,} scans name no patient (such as {unknown[0]})")
-    patients = patient_groups(["" if by_scan else _loosely(scan.patient) for scan in scans])
+    patients = patient_groups(["" if by_scan else same_patient(scan.patient) for scan in scans])
     if not digests:
         return patients
     from scipy.sparse import coo_array  # slow to import, and the window starts without it
@@ -45,11 +44,6 @@ def group_scans(scans: Sequence[Scan], digests: Sequence[str] = (), by_scan: boo
     contents = patient_groups(keys) + patients.max() + 1
     links = coo_array((np.ones(len(scans)), (patients, contents)), shape=(contents.max() + 1,) * 2)
     return connected_components(links, directed=False)[1][patients].astype(np.int64)
-
-
-def _loosely(patient: str) -> str:
-    """`p007` and `P7` may be one person. Taking two for one costs nothing; the reverse would leak."""
-    return re.sub(r"(?<!\d)0+(?=\d)", "", patient.casefold())
 
 
 def deal(labels: Sequence[str] | NDArray, groups: Integers, shares: ArrayLike = SHARES, seed: int = SEED) -> Integers:

@@ -27,7 +27,11 @@ class Driver:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
     def listed(self):
-        self.until(lambda: self.space and not self.space.session.finding and self.space.grader.idle)
+        self.until(
+            lambda: (
+                self.space and not (self.space.session.finding or self.space.scans.returning) and self.space.grader.idle
+            )
+        )
         return self
 
     def classified(self):
@@ -44,6 +48,35 @@ class Driver:
 
     def click(self, widget, **where):
         self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton, **where)
+
+    def choose(self, combo, text):
+        combo.setFocus()
+        while combo.currentText() != text:
+            self.qtbot.keyClick(
+                combo, Qt.Key.Key_Down if combo.findText(text) > combo.currentIndex() else Qt.Key.Key_Up
+            )
+            assert combo.findText(text) >= 0
+
+    def menu(self, text):
+        (action,) = [
+            each
+            for menu in self.window.menuBar().actions()
+            for each in menu.menu().actions()
+            if each.text().replace("&", "") == text
+        ][-1:]
+        assert action.isEnabled()
+        action.trigger()
+
+    def reopening(self, action):
+        before = self.space
+        action()
+        self.until(lambda: self.space is not before)
+        self.activate()
+        return self.listed()
+
+    @property
+    def titles(self):
+        return [self.space.session.entries[index].title for index in self.space.scans.table.rows]
 
     def dialog(self, kind):
         def visible():

@@ -70,6 +70,6 @@ def test_amd_is_left_out_until_it_is_mapped_to_cnv_or_drusen(launch, scans):
     app.qtbot.keyClick(dialog.mappings["AMD"], Qt.Key.Key_Down)
     assert dialog.mappings["AMD"].currentText() == "CNV or DRUSEN"
     apply(app, dialog).control(Qt.Key.Key_2)
-    app.until(lambda: app.space.analysis.confusion and app.space.analysis.up_to_date)
-    confusion = app.space.analysis.confusion
+    app.until(lambda: app.space.analysis.cohort and app.space.analysis.up_to_date)
+    confusion = app.space.analysis.page.matrix
     assert confusion.classes == ["AMD", "DME", "NORMAL"] and confusion.counts.sum(1).tolist() == [4, 2, 2]

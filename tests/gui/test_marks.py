@@ -145,3 +145,13 @@ def test_the_display_keys_change_only_the_picture(launch, scans):
     assert not np.array_equal(viewer.overlay.image[..., 3], called[..., 3]) and viewer.overlay.opacity() == 1
     assert viewer.overlay.mapRectToParent(viewer.overlay.boundingRect()).size().toTuple() == pytest.approx((512, 496))
     assert not Project().path.exists()
+
+
+@pytest.mark.parametrize("leaving", ["1", Qt.Key.Key_Down])
+def test_a_polygon_in_hand_is_kept_on_its_scan(launch, scans, leaving):
+    app = launch(scans).listed()
+    app.press("y")
+    click(app, (100, 100), (200, 100), (150, 200))
+    app.press(leaving)
+    assert app.space.scans.current == 1
+    assert [len(entry.work.standing("mark")) for entry in app.space.session.entries[:2]] == [1, 0]

@@ -4,7 +4,16 @@ from contextlib import closing
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QComboBox, QInputDialog, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QComboBox,
+    QInputDialog,
+    QLabel,
+    QLineEdit,
+    QMessageBox,
+    QWidget,
+)
 from sklearn.metrics import cohen_kappa_score
 
 from octreview.cache import Cache
@@ -42,6 +51,12 @@ def read_blind(app, mistakes):
     return order
 
 
+def unblind(app):
+    app.menu("Blinded reading")
+    assert app.window.role.blind
+    app.click(next(each for each in app.dialog(QMessageBox).buttons() if each.text() == "&Show all"))
+
+
 def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path, octreview, read_csv, tiny):
     elsewhere = launch(synthetic, reader="Bo", blind=True, project=tmp_path / "bo.octreview").listed()
     second_order = read_blind(elsewhere, {"3000-1": "CNV", "3001-2": "CNV", "4000-1": "DRUSEN"})
@@ -50,13 +65,14 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     elsewhere.until(file.exists)
     elsewhere.close()
     assert {(row["blind"], row["shown"], row["label"]) for row in read_csv(file)} == {("yes", "", "")}
+    assert "synthetic" not in file.read_text()
 
     app = launch(synthetic, reader="Ann").classified()
     for _ in range(2):
         app.menu("Merge a grades file…")
         app.answer_file_dialog(file)
         said = app.dismiss_message()
-    assert said == "40 rows: 0 added, 40 already here."
+    assert said == "40 rows: 0 added, 40 already here. They are by Bo."
     app.until(lambda: app.space.review.notes.others.text() == "Bo: CNV")
 
     app.reopening(lambda: app.menu("Blinded reading"))
@@ -78,7 +94,7 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
         app.dialog(QInputDialog).setTextValue("Cy")
         app.dialog(QInputDialog).accept()
 
-    app.reopening(become_cy).reopening(lambda: app.menu("Blinded reading")).classified()
+    app.reopening(become_cy).reopening(lambda: unblind(app)).classified()
     app.menu("Agreement…")
     dialog = app.dialog(TableDialog)
     grades = [[entry.work.grades[name] for entry in app.space.session.entries] for name in ("Ann", "Bo")]
@@ -103,7 +119,7 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     app.control(Qt.Key.Key_2)
     app.choose(app.space.analysis.reference, "the adjudicated grades")
     app.until(lambda: app.space.analysis.up_to_date)
-    assert app.space.analysis.confusion.counts.sum(1).tolist() == [11, 10, 9, 10]
+    assert app.space.analysis.page.matrix.counts.sum(1).tolist() == [11, 10, 9, 10]
 
 
 def test_blinding_outlasts_a_restart_and_a_grade_once_given_in_the_open_is_never_blind(launch, scans):
@@ -121,3 +137,51 @@ def test_blinding_outlasts_a_restart_and_a_grade_once_given_in_the_open_is_never
         (0, "Graded"),
         (1, "Not graded"),
     ]
+
+
+def test_a_plain_restart_keeps_the_reader_and_a_regrade_after_unblinding_is_not_blind(launch, scans):
+    launch(scans, reader="Cy", blind=True).listed().close()
+    app = launch(reader="").listed()
+    assert (app.window.role.reader, app.window.role.blind) == ("Cy", True)
+    app.press("1")
+    app.press(Qt.Key.Key_Up)
+    app.press("2")
+    app.reopening(lambda: unblind(app)).reopening(lambda: app.menu("Blinded reading"))
+    app.press(Qt.Key.Key_Up)
+    app.press("3")
+    app.press("3")
+    assert [each.blind for each in Project().history()] == [1, 1, 0, 1]
+
+
+def test_a_blinded_readers_file_tells_identical_scans_apart(launch, scans, tmp_path, octreview, read_csv):
+    (scans / "DME" / "twin.png").write_bytes(next((scans / "CNV").iterdir()).read_bytes())
+    app = launch(scans, blind=True, project=tmp_path / "own.octreview").listed()
+    for _ in app.grades:
+        app.press(KEYS[app.space.current.reading.scan.path.split("/")[0]])
+    app.menu("Export grades…")
+    app.answer_file_dialog(file := tmp_path / "own.csv")
+    app.until(file.exists)
+    octreview("grades", scans, "--import", file, "--out", merged := tmp_path / "merged.csv")
+    assert [row["grade"] == row["path"].split("/")[0] for row in read_csv(merged)] == [True] * 9
+
+
+def test_undo_leaves_what_another_window_has_changed_since(launch, scans):
+    first = launch(scans).listed()
+    first.press("2")
+    second = launch(scans).listed()
+    second.control(Qt.Key.Key_Home)
+    second.press("3")
+    first.activate()
+    first.until(lambda: first.grades[0] == "DRUSEN")
+    first.control(Qt.Key.Key_Z)
+    assert [each.value for each in Project().history()] == ["DME", "DRUSEN"]
+
+
+def test_keys_go_back_to_a_sample_that_esc_does_not_end(launch, scans):
+    app = launch(scans, blind=True).listed()
+    app.choose(app.space.scans.controls.worklist, "Random sample")
+    app.space.scans.controls.sample_size.setFocus()
+    app.control(Qt.Key.Key_A)
+    for key in ("3", Qt.Key.Key_Return, "1", Qt.Key.Key_Escape):
+        app.press(key)
+    assert len(app.titles) == 3 and app.grades.count("CNV") == 1

@@ -1,33 +1,25 @@
-"""A confusion matrix whose cells open with a click or Enter."""
+"""A confusion matrix, tinted by each row's shares."""
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QHeaderView, QTableWidgetItem
 
 from octreview.evaluation.metrics import Integers, ratio
-from octreview.gui.theme import ACCENT, MUTED, TEXT, class_colour
+from octreview.gui.analysis.cell_table import CellTable
+from octreview.gui.theme import MUTED, TEXT, class_colour
 
 RIGHT_TINT, WRONG_TINT = "#4a6fb5", "#b5602f"
 
 
-class ConfusionMatrix(QTableWidget):
-    opened = Signal(int, int)
-
+class ConfusionMatrix(CellTable):
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Confusion matrix")
-        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
-        self.setTabKeyNavigation(False)
-        self.setCornerButtonEnabled(False)
-        self.setStyleSheet(f"QTableWidget::item:focus {{ border: 2px solid {ACCENT}; }}")
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         for header in (self.horizontalHeader(), self.verticalHeader()):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-            header.setSectionsClickable(False)
-        self.cellClicked.connect(self.opened)
 
     def show_counts(self, classes: Sequence[str], counts: Integers, as_shares: bool) -> None:
         self.setRowCount(len(classes))
@@ -48,19 +40,6 @@ class ConfusionMatrix(QTableWidget):
                     tint.setAlphaF(0.3 + 0.7 * share)
                     item.setBackground(tint)
                 self.setItem(row, column, item)
-
-    def event(self, event: QEvent) -> bool:
-        sideways = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right)
-        if sideways and event.type() == QEvent.Type.ShortcutOverride:
-            event.accept()  # here they move between cells, not between scans
-            return True
-        return super().event(event)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space) and self.currentRow() >= 0:
-            self.opened.emit(self.currentRow(), self.currentColumn())
-        else:
-            super().keyPressEvent(event)
 
 
 def _item(text: str, colour: QColor) -> QTableWidgetItem:

@@ -1,0 +1,1 @@
+"""The Analysis tab, a page a file."""

@@ -1,0 +1,62 @@
+"""A plot whose dots each stand for some scans."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSizePolicy
+
+from octreview.analysis.cohort import Subset
+from octreview.analysis.curves import Line
+from octreview.gui.theme import ACCENT, BASE, LINE, MUTED, TEXT
+from octreview.reports.colours import class_colour_code
+from octreview.reports.figures import counted
+
+
+class Plot(pg.PlotWidget):
+    opened = Signal(Subset)
+
+    def __init__(
+        self, title: str, x_name: str, y_name: str, diagonal: bool = False, legend: tuple[int, int] | None = None
+    ) -> None:
+        super().__init__(background=BASE)
+        self._diagonal = diagonal
+        self.dots: list[pg.ScatterPlotItem] = []
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAcceptDrops(False)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setMenuEnabled(False)
+        self.name_axes(title, x_name, y_name)
+        if legend:
+            self.addLegend(offset=legend, labelTextColor=MUTED, verticalSpacing=-8)
+
+    def name_axes(self, title: str, x_name: str, y_name: str) -> None:
+        self.setAccessibleName(title)
+        self.setTitle(escape(title), color=TEXT)
+        for side, name in (("bottom", x_name), ("left", y_name)):
+            self.setLabel(side, escape(name), color=MUTED)
+            self.getAxis(side).setTextPen(MUTED)
+            self.getAxis(side).enableAutoSIPrefix(False)
+
+    def show_lines(self, lines: Sequence[Line]) -> None:
+        self.clear()
+        self.dots = []
+        if self._diagonal:
+            self.plot([0, 1], [0, 1], pen=pg.mkPen(LINE, style=Qt.PenStyle.DashLine))
+        for line in lines:
+            colour = class_colour_code(line.name) if line.name else ACCENT
+            self.plot(line.x, line.y, pen=colour, name=escape(line.name) or None, antialias=True)
+            dots = pg.ScatterPlotItem(size=7, brush=colour, pen=None, hoverable=True, hoverSize=11, tip=_tip)
+            dots.addPoints([{"pos": (x, y), "data": [subset]} for x, y, subset in line.dots])
+            dots.sigClicked.connect(self._on_click)
+            self.addItem(dots)
+            self.dots.append(dots)
+
+    def _on_click(self, dots: Any, points: Any, event: Any) -> None:
+        self.opened.emit(points[0].data()[0])
+
+
+def _tip(x: float, y: float, data: list[Subset]) -> str:
+    return f"<p>{escape(data[0].name)}: {counted(len(data[0].entries), 'scan')}</p>"

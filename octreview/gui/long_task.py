@@ -1,0 +1,89 @@
+"""Work that takes long enough to need a progress bar and a Cancel button."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtWidgets import QDialog, QProgressBar, QVBoxLayout, QWidget
+from shiboken6 import isValid
+
+from octreview.errors import UserError
+from octreview.gui import dialogs
+from octreview.gui.background import Background
+from octreview.gui.theme import button, label, row
+from octreview.parallel import Progress
+
+Result = TypeVar("Result")
+REDRAW_MS = 200
+
+
+class TaskDialog(QDialog):
+    """It is not modal, so reading goes on meanwhile."""
+
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+        self.cancelled, self.step = False, ("Starting", 0, 0)
+        self._text, self._bar, self.cancel = label(), QProgressBar(textVisible=False), button("Cancel", self.reject)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self._text)
+        layout.addLayout(row(self._bar, self.cancel, stretched=self._bar))
+        self.setMinimumWidth(380)
+        self.rejected.connect(partial(setattr, self, "cancelled", True))
+        timer = QTimer(self, interval=REDRAW_MS)
+        timer.timeout.connect(self._redraw)
+        timer.start()
+        self._redraw()
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        """For the worker thread, so it touches no widget."""
+        if self.cancelled:
+            raise UserError("Cancelled.")
+        self.step = (task, done, total)
+
+    def _redraw(self) -> None:
+        task, done, total = self.step
+        self._text.setText(f"{task}: {done:,} of {total:,}" if total else f"{task}…")
+        self._bar.setRange(0, total)
+        self._bar.setValue(done)
+
+
+class LongTasks:
+    def __init__(self, window: QWidget) -> None:
+        self._window, self._background = window, Background(window)
+
+    def run(
+        self,
+        title: str,
+        work: Callable[[Progress], Result],
+        on_done: Callable[[Result], object],
+        listener: QObject | None = None,
+    ) -> None:
+        dialog = TaskDialog(self._window, title)
+
+        def end(action: Callable[[], object]) -> None:
+            dialog.hide()
+            dialog.deleteLater()
+            if isValid(listener):
+                action()
+
+        def complain(message: str) -> None:
+            if not dialog.cancelled:
+                dialogs.tell(self._window, f"{title} failed", message)
+
+        self._background.run(
+            partial(work, dialog.progress),
+            lambda result: end(partial(on_done, result)),
+            lambda message: end(partial(complain, message)),
+        )
+        dialog.show()
+
+    def cancel(self) -> None:
+        for dialog in self._window.findChildren(TaskDialog):
+            dialog.reject()
+
+    def join(self) -> None:
+        self.cancel()
+        self._background.join()

@@ -1,0 +1,104 @@
+"""One page for a patient's record, by eye. Unlike an error report, it names the patient."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from octreview.errors import UserError
+from octreview.inference.predictor import Predictor
+from octreview.parallel import Progress
+from octreview.reports.error_files import check_report_name
+from octreview.reports.error_report import answers_for, described_marks, free_text_of
+from octreview.reports.figures import counted, joined, shortened
+from octreview.reports.pages import PAGE_SUFFIXES, blocks, write_pages
+from octreview.reports.pictures import Picture, picture
+from octreview.review.entry import Entry
+from octreview.review.groups import URGENCY, group_key, summarise_group
+from octreview.review.record import ADJUDICATION, GRADE, MARK, NOTE, UNGRADABLE
+from octreview.scans.folder import ScanFolder
+from octreview.scans.scan import NORMAL
+
+EYES = {"OD": "Right eye (OD)", "OS": "Left eye (OS)", "": "Eye not recorded"}
+MOST_VISITS, MOST_LINES, LONGEST_NOTE = 3, 4, 300
+
+
+@dataclass(frozen=True)
+class Visit:
+    heading: str
+    lines: list[str]
+    picture: Picture | None
+    caption: str
+
+
+def write_patient_summary(
+    path: Path,
+    patient: str,
+    everything: Sequence[Entry],
+    folder: ScanFolder,
+    predictors: Sequence[Predictor],
+    progress: Progress,
+) -> None:
+    check_report_name(path, PAGE_SUFFIXES)
+    if not (own := [entry for entry in everything if patient and entry.scan.patient == patient]):
+        raise UserError(f"No scan here is of the patient {patient!r}.")
+    answers, lacking = answers_for(own, folder, predictors, progress)
+    groups = defaultdict(list)
+    for entry in own:
+        groups[group_key(entry.scan)].append(replace(entry, predictions=answers[entry]))
+    eyes = []
+    for eye, name in EYES.items():
+        if visits := sorted(
+            (each for each in groups.values() if each[0].scan.eye == eye),
+            key=lambda each: each[0].scan.date,
+            reverse=True,
+        ):
+            shown = [_visit(entries, folder, predictors) for entries in visits[:MOST_VISITS]]
+            eyes.append((name, shown, len(visits) - len(shown)))
+    diseases = "/".join(name for name in predictors[0].model.card.classes if name != NORMAL)
+    remark = joined(
+        f"A disease that a model calls on any one scan is named. NORMAL means only that no {diseases} was seen.",
+        lacking,
+    )
+    write_pages(path, f"Patient {patient}", blocks().patient(patient, date.today().isoformat(), eyes, remark), ())
+
+
+def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predictor]) -> Visit:
+    scan, noun = entries[0].scan, "slice" if entries[0].scan.volume else "scan"
+    given: dict[str, Counter[str]] = defaultdict(Counter)
+    for record in (each for entry in entries for kind in (ADJUDICATION, GRADE) for each in entry.work.standing(kind)):
+        given[f"{'Graded' if record.kind == GRADE else 'Adjudicated'} by {record.reader}"][record.value] += 1
+    lines = [
+        f"{who}: {', '.join(f'{name} on {count}' for name, count in own.most_common())}" for who, own in given.items()
+    ] or ["Not graded"]
+    lines += [
+        f"Model {each.model.card.name}: {summarise_group(entries, model)}"
+        for model, each in enumerate(predictors)
+        if any(model in entry.predictions for entry in entries)
+    ]
+    typed, remarks = free_text_of(entries), []
+    for place, entry in enumerate(entries, 1):
+        marks = ", ".join(f"{number} {words}" for number, (_, words) in enumerate(described_marks(entry, typed), 1))
+        notes = (f"“{shortened(each.value, LONGEST_NOTE)}” ({each.reader})" for each in entry.work.standing(NOTE))
+        remarks += [f"{noun.capitalize()} {place}: {text}" for text in (marks, *notes) if text]
+    lines += remarks[:MOST_LINES] + [f"And {len(remarks) - MOST_LINES} more."] * (len(remarks) > MOST_LINES)
+    key = min(entries, key=_interest)
+    reading = folder.read(key.scan)
+    sound = reading.pixels is not None and key.digest in ("", reading.digest)
+    drawn = (
+        picture(reading.pixels, [mark for mark, _ in described_marks(key, typed)])
+        if sound and reading.pixels is not None
+        else None
+    )
+    heading = f"{scan.date or 'Date not recorded'}, {counted(len(entries), noun)}"
+    return Visit(heading, lines, drawn, f"{noun.capitalize()} {entries.index(key) + 1}")
+
+
+def _interest(entry: Entry) -> tuple:
+    """A marked scan, then what a person graded as disease, then what a model did."""
+    graded = min(
+        (URGENCY.get(each.value, 1) for each in entry.work.standing(GRADE) if each.value != UNGRADABLE), default=3
+    )
+    called = min(((URGENCY.get(each.call, 1), -each.confidence) for each in entry.predictions.values()), default=(4, 0))
+    return not entry.work.standing(MARK), graded, called
