@@ -282,7 +282,8 @@ class MainWindow(QMainWindow):
     def _on_tab(self) -> None:
         training = self.tabs.currentIndex() == TRAINING
         for place in range(1, len(TABS)):
-            self.tabs.setTabVisible(place, not self.role.blind)
+            if self.tabs.isTabVisible(place) == self.role.blind:  # a needless call cancels Qt's pending layout
+                self.tabs.setTabVisible(place, not self.role.blind)
         self.folder_strip.setVisible(not training and not self.role.blind)
         self._pages.setCurrentWidget(self.training if training else self._scans_page)
         if training:

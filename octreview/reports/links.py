@@ -88,7 +88,9 @@ def figure_tables(cohort: Cohort) -> list[LinkTable]:
 
 def routing_tables(routing: Routing) -> list[LinkTable]:
     counts, paths = routing.counts, routing.paths
-    shares: list[Sequence[Cell]] = [["Stage", *(f"Expert {at + 1}" for at in range(counts.shape[1])), "", "Entropy"]]
+    shares: list[Sequence[Cell]] = [
+        ["Stage", *(f"Expert {at + 1}" for at in range(counts.shape[1])), "Shares", "Entropy"]
+    ]
     for stage, own in enumerate(counts):
         experts = (
             routing.subset(f"Stage {stage + 1}, expert {at + 1}", paths[:, stage] == at) for at in range(len(own))

@@ -1,7 +1,7 @@
 """A table whose cells open with a click or Enter."""
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QTableWidget
 
 from octreview.gui.theme import ACCENT
@@ -17,7 +17,6 @@ class CellTable(QTableWidget):
         self.setTabKeyNavigation(False)
         self.setCornerButtonEnabled(False)
         self.setWordWrap(False)
-        self.setStyleSheet(f"QTableWidget::item:focus {{ border: 2px solid {ACCENT}; }}")
         for header in (self.horizontalHeader(), self.verticalHeader()):
             header.setSectionsClickable(False)
         self.cellClicked.connect(self.chosen)
@@ -28,6 +27,13 @@ class CellTable(QTableWidget):
             event.accept()  # here they move between cells, not between scans
             return True
         return super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self.hasFocus():  # a style sheet's border would take the cell's colour away
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QPen(QColor(ACCENT), 2))
+                painter.drawRect(self.visualRect(self.currentIndex()).adjusted(1, 1, -1, -1))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space) and self.currentRow() >= 0:

@@ -78,7 +78,7 @@ class Flow(QWidget):
                 painter.fillPath(node, QColor(MUTED) if step else class_colour(routing.classes[value]))
                 painter.setPen(QColor(TEXT))
                 beside = QRectF(box.right() + 4 if step else 0, box.center().y() - line / 2, margin - 6, line)
-                name = f"E{value + 1}" if step else shortened(routing.classes[value], 8)
+                name = f"E{value + 1}:" if step else shortened(routing.classes[value], 8)
                 painter.drawText(beside, LEFT if step else RIGHT, f"{name} {which.sum():,}")
                 self.shapes.append(
                     (node, f"Stage {step}, expert {value + 1}" if step else routing.classes[value], which)

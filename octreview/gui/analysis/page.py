@@ -12,6 +12,8 @@ from octreview.gui.analysis.cell_table import CellTable
 from octreview.gui.theme import ACCENT, MUTED, label
 from octreview.reports.links import Cell, LinkTable
 
+COLUMN_GAP = 18
+
 
 class Page(QWidget):
     opened = Signal(Subset)
@@ -43,7 +45,6 @@ class Links(CellTable):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.chosen.connect(self._open)
@@ -63,6 +64,8 @@ class Links(CellTable):
                     item.setFont(link if cell.entries else self.font())
                 self.setItem(line, column, item)
         self.resizeColumnsToContents()
+        for column in range(len(header)):
+            self.setColumnWidth(column, self.columnWidth(column) + COLUMN_GAP)
         scrolls = self.horizontalHeader().length() > self.window().width() // 2 + 200
         height = self.verticalHeader().length() + self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(height + 2 + scrolls * self.horizontalScrollBar().sizeHint().height())

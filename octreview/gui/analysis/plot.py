@@ -28,6 +28,9 @@ class Plot(pg.PlotWidget):
         self.setAcceptDrops(False)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setMenuEnabled(False)
+        for axis in map(self.getAxis, ("bottom", "left")):
+            axis.setTextPen(MUTED)
+            axis.enableAutoSIPrefix(False)
         self.name_axes(title, x_name, y_name)
         if legend:
             self.addLegend(offset=legend, labelTextColor=MUTED, verticalSpacing=-8)
@@ -37,8 +40,6 @@ class Plot(pg.PlotWidget):
         self.setTitle(escape(title), color=TEXT)
         for side, name in (("bottom", x_name), ("left", y_name)):
             self.setLabel(side, escape(name), color=MUTED)
-            self.getAxis(side).setTextPen(MUTED)
-            self.getAxis(side).enableAutoSIPrefix(False)
 
     def show_lines(self, lines: Sequence[Line]) -> None:
         self.clear()

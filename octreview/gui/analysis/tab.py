@@ -40,7 +40,7 @@ class AnalysisTab(QWidget):
         self._session, self._scans, self._workers = session, scans, workers
         self.cohort: Cohort | None = None
         self._stale, self._counting, self._due = True, False, 0.0
-        self.model, self.reference = narrow_combo("Model", 9), narrow_combo("Reference", 19)
+        self.model, self.reference = narrow_combo("Model", 16), narrow_combo("Reference", 19)
         self.model.addItems([card.name for card in session.cards])
         for name in ("", session.role.reader, ADJUDICATED):
             self.reference.addItem("my grades" if name == session.role.reader else reference_name(name), name)
