@@ -7,6 +7,7 @@ from octreview.scans.depth import Pixels
 
 GRAIN, TOLERANCE = 1, 12  # grey levels: JPEG leaves ripples beside text
 BLANK_SHARE = 0.97  # of a row; the rest may be a frame's sides
+FRINGE = 3  # rows in which letters fade out
 EDGE_WIDTH, EDGE_STEP, EDGE_SHARE = 4, 25, 0.5
 
 
@@ -32,7 +33,8 @@ def _rows(pixels: Pixels) -> slice:
     # A short name fills less of its rows than a frame does, so the margins reach only as far as nothing changes.
     changes = np.abs(np.diff(pixels.astype(np.int16), axis=0)).max(1) > 4 * TOLERANCE
     above, below = np.flatnonzero(changes[: max(0, top - 1)]), np.flatnonzero(changes[bottom:])
-    return slice(above[-1] + 1 if len(above) else 0, bottom + below[0] + 1 if len(below) else len(pixels))
+    start = min(top, above[-1] + 1 + FRINGE) if len(above) else 0
+    return slice(start, bottom + max(0, below[0] + 1 - FRINGE) if len(below) else len(pixels))
 
 
 def _columns(pixels: Pixels) -> slice:

@@ -1,7 +1,10 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Qt
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPoint, QPointF, Qt
 
 from octreview.models.card import seen_key
 from octreview.scans.decode import read_frame
@@ -63,3 +66,93 @@ def test_every_cell_can_be_opened_from_the_keyboard(launch, synthetic):
     assert column > 0 and app.space.scans.controls.worklist.currentText().endswith(
         f"called {tab.page.matrix.classes[column]}"
     )
+
+
+def page(app, name):
+    tab = analysis(app)
+    place = [tab.tabs.tabText(at) for at in range(tab.tabs.count())].index(name)
+    app.click(tab.tabs, pos=tab.tabs.tabRect(place).center())
+    app.until(lambda: tab.up_to_date and tab.page.isVisible())
+    return tab.page
+
+
+def counts_in(links):
+    cells = ((row, column) for row in range(links.rowCount()) for column in range(links.columnCount()))
+    return [item for cell in cells if (item := links.item(*cell)).font().underline()]
+
+
+@pytest.mark.parametrize("name", ["Figures", "Experts", "Compare"])
+def test_every_count_in_a_table_lists_that_many_scans(launch, scans, starter, name):
+    app = launch(scans, [starter, replace(starter, card=starter.card.model_copy(update={"name": "Twin"}))]).classified()
+    tables = page(app, name).tables.links
+    places = [(links, item.row(), item.column()) for links in tables for item in counts_in(links)]
+    assert places
+    for links, *cell in places:
+        analysis(app)
+        shown = links.item(*cell).text()
+        app.click(links.viewport(), pos=links.visualItemRect(links.item(*cell)).center())
+        assert app.space.review.isVisible() and str(len(app.titles)) == shown
+
+
+def test_the_figures_follow_the_filter_and_an_absent_class_is_undefined(launch, scans):
+    app = launch(scans).classified()
+    app.qtbot.keyClicks(app.space.scans.controls.search, "CNV")
+    by_class = {row[0]: row[1:] for row in page(app, "Figures").tables.links[0].rows}
+    assert [len(each.entries) for each in by_class["Scans"]] == [2, 0, 0, 0]
+    assert by_class["Sensitivity"][1:] == by_class["AUROC"][1:] == ["undefined"] * 3
+
+
+def test_the_operating_point_starts_at_the_models_calls_and_trades_one_class_for_the_other(launch, synthetic):
+    app = launch(synthetic).classified()
+    counts = analysis(app).page.matrix.counts
+    curves = page(app, "Curves")
+
+    def missed_after(key):
+        app.qtbot.keyClick(curves.threshold, key)
+        return [len(row[2].entries) for row in curves.costs.rows]
+
+    usual, *ends = map(missed_after, (Qt.Key.Key_Shift, Qt.Key.Key_Home, Qt.Key.Key_End))
+    assert usual == (counts.sum(1) - counts.diagonal())[[2, 0]].tolist()
+    assert ends[0][0] <= usual[0] <= ends[1][0] and ends[0][1] >= usual[1] >= ends[1][1] and ends[0] != ends[1]
+
+
+def test_the_lasso_lists_what_it_encloses_and_similar_scans_are_other_patients(launch, synthetic):
+    app = launch(synthetic).classified()
+    scan_map = page(app, "Map")
+    viewport, places = scan_map.plot.viewport(), scan_map.map.places
+    app.qtbot.wait(100)  # the view finds its range when it is first painted
+    (left, right), (low, high) = scan_map.box.viewRange()
+    across = np.sort(places[:, 0])
+    middle = across[(gap := np.diff(across)[5:-5].argmax() + 5) : gap + 2].mean()
+    corners = [(middle, low), (middle, high), (right, high), (right, low)]
+    inside = viewport.rect().adjusted(4, 4, -4, -4)
+    points = [scan_map.plot.mapFromScene(scan_map.box.mapViewToScene(QPointF(*each))) for each in corners]
+    points = [QPoint(min(each.x(), inside.right()), min(max(each.y(), 4), inside.bottom())) for each in points]
+    app.qtbot.mousePress(viewport, Qt.MouseButton.LeftButton, pos=points[0])
+    for point in points[1:]:
+        app.qtbot.wait(30)  # pyqtgraph drops moves that come faster
+        app.qtbot.mouseMove(viewport, point)
+    app.qtbot.mouseRelease(viewport, Qt.MouseButton.LeftButton, pos=points[-1])
+    app.click(scan_map.list_caught)
+    expected = [entry.title for entry, x in zip(scan_map.map.entries, places[:, 0], strict=True) if x > middle]
+    assert left < middle and app.titles == expected
+    app.listed().press("l")
+    app.until(lambda: app.titles != expected)
+    patients = [app.space.session.entries[index].scan.patient for index in app.space.scans.table.rows]
+    assert app.titles[0] == expected[0] and len(patients) == 21 and patients.count(patients[0]) == 1
+
+
+def test_the_audit_finds_copies_conflicts_and_shared_patients(launch, scans, tmp_path):
+    train = shutil.copytree(scans, tmp_path / "set" / "train")
+    (test := tmp_path / "set" / "test" / "DME").mkdir(parents=True)
+    for number, path in enumerate(train.glob("CNV/*")):
+        shutil.copy(path, test / f"DME-71-{number}.png")
+    Image.open(next(train.glob("DME/*"))).resize((400, 400)).save(test / "DME-2000-9.jpeg", quality=90)
+    app = launch(tmp_path / "set").classified()
+    app.click((audit := page(app, "Audit")).start)
+    app.until(lambda: audit.tables.links)
+    found = {name: [entry.scan.path for entry in own.entries] for name, _, own in audit.tables.links[0].rows}
+    assert [len(paths) for paths in found.values()][:5] == [4, 2, 4, 6, 3]
+    assert found["Copies with conflicting labels"] == found["Identical files"]
+    assert "test/DME/DME-2000-9.jpeg" in found["Near-identical pictures"]
+    assert found["Probable label errors"][0].startswith("test/DME/DME-71-")

@@ -110,7 +110,7 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
     assert app.listed().space.current.index == review.volume.en_face.place == 3
 
     app.press("v")
-    app.until(lambda: review.second.caption.text() == "Other visit: 2025-01-01 OS c.dcm, slice 8")
+    app.until(lambda: review.second.caption.text() == "Other visit: P 7 2025-01-01 OS c.dcm, slice 8")
     app.control(Qt.Key.Key_Right)
     assert "No other visit" in review.second.viewer.message.text() and review.volume.members == list(range(5, 15))
     for key in ("c", "."):

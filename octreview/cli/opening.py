@@ -1,0 +1,47 @@
+"""From a path on the command line to its scans."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from octreview.errors import UserError
+from octreview.parallel import Progress
+from octreview.reports.terminal import say_findings
+from octreview.review.entry import Entry
+from octreview.review.grades import GradeBook
+from octreview.review.layouts import open_folder
+from octreview.review.project import Project
+from octreview.scans.folder import ScanFolder
+from octreview.scans.layout import Findings
+from octreview.scans.scan import Scan
+
+if TYPE_CHECKING:
+    from octreview.inference.predictor import Predictor
+
+
+def classified(
+    book: GradeBook, folder: ScanFolder, predictors: Sequence["Predictor"], progress: Progress
+) -> list[Entry]:
+    entries = [entry for entry, _ in book.entries(scans_of(folder))]
+    for model, predictor in enumerate(predictors):
+        outcomes = predictor.predict_all(folder, [entry.scan for entry in entries], progress)
+        for entry, outcome in zip(entries, outcomes, strict=True):
+            entry.digest, entry.problem = outcome.digest, outcome.problem
+            entry.predictions |= {model: outcome.prediction} if outcome.prediction else {}
+    return entries
+
+
+def graded_folder(path: Path, project: Path | None, may_be_new: bool) -> tuple[Project, ScanFolder]:
+    if project and not project.exists() and not may_be_new:
+        raise UserError(f"The project {project} does not exist.")
+    return (store := Project(project)), open_folder(path, store)
+
+
+def folder_at(path: Path, project: Path | None, table: str = "") -> ScanFolder:
+    return open_folder(path, Project(project), table)
+
+
+def scans_of(folder: ScanFolder) -> list[Scan]:
+    scans = folder.scans(findings := Findings())
+    say_findings(findings)
+    return scans

@@ -1,0 +1,32 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from octreview.tables import check_destination
+
+Scans = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of B-scans, or one scan.")]
+OutTable = Annotated[Path, typer.Option("--out", help="The CSV file to write.", callback=check_destination)]
+ProjectFile = Annotated[
+    Path | None, typer.Option("--project", help="The project file of grades, if not the one in your data folder.")
+]
+LabelTable = Annotated[
+    str,
+    typer.Option(
+        "--labels", metavar="TABLE|none", help="A table of file, label and patient, if not one in the folder."
+    ),
+]
+Mappings = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="LABEL=CLASS,…", help="The calls that are right for another label: AMD=CNV,DRUSEN."),
+]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+ByScan = Annotated[bool, typer.Option("--by-scan", help="Split scans that name no patient. Patients may overlap.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: schedule.cycles=3.")
+]
+Reference = Annotated[str, typer.Option(metavar="labels|adjudicated|READER", help="Whose classes to learn.")]
+MODEL_HELP = "A starter model's name, or a model or run folder."

@@ -1,0 +1,82 @@
+"""The commands for readers' work."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from octreview.cache import Cache
+from octreview.cli.opening import classified, graded_folder, scans_of
+from octreview.cli.options import MODEL_HELP, AsJson, Device, ProjectFile, Scans
+from octreview.errors import UserError
+from octreview.reports.figures import counted
+from octreview.reports.terminal import print_table, say, showing_progress
+from octreview.review.grades import GradeBook
+from octreview.scans.mapping import ClassMap
+from octreview.tables import check_destination, write_table
+
+
+def grades(
+    path: Scans,
+    imports: Annotated[
+        list[Path] | None, typer.Option("--import", metavar="g.csv", help="Merge a grades file. May be repeated.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="g.csv", help="Write every reader's current work.")] = None,
+    marks: Annotated[Path | None, typer.Option(metavar="m.json", help="Write the marks as COCO JSON.")] = None,
+    history: Annotated[Path | None, typer.Option(metavar="h.csv", help="Write every change ever made.")] = None,
+    project: ProjectFile = None,
+) -> None:
+    """Merge other readers' grades into the project, and export grades, marks or their history."""
+    from octreview.reports.readers import HISTORY_COLUMNS, history_rows, merge_summary
+    from octreview.review.exchange import export_grades, import_grades
+    from octreview.review.marks import write_coco
+
+    if not (imports or out or marks or history):
+        raise UserError("Give --import, --out, --marks or --history.")
+    for table in filter(None, (out, history)):
+        check_destination(table)
+    store, folder = graded_folder(path, project, may_be_new=bool(imports))
+    scans = scans_of(folder)
+    with closing(Cache()) as cache:
+        for file in imports or ():
+            say(f"Merged {file}, {merge_summary(import_grades(GradeBook(store, folder, cache), scans, file))}")
+        book = GradeBook(store, folder, cache)
+        if out:
+            say(f"Wrote {out}: {counted(export_grades(book, scans, out), 'grade')}.")
+        entries = book.entries(scans) if marks or history else []
+    if marks:
+        say(f"Wrote {marks}: {counted(write_coco(marks, ((each.scan, each.work) for each, _ in entries)), 'mark')}.")
+    if history:
+        write_table(history, HISTORY_COLUMNS, rows := history_rows((each.title, own) for each, own in entries))
+        say(f"Wrote {history}: {counted(len(rows), 'change')}.")
+
+
+def agreement(
+    path: Scans,
+    model: Annotated[list[str] | None, typer.Option(help=f"{MODEL_HELP} May be repeated.")] = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+    project: ProjectFile = None,
+) -> None:
+    """Cohen's and Fleiss' kappa between the readers of these scans, and against any --model."""
+    from octreview.inference.predictor import Predictor
+    from octreview.models.saved import SavedModel
+    from octreview.reports.readers import agreement_notes, agreement_table
+    from octreview.review.readers import measure_agreement
+
+    store, folder = graded_folder(path, project, may_be_new=False)
+    models = [SavedModel.open(name) for name in model or ()]
+    with closing(Cache()) as cache, showing_progress() as progress:
+        predictors = [Predictor(saved, cache, device).fetched(progress) for saved in models]
+        entries = classified(GradeBook(store, folder, cache), folder, predictors, progress)
+    cards = [saved.card for saved in models]
+    result = measure_agreement(entries, cards, [ClassMap(card.classes, folder.layout.mapping) for card in cards])
+    if as_json:
+        print(json.dumps(asdict(result), indent=1))
+        return
+    if result.comparisons:
+        print_table(agreement_table(result))
+    print(agreement_notes(result))

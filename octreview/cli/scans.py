@@ -1,0 +1,101 @@
+"""The commands that write a row for each scan."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from octreview.cache import Cache
+from octreview.cli.opening import folder_at, scans_of
+from octreview.cli.options import MODEL_HELP, ByScan, Device, LabelTable, OutTable, ProjectFile, Scans
+from octreview.reports import figures
+from octreview.reports.figures import counted
+from octreview.reports.folder_summary import summarise_folder
+from octreview.reports.terminal import say, say_left_out, showing_progress
+from octreview.scans.layout import Findings
+from octreview.scans.scan import DETAIL_COLUMNS, SCAN_COLUMNS, status_of
+from octreview.tables import write_table
+
+
+def scan(
+    path: Scans,
+    out: OutTable,
+    details: Annotated[bool, typer.Option("--details", help="Add each scan's eye, date, volume and spacing.")] = False,
+    labels: LabelTable = "",
+    project: ProjectFile = None,
+) -> None:
+    """List the scans with their patients and labels, and check that each can be read."""
+    folder = folder_at(path, project, labels)
+    scans = folder.scans(findings := Findings())
+    with closing(Cache()) as cache, showing_progress() as progress:
+        readings = folder.check(scans, cache, progress)
+    rows = (each.scan.row(status_of(each.problem)) + each.scan.details() * details for each in readings)
+    write_table(out, SCAN_COLUMNS + DETAIL_COLUMNS * details, rows)
+    summary = summarise_folder(scans, findings)
+    say("\n".join([f"{summary.headline}.", *summary.recognised, *summary.skipped, *summary.warnings]))
+    _say_written(out, [reading.problem for reading in readings])
+
+
+def predict(
+    path: Scans,
+    out: OutTable,
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "moe",
+    device: Device = "auto",
+    exact: Annotated[bool, typer.Option("--exact", help="Plain FP32: slower, and the reference.")] = False,
+    labels: LabelTable = "",
+    project: ProjectFile = None,
+) -> None:
+    """Classify every scan. The cascade downloads its ImageNet weights on first use."""
+    from octreview.inference.prediction import write_predictions
+    from octreview.inference.predictor import Predictor
+    from octreview.models.saved import SavedModel
+    from octreview.models.seen import seen_by
+
+    folder, saved = folder_at(path, project, labels), SavedModel.open(model)
+    with closing(Cache()) as cache, showing_progress() as progress:
+        predictor = Predictor(saved, cache, device, exact).fetched(progress)
+        if device != "auto":
+            predictor.engine()  # refuse a wrong device even when every result is cached
+        outcomes = list(predictor.predict_all(folder, scans_of(folder), progress))
+    write_predictions(out, saved.card, outcomes)
+    _say_written(out, [outcome.problem for outcome in outcomes])
+    if seen := sum(seen_by(saved.card, [each.scan for each in outcomes], [each.digest for each in outcomes])):
+        say(f"The model learned from the patients of {seen:,} of these scans, so figures that include them flatter it.")
+
+
+def split(
+    path: Annotated[Path, typer.Argument(metavar="PATH|NAMES.txt", help="A folder, or a list with one path a line.")],
+    out: OutTable,
+    seed: Annotated[int, typer.Option(min=0)] = 2026,
+    by_scan: ByScan = False,
+    labels: LabelTable = "",
+    project: ProjectFile = None,
+) -> None:
+    """Split labelled scans 70/10/20 into train, validation and test, with no patient in two subsets."""
+    from octreview.scans.labels import labelled, read_name_list
+    from octreview.training.split import SUBSETS, deal, group_scans, write_split
+
+    folder = folder_at(path, project, labels)
+    found = scans_of(folder) if path.is_dir() else read_name_list(path)
+    scans, digests = labelled(found), []
+    if path.is_dir():
+        with closing(Cache()) as cache, showing_progress() as progress:
+            readable = [reading for reading in folder.check(scans, cache, progress) if not reading.problem]
+        scans, digests = labelled([reading.scan for reading in readable]), [reading.digest for reading in readable]
+    dealt = deal([scan.label for scan in scans], group_scans(scans, digests, by_scan), seed=seed)
+    subsets = [SUBSETS[index] for index in dealt]
+    write_split(out, scans, subsets)
+    sizes = Counter(subsets)
+    say(f"Wrote {out}: {', '.join(f'{name} {sizes[name]:,}' for name in SUBSETS)}.")
+    say_left_out(len(found) - len(scans))
+    if by_scan:
+        say(figures.PATIENTS_MAY_OVERLAP)
+
+
+def _say_written(out: Path, problems: Sequence[str]) -> None:
+    unreadable = sum(map(bool, problems))
+    remark = f", {unreadable:,} unreadable (see the status column)" if unreadable else ""
+    say(f"Wrote {out}: {counted(len(problems), 'scan')}{remark}.")

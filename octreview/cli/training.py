@@ -1,0 +1,76 @@
+"""The commands that train."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from octreview.cli.opening import folder_at
+from octreview.cli.options import ByScan, Device, LabelTable, ProjectFile, Reference, Scans, Settings
+from octreview.errors import UserError
+
+
+def train(
+    path: Scans,
+    out: Annotated[Path, typer.Option("--out", metavar="RUN", help="A new folder, or an unfinished run to resume.")],
+    recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="A shipped recipe, or a TOML file.")] = "default",
+    settings: Settings = None,
+    reference: Reference = "labels",
+    by_scan: ByScan = False,
+    device: Device = "auto",
+    labels: LabelTable = "",
+    project: ProjectFile = None,
+) -> None:
+    """Train and test a model, or cross-validate a recipe. ImageNet weights are downloaded on first use."""
+    from octreview.jobs import foreground
+    from octreview.training.request import Request
+
+    folder_at(path, project)
+    what = ((recipe,), "", (), _settings(settings, by_scan))
+    foreground.start(Request(path, out, *what, reference, project, device, table=labels))
+
+
+def study(
+    path: Scans,
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder, or a study to resume.")],
+    name: Annotated[str, typer.Option("--study", metavar="NAME|FILE", help="A shipped study, or a TOML file.")] = "",
+    recipes: Annotated[
+        list[str] | None,
+        typer.Option("--recipe", metavar="NAME|FILE", help="In place of --study: one for each row, reference first."),
+    ] = None,
+    seeds: Annotated[str, typer.Option(metavar="17,29,43", help="In place of the study's own.")] = "",
+    settings: Settings = None,
+    reference: Reference = "labels",
+    by_scan: ByScan = False,
+    device: Annotated[str, typer.Option(help="auto (every GPU, or else the CPU), cpu, cuda:N or mps.")] = "auto",
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")] = False,
+    sbatch: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option for each Slurm job: partition=gpu.")
+    ] = None,
+    labels: LabelTable = "",
+    project: ProjectFile = None,
+) -> None:
+    """Train recipes under several seeds on one split, and write tables that compare them."""
+    from octreview.jobs import foreground
+    from octreview.training.request import Request, parse_seeds
+    from octreview.training.study import study_names
+
+    if bool(name) == bool(recipes):
+        raise UserError(
+            f"Give either --recipe for each row, or --study with a file or one of: {', '.join(study_names())}."
+        )
+    folder_at(path, project)
+    what = (tuple(recipes or ()), name, parse_seeds(seeds), _settings(settings, by_scan))
+    cluster = tuple(sbatch or ()) if slurm or sbatch else None
+    foreground.start(Request(path, out, *what, reference, project, device, cluster, as_study=True, table=labels))
+
+
+def resume(folder: Annotated[Path, typer.Argument(metavar="RUN|STUDY", help="A run's or a study's folder.")]) -> None:
+    """Go on with a run or study from its last checkpoint."""
+    from octreview.jobs import foreground
+
+    foreground.resume(folder)
+
+
+def _settings(settings: list[str] | None, by_scan: bool) -> tuple[str, ...]:
+    return (*(settings or ()), *["split.by_scan=true"] * by_scan)

@@ -1,0 +1,90 @@
+import threading
+from xml.etree import ElementTree
+
+import openpyxl
+import pytest
+from PIL import Image
+from PySide6.QtCore import Qt
+
+from octreview.gui.long_task import TaskDialog
+from octreview.gui.report_dialog import ReportDialog
+from octreview.reports import pages
+
+
+@pytest.fixture
+def app(launch, scans):
+    """With CNV and DRUSEN swapped, so that there are errors."""
+    for path in [*scans.glob("CNV/*"), *scans.glob("DRUSEN/*")]:
+        other = "CNV" if path.parent.name == "DRUSEN" else "DRUSEN"
+        path.rename(scans / other / path.name.replace(path.parent.name, other))
+    app = launch(scans).classified()
+    app.control(Qt.Key.Key_2)
+    app.until(lambda: app.space.analysis.up_to_date)
+    return app
+
+
+def export(app, path, prepare=lambda dialog: None):
+    app.control(Qt.Key.Key_R)
+    prepare(dialog := app.dialog(ReportDialog))
+    app.click(dialog.export)
+    app.answer_file_dialog(path)
+
+
+def test_the_reports_counts_are_the_confusion_views(app, tmp_path):
+    counts = app.space.analysis.page.matrix.counts
+    export(app, out := tmp_path / "r.xlsx")
+    app.until(out.exists)
+    summary, cases = (list(sheet.values) for sheet in openpyxl.load_workbook(out))
+    rows = {row[0]: row[1:] for row in summary}
+    assert [list(rows[name][:4]) for name in ("CNV", "DME", "DRUSEN", "NORMAL")] == counts.tolist()
+    assert (rows["DRUSEN called CNV"][0], rows["CNV called DRUSEN"][0]) == (counts[2, 0], counts[0, 2])
+    assert len(cases) - 1 == counts[2, 0] + counts[0, 2] > 0
+
+
+def test_only_ticked_notes_go_out(app, tmp_path):
+    app.control(Qt.Key.Key_1)
+    for index, entry in enumerate(app.space.session.entries):
+        app.space.scans.select(index)
+        app.listed().press("n")
+        app.qtbot.keyClicks(app.window.focusWidget(), f"remark {index}")
+        app.press(Qt.Key.Key_Return)
+        assert entry.work.standing("note")
+    ticked = []
+
+    def tick_one(dialog):
+        assert dialog.notes.count() > 1
+        dialog.notes.item(0).setCheckState(Qt.CheckState.Checked)
+        ticked.append(dialog.notes.item(0).text())
+
+    export(app, out := tmp_path / "r.csv", tick_one)
+    app.until(out.exists)
+    assert out.read_text().count("remark") == out.read_text().count(ticked[0]) == 1
+
+
+def test_a_cancelled_export_leaves_no_file(app, tmp_path, monkeypatch):
+    drawing, cancelled, draw = threading.Event(), threading.Event(), pages.picture
+
+    def slowly(*arguments, **options):
+        drawing.set()
+        cancelled.wait(60)
+        return draw(*arguments, **options)
+
+    monkeypatch.setattr(pages, "picture", slowly)
+    (folder := tmp_path / "out").mkdir()
+    export(app, folder / "r.pdf")
+    app.until(drawing.is_set)
+    app.click(app.dialog(TaskDialog).cancel)
+    cancelled.set()
+    app.close()
+    assert list(folder.iterdir()) == []
+
+
+def test_a_plot_is_saved_as_png_and_svg(app, tmp_path):
+    for name in ("m.png", "m.svg"):
+        menu = app.space.analysis.save.menu()
+        menu.aboutToShow.emit()
+        menu.actions()[0].trigger()
+        app.answer_file_dialog(tmp_path / name)
+        app.until((tmp_path / name).exists)
+    assert Image.open(tmp_path / "m.png").width == 3 * app.space.analysis.page.table.width()
+    assert "DRUSEN" in "".join(ElementTree.parse(tmp_path / "m.svg").getroot().itertext())
