@@ -49,7 +49,7 @@ class Workspace(QWidget):
         splitter.addWidget(self.scans)
         splitter.addWidget(self.tabs)
         splitter.setCollapsible(1, False)
-        splitter.setSizes(sizes := [230, 1130] if session.role.blind else [420, 940])
+        splitter.setSizes(sizes := [280, 1080] if session.role.blind else [420, 940])
         # Two scans need the list's room. Folded, it still takes the keys.
         self.review.comparing.connect(lambda comparing: splitter.setSizes([0, 1] if comparing else sizes))
         layout = QVBoxLayout(self)

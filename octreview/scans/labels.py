@@ -9,7 +9,7 @@ from octreview.errors import UserError
 from octreview.scans.scan import DEFAULT_CLASSES, NORMAL, Scan
 from octreview.storage import read_text
 
-KERMANY, DUKE, NEH, OCTDL, CLASS_FOLDERS = "Kermany", "Duke", "NEH", "OCTDL", "Class folders"
+KERMANY, DUKE, NEH, OCTDL, CLASS_FOLDERS = "Kermany-style names", "Duke", "NEH", "OCTDL", "Class folders"
 SURE_CLASSES = frozenset({*DEFAULT_CLASSES, "AMD"})
 # Alone these could be someone's initials, or any other folder.
 LIKELY_CLASSES = frozenset(

@@ -69,7 +69,7 @@ def test_a_readers_classes_can_replace_the_labels(scans, give, cache):
     give(scans, SECOND, "UNGRADABLE")
     folder = ScanFolder(scans)
     assert GradeBook(Project(), folder, cache).as_labels(folder.scans(), "a") == [
-        Scan(FIRST, 0, "1000", "DME", "Kermany")
+        Scan(FIRST, 0, "1000", "DME", "Kermany-style names")
     ]
 
 
