@@ -107,7 +107,7 @@ def gather(question: Question) -> Cohort:
                 answers.append(prediction)
                 truth.append(classes[reference])
                 continue
-            reason = "of patients the model learned from"
+            reason = "whose patient the model learned from"
         left_out.setdefault(reason, []).append(entry)
     joined = {name: classes[class_map.of(name)] for name in question.card.classes}
     probabilities = np.array([each.probabilities for each in answers], float).reshape(-1, len(joined))

@@ -9,9 +9,10 @@ import typer
 from octreview.cache import Cache
 from octreview.cli.opening import classified
 from octreview.cli.options import MODEL_HELP, Device, LabelTable, ProjectFile, Scans
+from octreview.errors import UserError
 from octreview.reports.figures import counted
 from octreview.reports.terminal import say, showing_progress
-from octreview.review.grades import GradeBook
+from octreview.review.grades import GradeBook, check_reference
 from octreview.review.layouts import open_folder
 from octreview.review.project import Project
 from octreview.scans.mapping import ClassMap
@@ -51,7 +52,10 @@ def report(
     from octreview.review.pseudonyms import write_key
 
     check_report_name(out)
-    key = key and check_destination(key)
+    if key and (patient or identify):
+        raise UserError("That report has no pseudonyms, so leave --key out.")
+    if key and str(check_destination(key).resolve()).casefold() == str(out.resolve()).casefold():
+        raise UserError("The key names the patients. Give it another file than the report.")
     models = [SavedModel.open(name) for name in model or STARTERS]
     if len(models) == 1:
         models += [
@@ -69,6 +73,8 @@ def report(
             return
         check_pair(pair, class_maps[0].classes)
         entries = classified(book, folder, predictors[:1], progress)
+        if reference != "labels":
+            check_reference(reference, [entry.work for entry in entries])
         cohort = gather(
             Question(entries, entries, cards, class_maps, 0, reference * (reference != "labels"), not include_seen)
         )
@@ -77,11 +83,5 @@ def report(
         write_report(out, made, folder, predictors[0], progress)
     if key:
         write_key(store, folder.root, key)
-    say(
-        "\n".join(
-            [
-                f"Wrote {out}: {counted(len(made.cases), 'error')} among {counted(len(cohort.entries), 'scan')}.",
-                *made.remarks,
-            ]
-        )
-    )
+    found = f"{made.title}: {len(made.cases):,} among {counted(len(cohort.entries), 'scan')}."
+    say("\n".join([f"Wrote {out}. {found}", *made.remarks]))

@@ -75,24 +75,26 @@ class ListControls(QWidget):
         if worklist is AUDIT:
             entries = [] if self._session.finding else self._session.entries  # a sample of part would not be random
             worklist = audit_sample(entries, self.sample_size.value(), self.seed.value())
-        narrowing = (
+        return worklist, filters.all_of(worklist.keeps, *self.narrowing())
+
+    def narrowing(self) -> list[Keeps | None]:
+        return [
             self._classes.get(self.of_class.currentText()),
             filters.text_filter(self.search.text()),
             filters.confidence_filter(self.confidence.currentText()),
             filters.path_filter(self.path.text(), self._routed or 0),
-        )
-        return worklist, filters.all_of(worklist.keeps, *narrowing)
+        ]
 
     @property
     def passing(self) -> bool:
         return self.worklist.currentIndex() >= len(self._standard)
 
-    def words(self) -> str:
+    def words(self, worklist: str = "") -> str:
         """Without what was typed in the search box, which may be a patient's name."""
         chosen = (box.currentText() for box in (self.of_class, self.confidence) if box.currentIndex())
         path = "-".join(re.findall(r"[0-9*?]", self.path.text()))
         searched = self.search.text().strip() and "one search by name or patient"
-        return joined(self.worklist.currentText(), *chosen, path and f"path {path}", searched, by=", ")
+        return joined(worklist or self.worklist.currentText(), *chosen, path and f"path {path}", searched, by=", ")
 
     @property
     def narrowed(self) -> bool:

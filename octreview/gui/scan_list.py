@@ -11,7 +11,7 @@ from octreview.gui.scan_table import FIRST_MODEL_COLUMN, LABEL_COLUMN, NAME_COLU
 from octreview.gui.theme import label, link_button, row
 from octreview.reports.figures import counted
 from octreview.review.entry import Entry
-from octreview.review.filters import PATIENT
+from octreview.review.filters import PATIENT, all_of
 from octreview.review.groups import group_key
 from octreview.review.place import Place
 from octreview.review.session import Session
@@ -86,8 +86,12 @@ class ScanList(QWidget):
             self._followed = (self.controls.words(), keeps)
 
     def followed(self) -> tuple[str, Callable[[Entry], bool]]:
-        """The filter that the Analysis tab follows. A list opened from that tab does not narrow it further."""
-        return self._followed
+        """The filter that the Analysis tab follows. A list opened from that tab does not narrow it further, but
+        filters that are then set do."""
+        words, keeps = self._followed
+        if self.controls.passing:
+            return self.controls.words(words), all_of(keeps, *self.controls.narrowing())
+        return words, keeps
 
     def place(self) -> Place:
         lot = self._last_lot if self.current is None else self.table.entries[self.current].lot

@@ -118,14 +118,13 @@ def build_report(
         raise UserError(f"No scan can be scored against {reference_name(question.reference)}. {left_out_note(cohort)}")
     places = errors_in(cohort, choices.pair)
     entries = [cohort.entries[place] for place in places]
-    scans = [entry.scan for entry in entries]
-    names = {} if choices.identify else pseudonyms(project, folder.root, scans)
+    names = {} if choices.identify else pseudonyms(project, folder.root, entries)
     answers, lacking = answers_for(entries, folder, predictors, progress)
     twins = _Twins(cohort, folder)
     cases = [
         Case(
             entry,
-            *names.get(entry.scan, (entry.title, entry.scan.patient)),
+            *names.get(entry, (entry.title, entry.scan.patient)),
             truth=scored.classes[scored.truth[place]],
             call=scored.classes[scored.calls[place]],
             confidence=float(scored.probabilities[place, scored.calls[place]]),
@@ -183,7 +182,7 @@ def build_report(
 
 def left_out_note(cohort: Cohort) -> str:
     reasons = "; ".join(f"{len(entries):,} {reason}" for reason, entries in cohort.left_out.items())
-    return f"Left out: {reasons}." if reasons else ""
+    return f"Scans left out: {reasons}." if reasons else ""
 
 
 def answers_for(

@@ -15,6 +15,8 @@ from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
 
+NO_CLASS = ("", UNGRADABLE, OTHER)
+
 
 @dataclass(frozen=True, slots=True)
 class Standing:
@@ -99,15 +101,18 @@ class GradeBook:
     def as_labels(self, scans: Sequence[Scan], reference: str) -> list[Scan]:
         """The scans that a reader, or the adjudication, put in a class, with that in place of the data set's label."""
         works = [each.work for each in self.standing(scans)]
-        graded = [
+        check_reference(reference, works)
+        return [
             replace(scan, label=grade)
             for scan, work in zip(scans, works, strict=True)
-            if (grade := work.reference(reference)) not in ("", UNGRADABLE, OTHER)
+            if (grade := work.reference(reference)) not in NO_CLASS
         ]
-        if not graded:
-            choices = ", ".join(references_in(works)) or "none"
-            raise UserError(f"These scans have no grades by {reference!r}. Readers with grades here: {choices}.")
-        return graded
+
+
+def check_reference(reference: str, works: Sequence[Work]) -> None:
+    if all(work.reference(reference) in NO_CLASS for work in works):
+        choices = ", ".join(references_in(works)) or "none"
+        raise UserError(f"These scans have no grades by {reference!r}. Readers with grades here: {choices}.")
 
 
 def references_in(works: Sequence[Work]) -> list[str]:

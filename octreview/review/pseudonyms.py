@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from octreview.review.entry import Entry
 from octreview.review.grades import storable
 from octreview.review.project import Project
-from octreview.scans.scan import Scan
 from octreview.tables import write_table
 
 PATIENT, SCAN = "P", "S"
 
 
-def pseudonyms(project: Project, root: Path, scans: Sequence[Scan]) -> dict[Scan, tuple[str, str]]:
+def pseudonyms(project: Project, root: Path, entries: Sequence[Entry]) -> dict[Entry, tuple[str, str]]:
     """Each scan's own, and its patient's. The same folder keeps them from one report to the next."""
-    names = {scan: ((SCAN, f"{storable(scan.path)}, frame {scan.frame}"), (PATIENT, scan.patient)) for scan in scans}
+    names = {entry: ((SCAN, storable(entry.title)), (PATIENT, storable(entry.scan.patient))) for entry in entries}
     wanted = [name for own in names.values() for name in own if name[1]]
     numbers = project.pseudonyms(storable(root), wanted) if wanted else {}
     return {
-        scan: (_alias(SCAN, numbers[own]), _alias(PATIENT, numbers[patient]) if scan.patient else "")
-        for scan, (own, patient) in names.items()
+        entry: (_alias(SCAN, numbers[own]), _alias(PATIENT, numbers[patient]) if entry.scan.patient else "")
+        for entry, (own, patient) in names.items()
     }
 
 

@@ -51,7 +51,7 @@ def test_scans_the_model_learned_from_and_foreign_labels_are_left_out_and_counte
     app = launch(scans, [replace(starter, card=starter.card.model_copy(update={"seen": learned}))]).classified()
     tab = analysis(app)
     assert tab.page.matrix.counts.sum() == 4
-    assert "2 AMD" in tab.basis.text() and "2 of patients the model learned from" in tab.basis.text()
+    assert "2 AMD" in tab.basis.text() and "2 whose patient the model learned from" in tab.basis.text()
     app.qtbot.keyClick(tab.unseen_only, Qt.Key.Key_Space)
     app.until(lambda: tab.page.matrix.counts.sum() == 6)
 
@@ -156,3 +156,12 @@ def test_the_audit_finds_copies_conflicts_and_shared_patients(launch, scans, tmp
     assert found["Copies with conflicting labels"] == found["Identical files"]
     assert "test/DME/DME-2000-9.jpeg" in found["Near-identical pictures"]
     assert found["Probable label errors"][0].startswith("test/DME/DME-71-")
+
+
+def test_a_search_narrows_the_figures_after_a_cell_was_opened(launch, synthetic):
+    app = launch(synthetic).classified()
+    table = analysis(app).page.table
+    app.click(table.viewport(), pos=table.visualItemRect(table.item(0, 0)).center())
+    assert analysis(app).page.matrix.counts.sum() == 40
+    app.qtbot.keyClicks(app.space.scans.controls.search, "1001")
+    assert analysis(app).page.matrix.counts.sum() == 2

@@ -29,7 +29,7 @@ def pixels(synthetic):
 
 
 def choices(values):
-    return values.reshape(len(values), 4, 4).argmax(2)
+    return values[:, :16].reshape(len(values), 4, 4).argmax(2)
 
 
 def test_folding_changes_only_rounding(starter, pixels):

@@ -73,7 +73,7 @@ def test_cases_come_most_confident_first_and_the_key_undoes_lasting_pseudonyms(m
     key = {row["pseudonym"]: row["stands for"] for row in read_csv(tmp_path / "key.csv")}
     cases = read_csv(tmp_path / "r.csv")
     assert {(key[row["scan"]], key[row["patient"]]) for row in cases} == {
-        (f"{row['path']}, frame 0", row["patient"]) for row in wrong
+        (row["path"], row["patient"]) for row in wrong
     }
     assert (np.diff([float(row["confidence"]) for row in cases]) <= 0).all()
 
@@ -101,9 +101,14 @@ def test_a_patients_summary_is_one_page_by_eye(tmp_path, write_dicom, slices, re
     [
         (("--errors", "CNV:AMD"), "two of CNV, DME"),
         (("--patient", "nobody"), "No scan here"),
-        (("--reference", "Ann"), "Ann"),
+        (("--reference", "Ann"), "Readers with grades here: none"),
+        (("--patient", "1000", "--key", "k.csv"), "no pseudonyms"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(scans, octreview, tmp_path, options, cause):
     assert cause in octreview("report", scans, "--out", tmp_path / "r.html", *options, fails=True)
     assert not list(tmp_path.glob("*.html*"))
+
+
+def test_the_key_cannot_take_the_reports_place(scans, octreview, tmp_path):
+    assert "another file" in octreview("report", scans, "--out", out := tmp_path / "r.csv", "--key", out, fails=True)

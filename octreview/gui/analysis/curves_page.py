@@ -87,6 +87,7 @@ class CurvesPage(Page):
         self.trade_plot.name_axes("Operating point", f"{trade.other} scans missed", f"{trade.favoured} sensitivity")
         self.trade_plot.show_lines([line])
         self.trade_plot.addItem(self._here)
+        self.trade_plot.setYRange(0, 1)
         self._show_point()
 
     def pictures(self) -> dict[str, QWidget]:

@@ -20,6 +20,7 @@ from octreview.review.entry import Entry
 
 BY_REFERENCE, BY_CALL, BY_ERROR = "Colour by class", "Colour by call", "Colour by error"
 UNSCORED = "not scored"
+LEGEND_ROOM = 0.2
 COLOURS = {UNSCORED: LINE, "right": "#6f8fd6", "wrong": WARNING}
 
 
@@ -60,7 +61,7 @@ class MapPage(Page):
         self.plot = pg.PlotWidget(background=BASE, viewBox=self.box)
         self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.plot.setAcceptDrops(False)
-        self.plot.addLegend(offset=(5, 5), labelTextColor=MUTED, verticalSpacing=-6)
+        self.plot.addLegend(offset=(5, 5), labelTextColor=MUTED, verticalSpacing=-6, pen=LINE)
         for side in ("left", "bottom"):
             self.plot.hideAxis(side)
         self.setFocusProxy(self.colouring)
@@ -89,7 +90,9 @@ class MapPage(Page):
         if result[1] is not self.map:
             self.box.rope.setData([], [])
             self.list_caught.hide()
-            self.box.enableAutoRange()
+            if len(places := result[1].places):
+                (left, low), (right, high) = places.min(0), places.max(0)
+                self.box.setRange(xRange=(left - LEGEND_ROOM * (right - left), right), yRange=(low, high))
         self._question, self.map = result
         shown, total = len(self.map.entries), self.map.out_of
         self.note.setText(
