@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from queue import SimpleQueue
 
@@ -42,7 +43,8 @@ class Role:
 
     def has_been_open_to(self, record: Record) -> bool:
         """Whether it shows that this reader has worked on its scan with the answers in sight, or seen them since."""
-        return record.reader == self.reader and (not record.blind or record.time < self.blind_since)
+        earlier = bool(self.blind_since) and record.moment < datetime.fromisoformat(self.blind_since)
+        return record.reader == self.reader and (earlier or not record.blind)
 
 
 class Session:

@@ -91,7 +91,7 @@ class MapPage(Page):
             self.box.rope.setData([], [])
             self.list_caught.hide()
             if len(places := result[1].places):
-                (left, low), (right, high) = places.min(0), places.max(0)
+                (left, low), (right, high) = places.min(0).tolist(), places.max(0).tolist()
                 self.box.setRange(xRange=(left - LEGEND_ROOM * (right - left), right), yRange=(low, high))
         self._question, self.map = result
         shown, total = len(self.map.entries), self.map.out_of

@@ -1,0 +1,79 @@
+"""Time what the Analysis pages work out, on made-up predictions, and the paired bootstrap against scikit-learn.
+
+python benchmarks/analysis.py [SCANS ...]
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, matthews_corrcoef
+
+from octreview.analysis.cohort import Question, gather
+from octreview.analysis.curves import TradeOff, ranking_curves
+from octreview.analysis.embeddings import map_of
+from octreview.analysis.matrices import matrices
+from octreview.analysis.routing import routing_of
+from octreview.evaluation.comparison import compare_scored
+from octreview.evaluation.summary import Scored
+from octreview.inference.prediction import Prediction
+from octreview.models.saved import SavedModel
+from octreview.reports.links import figure_tables, routing_tables
+from octreview.review.entry import Entry
+from octreview.scans.mapping import ClassMap
+from octreview.scans.scan import Scan
+
+SCANS_A_PATIENT, LOOPED, REPLICATES = 18, 20, 5000
+
+
+def made_up(scans: int) -> Question:
+    card, random = SavedModel.open("moe").card, np.random.default_rng(0)
+    entries = []
+    for number, truth in enumerate(random.integers(0, 4, scans)):
+        scan = Scan(f"{number}.png", patient=str(number // SCANS_A_PATIENT), label=card.classes[truth])
+        entries.append(entry := Entry(scan, random.bytes(32).hex()))
+        for model in range(2):
+            values = random.random(16 + 128, np.float32)
+            values[:4] = random.dirichlet(1 + 4 * np.eye(4)[truth])
+            entry.predictions[model] = Prediction.of(values, card)
+    return Question(entries, entries, [card] * 2, [ClassMap(card.classes, {})] * 2)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def looped(first: Scored, second: Scored) -> None:
+    random = np.random.default_rng(0)
+    patients = np.array_split(np.arange(len(first.truth)), len(set(first.patients)))
+    for _ in range(LOOPED):
+        drawn = np.concatenate([patients[at] for at in random.integers(0, len(patients), len(patients))])
+        for scored in (first, second):
+            truth, calls = scored.truth[drawn], scored.calls[drawn]
+            f1_score(truth, calls, average="macro")
+            for score in (accuracy_score, balanced_accuracy_score, matthews_corrcoef):
+                score(truth, calls)
+
+
+def measure(scans: int) -> dict[str, float]:
+    question = made_up(scans)
+    cohort, other = gather(question), gather(question.about(1))
+    result = {
+        "confusion_s": seconds(lambda: matrices(gather(question))),
+        "figures_s": seconds(lambda: figure_tables(cohort)),
+        "curves_s": seconds(lambda: (ranking_curves(cohort), TradeOff(cohort, "DRUSEN", "CNV").line())),
+        "experts_s": seconds(lambda: routing_tables(routing_of(cohort))),
+        "map_s": seconds(lambda: map_of(cohort)),
+        "paired_bootstrap_s": seconds(lambda: compare_scored(cohort.scored, other.scored)),
+    }
+    loop = seconds(lambda: looped(cohort.scored, other.scored)) * REPLICATES / LOOPED
+    return {"scans": scans, **result, "times_the_loop": loop / result["paired_bootstrap_s"]}
+
+
+if __name__ == "__main__":
+    for count in sys.argv[1:] or ("1749", "16895", "109309"):
+        print(json.dumps({name: round(value, 2) for name, value in measure(int(count)).items()}))
