@@ -7,6 +7,7 @@ import torch
 
 from octreview.errors import UserError
 
+_THREADS = torch.get_num_threads()
 _GPU_TURN = threading.Lock()
 
 
@@ -32,6 +33,11 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def use_every_core() -> None:
+    """A thread that first uses torch after a `claim` inherits its single core, and would then round differently."""
+    torch.set_num_threads(_THREADS)
 
 
 def claim(device: torch.device) -> AbstractContextManager:

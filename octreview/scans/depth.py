@@ -30,7 +30,8 @@ class Extent(NamedTuple):
     def levels(self, bits: int = 0) -> tuple[float, float]:
         """Black and white. Most files do not say how many of their bits they use, so the values must."""
         if not self.whole:
-            return (0, 1) if self.low >= 0 and self.high <= 1 else (self.low, max(self.high, self.low + 1e-30))
+            least_white = self.low + max(1e-30, 1e-12 * abs(self.low))  # a blank picture has no range of its own
+            return (0, 1) if self.low >= 0 and self.high <= 1 else (self.low, max(self.high, least_white))
         black = -(2 ** (-int(self.low) - 1).bit_length()) if self.low < 0 else 0
         needed = (int(self.high) - black).bit_length()
         depth = bits if bits >= max(needed, 8) else next((each for each in DEPTHS if each >= needed), needed)

@@ -9,7 +9,7 @@ import torch
 
 from octreview.cache import Cache
 from octreview.evaluation.predictions_file import evaluate_file
-from octreview.inference.devices import choose_device
+from octreview.inference.devices import choose_device, use_every_core
 from octreview.inference.prediction import write_predictions
 from octreview.inference.predictor import Predictor
 from octreview.models.cascade import Cascade
@@ -37,6 +37,7 @@ class Finished:
 
 def train(log: RunLog, device_name: str) -> Finished:
     recipe, device = log.run.recipe, choose_device(device_name)
+    use_every_core()
     data, parts = log.run.data()
     overlap = any(part.may_share_patients(data) for part in parts)
     log.event(

@@ -5,7 +5,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
@@ -84,6 +84,7 @@ def test_the_native_depth_is_kept_for_the_viewer(tmp_path):
 
 
 @given(st.lists(st.integers(-(2**31), 2**31) | st.floats(-1e15, 1e15), min_size=2))
+@example([-0.5, -0.5])
 def test_scaling_never_clips_and_keeps_the_order(numbers):
     values = np.sort(np.array(numbers, float))
     black, white = Extent.of(values).levels()

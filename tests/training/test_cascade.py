@@ -99,7 +99,7 @@ def test_a_head_that_names_other_code_is_not_loaded(train_small):
 
 def test_the_svm_is_refused_on_100000_scans_before_any_is_read(tmp_path, set_up, monkeypatch):
     scans = [Scan(f"{number}.png", 0, str(number), ("CNV", "NORMAL")[number % 2]) for number in range(100_000)]
-    monkeypatch.setattr(ScanFolder, "scans", lambda self: scans)
+    monkeypatch.setattr(ScanFolder, "scans", lambda self, findings: scans)
     with pytest.raises(UserError, match=r"RBF SVM.*mlp or logistic"):
         set_up(tmp_path, tmp_path / "run", "cascade-cv")
 
