@@ -79,7 +79,7 @@ def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predic
     ]
     typed, remarks = free_text_of(entries), []
     for place, entry in enumerate(entries, 1):
-        marks = ", ".join(f"{number} {words}" for number, (_, words) in enumerate(described_marks(entry, typed), 1))
+        marks = ", ".join(f"[{number}] {words}" for number, (_, words) in enumerate(described_marks(entry, typed), 1))
         notes = (f"“{shortened(each.value, LONGEST_NOTE)}” ({each.reader})" for each in entry.work.standing(NOTE))
         remarks += [f"{noun.capitalize()} {place}: {text}" for text in (marks, *notes) if text]
     lines += remarks[:MOST_LINES] + [f"And {len(remarks) - MOST_LINES} more."] * (len(remarks) > MOST_LINES)

@@ -55,7 +55,7 @@ def _document(html: str, style: str) -> QTextDocument:
     document.setDefaultStyleSheet(style)
     document.setDocumentMargin(0)
     document.setUseDesignMetrics(True)
-    document.setHtml(html)
+    document.setHtml(f"<body>{html}</body>")  # without one, text takes the window's colour, which is near white
     document.setTextWidth(WIDTH)
     return document
 

@@ -2,6 +2,7 @@ import threading
 from xml.etree import ElementTree
 
 import openpyxl
+import pypdfium2
 import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
@@ -39,6 +40,17 @@ def test_the_reports_counts_are_the_confusion_views(app, tmp_path):
     assert [list(rows[name][:4]) for name in ("CNV", "DME", "DRUSEN", "NORMAL")] == counts.tolist()
     assert (rows["DRUSEN called CNV"][0], rows["CNV called DRUSEN"][0]) == (counts[2, 0], counts[0, 2])
     assert len(cases) - 1 == counts[2, 0] + counts[0, 2] > 0
+
+
+def test_a_pdf_is_dark_on_white_whatever_the_windows_colours(app, tmp_path):
+    export(app, out := tmp_path / "r.pdf")
+    app.until(out.exists)
+    page = pypdfium2.PdfDocument(out)[0]
+    text, image = page.get_textpage(), page.render(3).to_pil().convert("L")
+    for words in ("errors", "the data set's labels", "CNV called DRUSEN"):
+        left, bottom, right, top = text.get_charbox(text.search(words).get_next()[0])
+        box = (left, page.get_height() - top, right, page.get_height() - bottom)
+        assert image.crop([3 * each for each in box]).getextrema()[0] < 80
 
 
 def test_only_ticked_notes_go_out(app, tmp_path):
