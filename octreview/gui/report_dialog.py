@@ -12,9 +12,7 @@ from octreview.reports.figures import counted, joined
 from octreview.reports.links import reference_name
 
 MOST_CLASSES = 12  # for offering every pair
-PICTURES = (
-    "Pictures show only the B-scan, without an export's header or footer. Text written over the scan itself stays."
-)
+PICTURES = "Pictures show only the B-scan, without an export's header or footer. Text on or touching the scan stays."
 
 
 class ReportDialog(QDialog):

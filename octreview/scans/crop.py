@@ -12,7 +12,7 @@ EDGE_WIDTH, EDGE_STEP, EDGE_SHARE = 4, 25, 0.5
 
 
 def find_bscan(pixels: Pixels) -> tuple[slice, slice]:
-    """Rows and columns. Text that is written over the scan itself stays."""
+    """Rows and columns. Text that lies on the scan or touches it stays."""
     rows = _rows(pixels)
     columns = _columns(pixels[rows])
     inner = _rows(pixels[rows, columns])  # beside a fundus image, the scan's own caption is still there

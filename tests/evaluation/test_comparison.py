@@ -45,3 +45,10 @@ def test_stage_ones_sensitivity_is_that_of_abnormal(tmp_path):
     file = read_predictions(write(tmp_path / "a.csv", {0, 2, 11}))
     figures = by_fold(file.scored, folds_of(file))
     assert (figures["sensitivity"].tolist(), figures["specificity"].tolist()) == ([0.6, 1, 1, 1], [1, 0.8, 1, 1])
+
+
+def test_compare_lists_the_scans_whose_calls_differ(tmp_path, octreview, read_csv):
+    for name, second in {"a.csv": "0.9,0.1", "b.csv": "0.2,0.8"}.items():
+        (tmp_path / name).write_text(f"path,patient,label,p_CNV,p_DME\nx,1,CNV,0.9,0.1\ny,2,DME,{second}\n")
+    octreview("compare", tmp_path / "a.csv", tmp_path / "b.csv", "--out", out := tmp_path / "d.csv")
+    assert [row["path"] for row in read_csv(out)] == ["y"]

@@ -1,0 +1,37 @@
+import numpy as np
+
+from octreview.analysis.cohort import Question, gather
+from octreview.analysis.matrices import BY_VOLUME, STAGE_ONE, STAGE_TWO, matrices
+from octreview.inference.prediction import Prediction
+from octreview.models.saved import SavedModel
+from octreview.review.entry import Entry
+from octreview.scans.mapping import ClassMap
+from octreview.scans.scan import Scan
+
+CNV, DRUSEN, NORMAL = [0.7, 0.1, 0.1, 0.1], [0.1, 0.1, 0.7, 0.1], [0.05, 0.05, 0.2, 0.7]
+
+
+def matrices_of(*slices):
+    """From (volume, label, probabilities), for the cascade."""
+    card, entries = SavedModel.open("cascade").card, []
+    for frame, (volume, label, values) in enumerate(slices):
+        entries.append(Entry(Scan(volume, frame, volume, label, volume=volume), f"{frame:064x}"))
+        if values:
+            entries[-1].predictions[0] = Prediction.of(np.float32(values), card)
+    found = matrices(gather(Question(entries, entries, [card], [ClassMap(card.classes, {})])))
+    return {name: {cell: len(own) for cell, own in matrix.cells.items()} for name, matrix in found.items()}
+
+
+def test_only_whole_volumes_with_one_label_count_and_the_most_urgent_slice_calls_them():
+    found = matrices_of(
+        *[("whole", "DRUSEN", values) for values in (NORMAL, DRUSEN, DRUSEN, CNV)],
+        *[("two labels", label, CNV) for label in ("CNV", "NORMAL")],
+        *[("unfinished", "CNV", values) for values in (NORMAL, NORMAL, None)],
+    )
+    assert found[BY_VOLUME] == {("DRUSEN", "CNV"): 1}
+
+
+def test_stage_two_is_judged_on_diseased_scans_whatever_stage_one_said():
+    found = matrices_of(("a", "DRUSEN", NORMAL), ("b", "DRUSEN", CNV), ("c", "NORMAL", CNV))
+    assert found[STAGE_ONE] == {("ABNORMAL", "NORMAL"): 1, ("ABNORMAL", "ABNORMAL"): 1, ("NORMAL", "ABNORMAL"): 1}
+    assert found[STAGE_TWO] == {("DRUSEN", "DRUSEN"): 1, ("DRUSEN", "CNV"): 1}
