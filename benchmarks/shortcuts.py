@@ -14,7 +14,6 @@ from scipy.ndimage import binary_dilation, binary_opening
 
 from octreview.cache import Cache
 from octreview.inference.predictor import Predictor
-from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
 from octreview.scans.depth import Pixels
 from octreview.scans.folder import ScanFolder
@@ -42,8 +41,10 @@ def main() -> None:
     parser.add_argument("--model", default="moe")
     arguments = parser.parse_args()
     folder, model = ScanFolder(arguments.folder), SavedModel.open(arguments.model)
-    learned, predictor = set(model.card.seen), Predictor(model, Cache())
-    scans = [reading.scan for reading in folder.check(folder.scans()) if seen_key(reading.digest) not in learned]
+    predictor = Predictor(model, cache := Cache())
+    scans = [
+        reading.scan for reading in folder.check(folder.scans(), cache) if not model.card.has_seen(reading.digest, 0)
+    ]
 
     def calls(source: ScanFolder) -> np.ndarray:
         return np.array([outcome.prediction.call for outcome in predictor.predict_all(source, scans)])
