@@ -32,9 +32,6 @@ class Latest(QObject):
             self._background.run(work, partial(self._keep, key), partial(self._keep, key), self)
         return self._results.get(key)
 
-    def forget(self) -> None:
-        self._results.clear()
-
     def _keep(self, key: Hashable, result: Any) -> None:
         self._busy = False
         if result is not None:  # None is work that gave up because it was no longer wanted

@@ -70,7 +70,7 @@ class VolumePanel(QWidget):
 
     def __init__(self, session: Session, background: Background) -> None:
         super().__init__()
-        self._session, self._index = session, 0
+        self._session = session
         self.members: list[int] = []
         self._projections = Latest(background, kept=16, parent=self)
         self.strip, self.en_face = SlicePicture(in_rows=False), SlicePicture(in_rows=True)
@@ -103,7 +103,6 @@ class VolumePanel(QWidget):
         self.strip.setVisible(bool(self.members))
         entries = [session.entries[each] for each in self.members]
         if index is not None and entries:
-            self._index = index
             self.strip.show_image(_strip(entries, session), self.members.index(index))
         self.heading.setText(_heading(entries, self.strip.place, bool(session.cards)) if entries else " ")
         for model, (card, text) in enumerate(zip(session.cards, self.summaries, strict=True)):

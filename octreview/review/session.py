@@ -43,8 +43,9 @@ class Role:
 
     def has_been_open_to(self, record: Record) -> bool:
         """Whether it shows that this reader has worked on its scan with the answers in sight, or seen them since."""
-        earlier = bool(self.blind_since) and record.moment < datetime.fromisoformat(self.blind_since)
-        return record.reader == self.reader and (earlier or not record.blind)
+        if not self.blind or record.reader != self.reader:
+            return False
+        return not record.blind or (bool(self.blind_since) and record.moment < datetime.fromisoformat(self.blind_since))
 
 
 class Session:
