@@ -35,7 +35,7 @@ def made_up(scans: int) -> Question:
         scan = Scan(f"{number}.png", patient=str(number // SCANS_A_PATIENT), label=card.classes[truth])
         entries.append(entry := Entry(scan, random.bytes(32).hex()))
         for model in range(2):
-            values = random.random(16 + 128, np.float32)
+            values = random.random(16 + 128 + 1, np.float32)
             values[:4] = random.dirichlet(1 + 4 * np.eye(4)[truth])
             entry.predictions[model] = Prediction.of(values, card)
     return Question(entries, entries, [card] * 2, [ClassMap(card.classes, {})] * 2)

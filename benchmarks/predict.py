@@ -1,30 +1,46 @@
 """Time `octreview predict` beside the plain PyTorch yardstick, and hold its fast path to `--exact`.
 
-python benchmarks/predict.py ../shared/data/kermany ../shared/baseline/plain.py [--model cascade] [--exact]
+python benchmarks/predict.py FOLDER PLAIN.py [--model cascade|DIR] [--exact] [--peer]
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
+import shutil
+import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from octreview.models.pretrained import stand_in
+import numpy as np
+from harness import figures_of, show, timed
+
+from octreview.cache import Cache
+from octreview.inference.predictor import Predictor
+from octreview.models.saved import SavedModel, save_card
 from octreview.scans.folder import ScanFolder
 from octreview.tables import Row, read_table
 
 
-def predict(path: Path, home: Path, *options: str) -> tuple[float, list[Row]]:
+def predict(path: Path, home: Path, *options: object) -> tuple[float, list[Row]]:
     """Seconds for the whole command with its cache in `home`, and the rows it wrote."""
-    out = home / "predictions.csv"
-    environment = os.environ | {"OCTREVIEW_HOME": str(home), "OCTREVIEW_WEIGHTS": str(stand_in("any").parents[1])}
-    command = [sys.executable, "-m", "octreview", "predict", str(path), "--out", str(out), *options]
-    start = time.perf_counter()
-    subprocess.run(command, env=environment, check=True, capture_output=True)
-    return time.perf_counter() - start, read_table(out, ["path"]).rows
+    seconds = timed(home, "predict", path, "--out", out := home / "predictions.csv", *options)
+    return seconds, read_table(out, ["path"]).rows
+
+
+def one_scan_ms(predictor: Predictor, folder: ScanFolder) -> float:
+    """From a framed scan to its answer on the host."""
+    pixels, times = np.array([folder.read(next(folder.walk()), predictor.model.card.network.framing).pixels]), []
+    for _ in range(60):
+        start = time.perf_counter()
+        predictor.engine().run(pixels)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times[10:])
+
+
+def twin_of(model: SavedModel, folder: Path) -> Path:
+    """It shares the model's cached pixels, but not its cached answers."""
+    card = model.card.model_copy(deep=True)
+    card.calibration.temperature += 0.001
+    return save_card(shutil.copytree(model.folder, folder), card).folder
 
 
 def agreement(fast: list[Row], exact: list[Row]) -> dict[str, float]:
@@ -43,32 +59,37 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("plain", type=Path)
-    parser.add_argument("--model", choices=["moe", "cascade"], default="moe")
+    parser.add_argument("--model", default="moe")
     parser.add_argument("--exact", action="store_true", help="also run --exact and compare the answers")
+    parser.add_argument("--peer", action="store_true", help="also time a tuned ResNet18")
     arguments = parser.parse_args()
-    folder, model = arguments.folder, ("--model", arguments.model)
+    folder, saved, model = arguments.folder, SavedModel.open(arguments.model), ("--model", arguments.model)
 
-    job = "predict" if arguments.model == "moe" else "cascade"
-    # Importing octreview turns on torch's huge pages for child processes too; the yardstick runs as it comes.
-    untouched = {name: value for name, value in os.environ.items() if name != "THP_MEM_ALLOC_ENABLE"}
-    printed = subprocess.check_output([sys.executable, arguments.plain, job, folder], env=untouched)
-    plain = json.loads(printed)["images_per_s"]
+    job = "cascade" if saved.card.network.kind == "cascade" else "predict"
+    plain = figures_of(arguments.plain, job, folder)["images_per_s"]
     with tempfile.TemporaryDirectory() as scratch:
         start_up, _ = predict(folder / next(ScanFolder(folder).walk()).path, Path(scratch, "one"), *model)
-        seconds, rows = predict(folder, Path(scratch, "all"), *model)
-        rate = (len(rows) - 1) / (seconds - start_up)
-        result = {
-            "scans": len(rows),
-            "plain_scans_per_s": plain,
-            "scans_per_s": rate,
-            "ratio": rate / plain,
-            "start_up_s": start_up,
-            "cached_s": predict(folder, Path(scratch, "all"), *model)[0],
-        }
+        seconds, rows = predict(folder, home := Path(scratch, "all"), *model)
+
+        def rate(seconds: float) -> float:
+            return (len(rows) - 1) / (seconds - start_up)
+
+        result = {"scans": len(rows), "plain_scans_per_s": plain, "scans_per_s": rate(seconds)}
+        result |= {"ratio": rate(seconds) / plain, "start_up_s": start_up, "cached_s": predict(folder, home, *model)[0]}
+        if arguments.peer:
+            peer = figures_of(Path(__file__).with_name("peer.py"), folder, arguments.plain)["images_per_s"]
+            result |= {"peer_scans_per_s": peer, "ratio_to_peer": rate(seconds) / peer}
         if arguments.exact:
-            seconds, exact = predict(folder, Path(scratch, "all"), *model, "--exact")
-            result |= {"exact_ratio": (len(rows) - 1) / (seconds - start_up) / plain, **agreement(rows, exact)}
-    print(json.dumps({name: round(value, 4) for name, value in result.items()}, indent=1))
+            seconds, exact = predict(folder, Path(scratch, "exact"), *model, "--exact")
+            result |= {"exact_ratio": rate(seconds) / plain, **agreement(rows, exact)}
+        if job == "predict":
+            predictor = Predictor(saved, Cache())
+            ours = one_scan_ms(predictor, ScanFolder(folder))
+            result |= {"one_scan_ms": ours, "one_scan_ratio": figures_of(arguments.plain, "latency")["moe_ms"] / ours}
+            if predictor.device_name == "GPU":
+                seconds, _ = predict(folder, home, "--model", twin_of(saved, Path(scratch, "twin")))
+                result["pixel_cache_ratio"] = rate(seconds) / plain
+    show(result)
 
 
 if __name__ == "__main__":

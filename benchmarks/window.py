@@ -1,20 +1,20 @@
 """Time the real window while it classifies: first scan, key presses, and the longest the GUI thread is held.
 
-python benchmarks/window.py FOLDER [--names NAMES.txt] [--model moe] [--seconds 600]
+python benchmarks/window.py FOLDER [--names NAMES.txt [--scans N]] [--model moe] [--seconds 60]
 
 With --names it opens a tree of links named by that list, which point at the scans in FOLDER.
 """
 
 import argparse
-import json
 import os
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import cycle, pairwise
+from itertools import pairwise
 from pathlib import Path
 
+from harness import linked_tree, show
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -22,17 +22,16 @@ from PySide6.QtWidgets import QApplication
 from octreview.gui.application import open_window
 from octreview.gui.startup import Options
 from octreview.models.saved import SavedModel
-from octreview.scans.folder import ScanFolder
 
 BEAT_MS = 2
 
 
-def linked_tree(folder: Path, names: Path, root: Path) -> Path:
-    targets = cycle((folder / scan.path).resolve() for scan in ScanFolder(folder).scans())
-    for name, target in zip(names.read_text().split(), targets, strict=False):
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).symlink_to(target)
-    return root
+def bare_walk(folder: Path) -> float:
+    start = time.perf_counter()
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            os.stat(f"{parent}/{name}")  # noqa: PTH116
+    return time.perf_counter() - start
 
 
 def wait_for(condition: Callable[[], object]) -> float:
@@ -45,7 +44,7 @@ def wait_for(condition: Callable[[], object]) -> float:
 
 
 def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
-    application, beats = QApplication([]), []
+    application, beats, walk = QApplication([]), [], min(bare_walk(folder) for _ in range(2))
     start = time.perf_counter()
     window = open_window(application, Options([SavedModel.open(name) for name in models], folder))
     heart = QTimer(interval=BEAT_MS)
@@ -59,6 +58,7 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
     result = {"first_scan_s": since_start(lambda: window.workspace and window.workspace.current.reading)}
     space = window.workspace
     result["listed_s"] = since_start(lambda: not space.session.finding)
+    result |= {"bare_walk_s": walk, "listed_ratio": result["listed_s"] / walk}
     result["first_prediction_s"] = since_start(lambda: space.session.answered[0])
     loaded = len(beats)
 
@@ -70,12 +70,24 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
         wait_for(lambda: space.current.index != before)
         return 1000 * (time.perf_counter() - pressed)
 
-    result["next_scan_ms"] = statistics.median(press(Qt.Key.Key_Down) for _ in range(10))
-    result["grade_ms"] = statistics.median(press(Qt.Key.Key_1) for _ in range(10))
+    result["next_scan_ms"] = statistics.median(press(Qt.Key.Key_Down) for _ in range(25))
+    result["grade_ms"] = statistics.median(press(Qt.Key.Key_1) for _ in range(25))
     for model, name in enumerate(models):
         answered = space.session.answered[model]
         result[f"{name}_until_s"] = since_start(lambda own=answered: len(own) == len(space.session.entries))
         result[f"{name}_classified"] = len(answered)
+
+    def change_list(act: Callable[[], object]) -> float:
+        wait_for(lambda: True)
+        began = time.perf_counter()
+        act()
+        wait_for(lambda: space.scans.settled)
+        return 1000 * (time.perf_counter() - began)
+
+    controls = space.scans.controls
+    result["filter_ms"] = change_list(lambda: QTest.keyClick(controls.search, "7"))
+    change_list(controls.search.clear)
+    result["urgent_first_ms"] = change_list(lambda: QTest.keyClick(controls.worklist, "u"))
     holds = [1000 * (later - earlier) for earlier, later in pairwise(beats)]
     result |= {"longest_hold_loading_ms": max(holds[:loaded]), "longest_hold_after_ms": max(holds[loaded:])}
     window.close()
@@ -88,15 +100,17 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--names", type=Path)
     parser.add_argument("--model", action="append")
-    parser.add_argument("--seconds", type=float, default=600, help="stop classifying after this long")
+    parser.add_argument("--scans", type=int, help="take only so many of the names")
+    parser.add_argument("--seconds", type=float, default=60, help="stop classifying after this long")
+    parser.add_argument("--home", help="a data folder and cache to use, in place of empty ones")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["OCTREVIEW_HOME"] = scratch
+        os.environ["OCTREVIEW_HOME"] = arguments.home or scratch
         folder = arguments.folder
         if arguments.names:
-            folder = linked_tree(folder, arguments.names, Path(scratch, "scans"))
-        result = measure(folder, arguments.model or ["moe"], arguments.seconds)
-    print(json.dumps({name: round(value, 2) for name, value in result.items()}, indent=1))
+            names = arguments.names.read_text().split()[: arguments.scans]
+            folder = linked_tree(folder, names, Path(scratch, "scans"))
+        show(measure(folder, arguments.model or ["moe"], arguments.seconds))
 
 
 if __name__ == "__main__":

@@ -3,8 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -12,6 +13,8 @@ Progress = Callable[[str, int, int], None]  # what is being done, how much of it
 
 # Past this many threads the interpreter lock, not the cores, sets the pace.
 MAX_WORKERS = 16
+FEWEST_PROCESSES = 5  # on fewer cores, threads keep up
+IDLE_PROCESS_S = 10
 WORKERS = min(MAX_WORKERS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
@@ -26,15 +29,24 @@ def watched(results: Iterable[Result], task: str, total: int, progress: Progress
         yield result
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in order. Few are computed ahead, so memory stays flat and an interrupt takes effect at once."""
     with ThreadPoolExecutor(WORKERS) as pool:
-        running: deque[Future[Result]] = deque(pool.submit(work, item) for item in items[: 2 * WORKERS])
-        for done in range(len(items)):
+        upcoming = (pool.submit(work, item) for item in items)
+        running = deque(islice(upcoming, 2 * WORKERS))
+        while running:
             result = running.popleft().result()
-            if (upcoming := done + 2 * WORKERS) < len(items):
-                running.append(pool.submit(work, items[upcoming]))
+            running.extend(islice(upcoming, 1))
             yield result
+
+
+def in_process(work: Callable[..., Result], *arguments: Any) -> Result:
+    """For work that holds the interpreter lock. Unlike the standard pool, loky's never imports the caller's script."""
+    if WORKERS < FEWEST_PROCESSES:
+        return work(*arguments)
+    from loky import get_reusable_executor
+
+    return get_reusable_executor(WORKERS, timeout=IDLE_PROCESS_S).submit(work, *arguments).result()
 
 
 def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

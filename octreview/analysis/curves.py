@@ -1,10 +1,10 @@
-"""ROC, precision-recall and reliability curves, and the trade between two classes."""
+"""ROC, precision-recall, reliability and coverage curves, and the trade between two classes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from octreview.analysis.cohort import Cohort, Subset
+from octreview.analysis.cohort import NO_CLASS, Cohort, Subset
 from octreview.evaluation.metrics import Floats, confidence_bins, ratio
 
 MARKED_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -58,6 +58,23 @@ def reliability(cohort: Cohort) -> Line:
         for own in (bins == each for each in np.unique(bins))
     ]
     return Line("", np.array([dot[0] for dot in dots]), np.array([dot[1] for dot in dots]), dots)
+
+
+def risk_and_coverage(cohort: Cohort) -> Line:
+    """The error rate among the surest calls, against their share of all scans that have a reference. Unfamiliar scans
+    are never covered. A dot holds the scans that its threshold sets aside."""
+    scored, question = cohort.scored, cohort.question
+    confidence, wrong = confidence_bins(scored.calls, scored.probabilities)[0], scored.calls != scored.truth
+    total = len(wrong) + sum(question.truth_of(entry) in scored.classes for entry in cohort.left_out.get(NO_CLASS, ()))
+    kept, own = np.arange(1, len(wrong) + 1), question.card.calibration.unsure_below
+    dots = [
+        (sure.sum() / total, wrong[sure].mean(), cohort.subset(name, ~sure))
+        for threshold, name in ((own, f"Unsure: under {own:.0%}"), (0.9, "Under 90%"), (0.95, "Under 95%"))
+        if (sure := confidence >= threshold).any()
+    ]
+    return Line(
+        "", _thinned(kept / total), _thinned(wrong[np.argsort(-confidence, kind="stable")].cumsum() / kept), dots
+    )
 
 
 class TradeOff:

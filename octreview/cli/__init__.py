@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 app.command("open")(window.open_window)
 for function in (
-    *(scans.scan, scans.predict, scans.split, training.train, training.study, training.resume),
+    *(scans.scan, scans.predict, scans.split, training.train, training.adapt, training.study, training.resume),
     *(scores.evaluate, scores.compare, readers.grades, readers.agreement, report.report),
 ):
     app.command()(function)

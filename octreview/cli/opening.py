@@ -27,7 +27,7 @@ def classified(
         outcomes = predictor.predict_all(folder, [entry.scan for entry in entries], progress)
         for entry, outcome in zip(entries, outcomes, strict=True):
             entry.digest, entry.problem = outcome.digest, outcome.problem
-            entry.predictions |= {model: outcome.prediction} if outcome.prediction else {}
+            entry.note(model, outcome.prediction)
     return entries
 
 

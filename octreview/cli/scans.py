@@ -1,7 +1,6 @@
 """The commands that write a row for each scan."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +17,8 @@ from octreview.reports.terminal import say, say_left_out, showing_progress
 from octreview.scans.layout import Findings
 from octreview.scans.scan import DETAIL_COLUMNS, SCAN_COLUMNS, status_of
 from octreview.tables import write_table
+
+UNREADABLE = "unreadable"
 
 
 def scan(
@@ -36,7 +37,7 @@ def scan(
     write_table(out, SCAN_COLUMNS + DETAIL_COLUMNS * details, rows)
     summary = summarise_folder(scans, findings)
     say("\n".join([f"{summary.headline}.", *summary.recognised, *summary.skipped, *summary.warnings]))
-    _say_written(out, [reading.problem for reading in readings])
+    _say_written(out, Counter(UNREADABLE if reading.problem else "ok" for reading in readings))
 
 
 def predict(
@@ -49,20 +50,28 @@ def predict(
     project: ProjectFile = None,
 ) -> None:
     """Classify every scan. The cascade downloads its ImageNet weights on first use."""
-    from octreview.inference.prediction import write_predictions
+    from octreview.inference.prediction import Outcome, write_predictions
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
     from octreview.models.seen import seen_by
 
     folder, saved = folder_at(path, project, labels), SavedModel.open(model)
+    scans, digests, statuses = scans_of(folder), [], Counter[str]()
+
+    def tallied(outcome: Outcome) -> Outcome:
+        digests.append(outcome.digest)
+        statuses[outcome.prediction.status if outcome.prediction else UNREADABLE] += 1
+        return outcome
+
     with closing(Cache()) as cache, showing_progress() as progress:
         predictor = Predictor(saved, cache, device, exact).fetched(progress)
         if device != "auto":
             predictor.engine()  # refuse a wrong device even when every result is cached
-        outcomes = list(predictor.predict_all(folder, scans_of(folder), progress))
-    write_predictions(out, saved.card, outcomes)
-    _say_written(out, [outcome.problem for outcome in outcomes])
-    if seen := sum(seen_by(saved.card, [each.scan for each in outcomes], [each.digest for each in outcomes])):
+        write_predictions(out, saved.card, map(tallied, predictor.predict_all(folder, scans, progress)))
+    if predictor.notice:
+        say(predictor.notice)
+    _say_written(out, statuses)
+    if seen := sum(seen_by(saved.card, scans, digests)):
         say(f"The model learned from the patients of {seen:,} of these scans, so figures that include them flatter it.")
 
 
@@ -95,7 +104,6 @@ def split(
         say(figures.PATIENTS_MAY_OVERLAP)
 
 
-def _say_written(out: Path, problems: Sequence[str]) -> None:
-    unreadable = sum(map(bool, problems))
-    remark = f", {unreadable:,} unreadable (see the status column)" if unreadable else ""
-    say(f"Wrote {out}: {counted(len(problems), 'scan')}{remark}.")
+def _say_written(out: Path, statuses: Counter[str]) -> None:
+    others = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()) if status != "ok")
+    say(f"Wrote {out}: {counted(statuses.total(), 'scan')}{f', {others} (see the status column)' * bool(others)}.")

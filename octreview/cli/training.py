@@ -1,13 +1,15 @@
 """The commands that train."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from octreview.cli.opening import folder_at
-from octreview.cli.options import ByScan, Device, LabelTable, ProjectFile, Reference, Scans, Settings
+from octreview.cli.options import MODEL_HELP, ByScan, Device, LabelTable, ProjectFile, Reference, Scans, Settings
 from octreview.errors import UserError
+from octreview.reports.terminal import print_table, say, say_findings, showing_progress
 
 
 def train(
@@ -63,6 +65,38 @@ def study(
     what = (tuple(recipes or ()), name, parse_seeds(seeds), _settings(settings, by_scan))
     cluster = tuple(sbatch or ()) if slurm or sbatch else None
     foreground.start(Request(path, out, *what, reference, project, device, cluster, as_study=True, table=labels))
+
+
+def adapt(
+    path: Scans,
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder for the adapted model.")],
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "moe",
+    reference: Reference = "labels",
+    by_scan: ByScan = False,
+    device: Device = "auto",
+    labels: LabelTable = "",
+    project: ProjectFile = None,
+) -> None:
+    """Adapt a model to a hundred or so of your own graded scans, and show before and after on patients left out."""
+    from octreview.cache import Cache
+    from octreview.inference.predictor import Predictor
+    from octreview.models.saved import SavedModel
+    from octreview.reports.adaptation import adapt_to, before_and_after
+    from octreview.scans.layout import Findings
+    from octreview.training.request import Request
+    from octreview.training.run_folder import RunFolder
+
+    RunFolder(out).check_free()
+    saved, request = SavedModel.open(model), Request(path, out, reference=reference, project=project, table=labels)
+    with closing(Cache()) as cache, showing_progress() as progress:
+        folder, graded, _ = request.labelled_scans(cache, findings := Findings())
+        predictor = Predictor(saved, cache, device).fetched(progress)
+        adaptation = adapt_to(predictor, folder, graded, cache, by_scan, progress)
+    say_findings(findings)
+    note, rows = before_and_after(adaptation)
+    print_table(rows)
+    print(note)
+    say(f"The adapted model is in {adaptation.save(out).folder}. Give that to --model to use it.")
 
 
 def resume(folder: Annotated[Path, typer.Argument(metavar="RUN|STUDY", help="A run's or a study's folder.")]) -> None:

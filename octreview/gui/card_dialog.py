@@ -6,7 +6,12 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextBrowser, QVBoxLayo
 
 from octreview.gui.theme import RAISED, WARNING
 from octreview.models.card import Card
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, joined, result_table, subset_table
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, joined, result_table, robustness_table, subset_table
+
+ROBUSTNESS = (
+    "Balanced accuracy under changes that imitate other scanners; an unfamiliar scan counts as an error. "
+    "Real scans from elsewhere will be harder."
+)
 
 
 class CardDialog(QDialog):
@@ -33,16 +38,25 @@ def _page(card: Card) -> str:
         result = (
             f"<p>On patients it never saw; intervals come from resampling them.</p>{html_table(result_table(card))}"
         )
+    if card.robustness:
+        result += f"<h3>On other scanners</h3><p>{ROBUSTNESS}</p>{html_table(robustness_table(card))}"
+    calibration = card.calibration
+    doubt = joined(
+        f"A call under {calibration.unsure_below:.0%} is marked unsure.",
+        calibration.fitted_on
+        and f"That, and the temperature of {calibration.temperature:.2f}, come from {calibration.fitted_on}.",
+        "A picture unlike the training scans is unfamiliar and gets no class.",
+    )
     facts = (
         card.trained_on,
         f"Recipe: {card.recipe}.",
-        card.started_from and f"Fine-tuned from {card.started_from}.",
+        card.started_from and f"{'Adapted' if calibration.correction else 'Fine-tuned'} from {card.started_from}.",
         card.stopped_early and "Training was stopped before its last update.",
     )
     return (
         f"<h2>{escape(card.name)}</h2><h3>What it learned from</h3><p>{escape(joined(*facts))}</p>"
         f"<p style='color: {WARNING}'>{escape(card.limits)}</p>{html_table(subset_table(card.subsets))}"
-        f"<h3>How it did</h3>{result}"
+        f"<h3>How it did</h3>{result}<h3>When it is in doubt</h3><p>{escape(doubt)}</p>"
     )
 
 

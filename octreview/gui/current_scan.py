@@ -42,7 +42,7 @@ class CurrentScan(QObject):
         self._loading = True
         scan = self._session.entries[index].scan
         self._background.run(
-            partial(self._session.folder.read, scan),
+            partial(self._session.read, scan),
             partial(self._on_read, index),
             lambda problem: self._on_read(index, Reading(scan, problem=problem)),
         )

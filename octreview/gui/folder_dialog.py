@@ -117,7 +117,9 @@ class FolderDialog(QDialog):
             self.problem.show()
             return
         choices = {name: getattr(self, name).currentData() for name in ("labels", "patients", "table")}
-        self.corrected.emit(Layout(**choices, slices=self.slices.isChecked(), mapping=mapping))
+        self.corrected.emit(
+            Layout(**choices, slices=self.slices.isChecked(), mapping=mapping, crops=self._layout.crops)
+        )
         self.accept()
 
 

@@ -91,6 +91,9 @@ class Menus:
         self._for_folder("&About this folder…", "Ctrl+I", lambda _: window.folder_strip.show_details(), self._unblinded)
         self._menu.addSeparator()
         self._add("&Train a model…", "Ctrl+T", window.ask_training, self._unblinded)
+        for model, saved in enumerate(window.models):
+            text = f"Adapt {saved.card.name.replace('&', '&&')} to my grades…"
+            self._for_folder(text, "", partial(window.adapt, model), self._unblinded)
         self._add("Use another &model…", "", window.ask_model, self._unblinded)
         self._add("Use the starter models", "", window.use_starters, self._unblinded)
         self._menu.addSeparator()
@@ -147,6 +150,9 @@ class Menus:
         self._for_scan("Pin this scan to &compare", "C", lambda tab: tab.compare(other_visit=False))
         self._for_scan("Compare with another &visit", "V", lambda tab: tab.compare(other_visit=True), self._unblinded)
         self._for_scan("Model's overlay", "H", lambda tab: tab.tools.toggle_overlay(), self._unblinded)
+        self._for_folder(
+            "Correct the &B-scan's crop…", "Ctrl+B", self._window.ask_crop, self._scan_in_sight, self._unblinded
+        )
         self._menu.addSeparator()
         self._for_scan("Zoom &in", "+ =", lambda tab: tab.viewer.zoom(1))
         self._for_scan("Zoom &out", "-", lambda tab: tab.viewer.zoom(-1))

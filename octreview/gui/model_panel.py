@@ -7,12 +7,12 @@ from octreview.gui.bars import ProbabilityBars
 from octreview.gui.card_dialog import CardDialog
 from octreview.gui.dialogs import present
 from octreview.gui.download import DownloadOffer
-from octreview.gui.theme import MUTED, class_colour, label, link_button
+from octreview.gui.theme import MUTED, TEXT, class_colour, label, link_button
 from octreview.gui.workings import workings_of
-from octreview.inference.prediction import Prediction
+from octreview.inference.prediction import UNSURE, Prediction
 from octreview.models.card import Card
-from octreview.reports.figures import probability, shortened
-from octreview.scans.scan import ABNORMAL, NORMAL
+from octreview.reports.figures import joined, none_of, probability, shortened
+from octreview.scans.scan import NORMAL
 
 
 class ModelPanel(QWidget):
@@ -48,22 +48,24 @@ class ModelPanel(QWidget):
         self.offer.refresh()
         for part in (self.remark, self.bars, self.workings):
             part.setVisible(bool(prediction) or not self.offer.needed)
-        if prediction:
-            self.call.setText(f"{prediction.call} {probability(prediction.confidence)}")
-            self.bars.show_values(dict(zip(classes, prediction.probabilities.tolist(), strict=True)), prediction.call)
+        called = prediction if prediction and prediction.call else None
+        if called:
+            doubt = "?" * (called.status == UNSURE)
+            self.call.setText(f"{called.call}{doubt} {probability(called.confidence)}")
+            self.bars.show_values(dict(zip(classes, called.probabilities.tolist(), strict=True)), called.call)
         else:
-            self.call.setText("–")
+            self.call.setText("Unfamiliar" if prediction else "–")
             self.bars.show_values(dict.fromkeys(classes))
         palette = self.call.palette()
-        palette.setColor(QPalette.ColorRole.WindowText, class_colour(prediction.call) if prediction else QColor(MUTED))
+        colour = class_colour(called.call) if called else QColor(TEXT if prediction else MUTED)
+        palette.setColor(QPalette.ColorRole.WindowText, colour)
         self.call.setPalette(palette)
         self.remark.setText(self._remark(prediction, seen) if prediction else why_not or " ")
-        self.workings.show_prediction(prediction)
+        self.workings.show_prediction(called)
 
     def _remark(self, prediction: Prediction, seen: bool) -> str:
-        remarks = []
-        if prediction.call == NORMAL and ABNORMAL not in self._card.classes:
-            remarks.append(f"No {'/'.join(name for name in self._card.classes if name != NORMAL)} seen.")
-        if seen:
-            remarks.append("A training scan." if remarks else "The model learned from this scan.")
-        return " ".join(remarks) or " "
+        if not prediction.call:
+            return "Unlike its training scans, so no class."
+        words = none_of(self._card.classes) * (prediction.call == NORMAL)
+        remarks = joined(prediction.status == UNSURE and "Unsure.", words and f"N{words[1:]}.")
+        return joined(remarks, seen and ("A training scan." if remarks else "The model learned from this scan.")) or " "

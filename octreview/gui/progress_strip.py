@@ -58,8 +58,11 @@ class ProgressStrip(QWidget):
             parts = [f"Classified {counted(total - len(session.unreadable), 'scan')}"] * bool(session.cards)
         if session.graded:
             parts.append(f"{session.graded:,} {'adjudicated' if session.role.adjudicating else 'graded'}")
+        if session.unfamiliar:
+            parts.append(f"{len(session.unfamiliar):,} unfamiliar")
         if session.unreadable:
             parts.append(f"{len(session.unreadable):,} unreadable")
+        parts += {job.predictor.notice for job in session.jobs} - {""}
         self.text.setText("  ·  ".join(parts))
         able = [
             answered

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from numpy.typing import NDArray
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
@@ -15,15 +14,14 @@ from octreview.gui.side_panel import SidePanel
 from octreview.gui.theme import label
 from octreview.gui.thumbnails import Thumbnails
 from octreview.gui.tool_bar import ToolBar
-from octreview.gui.viewer import Look, Viewer
+from octreview.gui.viewer import Look, Viewer, is_cropped
 from octreview.gui.volume_panel import VolumePanel
 from octreview.gui.workers import Workers
-from octreview.inference.predictor import Predictor
 from octreview.reports.figures import joined
 from octreview.review.entry import Entry
 from octreview.review.marks import marks_of
 from octreview.review.session import Session
-from octreview.scans.decode import READABLE, resized
+from octreview.scans.decode import READABLE
 from octreview.scans.folder import Reading
 
 GRID_HINT = "Shift+arrows, Space or Ctrl+A select. A grade key grades the selection. Enter opens a scan."
@@ -185,9 +183,7 @@ class ReviewTab(QWidget):
             and (entry := self._session.entries[shown[0]]).call(model := choice[0])
         ):
             predictor, name = self._session.jobs[model].predictor, choice[1] or entry.call(model)
-            maps = self._overlays.get(
-                (model, entry.digest, entry.scan.frame), partial(_activation, predictor, shown[1])
-            )
+            maps = self._overlays.get((model, entry.digest, entry.scan.frame), partial(predictor.activation, shown[1]))
             if isinstance(maps, str):
                 self.facts.setText(f"No overlay. {maps}")
             elif maps is not None:
@@ -204,11 +200,6 @@ class ReviewTab(QWidget):
         return f"This folder holds no B-scans as {READABLE} files.\nDrop another here, or choose File > Open folder."
 
 
-def _activation(predictor: Predictor, reading: Reading) -> NDArray:
-    assert reading.pixels is not None
-    return predictor.engine().activation(resized(reading.pixels, predictor.model.card.network.input_size))
-
-
 def _facts(entry: Entry, reading: Reading, look: Look) -> str:
     scan = entry.scan
     facts = (
@@ -218,6 +209,7 @@ def _facts(entry: Entry, reading: Reading, look: Look) -> str:
         scan.label and f"data set label {scan.label}",
         look.true_aspect and ("true aspect" if scan.spacing else "no true aspect: the spacing is unknown"),
         (look.level, look.window) != (Look.level, Look.window) and f"level {look.level:.0%}, window {look.window:.0%}",
+        is_cropped(reading) and "the models see the dashed part (Ctrl+B)",
         scan.spacing and "{:.1f} × {:.1f} µm".format(*(1000 * each for each in scan.spacing)),
         reading.pixels is not None and "{1} × {0} pixels".format(*reading.pixels.shape),
     )

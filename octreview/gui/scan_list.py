@@ -1,8 +1,9 @@
 """The left panel: the list of scans, and which of them is current."""
 
 from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QHeaderView, QTableView, QVBoxLayout, QWidget
 
@@ -15,7 +16,9 @@ from octreview.review.filters import PATIENT, all_of
 from octreview.review.groups import group_key
 from octreview.review.place import Place
 from octreview.review.session import Session
-from octreview.review.worklists import AUDIT, BY_PATIENT, EVERYTHING
+from octreview.review.worklists import AUDIT, BY_PATIENT, EVERYTHING, Worklist
+
+DONE = object()
 
 
 class ScanList(QWidget):
@@ -47,8 +50,9 @@ class ScanList(QWidget):
         self.view.selectionModel().currentRowChanged.connect(self._on_row)
         self.view.clicked.connect(self._on_row)  # the row may be current already, with a slice beside it on screen
         self.view.verticalScrollBar().valueChanged.connect(self.scrolled)
-        self._apply_choice()
-        self._show_count()
+        self._stepper = QTimer(self)
+        self._stepper.timeout.connect(self._step)
+        self._apply_choice(self._show_count)
 
     def _make_view(self) -> QTableView:
         view = QTableView(showGrid=False, wordWrap=False)
@@ -70,7 +74,7 @@ class ScanList(QWidget):
         header.setHighlightSections(False)
         header.setSectionResizeMode(NAME_COLUMN, QHeaderView.ResizeMode.Stretch)
         for column in range(LABEL_COLUMN, self.table.columnCount()):
-            widest = "unreadable" if column == FIRST_MODEL_COLUMN else "NORMAL"
+            widest = "unreadable" if FIRST_MODEL_COLUMN <= column < self.table.columnCount() - 1 else "NORMAL"
             header.resizeSection(column, width("UNGRADABLE" if self._session.role.blind else widest) + 12)
         view.setColumnHidden(LABEL_COLUMN, True)  # until a scan has one
         return view
@@ -79,11 +83,23 @@ class ScanList(QWidget):
     def returning(self) -> bool:
         return self._last_lot is not None
 
-    def _apply_choice(self) -> None:
+    def _apply_choice(self, then: Callable[[], object] = str) -> None:
+        """At once for a short list. A later choice replaces one that is still being applied."""
         worklist, keeps = self.controls.choice()
-        self.table.show_worklist(worklist, keeps)
         if not self.controls.passing:
             self._followed = (self.controls.words(), keeps)
+        self._steps, self._then = self.table.show_worklist(worklist, keeps), then
+        self._stepper.start()
+        self._step()
+
+    def _step(self) -> None:
+        if next(self._steps, DONE) is DONE:
+            self._stepper.stop()
+            self._then()
+
+    @property
+    def settled(self) -> bool:
+        return not self._stepper.isActive()
 
     def followed(self) -> tuple[str, Callable[[Entry], bool]]:
         """The filter that the Analysis tab follows. A list opened from that tab does not narrow it further, but
@@ -114,8 +130,9 @@ class ScanList(QWidget):
     def on_listed(self) -> None:
         self.controls.offer_classes()
         if self.table.worklist.name == AUDIT.name:
-            self._apply_choice()
-        self.update_entries(set())
+            self._apply_choice(partial(self.update_entries, set()))
+        else:
+            self.update_entries(set())
 
     def _return(self, changed: set[int]) -> None:
         """Nothing is selected meanwhile, or the screen could change under a reader who had begun."""
@@ -178,8 +195,10 @@ class ScanList(QWidget):
         self.view.setCurrentIndex(self.table.index(row, NAME_COLUMN))
 
     def _on_choice(self) -> None:
-        before, self._last_lot = self.table.worklist, None
-        self._apply_choice()
+        self._last_lot = None
+        self._apply_choice(partial(self._on_applied, self.table.worklist))
+
+    def _on_applied(self, before: Worklist) -> None:
         from_the_top = self.table.worklist.name != before.name and self.table.worklist not in (EVERYTHING, BY_PATIENT)
         if self.table.rows:
             self.select_row(0 if from_the_top or self.current is None else self.table.row_of(self.current) or 0)

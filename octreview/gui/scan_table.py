@@ -1,13 +1,17 @@
 """The rows of the scan list: the session's entries that a worklist keeps, in its order."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
+from heapq import merge
 from html import escape
+from itertools import chain, islice
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor
 
 from octreview.gui.theme import WARNING, class_colour
+from octreview.inference.prediction import UNFAMILIAR, UNSURE
 from octreview.reports.figures import joined
 from octreview.review.entry import Entry
 from octreview.review.groups import group_key
@@ -20,10 +24,16 @@ ROOT = QModelIndex()
 # Looking an enum up on Qt is slow, and `data` runs hundreds of times a repaint.
 TEXT, COLOUR, TIP = (int(getattr(Qt.ItemDataRole, name)) for name in ("DisplayRole", "ForegroundRole", "ToolTipRole"))
 NAME_COLUMN, LABEL_COLUMN, FIRST_MODEL_COLUMN = range(3)
+STEP = 3000
 
 
 def flag_sign(entry: Entry) -> str:
     return "⚑" if entry.work.latest and entry.work.standing(FLAG) else ""
+
+
+def short_answer(entry: Entry, model: int) -> str:
+    answer = entry.answer(model)
+    return "" if answer is None else (answer.call or UNFAMILIAR) + "?" * (answer.status == UNSURE)
 
 
 class ScanTable(QAbstractTableModel):
@@ -37,17 +47,33 @@ class ScanTable(QAbstractTableModel):
         self.worklist = EVERYTHING
         self._keeps = EVERYTHING.keeps
         self._ranks: dict[int, tuple] = {}  # of the rows, unless they are in the entries' own order
+        self._changed_since: set[int] | None = None  # while another list is being made
         grade = "Final" if session.role.adjudicating else "Grade"
         self._headings = ["Scan", "Label", *(card.name for card in session.cards), grade]
 
-    def show_worklist(self, worklist: Worklist, keeps: Keeps) -> None:
+    def show_worklist(self, worklist: Worklist, keeps: Keeps) -> Iterator[None]:
+        """Yields every `STEP` entries, so that a long list is made between events. The old one stays meanwhile."""
+        rows: list[int] = []
+        ranks: dict[int, tuple] = {}
+        self._changed_since, runs, entries = set(), [], self.entries
+        for start in range(0, len(entries), STEP):
+            if start:
+                yield
+            runs.append(
+                run := [index for index, entry in enumerate(entries[start : start + STEP], start) if keeps(entry)]
+            )
+            if rank := worklist.rank:
+                ranks |= {index: (*rank(entries[index]), index) for index in run}
+                run.sort(key=ranks.__getitem__)
+        merged = merge(*runs, key=ranks.__getitem__) if worklist.rank else chain(*runs)
+        while len(part := list(islice(merged, STEP))) == STEP:
+            rows += part
+            yield
         self.beginResetModel()
-        self.worklist, self._keeps = worklist, keeps
-        self.rows = [index for index, entry in enumerate(self.entries) if keeps(entry)]
-        if rank := worklist.rank:
-            self._ranks = {index: (*rank(self.entries[index]), index) for index in self.rows}
-            self.rows.sort(key=self._ranks.__getitem__)
+        self.worklist, self._keeps, self.rows, self._ranks = worklist, keeps, rows + part, ranks
         self.endResetModel()
+        changed, self._changed_since = self._changed_since, None
+        self.admit(changed or set(), None)
 
     def row_of(self, index: int) -> int | None:
         if self.worklist.rank and index not in self._ranks:
@@ -61,6 +87,8 @@ class ScanTable(QAbstractTableModel):
         return bisect_left(self.rows, index)
 
     def admit(self, changed: set[int], current: int | None) -> None:
+        if self._changed_since is not None:
+            self._changed_since |= changed
         if self.worklist.by_priority:
             self._lift_newly_urgent(changed, current)
         new = sorted(index for index in changed if self.row_of(index) is None and self._keeps(self.entries[index]))
@@ -111,11 +139,13 @@ class ScanTable(QAbstractTableModel):
             return self._name(entry, index.row()) if role == TEXT else QColor(WARNING) if entry.problem else None
         if column == FIRST_MODEL_COLUMN and entry.problem:
             return "unreadable" if role == TEXT else QColor(WARNING)
-        if column == LABEL_COLUMN:
-            name = entry.scan.label
-        else:
-            name = entry.grade if column == len(self._headings) - 1 else entry.call(column - FIRST_MODEL_COLUMN)
-        return name if role == TEXT else class_colour(name)
+        if column in (LABEL_COLUMN, len(self._headings) - 1):
+            name = entry.scan.label if column == LABEL_COLUMN else entry.grade
+            return name if role == TEXT else class_colour(name)
+        model = column - FIRST_MODEL_COLUMN
+        if role == TEXT:
+            return short_answer(entry, model)
+        return None if model in entry.declined else class_colour(entry.call(model))
 
     def _name(self, entry: Entry, row: int) -> str:
         name, scan = entry.title, entry.scan

@@ -50,7 +50,7 @@ class SidePanel(QWidget):
         for model, (panel, job) in enumerate(zip(self.panels, session.jobs, strict=True)):
             if entry and answered:
                 seen = session.cards[model].has_seen(entry.digest, entry.scan.frame)
-                panel.show_prediction(entry.predictions.get(model), seen, _why_no_answer(job))
+                panel.show_prediction(entry.answer(model), seen, _why_no_answer(job))
             else:
                 panel.show_prediction(None)
         who = f"{'Adjudication' if session.role.adjudicating else 'Grade'} by {session.role.reader}"

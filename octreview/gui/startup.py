@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -33,6 +34,8 @@ class Options:
 def start(options: Options) -> None:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise UserError(f"There is no display: neither DISPLAY nor WAYLAND_DISPLAY is set. {WITHOUT_WINDOW}")
+    if sys.platform == "win32":
+        import_module("torch")  # loaded after Qt, its c10.dll can fail to start (PyTorch issue 166628)
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication

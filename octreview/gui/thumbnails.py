@@ -11,11 +11,12 @@ from PySide6.QtWidgets import QAbstractScrollArea
 from octreview.gui.background import Background
 from octreview.gui.bars import LEFT, RIGHT
 from octreview.gui.scan_list import ScanList
-from octreview.gui.scan_table import flag_sign
+from octreview.gui.scan_table import flag_sign, short_answer
 from octreview.gui.theme import ACCENT, MUTED, SELECTED, TEXT, WARNING, class_colour, grey_image
 from octreview.reports.figures import joined
 from octreview.review.session import Session
 from octreview.scans.folder import Reading
+from octreview.scans.framing import Framing
 
 NARROWEST = 170
 KEPT = 300
@@ -105,7 +106,7 @@ class Thumbnails(QAbstractScrollArea):
             painter.setPen(QColor(WARNING))
             painter.drawText(picture, Qt.AlignmentFlag.AlignCenter, "unreadable")
         painter.setPen(QColor(TEXT if index in self.selected else MUTED))
-        painter.drawText(caption, LEFT, entry.alias or (entry.call(0) and f"Call: {entry.call(0)}"))
+        painter.drawText(caption, LEFT, entry.alias or (f"Call: {short_answer(entry, 0)}" if entry.answer(0) else ""))
         painter.setPen(class_colour(entry.grade) if entry.grade else QColor(WARNING))
         painter.drawText(caption, RIGHT, joined(flag_sign(entry), entry.grade[:7]))
         if index == self._scans.current:
@@ -117,7 +118,7 @@ class Thumbnails(QAbstractScrollArea):
         index = next((rows[row] for row in self._in_view() if rows[row] not in self.images), None)
         if index is not None and not self._loading:
             self._loading, scan = True, self._session.entries[index].scan
-            read = partial(self._session.folder.read, scan, 2 * NARROWEST)
+            read = partial(self._session.folder.read, scan, Framing("whole", 2 * NARROWEST, 2 * NARROWEST))
             self._background.run(
                 read, partial(self._keep, index), lambda text: self._keep(index, Reading(scan, problem=text)), self
             )

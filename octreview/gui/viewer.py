@@ -7,11 +7,11 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
-from PySide6.QtWidgets import QGraphicsView, QStackedWidget
+from PySide6.QtWidgets import QGraphicsRectItem, QGraphicsView, QStackedWidget
 
 from octreview.gui.mark_editor import MarkEditor
 from octreview.gui.mark_painting import paint_marks
-from octreview.gui.theme import class_colour, label
+from octreview.gui.theme import ACCENT, class_colour, label
 from octreview.review.marks import Point
 from octreview.scans.folder import Reading
 
@@ -20,6 +20,13 @@ WHEEL_NOTCH = 120
 WHEEL_AND_DRAG_LIMIT = 16  # the fewest scan pixels across that the view may show
 REACH = 8  # screen pixels within which a click takes hold of a mark
 DRAG_FOR_FULL_RANGE = 400
+WORTH_SHOWING = 0.9  # a region that keeps more of the picture has lost only a blank edge
+
+
+def is_cropped(reading: Reading) -> bool:
+    if reading.region is None or reading.pixels is None:
+        return False
+    return bool(reading.crop) or reading.pixels[reading.region.slices].size < WORTH_SHOWING * reading.pixels.size
 
 
 @dataclass
@@ -120,6 +127,9 @@ class Viewer(QStackedWidget):
         self.image, self.overlay = (pg.ImageItem(axisOrder="row-major") for _ in range(2))
         self.box.addItem(self.image)
         self.box.addItem(self.overlay, ignoreBounds=True)
+        self.region = QGraphicsRectItem()
+        self.region.setPen(pg.mkPen(ACCENT, style=Qt.PenStyle.DashLine))
+        self.box.addItem(self.region, ignoreBounds=True)
         self.message = label(role="muted", centred=True)
         self.message.setMargin(24)
         self.addWidget(self.canvas)
@@ -133,6 +143,9 @@ class Viewer(QStackedWidget):
         self.image.setImage(reading.native, levels=self._look.levels(*reading.levels))
         self.editor.show_scan(reading.native.shape[::-1], reading.scan.spacing)
         self.overlay.hide()
+        self.region.setVisible(is_cropped(reading))
+        if box := reading.region:
+            self.region.setRect(QRectF(QPointF(*box[:2]), QPointF(*box[2:])))
         self.apply_look()
         if not same_size:
             self.fit()

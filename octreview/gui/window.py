@@ -12,7 +12,9 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QVBoxLayout,
 
 from octreview.cache import Cache
 from octreview.gui import dialogs
+from octreview.gui.adapting import Adapting
 from octreview.gui.card_dialog import CardDialog
+from octreview.gui.crop_dialog import CropDialog
 from octreview.gui.exports import Exports
 from octreview.gui.folder_strip import FolderStrip
 from octreview.gui.held_keys import HeldKeys
@@ -63,6 +65,7 @@ class MainWindow(QMainWindow):
         self._workers = Workers(self)
         self.exports = Exports(self, self._workers, self._say)
         self.readers = ReadersMenu(self, self._workers, partial(self.change_role, adjudicating=True))
+        self._adapting = Adapting(self, self._workers, self.use_model)
         self._lay_out()
         self.menus = Menus(self)
         self._on_tab()
@@ -163,6 +166,17 @@ class MainWindow(QMainWindow):
         folder = self.workspace.session.folder.path if self.workspace else None
         self.tabs.setCurrentIndex(TRAINING)
         self._once_saved(partial(self.training.ask_new, folder, self._project_path, self.models))
+
+    def adapt(self, model: int, space: Workspace) -> None:
+        self._once_saved(partial(self._adapting.start, model, space))
+
+    def ask_crop(self, space: Workspace) -> None:
+        if shown := space.review.shown:
+            session = space.session
+            framing = session.cards[0].network.framing
+            dialog = CropDialog(self, shown[1], session.folder.layout, framing, self._workers.pictures)
+            dialog.corrected.connect(partial(self._correct, session))
+            dialogs.present(dialog)
 
     def ask_model(self) -> None:
         dialogs.ask_folder(self, "Choose a run or model folder", Path.home(), self.use_model)

@@ -1,71 +1,77 @@
 """A loaded model on its device: pixels in, probabilities out."""
 
-from functools import cache
+import threading
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
-from torch import Tensor
 
-from octreview.errors import UserError
+from octreview.errors import UserError, is_out_of_memory
 from octreview.inference.activation import class_activation
+from octreview.inference.calibration import tempered
 from octreview.inference.devices import choose_device, claim
-from octreview.inference.fast import folded, lowered
-from octreview.models.network import Network, as_input
+from octreview.inference.prediction import GPU_BATCH
+from octreview.inference.runner import Runner
+from octreview.models.network import as_input
 from octreview.models.saved import SavedModel
-from octreview.models.weights import load_network
 from octreview.scans.depth import Pixels
 
-# Where a class or an expert leads by less than this in log-probability, rounding could have made the choice.
-CLOSE_CALL = 0.5
-EMBEDDING = 128
+CPU = torch.device("cpu")
+MOVED = "The GPU ran out of memory, so classifying goes on with the CPU."
 
 
 class Engine:
-    """`exact` runs the network as it was trained, in FP32. Otherwise late layers run in low precision, and the
-    scans for which that could change the class or the expert path are run again in FP32."""
+    """Meant for one thread a core. Short of GPU memory it takes fewer scans at a time, then moves to the CPU."""
 
     def __init__(self, model: SavedModel, device: str = "auto", exact: bool = False) -> None:
-        self._name = model.card.name
-        self._device = choose_device(device)
-        self.device_name = "CPU" if self._device.type == "cpu" else "GPU"
-        network = load_network(model)
-        self._precise = network if exact else folded(network)
-        self._quick = None if exact else lowered(self._precise, self._device)
-        for each in filter(None, (self._precise, self._quick)):
-            each.place(self._device)
+        self._model, self._exact = model, exact
+        self._most, self._moving = GPU_BATCH, threading.Lock()
+        self.notice = ""
+        try:
+            self._runner = Runner(model, choose_device(device), exact)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            self._move_to_cpu()
 
-    @torch.inference_mode()
+    @property
+    def on_gpu(self) -> bool:
+        return self._runner.device != CPU
+
     def run(self, pixels: Pixels) -> NDArray[np.float32]:
-        """A row a scan: its class probabilities, any routing probabilities, and its embedding.
-        Meant for one thread a core."""
-        with claim(self._device):
-            grey = as_input(torch.from_numpy(pixels).to(self._device))
-            values, lead = _answers(self._quick or self._precise, grey)
-            if self._quick and (close := ~(lead >= CLOSE_CALL)).any():  # NaN from an overflow counts as close
-                values[close] = _answers(self._precise, grey[close])[0]
-            result = values.cpu().numpy()
+        """A row a scan, as `Prediction` reads it."""
+        card, rows = self._model.card, []
+        while len(pixels):
+            runner, count = self._runner, min(self._most, len(pixels))
+            try:
+                rows.append(runner.run(pixels[:count]))
+                pixels = pixels[count:]
+            except RuntimeError as error:
+                if runner.device == CPU or not is_out_of_memory(error):
+                    raise
+                self._need_less(runner, count)
+        result = np.concatenate(rows)
         if not np.isfinite(result).all():
-            raise UserError(f"The model {self._name} gives no valid probabilities. Its weights may be damaged.")
+            raise UserError(f"The model {card.name} gives no valid probabilities. Its weights may be damaged.")
+        result[:, : len(card.classes)] = tempered(result[:, : len(card.classes)], card.calibration.temperature, card)
         return result
 
     @torch.inference_mode()
     def activation(self, pixels: Pixels) -> NDArray[np.float32]:
-        """For one scan: (classes, height, width)."""
-        with claim(self._device):
-            return class_activation(self._precise, as_input(torch.tensor(pixels)[None].to(self._device))).cpu().numpy()
+        """For one framed scan: (classes, height, width)."""
+        runner = self._runner
+        with claim(runner.device):
+            return (
+                class_activation(runner.precise, as_input(torch.tensor(pixels)[None].to(runner.device))).cpu().numpy()
+            )
 
+    def _need_less(self, runner: Runner, count: int) -> None:
+        with self._moving:
+            runner.forget_recordings()
+            if count > 1:
+                self._most = min(self._most, 1 << (count - 1).bit_length() - 1)
+            elif runner is self._runner:
+                self._move_to_cpu()
 
-def _answers(network: Network, grey: Tensor) -> tuple[Tensor, Tensor]:
-    output = network(grey)
-    assert output.pooled is not None
-    embedding = F.normalize(output.pooled @ _projection(output.pooled.shape[1], grey.device))
-    routes = [] if output.routes is None else [output.routes.flatten(1)]
-    return torch.cat([output.logits.softmax(1), *routes, embedding], 1), network.narrowest_lead(output)
-
-
-@cache
-def _projection(width: int, device: torch.device) -> Tensor:
-    """A fixed random one, which keeps distances while it cuts a scan's features down to a size worth caching."""
-    return torch.from_numpy(np.random.RandomState(0).standard_normal((width, EMBEDDING))).float().to(device)
+    def _move_to_cpu(self) -> None:
+        self._runner, self._most, self.notice = Runner(self._model, CPU, self._exact), GPU_BATCH, MOVED

@@ -6,10 +6,12 @@ from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
+from timm.models.densenet import DenseBlock, DenseTransition
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from octreview.inference.winograd import WinogradConv
+from octreview.inference.dense import QuickDenseBlock
+from octreview.inference.winograd import WinogradConv, suits
 from octreview.models.network import Network
 
 AnyNetwork = TypeVar("AnyNetwork", bound=Network)
@@ -17,12 +19,17 @@ AnyNetwork = TypeVar("AnyNetwork", bound=Network)
 
 def folded(network: AnyNetwork) -> AnyNetwork:
     """A copy with normalisations folded into the convolutions before them. Only rounding differs."""
-    network = copy.deepcopy(network)
+    network = copy.deepcopy(network).requires_grad_(False)
     for parent in list(network.backbone.modules()):
         for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
             if type(conv) is nn.Conv2d and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
                 setattr(parent, norm_name, getattr(norm, "act", nn.Identity()))  # timm joins some norms with a ReLU
+    for name, block in list(network.backbone.named_modules()):
+        if isinstance(block, DenseBlock):
+            network.backbone.set_submodule(name, QuickDenseBlock(block))
+        elif isinstance(block, DenseTransition):  # averaging first leaves the convolution a quarter of the positions
+            network.backbone.set_submodule(name, nn.Sequential(*map(block.get_submodule, ("norm", "pool", "conv"))))
     name, first = next((name, conv) for name, conv in network.backbone.named_modules() if isinstance(conv, nn.Conv2d))
     network.backbone.set_submodule(name, GreyConv(first, network.to_rgb))
     network.to_rgb = nn.Identity()
@@ -47,8 +54,7 @@ def lowered(network: Network, device: torch.device) -> Network | None:
             continue
         if module in tolerant:
             network.set_submodule(name, lower(module))
-        # It pays with AVX2. With wider units it is unmeasured, and the direct convolution has more to gain.
-        elif lower is Int8Conv and torch.backends.cpu.get_cpu_capability() == "AVX2" and WinogradConv.suits(module):
+        elif lower is Int8Conv and suits(module):
             network.set_submodule(name, WinogradConv(module))
     return network
 
@@ -90,13 +96,11 @@ class Int8Conv(nn.Module):
     a scan's result independent of the rest of its batch.
     """
 
-    WEIGHT_LEVELS = 127
-    # Without VNNI two products are summed in 16 bits, which a full 255 × 127 would overflow.
-    INPUT_LEVELS = 255 if torch.cpu._is_vnni_supported() else 127
+    LEVELS = 127  # of the input too: without VNNI two products are summed in 16 bits, which 255 × 127 would overflow
 
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
-        self.scales = conv.weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / self.WEIGHT_LEVELS
+        self.scales = conv.weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / self.LEVELS
         self.zero_points = torch.zeros(conv.out_channels, dtype=torch.long)
         self.levels = (conv.weight / self.scales[:, None, None, None]).round().to(torch.int8).contiguous()
         self.bias = torch.zeros(1, 1, 1) if conv.bias is None else conv.bias[:, None, None]
@@ -106,8 +110,8 @@ class Int8Conv(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if self._packed is None:  # the best weight layout depends on the input's shape
             self._packed = torch.ops.onednn.qconv_prepack(self.levels, self.scales, 1.0, 0, *self.geometry, x.shape)
-        step = x.amax((1, 2, 3), keepdim=True).clamp_(min=1e-12) / self.INPUT_LEVELS
-        levels = (x / step).round_().to(torch.uint8)
+        step = x.amax((1, 2, 3), keepdim=True).clamp_(min=1e-12) / self.LEVELS
+        levels = (x * (1 / step)).round_().to(torch.int8).view(torch.uint8)  # a direct cast is five times slower
         weight = (self._packed, self.scales, self.zero_points)
         out = torch.ops.onednn.qconv_pointwise(
             levels, 1.0, 0, *weight, None, *self.geometry, 1.0, 0, torch.float32, "none", [], ""

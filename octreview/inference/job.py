@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
-from octreview.inference.prediction import Outcome
-from octreview.inference.predictor import BATCH, Predictor
+from octreview.inference.prediction import BATCH, Outcome
+from octreview.inference.predictor import Predictor
 from octreview.parallel import WORKERS
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
@@ -90,7 +90,8 @@ class PredictionJob:
                 if self.busy:
                     batch = self._take(self._first, 1)
                     if not self._gives_way():
-                        batch = batch or self._take(self._urgent, BATCH // 2) or self._take(self._in_order, BATCH)
+                        batch = batch or self._take(self._urgent, BATCH // 2)
+                        batch = batch or self._take(self._in_order, self.predictor.batch_size)
                     if batch:
                         return batch
                 self._changed.wait(RECHECK_S if self.busy else None)

@@ -7,20 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from octreview.inference.calibration import calls_of
 from octreview.models.card import Card
 from octreview.models.experts import EXPERTS, STAGE_CHANNELS
 from octreview.scans.scan import NORMAL, SCAN_COLUMNS, Scan, status_of
 from octreview.tables import write_table
 
-NOT_CLASSIFIED = "not classified"
-
-
-def staged_call(probabilities: NDArray, classes: Sequence[str]) -> int:
-    """Stage one decides first, so a scan can be called a disease although NORMAL is its likeliest single class."""
-    normal = classes.index(NORMAL)
-    if probabilities[normal] > 0.5:
-        return normal
-    return int(np.where(np.arange(len(classes)) == normal, -1, probabilities).argmax())
+NOT_CLASSIFIED, UNSURE, UNFAMILIAR = "not classified", "unsure", "unfamiliar"
+EMBEDDING = 128
+BATCH, GPU_BATCH = 8, 128
 
 
 def stage_probabilities(probabilities: NDArray, classes: Sequence[str]) -> tuple[float, dict[str, float]]:
@@ -32,23 +27,26 @@ def stage_probabilities(probabilities: NDArray, classes: Sequence[str]) -> tuple
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Prediction:
-    call: str
+    call: str  # empty if the scan is unfamiliar
     confidence: float  # the probability of the call
-    values: NDArray[np.float32]  # what the network gave: class probabilities, any routing ones, an embedding
+    status: str  # ok, unsure or unfamiliar
+    values: NDArray[np.float32]  # class probabilities, any routing ones, an embedding, and the gate's score
     class_count: int
     stages: int  # of experts
 
     @classmethod
     def of(cls, values: NDArray[np.float32], card: Card) -> "Prediction":
-        probabilities = values[: len(card.classes)]
-        call = staged_call(probabilities, card.classes) if card.staged else int(probabilities.argmax())
-        return cls(
-            card.classes[call],
-            float(values[call]),
-            values,
-            len(card.classes),
-            len(STAGE_CHANNELS) * (card.network.kind == "moe"),
-        )
+        shape = len(card.classes), len(STAGE_CHANNELS) * (card.network.kind == "moe")
+        if values[-1] <= card.calibration.familiar_above:
+            return cls("", 0, UNFAMILIAR, values, *shape)
+        confidence = float(values[call := calls_of(values[: len(card.classes)], card)])
+        status = UNSURE if confidence < card.calibration.unsure_below else "ok"
+        return cls(card.classes[call], confidence, status, values, *shape)
+
+    @property
+    def verdict(self) -> str:
+        """The call in words that keep its doubt."""
+        return f"{self.call} ({UNSURE})" if self.status == UNSURE else self.call or UNFAMILIAR
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
@@ -62,7 +60,12 @@ class Prediction:
     @property
     def embedding(self) -> NDArray[np.float32]:
         """Of unit length."""
-        return self.values[self.class_count + self.stages * EXPERTS :]
+        return self.values[-1 - EMBEDDING : -1]
+
+    @property
+    def familiarity(self) -> float:
+        """The gate's score."""
+        return float(self.values[-1])
 
     @property
     def experts(self) -> str:
@@ -89,6 +92,6 @@ def write_predictions(path: Path, card: Card, outcomes: Iterable[Outcome]) -> No
             status = status_of(outcome.problem) if outcome.problem else NOT_CLASSIFIED
             return [*outcome.scan.row(status), *[""] * len(answer_columns)]
         probabilities = (f"{value:.6g}" for value in answer.probabilities)
-        return [*outcome.scan.row("ok"), answer.call, *probabilities, *[answer.experts] * routed]
+        return [*outcome.scan.row(answer.status), answer.call, *probabilities, *[answer.experts] * routed]
 
     write_table(path, [*SCAN_COLUMNS, *answer_columns], map(row, outcomes))

@@ -2,25 +2,25 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.inference.prediction import Outcome, Prediction
+from octreview.inference.prediction import BATCH, GPU_BATCH, Outcome, Prediction
 from octreview.models.pretrained import fetch_weights, find_weights
 from octreview.models.saved import SavedModel
-from octreview.parallel import Progress, batches, in_parallel, no_progress, watched
-from octreview.scans.decode import PREPROCESSING_VERSION
+from octreview.parallel import Progress, in_parallel, no_progress, watched
 from octreview.scans.digests import digests_of
-from octreview.scans.folder import ScanFolder
+from octreview.scans.folder import Reading, ScanFolder
+from octreview.scans.pixel_cache import PixelCache
+from octreview.scans.retina import Floats
 from octreview.scans.scan import Scan
 
 if TYPE_CHECKING:
     from octreview.inference.engine import Engine
-
-BATCH = 8
 
 
 class Predictor:
@@ -35,7 +35,15 @@ class Predictor:
     @property
     def device_name(self) -> str:
         """Empty until the network has been needed."""
-        return self._engine.device_name if self._engine else ""
+        return "" if self._engine is None else "GPU" if self._engine.on_gpu else "CPU"
+
+    @property
+    def notice(self) -> str:
+        return self._engine.notice if self._engine else ""
+
+    @property
+    def batch_size(self) -> int:
+        return GPU_BATCH if self.device_name == "GPU" else BATCH
 
     def fetched(self, progress: Progress) -> Self:
         """With any ImageNet weights that the model borrows downloaded."""
@@ -56,18 +64,30 @@ class Predictor:
     def predict_all(
         self, folder: ScanFolder, scans: Sequence[Scan], progress: Progress = no_progress
     ) -> Iterator[Outcome]:
-        outcomes = chain.from_iterable(in_parallel(lambda batch: self.predict(folder, batch), batches(scans, BATCH)))
+        def parts() -> Iterator[Sequence[Scan]]:
+            end = 0
+            while end < len(scans):  # the size changes once a GPU is found
+                yield scans[end : (end := end + self.batch_size)]
+
+        outcomes = chain.from_iterable(in_parallel(partial(self.predict, folder), parts()))
         return watched(outcomes, "Classifying", len(scans), progress)
 
     def predict(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
         known = self.recall(folder, scans)
-        computed = iter(self._compute(folder, [outcome.scan for outcome in known if outcome.prediction is None]))
+        computed = iter(self._compute(folder, [outcome for outcome in known if outcome.prediction is None]))
         return [outcome if outcome.prediction else next(computed) for outcome in known]
+
+    def activation(self, reading: Reading) -> Floats:
+        """For each class, where in the whole picture the model finds it."""
+        assert reading.pixels is not None
+        framing = self.model.card.network.framing
+        maps = self.engine().activation(framing.framed(reading.pixels, reading.crop))
+        return framing.unframed(maps, reading.pixels, reading.crop)
 
     def recall(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
         """What the cache holds; the other outcomes have no prediction."""
         digests = digests_of([folder.root / scan.path for scan in scans], self._cache)
-        stored = self._cache.get([self._key(scan, digest) for scan, digest in zip(scans, digests, strict=True)])
+        stored = self._cache.get([self._key(folder, scan, digest) for scan, digest in zip(scans, digests, strict=True)])
         return [
             Outcome(
                 scan,
@@ -79,19 +99,21 @@ class Predictor:
             for scan, digest, values in zip(scans, digests, stored, strict=True)
         ]
 
-    def _compute(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
-        readings = [folder.read(scan, self.model.card.network.input_size) for scan in scans]
+    def _compute(self, folder: ScanFolder, unknown: Sequence[Outcome]) -> list[Outcome]:
+        # Only a GPU waits for decoding, so only there are the pixels worth their room on disk.
+        source, keep = PixelCache(folder, self.model.card.network.framing, self._cache), self.device_name == "GPU"
+        readings = source.read([each.scan for each in unknown], [each.digest for each in unknown], keep)
         pixels = [reading.pixels for reading in readings if reading.pixels is not None]
         answers = iter(self.engine().run(np.stack(pixels)) if pixels else ())
         outcomes, learned = [], {}
         for reading in readings:
             prediction = None if reading.problem else Prediction.of(next(answers), self.model.card)
             if prediction:
-                learned[self._key(reading.scan, reading.digest)] = prediction.values.tobytes()
+                learned[self._key(folder, reading.scan, reading.digest)] = prediction.values.tobytes()
             outcomes.append(Outcome(reading.scan, reading.digest, prediction, reading.problem))
         if learned:
             self._cache.put(learned)
         return outcomes
 
-    def _key(self, scan: Scan, digest: str) -> str:
-        return f"answer {self.model.identity} {self._exact} {PREPROCESSING_VERSION} {digest} {scan.frame}"
+    def _key(self, folder: ScanFolder, scan: Scan, digest: str) -> str:
+        return f"answer {self.model.identity} {self._exact} {folder.content_key(scan, digest)}"

@@ -66,6 +66,7 @@ def _run(run: RunFolder) -> None:
         finished, tables = attempt(run, run.job.device, progress, say)
     if finished.model:
         tables = [figures.subset_table(finished.model.card.subsets), figures.result_table(finished.model.card)]
+        tables += [figures.robustness_table(finished.model.card)] * bool(finished.model.card.robustness)
     for table in tables:
         print_table(table)
     if finished.patients_may_overlap:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from octreview.errors import UserError, cause_of
+from octreview.errors import UserError, cause_of, is_out_of_memory
 from octreview.parallel import Progress, no_progress
 from octreview.reports.figures import Rows
 from octreview.training.events import Cancelled, RunLog
@@ -65,8 +65,8 @@ def _cause(error: Exception, run: RunFolder) -> str:
     if isinstance(error, OSError):
         return f"{error.filename or run.path}: {cause_of(error)}."
     # Torch reports the CPU's memory running out as a plain RuntimeError.
-    if isinstance(error, MemoryError) or any(sign in str(error) for sign in ("out of memory", "allocate memory")):
-        return f"The {'GPU' if 'out of memory' in str(error) else 'computer'} ran out of memory. {LESS_MEMORY}"
+    if isinstance(error, MemoryError) or is_out_of_memory(error) or "allocate memory" in str(error):
+        return f"The {'GPU' if is_out_of_memory(error) else 'computer'} ran out of memory. {LESS_MEMORY}"
     with suppress(OSError), run.errors.open("a", encoding="utf-8", errors="backslashreplace") as file:
         traceback.print_exception(error, file=file)
     return f"Unexpected {type(error).__name__}: {cause_of(error).rstrip('.')}. {run.errors} has the details."

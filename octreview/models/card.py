@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, model_validator
 
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS
+from octreview.scans.framing import Framing, View
 
-FORMAT = 2  # adds keys to format 1, whose cards open as they are
+FORMAT = 3  # each format only adds keys, so older cards open as they are
 SEEN_DIGEST_LENGTH = 16
 
 
@@ -21,7 +22,18 @@ HeadKind = Literal["mlp", "logistic", "svm", "tree", "forest", "bayes"]
 Backbone = Annotated[str, Field(pattern=r"^\w+\.\w+$")]
 
 
-class MoESpec(Strict):
+class Framed(Strict):
+    input_size: int
+    view: View = Field(default="whole", description="The whole picture, or the retina flattened and at a common scale.")
+
+    @property
+    def framing(self) -> Framing:
+        """The retina fills a frame 4/7 as high as it is wide: 128 rows at 224."""
+        height = 8 * round(self.input_size / 14) if self.view == "retina" else self.input_size
+        return Framing(self.view, height, self.input_size)
+
+
+class MoESpec(Framed):
     cost: ClassVar[int] = 1  # ranks the kinds by their time a scan
     backbone: ClassVar[str] = "resnet18.tv_in1k"
     kind: Literal["moe"] = "moe"
@@ -36,7 +48,7 @@ class MoESpec(Strict):
         return EXPERT_KERNELS if self.heterogeneous else EXPERT_KERNELS[:1] * EXPERTS
 
 
-class CascadeSpec(Strict):
+class CascadeSpec(Framed):
     cost: ClassVar[int] = 3
     kind: Literal["cascade"] = "cascade"
     input_size: int = Field(default=448, ge=64, le=2048, multiple_of=8)  # twice the largest scale
@@ -53,7 +65,7 @@ class CascadeSpec(Strict):
         return self
 
 
-class CnnSpec(Strict):
+class CnnSpec(Framed):
     cost: ClassVar[int] = 2
     kind: Literal["cnn"] = "cnn"
     input_size: int = Field(default=224, ge=64, le=1024)
@@ -85,6 +97,25 @@ class Source(Strict):
     patients: list[str]
 
 
+class Calibration(Strict):
+    """From the network's output to what is shown."""
+
+    temperature: float = Field(default=1, ge=0.1)
+    unsure_below: float = 0.6  # the probability of the call
+    familiar_above: float = 0  # the gate's score
+    fitted_on: str = ""
+    # An adapted model's: added to the logits, from the embedding and a constant. (inputs, classes)
+    correction: list[list[float]] = []
+
+
+class Robustness(Strict):
+    """Of the test scans under one change."""
+
+    unfamiliar: float
+    balanced_accuracy: float | None = None
+    normal_against_abnormal: float | None = None
+
+
 class Card(Strict):
     format: int = FORMAT
     name: str
@@ -98,7 +129,10 @@ class Card(Strict):
     limits: str = ""
     subsets: dict[str, Subset] = {}
     patients_may_overlap: bool = False
+    calibration: Calibration = Calibration()
     test: dict[str, Estimate] = {}
+    test_without_class: int = 0  # unfamiliar scans, which `test` leaves out
+    robustness: dict[str, Robustness] = {}
     # The scans it was trained or selected on, as `seen_key` gives them.
     seen: Annotated[frozenset[str], PlainSerializer(sorted, list[str])] = frozenset()
     sources: list[Source] = []  # its own, and those of the models that it was fine-tuned from

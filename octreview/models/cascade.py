@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from octreview.models.card import CascadeSpec
 from octreview.models.heads import Scaler, Stages, new_head
-from octreview.models.network import Network, Output
+from octreview.models.network import Network, Output, lead
 from octreview.models.resizer import SCALES, Autoencoder, PlainResizer
 
 SMALLEST_SIDE = 32
@@ -53,11 +53,30 @@ class Cascade(Network):
         return torch.cat([torch.cat([each.mean((2, 3)) for each in self.feature_maps(part)], 1) for part in parts])
 
     def feature_maps(self, grey: Tensor) -> list[Tensor]:
+        least = self._smallest_side
         pictures = (
-            F.interpolate(each, self._smallest_side, mode="bilinear") if each.shape[-1] < self._smallest_side else each
+            F.interpolate(each, [max(side, least) for side in each.shape[2:]], mode="bilinear")
+            if min(each.shape[2:]) < least
+            else each
             for each in self.resizer(grey)
         )
         return [self.backbone.forward_features(self.to_rgb(picture)) for picture in pictures]
+
+    def tolerant_layers(self) -> list[nn.Module]:
+        """Only under MLP heads: a tree's answer can jump, however far ahead it seems."""
+        blocks = [
+            each for name, each in self.backbone.named_modules() if name.rpartition(".")[2].startswith("denseblock")
+        ]
+        return blocks if self.spec.head == "mlp" else []
+
+    def narrowest_lead(self, output: Output) -> Tensor:
+        if not isinstance(self.heads, Stages):
+            return lead(output.logits)
+        scores, normal = output.logits, self.heads.normal
+        diseases = torch.cat([scores[:, :normal], scores[:, normal + 1 :]], 1)
+        abnormal = diseases.logsumexp(1) - scores[:, normal]
+        second = lead(F.pad(diseases, (0, 1), value=-torch.inf))
+        return torch.where(abnormal > 0, abnormal.minimum(second), -abnormal)
 
     def classify(self, pooled: Tensor) -> Tensor:
         return self.heads(self.scaler(pooled))

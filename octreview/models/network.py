@@ -28,7 +28,12 @@ class GreyToRgb(nn.Module):
         return ((grey - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
 
-class Network(nn.Module):
+class Placed(nn.Module):
+    def place(self, device: torch.device) -> Self:
+        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+class Network(Placed):
     """A classifier built on one of timm's backbones. It takes `as_input` and gives an `Output`."""
 
     def __init__(self, backbone: str, **options: Any) -> None:
@@ -36,9 +41,6 @@ class Network(nn.Module):
         model: Any = timm.create_model(backbone, **options)
         self.backbone = model
         self.to_rgb: nn.Module = GreyToRgb(model.pretrained_cfg)
-
-    def place(self, device: torch.device) -> Self:
-        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def is_borrowed(self, name: str) -> bool:
         """Whether the tensor `name` is ImageNet's, unchanged, and so is left out of the saved model."""

@@ -10,8 +10,8 @@ WIDTH = 8
 class PlainResizer(nn.Module):
     def forward(self, grey: Tensor) -> list[Tensor]:
         """A half, a quarter and an eighth of the side."""
-        sides = (grey.shape[-1] // 2**step for step in range(1, SCALES + 1))
-        return [F.interpolate(grey, (side, side), mode="bilinear", antialias=True) for side in sides]
+        sizes = ([side // 2**step for side in grey.shape[2:]] for step in range(1, SCALES + 1))
+        return [F.interpolate(grey, size, mode="bilinear", antialias=True) for size in sizes]
 
 
 class _Halve(nn.Module):

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from octreview.errors import UserError, cause_of
 from octreview.models.card import FORMAT, Card
-from octreview.storage import read_text, shipped_folder
+from octreview.storage import read_text, shipped_folder, write_text
 
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
+GATE_FILE = "gate.safetensors"
 STARTERS = ("moe", "cascade")
 
 
@@ -46,12 +47,25 @@ class SavedModel:
             else str(self.folder.absolute())
         )
 
+    @property
+    def gate_file(self) -> Path:
+        """Cards before format 3 have no gate of their own."""
+        return (self if self.card.format >= 3 else SavedModel.open(STARTERS[0])).folder / GATE_FILE
+
     @cached_property
     def identity(self) -> str:
-        """Differs between any two models that could answer differently."""
-        digest = hashlib.sha256(self.card.model_dump_json(include={"network", "classes", "borrowed_digest"}).encode())
+        """Differs between any two models whose engines could answer differently."""
+        fields: dict = dict.fromkeys(("network", "classes", "borrowed_digest"), True)
+        fields["calibration"] = {"temperature", "correction"}
+        digest = hashlib.sha256(self.card.model_dump_json(include=fields).encode())
         try:
             digest.update((self.folder / WEIGHTS_FILE).read_bytes())
+            digest.update(self.gate_file.read_bytes())
         except OSError as error:
-            raise UserError(f"Cannot read the weights in {self.folder}: {cause_of(error)}.") from error
+            raise UserError(f"Cannot read {error.filename}: {cause_of(error)}.") from error
         return digest.hexdigest()
+
+
+def save_card(folder: Path, card: Card) -> SavedModel:
+    write_text(folder / CARD_FILE, card.model_dump_json(indent=1) + "\n")
+    return SavedModel(folder, card)

@@ -13,11 +13,12 @@ from octreview.errors import UserError, cause_of
 from octreview.models.card import Card, CascadeSpec, MoESpec, Spec
 from octreview.models.cascade import Cascade
 from octreview.models.cnn import Cnn
+from octreview.models.gate import Gate
 from octreview.models.moe import MoE
 from octreview.models.network import Network
 from octreview.models.pretrained import find_weights
-from octreview.models.saved import CARD_FILE, WEIGHTS_FILE, SavedModel
-from octreview.storage import replacing, write_text
+from octreview.models.saved import GATE_FILE, STARTERS, WEIGHTS_FILE, SavedModel, save_card
+from octreview.storage import replacing
 
 
 def check_backbone(name: str) -> None:
@@ -32,14 +33,10 @@ def build_network(spec: Spec, classes: list[str]) -> Network:
     return Cascade(spec, classes) if isinstance(spec, CascadeSpec) else Cnn(spec, len(classes))
 
 
-def save_model(folder: Path, network: Network, card: Card) -> SavedModel:
-    write_tensors(folder / WEIGHTS_FILE, {name: _compact(tensor) for name, tensor in network.own_state().items()})
+def save_model(folder: Path, network: Network, gate: Gate, card: Card) -> SavedModel:
+    for file, tensors in ((WEIGHTS_FILE, network.own_state()), (GATE_FILE, gate.state_dict())):
+        write_tensors(folder / file, {name: _compact(tensor) for name, tensor in tensors.items()})
     return save_card(folder, card)
-
-
-def save_card(folder: Path, card: Card) -> SavedModel:
-    write_text(folder / CARD_FILE, card.model_dump_json(indent=1) + "\n")
-    return SavedModel(folder, card)
 
 
 def _compact(tensor: Tensor) -> Tensor:
@@ -88,6 +85,16 @@ def load_network(model: SavedModel) -> Network:
             f"The weights in {model.folder} do not fit the network that its card describes: {cause_of(error)}"
         ) from error
     return network.eval().requires_grad_(False)
+
+
+def load_gate(model: SavedModel | None) -> Gate:
+    """Without a model, the starter's."""
+    gate, path = Gate(), (model or SavedModel.open(STARTERS[0])).gate_file
+    try:
+        gate.load_state_dict(read_tensors(path))
+    except RuntimeError as error:
+        raise UserError(f"{path} holds the weights of another network.") from error
+    return gate.eval().requires_grad_(False)
 
 
 def load_backbone(backbone: nn.Module, path: Path) -> None:

@@ -53,7 +53,11 @@ def _case_rows(report: ErrorReport) -> list[list[object]]:
         for model in models:
             answer, width = case.answers.get(model), len(cards[model].classes) + 2
             cells = (
-                [answer.call, *(round(float(value), 6) for value in answer.probabilities), answer.experts]
+                [
+                    answer.call or answer.status,
+                    *(round(float(value), 6) for value in answer.probabilities),
+                    answer.experts,
+                ]
                 if answer
                 else [""] * width
             )

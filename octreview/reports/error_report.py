@@ -15,7 +15,7 @@ from octreview.inference.prediction import Prediction
 from octreview.inference.predictor import Predictor
 from octreview.models.pretrained import WeightsNeeded
 from octreview.parallel import Progress, watched
-from octreview.reports.figures import Rows, confusion_table, counted, joined, percent, span
+from octreview.reports.figures import Rows, confusion_table, counted, joined, meaning_of_normal, percent, span
 from octreview.reports.links import grading_note, reference_name
 from octreview.review.entry import Entry
 from octreview.review.marks import FINDINGS, Mark, read_mark
@@ -147,6 +147,7 @@ def build_report(
         and f"{counted(cohort.seen, 'scan')} of patients the model learned from are included, which flatters it.",
         "" in scored.patients and "Some scans have no patient, so the intervals may be too narrow.",
         grading_note(cohort),
+        meaning_of_normal(question.card.classes),
         lacking,
         withheld and f"Withheld: {counted(withheld, 'text')} that readers typed as notes or findings.",
         "This report names patients and files."
@@ -189,7 +190,7 @@ def answers_for(
     entries: Sequence[Entry], folder: ScanFolder, predictors: Sequence[Predictor], progress: Progress
 ) -> tuple[dict[Entry, dict[int, Prediction]], str]:
     """A slower model may not have come to these scans yet. With a remark on any that cannot run."""
-    answers, lacking = {entry: dict(entry.predictions) for entry in entries}, []
+    answers, lacking = {entry: entry.predictions | entry.declined for entry in entries}, []
     for model, predictor in enumerate(predictors):
         waiting = [entry for entry in entries if model not in answers[entry]]
         try:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from octreview.models.card import Card, Subset
+from octreview.scans.scan import ABNORMAL, NORMAL
 
 NOT_A_DEVICE = "For research and review. Not a medical device."
 PATIENTS_MAY_OVERLAP = "Test scans may share patients with the training scans, so these figures may be inflated."
@@ -63,6 +64,18 @@ def probability(value: float) -> str:
     return ">99%" if value >= 0.995 else "<1%" if value <= 0.005 else f"{value:.0%}"
 
 
+def none_of(classes: Sequence[str]) -> str:
+    """What NORMAL amounts to: `none of CNV, DME or drusen seen`. Empty where the model knows no disease by name."""
+    *others, last = [name.lower() if name == "DRUSEN" else name for name in classes if name != NORMAL] or [""]
+    if NORMAL not in classes or last == ABNORMAL:
+        return ""
+    return f"none of {', '.join(others)} or {last} seen" if others else f"no {last} seen"
+
+
+def meaning_of_normal(classes: Sequence[str]) -> str:
+    return f"NORMAL means {words}, not a healthy eye." if (words := none_of(classes)) else ""
+
+
 def evaluation_tables(figures: dict[str, Any]) -> list[Rows]:
     overall = [["Figure", "Value", "95% interval"]]
     for key, name in NAMES.items():
@@ -85,7 +98,7 @@ def evaluation_notes(figures: dict[str, Any]) -> list[str]:
         f"coverage {percent(figures['coverage'])}."
     ]
     remarks = {
-        "no_call": "Left out, no call",
+        "no_call": "Left out, no call (unfamiliar or unreadable)",
         "unlabelled": "Left out, no label",
         "other_label": f"Left out, labelled {' or '.join(figures['other_labels'])} with no p_ column (see --map)",
         "scans_without_patient": "No patient, so resampled one by one, which may make the intervals too narrow",
@@ -115,14 +128,26 @@ def subset_table(subsets: Mapping[str, Subset]) -> Rows:
 
 
 def result_table(card: Card) -> Rows:
-    return [["On the test subset", "Value", "95% interval"]] + [
-        [
-            NAMES.get(key, key),
-            percent(figure.value),
-            span(None if figure.low is None else (figure.low, figure.high), percent),
+    return (
+        [["On the test subset", "Value", "95% interval"]]
+        + [
+            [
+                NAMES.get(key, key),
+                percent(figure.value),
+                span(None if figure.low is None else (figure.low, figure.high), percent),
+            ]
+            for key, figure in card.test.items()
         ]
-        for key, figure in card.test.items()
-    ]
+        + [["Unfamiliar, so left out", counted(card.test_without_class, "scan"), ""]]
+    )
+
+
+def robustness_table(card: Card) -> Rows:
+    rows = [["Test scans, changed", "Normal against abnormal", "All classes", "Unfamiliar"]]
+    for name, own in card.robustness.items():
+        shares = (own.normal_against_abnormal, own.balanced_accuracy, own.unfamiliar)
+        rows.append([name, *("" if share is None else percent(share) for share in shares)])
+    return rows
 
 
 def span(bounds: Sequence[float | None] | None, show: Callable[[float | None], str]) -> str:

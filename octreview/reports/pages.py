@@ -14,7 +14,6 @@ from octreview.parallel import Progress, watched
 from octreview.reports.error_report import Case, ErrorReport
 from octreview.reports.figures import NOT_A_DEVICE, Rows, probability
 from octreview.reports.pictures import Picture, picture
-from octreview.scans.decode import resized
 from octreview.scans.folder import ScanFolder
 from octreview.storage import read_text, replacing, shipped_folder
 
@@ -61,12 +60,12 @@ def _pictures(case: Case, report: ErrorReport, folder: ScanFolder, predictor: Pr
     if reading.pixels is None or reading.digest != case.entry.digest:
         return []
     pictures, call = (
-        [picture(reading.pixels, [mark for mark, _ in case.marks])],
+        [picture(reading, [mark for mark, _ in case.marks])],
         case.entry.call(report.cohort.question.model),
     )
     with suppress(UserError):  # a network with no feature maps
-        maps = predictor.engine().activation(resized(reading.pixels, card.network.input_size))
-        pictures.append(picture(reading.pixels, overlay=(maps[card.classes.index(call)], call)))
+        maps = predictor.activation(reading)
+        pictures.append(picture(reading, overlay=(maps[card.classes.index(call)], call)))
     return pictures
 
 
@@ -75,11 +74,11 @@ def _probabilities(case: Case, report: ErrorReport) -> Rows:
     classes: Sequence[str] = list(dict.fromkeys(name for model in case.answers for name in cards[model].classes))
     rows = [["Model", "Call", *classes, "Expert path"]]
     for model, answer in sorted(case.answers.items()):
-        own = dict(zip(cards[model].classes, answer.probabilities, strict=True))
+        own = dict(zip(cards[model].classes, answer.probabilities, strict=True)) if answer.call else {}
         rows.append(
             [
                 cards[model].name,
-                answer.call,
+                answer.verdict,
                 *(probability(own[name]) if name in own else "" for name in classes),
                 answer.experts,
             ]

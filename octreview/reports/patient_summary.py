@@ -2,23 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from octreview.errors import UserError
+from octreview.inference.prediction import UNFAMILIAR
 from octreview.inference.predictor import Predictor
 from octreview.parallel import Progress
 from octreview.reports.error_files import check_report_name
 from octreview.reports.error_report import answers_for, described_marks, free_text_of
-from octreview.reports.figures import counted, joined, shortened
+from octreview.reports.figures import counted, joined, meaning_of_normal, shortened
 from octreview.reports.pages import PAGE_SUFFIXES, blocks, write_pages
 from octreview.reports.pictures import Picture, picture
 from octreview.review.entry import Entry
 from octreview.review.groups import URGENCY, group_key, summarise_group
 from octreview.review.record import ADJUDICATION, GRADE, MARK, NOTE, UNGRADABLE
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import NORMAL
 
 EYES = {"OD": "Right eye (OD)", "OS": "Left eye (OS)", "": "Eye not recorded"}
 MOST_VISITS, MOST_LINES, LONGEST_NOTE = 3, 4, 300
@@ -46,7 +46,7 @@ def write_patient_summary(
     answers, lacking = answers_for(own, folder, predictors, progress)
     groups = defaultdict(list)
     for entry in own:
-        groups[group_key(entry.scan)].append(replace(entry, predictions=answers[entry]))
+        groups[group_key(entry.scan)].append(entry.answered(answers[entry]))
     eyes = []
     for eye, name in EYES.items():
         if visits := sorted(
@@ -56,9 +56,11 @@ def write_patient_summary(
         ):
             shown = [_visit(entries, folder, predictors) for entries in visits[:MOST_VISITS]]
             eyes.append((name, shown, len(visits) - len(shown)))
-    diseases = "/".join(name for name in predictors[0].model.card.classes if name != NORMAL)
     remark = joined(
-        f"A disease that a model calls on any one scan is named. NORMAL means only that no {diseases} was seen.",
+        "A disease that a model calls on any one scan is named.",
+        meaning_of_normal(predictors[0].model.card.classes),
+        any(answer.status == UNFAMILIAR for own in answers.values() for answer in own.values())
+        and "An unfamiliar scan is unlike those a model learned from, and gets no class.",
         lacking,
     )
     write_pages(path, f"Patient {patient}", blocks().patient(patient, date.today().isoformat(), eyes, remark), ())
@@ -75,7 +77,7 @@ def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predic
     lines += [
         f"Model {each.model.card.name}: {summarise_group(entries, model)}"
         for model, each in enumerate(predictors)
-        if any(model in entry.predictions for entry in entries)
+        if any(entry.answer(model) for entry in entries)
     ]
     typed, remarks = free_text_of(entries), []
     for place, entry in enumerate(entries, 1):
@@ -86,11 +88,7 @@ def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predic
     key = min(entries, key=_interest)
     reading = folder.read(key.scan)
     sound = reading.pixels is not None and key.digest in ("", reading.digest)
-    drawn = (
-        picture(reading.pixels, [mark for mark, _ in described_marks(key, typed)])
-        if sound and reading.pixels is not None
-        else None
-    )
+    drawn = picture(reading, [mark for mark, _ in described_marks(key, typed)]) if sound else None
     heading = f"{scan.date or 'Date not recorded'}, {counted(len(entries), noun)}"
     return Visit(heading, lines, drawn, f"{noun.capitalize()} {entries.index(key) + 1}")
 

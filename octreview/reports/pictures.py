@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from octreview.reports.colours import class_colour_code, finding_colour_code
 from octreview.review.marks import Mark
 from octreview.scans.crop import find_bscan
-from octreview.scans.depth import Pixels
+from octreview.scans.folder import Reading
 
 BOX = (640, 400)
 OPACITY = 0.5
@@ -24,15 +24,16 @@ class Picture:
     aspect: float  # height over width
 
 
-def picture(pixels: Pixels, marks: Sequence[Mark] = (), overlay: tuple[NDArray, str] | None = None) -> Picture:
+def picture(reading: Reading, marks: Sequence[Mark] = (), overlay: tuple[NDArray, str] | None = None) -> Picture:
     """Marks are numbered here and named in the text, where a reader's own words can be left out."""
-    image, (rows, columns) = Image.fromarray(pixels).convert("RGB"), find_bscan(pixels)
+    assert reading.pixels is not None
+    image, box = Image.fromarray(reading.pixels).convert("RGB"), reading.crop or find_bscan(reading.pixels)
     if overlay:
         strength = Image.fromarray((255 * OPACITY * overlay[0]).astype(np.uint8)).resize(
             image.size, Image.Resampling.BICUBIC
         )
         image.paste(class_colour_code(overlay[1]), mask=strength)
-    image = image.crop((columns.start, rows.start, columns.stop, rows.stop))
+    image = image.crop(box)
     scale = min(BOX[0] / image.width, BOX[1] / image.height)
     image = image.resize(
         (max(1, round(image.width * scale)), max(1, round(image.height * scale))), Image.Resampling.LANCZOS
@@ -42,7 +43,7 @@ def picture(pixels: Pixels, marks: Sequence[Mark] = (), overlay: tuple[NDArray, 
     draw = ImageDraw.Draw(page)
     for number, mark in enumerate(marks, 1):
         colour = finding_colour_code(mark.finding)
-        points = [(left + (x - columns.start) * scale, (y - rows.start) * scale) for x, y in mark.outline]
+        points = [(left + (x - box.left) * scale, (y - box.top) * scale) for x, y in mark.outline]
         draw.line([*points, points[0]], colour, 2)
         for point in points if mark.shape in ("point", "caliper") else ():
             draw.circle(point, 4, outline=colour, width=2)

@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from octreview.inference.prediction import Outcome, Prediction
+from octreview.inference.prediction import UNSURE, Outcome, Prediction
 from octreview.models.card import Card
 from octreview.models.seen import seen_by
 from octreview.review.record import NO_WORK, Work
@@ -21,6 +21,7 @@ class Entry:
     alias: str = ""  # what a blinded reader knows it as
     problem: str = ""
     predictions: dict[int, Prediction] = field(default_factory=dict)  # by the model's place in the session
+    declined: dict[int, Prediction] = field(default_factory=dict)  # kept apart, so that nothing takes one for a call
     lot: int = field(init=False)  # the same on every computer, for drawing samples
 
     def __post_init__(self) -> None:
@@ -37,8 +38,26 @@ class Entry:
         prediction = self.predictions.get(model)
         return prediction.call if prediction else ""
 
+    def answer(self, model: int) -> Prediction | None:
+        """With or without a call."""
+        return self.predictions.get(model) or self.declined.get(model)
+
+    def note(self, model: int, answer: Prediction | None) -> None:
+        if answer:
+            (self.predictions if answer.call else self.declined)[model] = answer
+
+    def answered(self, answers: dict[int, Prediction]) -> "Entry":
+        copy = replace(self, predictions={}, declined={})
+        for model, answer in answers.items():
+            copy.note(model, answer)
+        return copy
+
+    @property
+    def in_doubt(self) -> bool:
+        return bool(self.declined) or any(each.status == UNSURE for each in self.predictions.values())
+
     def outcome(self, model: int) -> Outcome:
-        return Outcome(self.scan, self.digest, self.predictions.get(model), self.problem)
+        return Outcome(self.scan, self.digest, self.answer(model), self.problem)
 
 
 def seen_entries(card: Card, everything: Sequence[Entry]) -> set[Entry]:

@@ -1,5 +1,6 @@
 """Which of a project's records stand for the scans of a folder."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -75,7 +76,7 @@ class GradeBook:
 
     def _size(self, scan: Scan) -> int | None:
         try:
-            return (self.root / scan.path).stat().st_size
+            return os.stat(f"{self.root}/{scan.path}").st_size  # noqa: PTH116 (a Path for each file would double the time)
         except OSError:
             return None
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.errors import UserError
+from octreview.inference.prediction import UNFAMILIAR, UNSURE
 from octreview.review.entry import Entry
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import NORMAL, Scan
@@ -16,7 +17,7 @@ GroupKey = tuple[str, str, str, str]
 LARGEST_GROUP = 2048  # past this it is a data set in one file, not an eye
 FEWEST_FOR_EN_FACE = 5
 MOST_RUNS = 4
-URGENCY = {"CNV": 0, "DME": 0, "ABNORMAL": 0, "AMD": 0, NORMAL: 3}  # any other disease is 1; 2 is for no answer
+URGENCY = {"CNV": 0, "DME": 0, "ABNORMAL": 0, "AMD": 0, UNFAMILIAR: 2, NORMAL: 3}  # any other disease is 1
 
 
 def group_key(scan: Scan) -> GroupKey | None:
@@ -68,13 +69,17 @@ def summarise_group(entries: Sequence[Entry], model: int) -> str:
     noun = "slice" if entries[0].scan.volume else "scan"
     called: dict[str, list[int]] = defaultdict(list)
     for place, entry in enumerate(entries, 1):
-        called[entry.call(model)].append(place)
+        called[UNFAMILIAR if model in entry.declined else entry.call(model)].append(place)
     unanswered, normal = called.pop("", []), called.pop(NORMAL, [])
     parts = [
         f"{name} on {noun}{'s' * (len(places) > 1)} {_runs(places)}"
         for name, places in sorted(called.items(), key=lambda item: (URGENCY.get(item[0], 1), -len(item[1])))
     ]
     parts += [f"NORMAL on {'the other ' if called else 'all ' * (not unanswered)}{len(normal)}"] * bool(normal)
+    if unsure := [
+        place for place, entry in enumerate(entries, 1) if (own := entry.answer(model)) and own.status == UNSURE
+    ]:
+        parts.append(f"{UNSURE} of {noun}{'s' * (len(unsure) > 1)} {_runs(unsure)}")
     parts += [f"no answer for {len(unanswered)}"] * bool(unanswered)
     return "; ".join(parts)
 

@@ -27,6 +27,8 @@ from octreview.scans.scan import Scan
 FOUND_AT_ONCE = 500
 FOUND_EVERY_S = 0.05
 POLL_BUDGET_S = 0.01
+# Listing and importing torch both need the interpreter, so side by side the list would wait and nothing would gain.
+LISTING_FIRST_S = 4
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,12 @@ class Session:
         self.failure: Exception | None = None
         self.answered: list[set[int]] = [set() for _ in predictors]  # by model: classified or found unreadable
         self.unreadable: set[int] = set()
+        self.unfamiliar: set[int] = set()  # to any model
         self._changed: set[int] = set()
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._closed = False
+        self._held_back: dict[int, Scan] = {}
+        self._held_until = time.monotonic() + LISTING_FIRST_S
         self.jobs: list[PredictionJob] = []
         for model, predictor in enumerate(predictors):
             deliver = partial(self._post, self._record, model)
@@ -112,6 +117,13 @@ class Session:
 
     def _threads(self) -> list[threading.Thread]:
         return [self._finder, *(thread for job in self.jobs for thread in job.threads)]
+
+    def read(self, scan: Scan) -> Reading:
+        """For the viewer, with the region that is taken as the B-scan. Safe on any thread."""
+        reading = self.folder.read(scan)
+        if reading.pixels is None or not self.cards:
+            return reading
+        return replace(reading, region=self.cards[0].network.framing.region(reading.pixels, reading.crop))
 
     def note_reading(self, index: int, reading: Reading) -> None:
         """Bring an entry in line with what the viewer has just read, in case the file has changed."""
@@ -209,18 +221,26 @@ class Session:
             self._indices[scan.path, scan.frame] = index
             self.groups.add(index, scan)
         self.labels.update(scan.label for scan in scans.values() if scan.label)
+        self._held_back |= scans
+        if time.monotonic() > self._held_until:
+            self._release()
+
+    def _release(self) -> None:
         for job in self.jobs:
-            job.add(scans)
+            job.add(self._held_back)
+        self._held_back = {}
 
     def _finish_finding(self, failure: Exception | None) -> None:
         self.finding, self.failure = False, failure
+        self._release()
 
     def _record(self, model: int, outcomes: dict[int, Outcome]) -> None:
         for index, outcome in outcomes.items():
             self._note_file(index, outcome.digest, outcome.problem)
             self.answered[model].add(index)
-            if outcome.prediction:
-                self.entries[index].predictions[model] = outcome.prediction
+            self.entries[index].note(model, outcome.prediction)
+            if model in self.entries[index].declined:
+                self.unfamiliar.add(index)
             self._changed.add(index)
 
     def _note_file(self, index: int, digest: str, problem: str) -> None:
@@ -232,6 +252,8 @@ class Session:
             self._set_grade(entry, "")
         if replaced or problem:
             entry.predictions.clear()
+            entry.declined.clear()
+            self.unfamiliar.discard(index)
         if replaced or recovered:
             for job, answered in zip(self.jobs, self.answered, strict=True):
                 answered.discard(index)

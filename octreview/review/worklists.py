@@ -58,8 +58,14 @@ def worklists(session: Session) -> list[Worklist]:
     if session.role.blind:
         return [EVERYTHING, *plain, *[DISPUTED] * session.role.adjudicating]
     by_models = [
-        Worklist("Urgent first", lambda entry: bool(entry.predictions or entry.problem), _urgency, by_priority=True),
-        Worklist("Least certain first", lambda entry: 0 in entry.predictions, _certainty, by_priority=True),
+        Worklist(
+            "Urgent first",
+            lambda entry: bool(entry.predictions or entry.declined or entry.problem),
+            _urgency,
+            by_priority=True,
+        ),
+        Worklist("Least certain first", lambda entry: bool(entry.answer(0)), _certainty, by_priority=True),
+        Worklist("Unsure or unfamiliar", lambda entry: entry.in_doubt),
         *[Worklist("The models disagree", partial(_disagree, cards))] * (len(cards) > 1),
         *(
             Worklist(
@@ -86,16 +92,17 @@ def _annotated_by(reader: str, entry: Entry) -> bool:
 
 
 def _urgency(entry: Entry) -> tuple:
-    """By the most urgent of the models' calls: the surest disease first, and the least sure NORMAL first."""
+    """By the most urgent of the models' calls: the surest disease first, then unfamiliar scans, and the least sure
+    NORMAL first."""
     ranks = (
         (URGENCY.get(each.call, 1), each.confidence if each.call == NORMAL else -each.confidence)
         for each in entry.predictions.values()
     )
-    return min(ranks, default=(2, 0))
+    return min((*ranks, *[(1, 0)] * bool(entry.declined)), default=(2, 0))
 
 
 def _certainty(entry: Entry) -> tuple:
-    return (entry.predictions[0].confidence if 0 in entry.predictions else 1,)
+    return (answer.confidence if (answer := entry.answer(0)) else 1,)
 
 
 def _disagree(cards: Sequence[Card], entry: Entry) -> bool:

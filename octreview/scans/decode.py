@@ -1,4 +1,4 @@
-"""The one decoder and the one resize, shared by the viewer, training and prediction."""
+"""The one decoder, shared by the viewer, training and prediction."""
 
 import hashlib
 import stat
@@ -12,7 +12,6 @@ from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from octreview.errors import cause_of
 from octreview.scans.depth import Extent, Pixels, to_bytes
@@ -23,7 +22,7 @@ from octreview.scans.limits import MAX_FILE_BYTES, MAX_IN_MEMORY, NotAScan, Unre
 from octreview.scans.scan import Scan
 
 # Part of every cache key: raise it when the same file would give a model other pixels.
-PREPROCESSING_VERSION = 2
+PREPROCESSING_VERSION = 3
 READABLE = "JPEG, PNG, BMP, TIFF, DICOM, Heidelberg .vol or XML, HDF5 or NumPy"
 PICTURE, DICOM, VOL, HDF5 = "picture", "dicom.open_dicom", "heidelberg_vol.open_vol", "arrays.open_hdf5"
 TIFF, NPY, NPZ = "tiff.open_tiff", "arrays.open_npy", "arrays.open_npz"
@@ -160,8 +159,3 @@ def _contents(path: Path, file: BinaryIO) -> Contents:
         return Contents([Scan("")], lambda file, frame: decode_picture(file.read()))
     module, function = kind.split(".")
     return getattr(import_module(f"octreview.scans.formats.{module}"), function)(file)
-
-
-def resized(pixels: Pixels, side: int) -> Pixels:
-    """The square that a model sees: the whole scan, antialiased, whatever its aspect."""
-    return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR))

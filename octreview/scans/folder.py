@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from octreview.cache import Cache
 from octreview.errors import UserError
 from octreview.parallel import Progress, batches, in_parallel, no_progress, watched
-from octreview.scans.decode import PREPROCESSING_VERSION, READABLE, read_frame, resized
+from octreview.scans.crop import Box
+from octreview.scans.decode import PREPROCESSING_VERSION, READABLE, read_frame
 from octreview.scans.depth import Pixels
 from octreview.scans.digests import digests_of
+from octreview.scans.framing import Framing
 from octreview.scans.label_table import TABLE_SUFFIXES, Line, apply_lines, read_lines
-from octreview.scans.layout import NO_TABLE, Findings, Layout
+from octreview.scans.layout import NO_TABLE, Findings, Layout, size_name
 from octreview.scans.limits import UnreadableScan
 from octreview.scans.scan import Scan
 from octreview.scans.walk import JUNK_STARTS, Place, Walk
@@ -34,8 +36,10 @@ class Reading:
     size: int = 0  # of the file
     pixels: Pixels | None = None
     problem: str = ""
-    native: NDArray | None = None  # the pixels at the file's own depth, unless they were resized
+    native: NDArray | None = None  # the pixels at the file's own depth, unless they were framed
     levels: tuple[float, float] = (0, 255)  # black and white in those
+    crop: Box | None = None  # the user's
+    region: Box | None = None  # what the viewer shows as the B-scan: the user's crop, or what was found
 
 
 class ScanFolder:
@@ -47,6 +51,7 @@ class ScanFolder:
         if not self.path.exists():
             raise UserError(f"{path} does not exist.")
         self.root = self.path if self.path.is_dir() else self.path.parent
+        self._crops_by_size = sorted(pair for pair in self.layout.crops.items() if "×" in pair[0])
 
     def walk(self, findings: Findings | None = None) -> Iterator[Scan]:
         """Yield scans in natural order: as they are found, or with a table once all are."""
@@ -109,17 +114,25 @@ class ScanFolder:
                 raise UserError(f"{error} To do without the table, pass --labels none.") from error
             findings.warnings.append(f"No table is used. {error}")
 
-    def read(self, scan: Scan, side: int | None = None) -> Reading:
-        """Decode a scan, at its own size or resized to `side`. A bad file gives a problem, never an exception."""
+    def read(self, scan: Scan, framing: Framing | None = None) -> Reading:
+        """Decode a scan, at its own size or as a model sees it. A bad file gives a problem, never an exception."""
         if scan.problem:
             return Reading(scan, problem=scan.problem)
         try:
             frame = read_frame(self.root / scan.path, scan.frame)
         except UnreadableScan as error:
             return Reading(scan, problem=str(error))
-        if side:
-            return Reading(scan, frame.digest, frame.size, resized(frame.pixels, side))
-        return Reading(scan, frame.digest, frame.size, frame.pixels, native=frame.native, levels=frame.levels)
+        crop = self.layout.crops.get(frame.digest) or self.layout.crops.get(size_name(frame.pixels.shape))
+        if framing:
+            return Reading(scan, frame.digest, frame.size, framing.framed(frame.pixels, crop))
+        return Reading(scan, frame.digest, frame.size, frame.pixels, "", frame.native, frame.levels, crop)
+
+    def read_all(self, scans: Sequence[Scan], framing: Framing) -> list[Reading]:
+        return [self.read(scan, framing) for scan in scans]
+
+    def content_key(self, scan: Scan, digest: str) -> str:
+        """Names the pixels that a model is given, wherever the file lies."""
+        return f"{PREPROCESSING_VERSION} {digest} {scan.frame} {self.layout.crops.get(digest) or self._crops_by_size}"
 
     def identify(self, scans: Sequence[Scan], cache: Cache) -> list[Reading]:
         """As `check`, with the sizes of the files."""

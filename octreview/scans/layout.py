@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from octreview.scans.crop import Box
+
 Origin = Literal["recognised", "own folder", "top folder", "none"]
 NO_TABLE = "none"
 EXAMPLES = 3
@@ -19,6 +21,11 @@ class Layout(BaseModel):
     table: str = ""  # a file, or NO_TABLE; empty takes those in the folder
     slices: bool = True  # consecutively numbered pictures in a folder are one volume
     mapping: dict[str, tuple[str, ...]] = {}  # for a label that a model does not know: the calls that are right
+    crops: dict[str, Box] = {}  # where the B-scan is, by a file's digest or by `size_name`
+
+
+def size_name(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}×{shape[0]}"
 
 
 @dataclass

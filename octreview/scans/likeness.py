@@ -12,6 +12,7 @@ from octreview.parallel import Progress, batches, in_parallel, watched
 from octreview.scans.decode import PREPROCESSING_VERSION
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
+from octreview.scans.framing import Framing
 from octreview.scans.scan import Scan
 
 SIDE, LENGTH = 96, 256
@@ -45,7 +46,11 @@ def look_alikes(
             for scan, digest in zip(batch, digests, strict=True)
         ]
         found = dict(zip(keys, cache.get(keys), strict=True))
-        read = {key: folder.read(scan, SIDE).pixels for scan, key in zip(batch, keys, strict=True) if not found[key]}
+        read = {
+            key: folder.read(scan, Framing("whole", SIDE, SIDE)).pixels
+            for scan, key in zip(batch, keys, strict=True)
+            if not found[key]
+        }
         if read := {key: pixels for key, pixels in read.items() if pixels is not None}:
             cache.put(fresh := dict(zip(read, map(bytes, fingerprints(np.array(list(read.values())))), strict=True)))
             found |= fresh

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from natsort import natsort_keygen, ns
+from unicodedata import normalize
 
 from octreview.errors import UserError, cause_of
 from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, TIFF, scans_in, suffix_of
@@ -18,7 +17,7 @@ from octreview.scans.layout import Findings, Layout, Origin
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
 from octreview.scans.scan import Scan
 
-natural_order = natsort_keygen(alg=ns.IGNORECASE)
+DIGITS = re.compile(r"([0-9]+)")
 JUNK_STARTS, JUNK = (".", "__MACOSX", "~$"), {"thumbs.db", "desktop.ini"}
 LOCALIZER_NAME = re.compile(r"(?:^|[_ -])(?:locali[sz]er|slo|fundus|en-?face)[_ -]?\d*\.\w+$", re.IGNORECASE)
 NUMBERED = re.compile(r"(.*?)(\d{1,4})(\D*)", re.DOTALL)
@@ -81,13 +80,14 @@ class Walk:
         for name in [name for name in names if exported and name not in claimed and suffix_of(name) in exported]:
             claimed.add(name)
             self._findings.skip(place.prefix + name, "not listed in the Heidelberg XML beside it")
-        names = [name for name in names if name not in claimed and self._may_be_scan(place, name, len(names))]
-        pictures = [name for name in names if BY_SUFFIX.get(suffix_of(name)) in (PICTURE, TIFF)]
+        kinds = {name: BY_SUFFIX.get(suffix_of(name)) for name in names if name not in claimed}
+        names = [name for name, kind in kinds.items() if self._may_be_scan(place, name, kind, len(names))]
+        pictures = [name for name in names if kinds[name] in (PICTURE, TIFF)]
         slices = (place.prefix or "./") * self._are_slices(pictures, above, place)
         lone = Scan("", source=SLICES * bool(slices))
         series: dict[str, list[tuple[int, Scan]]] = defaultdict(list)
         for name in names:
-            if BY_SUFFIX.get(suffix_of(name)) == PICTURE:  # never opened here, or a large folder would list slowly
+            if kinds[name] == PICTURE:  # never opened here, or a large folder would list slowly
                 yield self._named(lone, place, above, name, slices)
                 continue
             try:
@@ -114,17 +114,16 @@ class Walk:
             ordered = [scan for _, scan in sorted(own, key=lambda pair: pair[0])]
             yield from (replace(scan, volume=f"series of {ordered[0].path}" * (len(own) > 1)) for scan in ordered)
 
-    def _may_be_scan(self, place: Place, name: str, among: int) -> bool:
-        suffix = suffix_of(name)
-        if suffix in BY_SUFFIX or suffix in CLOSED_FORMATS:
-            if among > 1 and BY_SUFFIX.get(suffix) in (PICTURE, TIFF) and LOCALIZER_NAME.search(name):
-                self._findings.skip(place.prefix + name, LOCALIZER)
-                return False
-        # DICOM files often have no extension, or dots in their names, so all but these are looked into.
-        elif suffix in OTHER_FILES and among > 1:
-            self._findings.skip(place.prefix + name, OTHER_FILES[suffix])
-            return False
-        return True
+    def _may_be_scan(self, place: Place, name: str, kind: str | None, among: int) -> bool:
+        """DICOM files often have no extension, or dots in their names, so all but the known others are looked into."""
+        reason = None
+        if kind is None:
+            reason = OTHER_FILES.get(suffix_of(name))
+        elif kind in (PICTURE, TIFF) and LOCALIZER_NAME.search(name):
+            reason = LOCALIZER
+        if reason and among > 1:
+            self._findings.skip(place.prefix + name, reason)
+        return not (reason and among > 1)
 
     def _export(self, place: Place, name: str, claimed: set[str]) -> Iterator[Scan]:
         claimed.add(name)
@@ -195,6 +194,13 @@ def _listing(folder: Path) -> tuple[list[str], list[str]]:
                 is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
                 (folders if is_folder else files).append(entry.name)
     return sorted(files, key=natural_order), sorted(folders, key=natural_order)
+
+
+def natural_order(name: str) -> list:
+    """2 before 10. natsort's key alone takes longer than listing a folder should."""
+    parts: list = DIGITS.split(normalize("NFD", name.casefold()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 def _holds_bytes(path: Path) -> bool:

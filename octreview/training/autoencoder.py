@@ -44,7 +44,7 @@ def fit_autoencoder(network: Autoencoder, scans: Integers, context: Context) -> 
     recipe, random = context.recipe.autoencoder, np.random.default_rng(context.recipe.seed)
 
     def crop(scan: Tensor) -> Tensor:
-        top, left = random.integers(max(0, scan.shape[-1] - CROP) + 1, size=2)
+        top, left = random.integers(np.maximum(0, np.array(scan.shape[1:]) - CROP) + 1)
         return scan[:, top : top + CROP, left : left + CROP]
 
     def batches() -> Iterator[Tensor]:

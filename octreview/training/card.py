@@ -1,8 +1,6 @@
 """Filling in a model's card from its run."""
 
-from typing import Any
-
-from octreview.models.card import Card, Estimate, seen_key
+from octreview.models.card import Card, seen_key
 from octreview.models.network import Network
 from octreview.models.seen import source_of
 from octreview.models.weights import borrowed_digest
@@ -33,12 +31,3 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
         sources=[source_of(scans, digests), *(earlier.card.sources if earlier else ())],
         seen=frozenset(seen.union(earlier.card.seen if earlier else ())),
     )
-
-
-def estimates(figures: dict[str, Any]) -> dict[str, Estimate]:
-    def estimate(source: dict[str, Any], name: str) -> Estimate:
-        low, high = source["intervals"][name] or (None, None)
-        return Estimate(value=source[name], low=low, high=high)
-
-    overall = {name: estimate(figures, name) for name in ("balanced_accuracy", "accuracy", "macro_f1")}
-    return overall | {f"{name} sensitivity": estimate(own, "sensitivity") for name, own in figures["per_class"].items()}

@@ -12,7 +12,6 @@ from octreview.evaluation.metrics import Integers
 from octreview.models.cascade import EXTRACTOR, Cascade
 from octreview.models.resizer import Autoencoder
 from octreview.models.weights import digest_of, read_tensors, write_tensors
-from octreview.scans.decode import PREPROCESSING_VERSION
 from octreview.storage import cache_folder
 from octreview.training.autoencoder import draw_reconstructions, fit_autoencoder
 from octreview.training.context import Context
@@ -71,15 +70,15 @@ def _fit_extractor(network: Cascade, partition: Partition, context: Context) -> 
 
 def _extractor_key(network: Cascade, partition: Partition, context: Context) -> str:
     recipe, data = context.recipe, context.data
-    settings: dict = {"seed": True, "autoencoder": True, "network": {"input_size", "resizer", "tuned_block"}}
-    scans = [data.key(scan) for scan in partition.train]
+    settings: dict = {"seed": True, "autoencoder": True, "network": {"input_size", "view", "resizer", "tuned_block"}}
+    scans = [data.content_key(scan) for scan in partition.train]
     if network.spec.tuned_block:
         settings |= dict.fromkeys(("schedule", "optimiser", "loss", "augmentation", "precision", "tie_break"), True)
         scans += [f"{data.key(scan)} {data.labels[scan]} {partition.groups[scan]}" for scan in partition.train]
         scans += [f"{data.key(scan)} {data.labels[scan]}" for scan in partition.validation]
         scans.append(digest_of(network.backbone.state_dict()))
     scans += [context.earlier.identity] if context.earlier else []
-    text = f"{PREPROCESSING_VERSION} {recipe.model_dump_json(include=settings)} {scans}"
+    text = f"{recipe.model_dump_json(include=settings)} {scans}"
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 

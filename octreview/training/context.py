@@ -6,11 +6,13 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from octreview.cache import Cache
 from octreview.evaluation.metrics import Integers
 from octreview.models.network import as_input
 from octreview.models.saved import SavedModel
 from octreview.training.data import TrainingData
 from octreview.training.events import RunLog
+from octreview.training.pixels import RunPixels
 from octreview.training.recipe import Recipe
 
 
@@ -23,6 +25,8 @@ class Context:
     imagenet_weights: Path | None
     earlier: SavedModel | None  # the model to fine-tune
     checkpoint: Path
+    cache: Cache
+    pixels: RunPixels
 
     def input(self, scans: Integers) -> Tensor:
-        return as_input(torch.from_numpy(self.data.pixels(scans)).to(self.device, non_blocking=True))
+        return as_input(self.pixels[scans])

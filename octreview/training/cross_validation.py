@@ -11,7 +11,7 @@ from torch import Tensor
 
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
-from octreview.inference.prediction import staged_call
+from octreview.inference.calibration import staged_calls
 from octreview.models.cascade import Cascade
 from octreview.scans.scan import ABNORMAL, NORMAL, SCAN_COLUMNS, class_of
 from octreview.storage import read_text, write_text
@@ -101,7 +101,7 @@ def _rows(answers: FoldAnswers, fold: int, context: Context) -> list[list[object
     for index, probabilities in zip(answers.scans, answers.log_probabilities.exp().numpy(), strict=True):
         scan = context.data.scans[index]
         staged = answers.task == "both stages"
-        call = staged_call(probabilities, answers.classes) if staged else int(np.argmax(probabilities))
+        call = staged_calls(probabilities, answers.classes.index(NORMAL)) if staged else np.argmax(probabilities)
         cells = [scan.path, scan.frame, scan.patient, class_of(scan.label, answers.classes), "ok"]
         rows.append([*cells, answers.classes[call], *(f"{value:.6g}" for value in probabilities), fold])
     return rows

@@ -9,35 +9,35 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from octreview.array_store import STORED_AT_ONCE, ArrayStore
 from octreview.evaluation.metrics import Integers
 from octreview.inference.devices import claim
 from octreview.inference.fast import folded
 from octreview.models.cascade import CPU_CHUNK, EXTRACTOR, Cascade
 from octreview.models.weights import digest_of
 from octreview.parallel import batches, in_parallel, watched
-from octreview.scans.decode import PREPROCESSING_VERSION
 from octreview.training.augment import augment
 from octreview.training.context import Context
-from octreview.training.feature_store import FeatureStore
 
 GPU_BATCH = 64
-STORED_AT_ONCE = 256
 
 
 def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) -> Tensor:
     """(scans, features) on the CPU. Copy 0 is the scan as it is; each later one is a fixed augmentation of it."""
     extractor = {name: value for name, value in network.state_dict().items() if name.startswith(EXTRACTOR)}
-    settings = f"{PREPROCESSING_VERSION} {context.recipe.network.input_size} {digest_of(extractor)}"
+    settings = f"features {tuple(context.recipe.network.framing)} {digest_of(extractor)}"
     if copy:
         settings += f" {copy} {context.recipe.seed} {context.recipe.augmentation.model_dump_json()}"
-    store = FeatureStore(hashlib.sha256(settings.encode()).hexdigest()[:32])
+    store = ArrayStore(context.cache, settings, (network.width,), np.float32)
 
     places = defaultdict(list)  # identical files share a key
     for place, scan in enumerate(scans):
-        places[context.data.key(scan)].append(place)
+        places[context.data.content_key(scan)].append(place)
     features = np.empty((len(scans), network.width), np.float32)
-    for key, row in store.get(places):
-        features[places.pop(key)] = row
+    for keys in batches(list(places), STORED_AT_ONCE):
+        for key, row in zip(keys, store.get(keys), strict=True):
+            if row is not None:
+                features[places.pop(key)] = row
     missing = [int(scans[own[0]]) for own in places.values()]
     context.log.event("features", copy=copy, scans=len(scans), extracted=len(missing))
     if not missing:
@@ -59,7 +59,7 @@ def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) 
     for scan, row in zip(
         missing, watched(rows, "Extracting features", len(missing), context.log.scan_progress), strict=True
     ):
-        key = context.data.key(scan)
+        key = context.data.content_key(scan)
         features[places[key]] = fresh[key] = row
         if len(fresh) == STORED_AT_ONCE or scan == missing[-1]:
             store.put(fresh)

@@ -4,31 +4,29 @@ import copy
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
-from itertools import chain, islice
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
-from torch.nn.utils import get_total_norm
 
 from octreview.errors import UserError
 from octreview.evaluation import metrics
 from octreview.evaluation.metrics import Integers
 from octreview.evaluation.routing import collapse_notice
-from octreview.inference.devices import has_fast_bfloat16
-from octreview.models.moe import LightMoE
+from octreview.inference.winograd import with_winograd
 from octreview.models.network import Network, Output
-from octreview.training.augment import augment
 from octreview.training.checkpoint import LoopState, restore, store
 from octreview.training.context import Context
 from octreview.training.events import Cancelled
-from octreview.training.losses import class_weights, classification_loss, routing_loss
+from octreview.training.losses import class_weights
 from octreview.training.mcsp import make_plan
+from octreview.training.pixels import to_device
 from octreview.training.protocol import Partition
 from octreview.training.recipe import Optimiser
 from octreview.training.samplers import cycles_of
+from octreview.training.step import Step, chosen_experts
 
 LOSS_POINTS = 400  # reading the loss makes the host wait for the GPU, so it is logged about this often a run
 VALIDATION_BATCH = 32
@@ -49,10 +47,6 @@ class Trainer:
         recipe, device = context.recipe, context.device
         self.network, self.context = network.place(device), context
         self.data, self.recipe, self.device, self.log = context.data, recipe, device, context.log
-        self.bfloat16 = recipe.precision == "bf16" or (recipe.precision == "auto" and has_fast_bfloat16(device))
-        self.optimiser = torch.optim.AdamW(
-            network.parameters(), recipe.optimiser.learning_rate, weight_decay=recipe.optimiser.weight_decay, fused=True
-        )
 
     def fit(self, partition: Partition, on_best: Callable[[], object] = lambda: None) -> None:
         """Train from the last checkpoint, calling `on_best` while the network holds the best weights so far.
@@ -60,11 +54,12 @@ class Trainer:
         plan = make_plan(partition.train, self.data.labels, partition.groups, self.recipe.schedule)
         blocks = {name: list(map(len, own)) for name, own in zip(self.data.classes, plan.blocks, strict=True)}
         total, counts = plan.total_updates, torch.from_numpy(self.data.labels[partition.train]).bincount()
-        self._weights = class_weights(counts, self.recipe.loss).to(self.device)
-        state = restore(self.context.checkpoint, self.network, self.optimiser, self.log.note)
+        weights = class_weights(counts, self.recipe.loss).to(self.device)
+        self._step = step = Step(self.network, self.recipe, self.data.classes, weights, total * plan.batch_size)
+        state = restore(self.context.checkpoint, self.network, step.optimiser, self.log.note)
         self.log.event("plan", blocks=blocks, batch_size=plan.batch_size, updates=total, done=state.update)
         self.log.progress("Training", state.update, total, plan.batch_size)
-        save = partial(store, self.context.checkpoint, self.network, self.optimiser, state)
+        save = partial(store, self.context.checkpoint, self.network, step.optimiser, state)
         saved, start = time.monotonic(), 0
         for cycle, batches in enumerate(cycles_of(plan, self.data.labels, self.recipe.schedule, self.recipe.seed), 1):
             self.network.train()
@@ -89,32 +84,13 @@ class Trainer:
 
     def _update(self, batch: Integers, state: LoopState, total: int, first_of_cycle: bool) -> None:
         rate = self.recipe.optimiser.learning_rate * rate_factor(state.update, total, self.recipe.optimiser)
-        self.optimiser.param_groups[0]["lr"] = rate
-        grey = augment(self.context.input(batch), self.recipe.augmentation)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            output: Output = self.network(grey)
-        labels = torch.from_numpy(self.data.labels[batch]).to(self.device, non_blocking=True)
-        loss = classification_loss(output.logits, labels, self._weights, self.recipe.loss)
-        if (routes := output.routes) is not None:
-            if first_of_cycle:
-                state.router_gradients = self._router_gradients(loss)
-                state.routed = routes.new_zeros(len(self.data.classes), *routes.shape[1:], dtype=torch.long)
-            state.routed.index_add_(0, labels, _chosen(routes))
-            loss = loss + routing_loss(routes, self.recipe.loss)
-        self.optimiser.zero_grad()
-        loss.backward()
-        self.optimiser.step()
-        state.update += 1
+        labels = to_device(self.data.labels[batch], self.device)
+        with with_winograd(self.network) if self.device.type == "cpu" and not self._step.bfloat16 else nullcontext():
+            loss = self._step(self.context.pixels[batch], labels, rate, state, first_of_cycle)
         if state.update % max(1, total // LOSS_POINTS) == 0:
             if not math.isfinite(value := loss.item()):
                 raise UserError(DIVERGED)
             self.log.event("update", update=state.update, loss=value, learning_rate=rate)
-
-    def _router_gradients(self, loss: Tensor) -> Tensor:
-        """The norm of the gradient of `loss` at each router."""
-        routers = [list(each.router.parameters()) for each in self.network.modules() if isinstance(each, LightMoE)]
-        gradients = iter(torch.autograd.grad(loss, list(chain(*routers)), retain_graph=True))
-        return torch.stack([get_total_norm(list(islice(gradients, len(own)))) for own in routers])
 
     def _end_cycle(
         self, cycle: int, presented: Integers, validation: Integers, state: LoopState, on_best: Callable[[], object]
@@ -163,9 +139,5 @@ class Trainer:
         counts = metrics.confusion(truth, logits.argmax(1).numpy(), len(self.data.classes))
         by_class = zip(self.data.classes, metrics.class_metrics(counts)["sensitivity"].tolist(), strict=True)
         sensitivity = {name: value for name, value in by_class if math.isfinite(value)}
-        routed = [] if routes is None else _chosen(routes).sum(0).tolist()
+        routed = [] if routes is None else chosen_experts(routes).sum(0).tolist()
         return float(metrics.overall_metrics(counts)["macro_f1"]), loss, sensitivity, routed
-
-
-def _chosen(routes: Tensor) -> Tensor:
-    return F.one_hot(routes.argmax(2), routes.shape[2])

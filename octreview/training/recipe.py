@@ -38,12 +38,26 @@ class Augmentation(Strict):
     zoom: Factors = (1, 1)
     horizontal_scale: Factors = (1, 1)
     vertical_scale: Factors = (1, 1)
+    bend: Fraction = Field(default=0, description="The height of a smooth wave along the scan, as a share of its own.")
+    ripple: Fraction = Field(
+        default=0, description="The chance of small waves through all layers, as from eye movement."
+    )
+    off_centre: Fraction = Field(
+        default=0,
+        description="The chance that only part of the width is shown: a normal scan's side, or a lesion's middle.",
+    )
+    mirror: Fraction = Field(default=0, description="The chance that uncovered sides show the scan mirrored.")
     white_border: Fraction = Field(default=0, description="The chance that uncovered corners are white, not black.")
     gamma: Factors = (1, 1)
     gain: Factors = (1, 1)
     offset: Fraction = Field(default=0, description="The largest change of brightness, where white is 1.")
     noise: Fraction = Field(default=0, description="The largest standard deviation, where white is 1.")
     blur: Fraction = Field(default=0, description="The chance of a slight blur.")
+    shading: NonNegative = Field(default=0, description="How far the log of the brightness drifts over the scan.")
+    speckle: Fraction = Field(default=0, description="The largest standard deviation, as a share of the brightness.")
+    cut: Fraction = Field(default=0, description="The chance that the top and bottom are blank, as after a tight crop.")
+    white_edge: Fraction = Field(default=0, description="The chance of white wedges at the top and bottom.")
+    icon: Fraction = Field(default=0, description="The chance of a small patterned square at one side.")
 
 
 class Schedule(Strict):
@@ -107,6 +121,11 @@ class HeadTraining(Strict):
     compare: tuple[HeadKind, ...] = Field(default=(), description="Further heads to cross-validate.")
 
 
+class GateTraining(Strict):
+    fresh: bool = Field(default=False, description="Train a new gate. Otherwise the starter's is tuned, if need be.")
+    updates: int = Field(default=300, ge=1, le=100_000)
+
+
 class CardText(Strict):
     name: str = ""
     trained_on: str = ""
@@ -122,6 +141,7 @@ class Recipe(Strict):
     expert_gain: float = Field(default=1, gt=0, description="The scale that each expert's output starts with.")
     checkpoint_seconds: NonNegative = Field(default=60, description="The most training that a crash can cost.")
     precision: Literal["auto", "fp32", "bf16"] = "auto"
+    test_robustness: bool = Field(default=False, description="Also test on changed copies of the test scans.")
     tie_break: Literal["earliest", "validation loss"] = "earliest"
     network: Spec = MoESpec()
     split: Split = Split()
@@ -131,6 +151,7 @@ class Recipe(Strict):
     augmentation: Augmentation = Augmentation()
     autoencoder: AutoencoderTraining = AutoencoderTraining()
     heads: HeadTraining = HeadTraining()
+    gate: GateTraining = GateTraining()
     card: CardText = CardText()
 
     @property

@@ -12,20 +12,27 @@ from octreview.evaluation.predictions_file import evaluate_file
 from octreview.inference.devices import choose_device, use_every_core
 from octreview.inference.prediction import write_predictions
 from octreview.inference.predictor import Predictor
+from octreview.inference.robustness import measure_robustness
+from octreview.models.card import Calibration
 from octreview.models.cascade import Cascade
 from octreview.models.pretrained import fetch_weights
-from octreview.models.saved import SavedModel
-from octreview.models.weights import check_backbone, save_card, save_model
-from octreview.training.card import estimates, new_card
+from octreview.models.saved import SavedModel, save_card
+from octreview.models.weights import check_backbone, save_model
+from octreview.training.calibration import calibrate
+from octreview.training.card import new_card
 from octreview.training.cascade import fit_cascade
 from octreview.training.context import Context
 from octreview.training.cost import log_cost
 from octreview.training.cross_validation import cross_validate
-from octreview.training.data import with_pixels
+from octreview.training.estimates import estimates
 from octreview.training.events import RunLog
+from octreview.training.gate import fit_gate
 from octreview.training.loop import Trainer
+from octreview.training.pixels import RunPixels
 from octreview.training.protocol import Partition
 from octreview.training.start import starting_network
+
+ROBUSTNESS_SCANS = 500
 
 
 @dataclass(frozen=True)
@@ -51,28 +58,37 @@ def train(log: RunLog, device_name: str) -> Finished:
     check_backbone(recipe.network.backbone)
     weights = fetch_weights(recipe.network.backbone, log.progress) if recipe.needs_imagenet else None
     earlier = SavedModel.open(recipe.start_from) if recipe.start_from else None
-    data = with_pixels(data, recipe.network.input_size, log.scan_progress)
-    context = Context(data, recipe, device, log, weights, earlier, log.run.checkpoints / "last.safetensors")
-    if recipe.split.protocol == "folds":
-        return Finished(overlap, None, cross_validate(parts, context))
-    return Finished(overlap, _train_and_test(parts[0], context), {})
+    with closing(Cache()) as cache:
+        pixels = RunPixels(data, recipe.network.framing, cache, device)
+        pixels.load(log.scan_progress)
+        checkpoint = log.run.checkpoints / "last.safetensors"
+        context = Context(data, recipe, device, log, weights, earlier, checkpoint, cache, pixels)
+        if recipe.split.protocol == "folds":
+            return Finished(overlap, None, cross_validate(parts, context))
+        return Finished(overlap, _train_and_test(parts[0], context), {})
 
 
 def _train_and_test(partition: Partition, context: Context) -> SavedModel:
     network, run, data = starting_network(context), context.log.run, context.data
     card = new_card(network, partition, context, name=run.path.resolve().name)
+    # First, so that a model that is taken from a run in progress has its gate.
+    gate, familiar_above = fit_gate(partition.train, context)
+    card.calibration = Calibration(familiar_above=familiar_above)
+    torch.manual_seed(context.recipe.seed)
     if isinstance(network, Cascade):
         fit_cascade(network, partition, context)
     else:
-        Trainer(network, context).fit(partition, on_best=lambda: save_model(run.model, network, card))
+        Trainer(network, context).fit(partition, on_best=lambda: save_model(run.model, network, gate, card))
     card.stopped_early = context.log.stopped_early
-    model = save_model(run.model, network, card)
+    card.calibration = calibrate(network, card, partition, context)
+    model = save_model(run.model, network, gate, card)
+    if run.job.in_study:  # its rows must be scored on the same scans, and uncalibrated as in the papers
+        model = SavedModel(model.folder, card.model_copy(update={"calibration": Calibration(familiar_above=-1e30)}))
 
     # The only use of the test subset, through the saved file and the code that users predict with.
-    with closing(Cache()) as cache:
-        predictor = Predictor(model, cache, str(context.device), exact=True)
-        tested = [data.scans[index] for index in partition.test]
-        outcomes = list(predictor.predict_all(data.folder, tested, context.log.scan_progress))
+    predictor = Predictor(model, context.cache, str(context.device), exact=True)
+    tested = [data.scans[index] for index in partition.test]
+    outcomes = list(predictor.predict_all(data.folder, tested, context.log.scan_progress))
     for index, outcome in zip(partition.test, outcomes, strict=True):
         data.check_unchanged(index, outcome.digest)
     write_predictions(run.test_predictions, card, outcomes)
@@ -82,4 +98,11 @@ def _train_and_test(partition: Partition, context: Context) -> SavedModel:
     )
     if run.job.in_study:
         log_cost(network, "", context)
-    return save_card(run.model, card.model_copy(update={"test": estimates(figures)}))
+    if context.recipe.test_robustness:
+        predictor, sample = (
+            Predictor(model, context.cache, str(context.device)),
+            tested[:: -(-len(tested) // ROBUSTNESS_SCANS)],
+        )
+        card.robustness = measure_robustness(predictor, data.folder, sample, context.log.progress)
+    card.test, card.test_without_class = estimates(figures), figures["no_call"]
+    return save_card(run.model, card)

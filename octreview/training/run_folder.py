@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from octreview.errors import UserError, cause_of
 from octreview.models.card import Strict
 from octreview.scans.folder import ScanFolder
+from octreview.scans.layout import Layout
 from octreview.scans.scan import Scan
 from octreview.storage import read_text, write_text
 from octreview.training.data import TrainingData
@@ -132,6 +133,7 @@ class RunFolder:
             "scans": [(scan.path, scan.frame, scan.patient, scan.label) for scan in data.scans],
             "digests": data.digests,
             "unreadable": data.unreadable,
+            "crops": data.folder.layout.crops,
             "groups": parts[0].groups.tolist(),
             "subsets": [part.subsets.tolist() for part in parts],
         }
@@ -148,10 +150,11 @@ class RunFolder:
             fixed = json.loads(read_text(self.path / "scans.json"))
             scans = [Scan(*fields) for fields in fixed["scans"]]
             parts = [Partition(np.array(subsets), np.array(fixed["groups"])) for subsets in fixed["subsets"]]
+            layout = Layout(crops=fixed.get("crops", {}))
             known = (fixed["digests"], fixed["unreadable"], self.recipe.normal_against_abnormal)
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{self.path / 'scans.json'} is damaged: {cause_of(error)}.") from error
-        return TrainingData(ScanFolder(Path(self.job.scans)), scans, *known), parts
+        return TrainingData(ScanFolder(Path(self.job.scans), layout), scans, *known), parts
 
     def state(self) -> State:
         if not self.resumable:

@@ -17,7 +17,7 @@ def matrices_of(*slices):
     for frame, (volume, label, values) in enumerate(slices):
         entries.append(Entry(Scan(volume, frame, volume, label, volume=volume), f"{frame:064x}"))
         if values:
-            entries[-1].predictions[0] = Prediction.of(np.float32(values), card)
+            entries[-1].predictions[0] = Prediction.of(np.float32([*values, 9]), card)
     found = matrices(gather(Question(entries, entries, [card], [ClassMap(card.classes, {})])))
     return {name: {cell: len(own) for cell, own in matrix.cells.items()} for name, matrix in found.items()}
 

@@ -22,10 +22,10 @@ def answering(monkeypatch):
         run = Engine.run
 
         def answer(self, pixels):
-            return np.float32([probabilities] * len(pixels)) if pixels.shape[1] == 128 else run(self, pixels)
+            return np.float32([[*probabilities, 9]] * len(pixels)) if pixels.shape[2] == 128 else run(self, pixels)
 
         monkeypatch.setattr(Engine, "run", answer)
-        monkeypatch.setattr(Predictor, "_key", lambda self, scan, digest: f"{self.model.identity} {digest}")
+        monkeypatch.setattr(Predictor, "_key", lambda self, folder, scan, digest: f"{self.model.identity} {digest}")
 
     return fix
 
@@ -58,7 +58,7 @@ def hub(monkeypatch, cascade):
 
 @pytest.mark.parametrize(
     ("probabilities", "call", "decided", "diseases"),
-    [([0.15, 0.3, 0.15, 0.4], "DME 30%", 1, [0.25, 0.5, 0.25]), ([0.1, 0, 0, 0.9], "NORMAL 90%", 0, [None] * 3)],
+    [([0.15, 0.3, 0.15, 0.4], "DME? 30%", 1, [0.25, 0.5, 0.25]), ([0.1, 0, 0, 0.9], "NORMAL 90%", 0, [None] * 3)],
 )
 def test_the_panel_shows_both_stages_and_which_decided(
     launch, scans, starter, cascade, answering, probabilities, call, decided, diseases

@@ -12,7 +12,7 @@ def listed(app):
 
 
 def answer(app, index, probabilities, model=0):
-    session, values = app.space.session, np.float32([*probabilities, *[1, 0, 0, 0] * 3])
+    session, values = app.space.session, np.float32([*probabilities, *[1, 0, 0, 0] * 3, 9])
     entry = session.entries[index]
     session._record(model, {index: Outcome(entry.scan, entry.digest, Prediction.of(values, session.cards[model]))})
     app.until(lambda: not session._changed)
@@ -118,3 +118,16 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
     app.until(lambda: review.second.caption.text() == "Pinned: P 7 2026-03-14 OD b.dcm, slice 1")
     app.choose(app.space.scans.controls.worklist, "By patient, eye and visit")
     assert [title[0] for title in app.titles] == [*"b" * 10, *"c" * 10, *"a" * 5]
+
+
+def test_a_long_list_is_made_between_events_and_comes_out_the_same(launch, synthetic, monkeypatch):
+    app = launch(synthetic).classified()
+    scans = app.space.scans
+    app.choose(scans.controls.worklist, "Urgent first")
+    at_once = app.titles
+    app.choose(scans.controls.worklist, "All scans")
+    monkeypatch.setattr("octreview.gui.scan_table.STEP", 4)
+    app.choose(scans.controls.worklist, "Urgent first")
+    assert not scans.settled
+    app.until(lambda: scans.settled)
+    assert app.titles == at_once and scans.row == 0

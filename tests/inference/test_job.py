@@ -10,7 +10,7 @@ SCANS = {index: Scan(f"{index}.png") for index in range(40)}
 
 
 class FakePredictor:
-    error = None
+    error, batch_size = None, 8
 
     def predict(self, folder, scans):
         if self.error:

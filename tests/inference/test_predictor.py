@@ -5,7 +5,7 @@ import pytest
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel
-from octreview.models.weights import load_network, save_model
+from octreview.models.weights import load_gate, load_network, save_model
 from octreview.scans.folder import ScanFolder
 
 
@@ -38,6 +38,6 @@ def test_exact_and_other_weights_do_not_share_results(scans, starter, computed, 
     assert computed(scans / "CNV", starter, exact=True)[1] == 2
     network = load_network(starter)
     network.backbone.fc.bias[3] += 100
-    save_model(tmp_path / "other", network, starter.card)
+    save_model(tmp_path / "other", network, load_gate(starter), starter.card)
     outcomes, _ = computed(scans / "CNV", SavedModel.open(tmp_path / "other"))
     assert [outcome.prediction.call for outcome in outcomes] == ["NORMAL"] * 2

@@ -155,9 +155,12 @@ def test_one_run_is_never_trained_twice_at_once(synthetic, tmp_path, set_up, tin
         attempt(run, "cpu")
 
 
-def test_a_run_of_release_0_1_opens_whole():
-    run = RunFolder(Path(__file__).parents[1] / "samples" / "run-0.1")
+@pytest.mark.parametrize("release", [1, 2])
+def test_a_run_of_an_earlier_release_opens_whole(release):
+    run = RunFolder(Path(__file__).parents[1] / "samples" / f"run-0.{release}")
     history, card = read_history(run.events), SavedModel.open(run.path).card
     assert (run.state().phase, run.recipe.schedule.cycles, len(history.cycles)) == ("finished", 2, 2)
     stored = json.loads((run.model / "card.json").read_text())
-    assert card.model_dump(mode="json", exclude_unset=True) == stored and card.format == 1
+    assert card.model_dump(mode="json", exclude_unset=True) == stored and card.format == release
+    assert card.network.view == run.recipe.network.view == "whole"
+    assert not run.resumable or len(run.data()[0].scans) == 12

@@ -69,4 +69,4 @@ def test_stages_multiply_wherever_normal_stands_among_the_classes():
 )
 def test_stage_one_decides_first(probabilities, staged, call):
     card = Card(name="cascade", network=CascadeSpec(staged=staged), classes=CLASSES)
-    assert Prediction.of(np.float32(probabilities), card).call == call
+    assert Prediction.of(np.float32([*probabilities, 1]), card).call == call

@@ -1,20 +1,24 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
+from PIL import Image
 
 from octreview.errors import UserError
+from octreview.inference.predictor import Predictor
 from octreview.models import pretrained
 from octreview.models.card import Card, MoESpec
 from octreview.models.saved import SavedModel
-from octreview.models.weights import build_network, load_backbone, load_network, save_model
+from octreview.models.weights import build_network, load_backbone, load_gate, load_network, save_model, write_tensors
+from octreview.scans.folder import ScanFolder
 
 
 def test_a_saved_model_answers_as_before_with_its_own_classes(tmp_path):
     card = Card(name="three", network=MoESpec(), classes=["AMD", "DME", "NORMAL"])
     network, grey = build_network(card.network, card.classes).eval(), torch.rand(2, 1, 64, 64)
-    save_model(tmp_path / "model", network, card)
+    save_model(tmp_path / "model", network, load_gate(None), card)
     model = SavedModel.open(tmp_path)
     assert model.card == card
     torch.testing.assert_close(load_network(model)(grey).logits, network(grey).logits, rtol=0, atol=1e-2)
@@ -55,3 +59,13 @@ def test_offline_the_message_names_a_folder_that_then_stands_in(monkeypatch, tmp
     folder.mkdir()
     (folder / "model.safetensors").touch()
     assert pretrained.fetch_weights("uncached.in1k") == folder / "model.safetensors"
+
+
+def test_a_model_from_before_gates_answers_behind_the_starters(tmp_path, cache, scans):
+    old = shutil.copytree(Path(__file__).parents[1] / "samples/run-0.2/model", tmp_path / "old")
+    card = SavedModel.open(old).card
+    write_tensors(old / "weights.safetensors", build_network(card.network, card.classes).own_state())
+    Image.new("L", (99, 99)).save(scans / "blank.png")
+    folder = ScanFolder(scans)
+    blank, *others = Predictor(SavedModel.open(old), cache).predict_all(folder, folder.scans())
+    assert blank.prediction.status == "unfamiliar" and all(each.prediction.call for each in others)

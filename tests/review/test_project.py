@@ -16,6 +16,7 @@ from octreview.errors import UserError
 from octreview.review.backups import backups_of
 from octreview.review.project import Project
 from octreview.review.record import Record
+from octreview.scans.layout import Layout
 
 
 def grade(number=0):
@@ -136,3 +137,13 @@ def test_the_project_of_release_0_1_opens_whole_and_takes_new_work(tmp_path, oct
         assert [{name: row[name] for name in then[0]} for row in read_csv(tmp_path / "g.csv")] == then
     Project(path).add(note := replace(history[0], kind="note", value="é"))
     assert Project(path).history() == [*history, note]
+
+
+def test_the_project_of_release_0_2_opens_whole(tmp_path, octreview, read_csv):
+    sample = shutil.copytree(Path(__file__).parents[1] / "samples/project-0.2", tmp_path / "sample")
+    path = sample / "project.octreview"
+    for project, imports in ((path, ()), (tmp_path / "new", ("--import", sample / "grades.csv"))):
+        octreview("grades", sample / "scans", "--project", project, *imports, "--out", tmp_path / "g.csv")
+        assert read_csv(tmp_path / "g.csv") == read_csv(sample / "grades.csv")
+    layout = Layout.model_validate_json(Project(path).setting(Project(path).history()[0].folder, "layout"))
+    assert layout == Layout(slices=False, mapping={"AMD": ("CNV", "DRUSEN")})

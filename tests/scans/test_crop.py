@@ -17,7 +17,7 @@ def test_an_export_loses_its_text_and_fundus_and_keeps_its_retina(tmp_path, fund
     for top in (8, 550, 580):
         ImageDraw.Draw(image).text((fundus + 10, top), "Doe, Jane  1950-02-03  OD", ink, font_size=18)
     image.save(tmp_path / "export.jpg", quality=85)
-    rows, columns = find_bscan(np.array(Image.open(tmp_path / "export.jpg")))
+    rows, columns = find_bscan(np.array(Image.open(tmp_path / "export.jpg"))).slices
     assert 28 <= rows.start <= 100 and 450 <= rows.stop <= 554
     assert fundus <= columns.start <= fundus + 12 and columns.stop == page.shape[1]
 
@@ -25,6 +25,12 @@ def test_an_export_loses_its_text_and_fundus_and_keeps_its_retina(tmp_path, fund
 def test_no_real_retina_is_cut(shared):
     for path in sorted((shared / "data" / "kermany").glob("*/*.jpeg"))[::3]:
         pixels = np.array(Image.open(path).convert("L"))
-        rows, columns = find_bscan(pixels)
+        rows, columns = find_bscan(pixels).slices
         brightest = np.where(pixels > 245, 0, pixels).mean(1).argmax()
         assert rows.start <= brightest < rows.stop and columns == slice(0, pixels.shape[1]), path.name
+
+
+def test_a_vessels_shadow_in_a_tight_crop_is_not_taken_for_a_fundus_image():
+    strip = synthetic_scan("NORMAL", 1)[150:320].copy()
+    strip[:, 160:172] //= 4
+    assert find_bscan(strip).slices[1] == slice(0, 512)

@@ -9,6 +9,7 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate, generate_frames
 
 from octreview.scans.folder import ScanFolder
+from octreview.scans.framing import Framing
 from octreview.scans.layout import Findings
 
 
@@ -236,7 +237,7 @@ def test_one_array_file_is_split_and_remembered_frame_by_frame(tmp_path, synthet
     folder = ScanFolder(synthetic)
     scans = folder.scans()
     (data := tmp_path / "data").mkdir()
-    np.save(data / "all.npy", np.stack([folder.read(scan, 64).pixels for scan in scans]))
+    np.save(data / "all.npy", np.stack([folder.read(scan, Framing("whole", 64, 64)).pixels for scan in scans]))
     lines = (f"all.npy,{frame},{scan.label},{scan.patient}\n" for frame, scan in enumerate(scans))
     (data / "labels.csv").write_text("file,frame,label,patient\n" + "".join(lines))
     run = set_up(data, tmp_path / "run", "default", *tiny, "schedule.cycles=1")

@@ -49,7 +49,9 @@ def test_the_stages_learn_the_right_labels_and_the_scaler_only_the_training_scan
     assert all(row["prediction"] == row["label"] for row in read_csv(tmp_path / "p.csv") if row["path"] in trained)
 
     network = load_network(finished.model)
-    pixels = np.stack([ScanFolder(synthetic).read(Scan(path), 128).pixels for path in trained])
+    pixels = np.stack(
+        [ScanFolder(synthetic).read(Scan(path), finished.model.card.network.framing).pixels for path in trained]
+    )
     features = network.features(torch.from_numpy(pixels)[:, None] / 255)
     torch.testing.assert_close(network.scaler.mean, features.mean(0), rtol=1e-3, atol=1e-4)
 

@@ -91,7 +91,15 @@ def test_divergence_stops_the_run_with_its_cause(run, synthetic, tmp_path):
         run(synthetic, tmp_path / "run", "optimiser.learning_rate=1e30")
 
 
-def test_scans_past_the_memory_budget_are_read_again_with_the_same_result(run, synthetic, tmp_path, monkeypatch):
-    held = run(synthetic, tmp_path / "held", "schedule.cycles=1")
-    monkeypatch.setattr("octreview.training.data.MEMORY_BUDGET", 5 * 64**2)
-    assert run(synthetic, tmp_path / "read", "schedule.cycles=1").identity == held.identity
+def test_a_cache_that_keeps_nothing_gives_the_same_result(run, synthetic, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("octreview.array_store.ArrayStore.put", lambda *_: None)
+        decoded = run(synthetic, tmp_path / "decoded", "schedule.cycles=1")
+    assert run(synthetic, tmp_path / "cached", "schedule.cycles=1").identity == decoded.identity
+
+
+def test_the_card_has_a_calibration_that_never_sharpens_and_on_request_the_robustness_table(run, synthetic, tmp_path):
+    card = run(synthetic, tmp_path / "run", "schedule.cycles=1", "test_robustness=true").card
+    assert card.calibration.temperature >= 1 and card.calibration.fitted_on == "4 validation scans and perturbed copies"
+    assert card.robustness["Unchanged"].balanced_accuracy == card.test["balanced_accuracy"].value
+    assert card.robustness["Sideways"].unfamiliar == 1

@@ -1,4 +1,4 @@
-"""ROC, precision-recall and reliability, and the operating point between two classes."""
+"""ROC, precision-recall, reliability and coverage, and the operating point between two classes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QSlider, QVBoxLayout, QWidget
 
 from octreview.analysis.cohort import Cohort
-from octreview.analysis.curves import TradeOff, ranking_curves, reliability
+from octreview.analysis.curves import TradeOff, ranking_curves, reliability, risk_and_coverage
 from octreview.gui.analysis.page import Links, Page
 from octreview.gui.analysis.plot import Plot
 from octreview.gui.theme import TEXT, label, narrow_combo, row
@@ -25,6 +25,9 @@ class CurvesPage(Page):
         self.roc = Plot("ROC", "1 – specificity", "sensitivity", diagonal=True, legend=(-5, -5))
         self.precision = Plot("Precision and recall", "recall", "precision", legend=(5, -5))
         self.reliability = Plot("Reliability", "confidence", "accuracy", diagonal=True)
+        self.coverage = Plot("Errors and coverage", "share of scans answered", "error rate")
+        self.coverage.setLimits(yMin=-0.002, minYRange=0.05)
+        self._plots = (self.roc, self.precision, self.reliability, self.coverage)
         self.trade_plot, self._here = Plot("", "", ""), pg.ScatterPlotItem(size=11, pen=TEXT, brush=None)
         self.favoured, self.other = narrow_combo("Favoured class", 7), narrow_combo("At the cost of", 7)
         self.threshold = QSlider(Qt.Orientation.Horizontal)
@@ -48,12 +51,12 @@ class CurvesPage(Page):
         control.addStretch()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        for column, plot in enumerate((self.roc, self.precision, self.reliability)):
+        for column, plot in enumerate(self._plots):
             grid.addWidget(plot, 0, column)
             grid.setColumnStretch(column, 1)
             plot.opened.connect(self.opened)
         grid.addWidget(self.trade_plot, 1, 0)
-        grid.addLayout(control, 1, 1, 1, 2)
+        grid.addLayout(control, 1, 1, 1, 3)
         for line in range(2):
             grid.setRowStretch(line, 1)
         self.costs.opened.connect(self.opened)
@@ -70,13 +73,20 @@ class CurvesPage(Page):
                 name for name in dict.fromkeys((*chosen, *USUAL_PAIR, *classes, *classes)) if name in classes
             )
             trade = TradeOff(cohort, favoured, other)
-            return cohort, *ranking_curves(cohort), [reliability(cohort)], trade, trade.line()
+            return (
+                cohort,
+                *ranking_curves(cohort),
+                [reliability(cohort)],
+                [risk_and_coverage(cohort)],
+                trade,
+                trade.line(),
+            )
 
         return compute
 
     def show_result(self, result: Any) -> None:
         cohort, *curves, trade, line = result
-        for plot, lines in zip((self.roc, self.precision, self.reliability), curves, strict=True):
+        for plot, lines in zip(self._plots, curves, strict=True):
             plot.show_lines(lines)
         for combo, name in ((self.favoured, trade.favoured), (self.other, trade.other)):
             if [combo.itemText(at) for at in range(combo.count())] != cohort.scored.classes:
@@ -91,7 +101,7 @@ class CurvesPage(Page):
         self._show_point()
 
     def pictures(self) -> dict[str, QWidget]:
-        return {plot.accessibleName(): plot for plot in (self.roc, self.precision, self.reliability, self.trade_plot)}
+        return {plot.accessibleName(): plot for plot in (*self._plots, self.trade_plot)}
 
     def _show_point(self) -> None:
         if not (trade := self.trade):

@@ -1,0 +1,39 @@
+"""A DenseNet block without its copies: each layer of the usual one first joins all earlier maps."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class QuickDenseBlock(nn.Module):
+    """In place of timm's `DenseBlock`, once its second normalisations are folded. The layers write into one array."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(map(_Layer, block.values()))
+        self._channels = sum(layer.conv2.out_channels for layer in block.values())
+
+    def forward(self, x: Tensor) -> Tensor:
+        scans, known, height, width = x.shape
+        maps = x.new_empty(scans, height, width, known + self._channels).permute(0, 3, 1, 2)
+        maps[:, :known] = x
+        for layer in self.layers:
+            new = layer(maps[:, :known])
+            maps[:, known : (known := known + new.shape[1])] = new
+        return maps
+
+
+class _Layer(nn.Module):
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        norm, self.narrow, self.spread = layer.norm1, layer.conv1, layer.conv2
+        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        self.register_buffer("scale", scale[:, None, None])
+        self.register_buffer("shift", (norm.bias - norm.running_mean * scale)[:, None, None])
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.spread(self.narrow(torch.addcmul(self.shift, maps, self.scale).relu_()).relu_())

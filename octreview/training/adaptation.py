@@ -1,0 +1,146 @@
+"""Adapting a model to a clinic's grades, by a small correction on what the network already sees.
+
+A hundred scans are too few to retrain a network on and also test it. A correction takes a moment to fit, so every
+patient can be left out in turn.
+"""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from octreview.errors import UserError
+from octreview.evaluation.metrics import Floats, Integers
+from octreview.evaluation.summary import Scored, summarise
+from octreview.inference.calibration import calls_of, fit_temperature, fit_threshold, tempered
+from octreview.inference.prediction import Outcome
+from octreview.models.card import FORMAT, Calibration, Card, Subset, seen_key
+from octreview.models.saved import GATE_FILE, WEIGHTS_FILE, SavedModel, save_card
+from octreview.models.seen import source_of
+from octreview.scans.scan import class_of
+from octreview.storage import replacing
+from octreview.training.estimates import estimates
+from octreview.training.split import SEED, group_scans
+
+FEWEST_SCANS, FOLDS = 30, 5
+PULL = 0.05  # towards no correction, against the loss summed over scans
+SURE = 0.9
+REFUSED_SHARE = 0.02  # of the graded scans: a reader may grade one that is upside down
+MOST_LENIENT = -1  # below this score of the gate lie pictures that are no scan
+NO_CLASS = -1
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    earlier: SavedModel
+    card: Card
+    truth: Integers
+    before: Integers  # calls, or NO_CLASS
+    after: Integers  # each by a correction that was fitted without its patient
+    groups: Integers
+
+    def save(self, folder: Path) -> SavedModel:
+        for name, source in ((WEIGHTS_FILE, self.earlier.folder / WEIGHTS_FILE), (GATE_FILE, self.earlier.gate_file)):
+            with replacing(folder / name) as draft:
+                shutil.copyfile(source, draft)
+        return save_card(folder, self.card)
+
+
+def adapt(model: SavedModel, outcomes: Sequence[Outcome], by_scan: bool = False) -> Adaptation:
+    """`outcomes` are the model's, for scans that it has not learned from and whose labels are the grades."""
+    card = model.card
+    usable = [each for each in outcomes if each.prediction and class_of(each.scan.label, card.classes) in card.classes]
+    scans, digests = [each.scan for each in usable], [each.digest for each in usable]
+    truth = np.array([card.classes.index(class_of(scan.label, card.classes)) for scan in scans], np.int64)
+    if len(usable) < FEWEST_SCANS or len(set(truth)) < 2:
+        raise UserError(
+            f"Adapting needs {FEWEST_SCANS} graded scans, of at least two of {', '.join(card.classes)} and of patients "
+            f"that the model has not learned from. There are {len(usable):,}, of {len(set(truth))} of the classes."
+        )
+    groups = group_scans(scans, digests, by_scan)
+    if (patients := len(set(groups))) < FOLDS:
+        raise UserError(f"Adapting needs grades of {FOLDS} patients, to test on those left out. There are {patients}.")
+
+    answers = [each.prediction for each in usable if each.prediction]
+    shown, scores = np.array([each.probabilities for each in answers]), np.array([each.familiarity for each in answers])
+    logits = np.log(tempered(shown, 1 / card.calibration.temperature, card) + 1e-30)
+    inputs = np.array([[*each.embedding, 1] for each in answers])
+    left_out, familiar = np.empty_like(logits), np.empty(len(truth), bool)
+    folds = np.random.default_rng(SEED).permutation(patients)[np.unique(groups, return_inverse=True)[1]] % FOLDS
+    for tested in (folds == fold for fold in range(FOLDS)):
+        left_out[tested] = logits[tested] + inputs[tested] @ _correction(
+            logits[~tested], inputs[~tested], truth[~tested]
+        )
+        familiar[tested] = scores[tested] > _familiar_above(scores[~tested], card)
+
+    temperature = fit_temperature(_softmax(left_out), truth, card, may_sharpen=False)
+    probabilities = tempered(_softmax(left_out), temperature, card)
+    after, whose = calls_of(probabilities, card), [str(group) for group in groups]
+    if not familiar.any():
+        raise UserError(
+            f"To {card.name} none of these scans looks like an upright B-scan. Train a model on them instead."
+        )
+    figures: dict[str, Any] = summarise(
+        Scored(card.classes, truth, after, probabilities, whose).only(np.flatnonzero(familiar))
+    )
+    counts = Counter(card.classes[index] for index in truth)
+    changes = {
+        "format": FORMAT,
+        "name": card.name.removesuffix(" adapted") + " adapted",
+        "started_from": card.name,
+        "subsets": {
+            "graded": Subset(
+                scans={name: counts[name] for name in card.classes}, patients=None if by_scan else patients
+            )
+        },
+        "patients_may_overlap": by_scan,
+        "calibration": Calibration(
+            temperature=temperature,
+            unsure_below=fit_threshold(probabilities, truth, card),
+            familiar_above=_familiar_above(scores, card),
+            fitted_on=f"{len(truth):,} graded scans, each with its patient left out",
+            correction=(_correction(logits, inputs, truth) + np.array(card.calibration.correction or 0)).tolist(),
+        ),
+        "test": estimates(figures),
+        "test_without_class": int((~familiar).sum()),
+        "robustness": {},
+        "seen": card.seen | {seen_key(digest, scan.frame) for scan, digest in zip(scans, digests, strict=True)},
+        "sources": [source_of(scans, digests), *card.sources],
+    }
+    before = np.array([card.classes.index(each.call) if each.call else NO_CLASS for each in answers])
+    return Adaptation(
+        model, card.model_copy(update=changes), truth, before, np.where(familiar, after, NO_CLASS), groups
+    )
+
+
+def _softmax(logits: Floats) -> Floats:
+    powers = np.exp(logits - logits.max(1, keepdims=True))
+    return powers / powers.sum(1, keepdims=True)
+
+
+def _correction(logits: Floats, inputs: NDArray, truth: Integers) -> Floats:
+    """A scan is pressed only until it is `SURE`. Pressing it further would wear down the other classes, and
+    those without a grade have nothing to hold them up."""
+    from scipy.optimize import minimize
+
+    shape, counts = (inputs.shape[1], logits.shape[1]), np.bincount(truth)
+    known, wanted = _softmax(logits), np.eye(shape[1])[truth]
+    doubt = np.maximum(1 - (known * wanted).sum(1, keepdims=True), 1 - SURE)
+    targets = wanted + (known - wanted) * (1 - SURE) / doubt
+    weights = len(truth) / np.count_nonzero(counts) / counts[truth, None]
+
+    def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
+        probabilities = _softmax(logits + inputs @ flat.reshape(shape))
+        loss = -(weights * targets * np.log(probabilities + 1e-300)).sum() + PULL * flat @ flat / 2
+        return loss, (inputs.T @ (weights * (probabilities - targets))).ravel() + PULL * flat
+
+    return minimize(loss_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B").x.reshape(shape)
+
+
+def _familiar_above(scores: Floats, card: Card) -> float:
+    return min(card.calibration.familiar_above, max(MOST_LENIENT, float(np.quantile(scores, REFUSED_SHARE)) - 0.01))

@@ -1,0 +1,68 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from octreview.errors import UserError
+from octreview.inference.prediction import EMBEDDING, Outcome, Prediction
+from octreview.reports.adaptation import before_and_after
+from octreview.scans.scan import Scan
+from octreview.training.adaptation import adapt
+
+
+def outcomes(card, labels, embed, patients=20):
+    """A model that calls everything CNV, without much conviction."""
+    for number, label in enumerate(labels):
+        embedding = embed(number % patients, card.classes.index(label))
+        values = np.float32([0.4, 0.2, 0.2, 0.2, *[0.25] * 12, *embedding / np.linalg.norm(embedding), 5])
+        yield Outcome(
+            Scan(f"{number}.png", 0, str(number % patients), label), f"{number:x}f" * 32, Prediction.of(values, card)
+        )
+
+
+def test_what_the_embedding_shows_is_learned_and_an_ungraded_class_is_named(starter):
+    random, labels = np.random.default_rng(0), ["CNV", "DRUSEN", "NORMAL"] * 30
+
+    def embed(patient, label):
+        return 6 * np.eye(EMBEDDING)[label] + random.normal(size=EMBEDDING)
+
+    adaptation = adapt(starter, list(outcomes(starter.card, labels, embed)))
+    note, rows = before_and_after(adaptation)
+    assert rows[1][2] == "33.3%" and float(rows[1][3][:-1]) > 95
+    assert "is better" in note and "No scan was graded DME" in note
+
+
+def test_knowing_the_patient_earns_nothing(starter):
+    labels = [("CNV", "NORMAL")[number % 2] for number in range(100)]
+    adaptation = adapt(starter, list(outcomes(starter.card, labels, lambda patient, _: np.eye(EMBEDDING)[patient])))
+    assert (adaptation.after == adaptation.truth).mean() <= 0.55
+
+
+@pytest.mark.parametrize(
+    ("labels", "patients", "cause"),
+    [
+        (["CNV", "DME"] * 5, 10, "needs 30 graded"),
+        (["CNV"] * 40, 10, "at least two"),
+        (["CNV", "DME"] * 20, 3, "5 patients"),
+    ],
+)
+def test_too_few_grades_are_refused(starter, labels, patients, cause):
+    with pytest.raises(UserError, match=cause):
+        adapt(starter, list(outcomes(starter.card, labels, lambda *_: np.ones(EMBEDDING), patients)))
+
+
+def test_the_command_writes_a_model_that_follows_the_clinics_classes(synthetic, octreview, read_csv, tmp_path):
+    clinic = shutil.copytree(synthetic, tmp_path / "clinic")
+    for path in clinic.glob("DRUSEN/*"):  # this clinic counts small drusen as normal
+        path.rename(clinic / "NORMAL" / path.name)
+    assert "Before" in octreview("adapt", clinic, "--out", tmp_path / "adapted")
+    accuracies = []
+    for model in ("moe", tmp_path / "adapted"):
+        octreview("predict", clinic, "--model", model, "--out", tmp_path / "p.csv")
+        accuracies.append(json.loads(octreview("evaluate", tmp_path / "p.csv", "--json"))["accuracy"])
+    assert accuracies[0] < 0.8 < 0.95 < accuracies[1]
+    assert "has not learned from" in octreview(
+        "adapt", clinic, "--model", tmp_path / "adapted", "--out", tmp_path / "again", fails=True
+    )
+    assert "already in use" in octreview("adapt", clinic, "--out", tmp_path / "adapted", fails=True)
