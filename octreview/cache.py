@@ -19,7 +19,7 @@ class Cache:
 
     def __init__(self) -> None:
         self._path = cache_folder() / "results.sqlite"
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
 
     def get(self, keys: Sequence[str]) -> list[bytes | None]:
@@ -41,9 +41,10 @@ class Cache:
                 self._discard_if_damaged(error)
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        with self._lock:  # after an interrupt a worker may still be reading, and SQLite would crash under it
+            if self._connection is not None:
+                self._connection.close()
+                self._connection = None
 
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:

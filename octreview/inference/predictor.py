@@ -10,6 +10,7 @@ import numpy as np
 
 from octreview.cache import Cache
 from octreview.inference.prediction import BATCH, GPU_BATCH, Outcome, Prediction
+from octreview.inference.preload import preload_torch
 from octreview.models.pretrained import fetch_weights, find_weights
 from octreview.models.saved import SavedModel
 from octreview.parallel import Progress, in_parallel, no_progress, watched
@@ -56,6 +57,7 @@ class Predictor:
             if self._engine is None:
                 if self.model.card.borrowed_digest:
                     find_weights(self.model.card.network.backbone)  # fail before the slow import
+                preload_torch()
                 from octreview.inference.engine import Engine
 
                 self._engine = Engine(self.model, self._device, self._exact)

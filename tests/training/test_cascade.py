@@ -33,7 +33,7 @@ def test_every_head_is_saved_and_gives_probabilities(train_small, read_csv, head
     finished, out = train_small(
         "cascade-paper", f"network.head={head}", f"network.staged={staged}", "network.resizer=plain"
     )
-    assert sorted(path.name for path in finished.model.folder.iterdir()) == ["card.json", "weights.safetensors"]
+    assert {path.stem for path in finished.model.folder.iterdir()} == {"card", "gate", "weights"}
     rows = read_csv(out / "test_predictions.csv")
     assert "experts" not in rows[0]
     for row in rows:

@@ -10,8 +10,9 @@ def test_every_shipped_recipe_loads(name):
 
 
 @pytest.mark.parametrize("names", [("starter-moe", "default"), ("starter-cascade", "cascade")])
-def test_a_starter_differs_from_its_recipe_only_in_words(names):
-    starter, plain = (load_recipe(name).model_dump(exclude={"name", "card"}) for name in names)
+def test_a_starter_differs_from_its_recipe_only_in_words_length_and_checks(names):
+    own = dict.fromkeys(("name", "card", "gate", "test_robustness"), True) | {"schedule": {"cycles", "min_updates"}}
+    starter, plain = (load_recipe(name).model_dump(exclude=own) for name in names)
     assert starter == plain
 
 
@@ -19,7 +20,7 @@ def test_a_file_extends_a_recipe_and_settings_come_last(tmp_path):
     (tmp_path / "mine.toml").write_text('\ufeffextends = "default"\nseed = 3\n[schedule]\ncycles = 2', encoding="utf-8")
     recipe = load_recipe(str(tmp_path / "mine.toml"), ["seed=4", "precision=fp32", "augmentation.zoom=[1, 2]"])
     assert (recipe.name, recipe.seed, recipe.precision, recipe.augmentation.zoom) == ("mine", 4, "fp32", (1, 2))
-    assert (recipe.schedule.cycles, recipe.schedule.min_updates) == (2, 300)
+    assert (recipe.schedule.cycles, recipe.schedule.min_updates) == (2, 600)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ def test_the_command_leaves_a_run_whose_model_predicts(octreview, synthetic, tmp
 
 
 def test_training_lowers_the_loss(run, synthetic, tmp_path, events):
-    plain = ["augmentation.vertical_scale=[1, 1]", "augmentation.white_border=0", "augmentation.noise=0"]
+    plain = ["augmentation.vertical_scale=[1, 1]"]
+    plain += [f"augmentation.{name}=0" for name in ("noise", "speckle", "shading", "cut", "ripple", "off_centre")]
     run(
         synthetic,
         tmp_path / "run",
@@ -100,6 +101,6 @@ def test_a_cache_that_keeps_nothing_gives_the_same_result(run, synthetic, tmp_pa
 
 def test_the_card_has_a_calibration_that_never_sharpens_and_on_request_the_robustness_table(run, synthetic, tmp_path):
     card = run(synthetic, tmp_path / "run", "schedule.cycles=1", "test_robustness=true").card
-    assert card.calibration.temperature >= 1 and card.calibration.fitted_on == "4 validation scans and perturbed copies"
+    assert card.calibration.temperature >= 1 and card.calibration.fitted_on == "8 validation scans and perturbed copies"
     assert card.robustness["Unchanged"].balanced_accuracy == card.test["balanced_accuracy"].value
     assert card.robustness["Sideways"].unfamiliar == 1

@@ -54,7 +54,8 @@ def _result(run: RunView) -> str:
     return (
         f"{'Stopped early' if test.get('stopped_early') else 'Finished'}. "
         f"Balanced accuracy {percent(test['balanced_accuracy'])}{interval} and "
-        f"macro-F1 {percent(test['macro_f1'])} on {counted(test['scans'], 'test scan')}."
+        f"macro-F1 {percent(test['macro_f1'])} on {counted(test['scans'], 'test scan')}"
+        + (f"; {unfamiliar:,} more got no class." if (unfamiliar := test.get("no_call")) else ".")
     )
 
 
