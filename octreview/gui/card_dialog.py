@@ -50,7 +50,7 @@ def _page(card: Card) -> str:
     facts = (
         card.trained_on,
         f"Recipe: {card.recipe}.",
-        card.started_from and f"{'Adapted' if calibration.correction else 'Fine-tuned'} from {card.started_from}.",
+        card.started_from and f"{'Adapted' if calibration.corrections else 'Fine-tuned'} from {card.started_from}.",
         card.stopped_early and "Training was stopped before its last update.",
     )
     return (

@@ -28,6 +28,28 @@ def _softened(probabilities: NDArray, temperature: float) -> NDArray:
     return powers / powers.sum(1, keepdims=True)
 
 
+def corrected(probabilities: NDArray, embeddings: NDArray, correction: NDArray) -> NDArray:
+    """An adapted model's. It moves probability only among the classes that were graded, whose columns are not zero, so
+    a disease that the clinic's grades lack is found as before."""
+    graded, shifts = correction.any(0), embeddings @ correction[:-1] + correction[-1]
+    if not graded.any():
+        return probabilities
+    result, own = probabilities.astype(float), probabilities[:, graded]
+    result[:, graded] = own.sum(1, keepdims=True) * _softened(own * np.exp(shifts[:, graded]), 1)
+    return result
+
+
+def narrowest_lead(probabilities: NDArray, card: Card) -> NDArray:
+    """In log-probability: of the call over the next class, or of a cascade's first stage."""
+    scores = np.maximum(probabilities, 1e-30)
+    if not card.staged:
+        return np.diff(np.log(np.sort(scores)[:, -2:]))[:, 0]
+    diseases = np.delete(scores, normal := card.classes.index(NORMAL), 1)
+    abnormal = np.log(diseases.sum(1) / scores[:, normal])
+    second = np.diff(np.log(np.sort(np.pad(diseases, ((0, 0), (1, 0)), constant_values=1e-30))[:, -2:]))[:, 0]
+    return np.where(abnormal > 0, np.minimum(abnormal, second), -abnormal)
+
+
 def calls_of(probabilities: NDArray, card: Card) -> NDArray[np.int64]:
     return staged_calls(probabilities, card.classes.index(NORMAL)) if card.staged else probabilities.argmax(-1)
 

@@ -9,10 +9,12 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from octreview.inference.calibration import corrected, narrowest_lead
 from octreview.inference.devices import claim
 from octreview.inference.fast import folded, lowered
 from octreview.inference.graphs import Replayed
 from octreview.inference.prediction import EMBEDDING
+from octreview.models.experts import EXPERTS
 from octreview.models.network import Network, as_input
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_gate, load_network
@@ -33,8 +35,8 @@ class Runner:
         for each in filter(None, (self.precise, self._quick)):
             each.place(device)
         self._gate = load_gate(model).place(device)
-        correction = model.card.calibration.correction
-        self._correction = torch.tensor(correction, device=device) if correction else None
+        self._card = model.card
+        self._corrections = [np.array(each) for each in model.card.calibration.corrections]
         self._projection: Tensor | None = None
         # A scikit-learn head works on the CPU, which no recording can hold.
         self._records = device.type == "cuda" and not exact and getattr(model.card.network, "head", "mlp") == "mlp"
@@ -43,10 +45,23 @@ class Runner:
     @torch.inference_mode()
     def run(self, pixels: Pixels) -> NDArray[np.float32]:
         with claim(self.device):
-            rows = self._rows(self._quick or self.precise, pixels)
-            if self._quick and (close := ~(rows[:, -1] >= CLOSE_CALL)).any():  # NaN from an overflow counts as close
-                rows[close] = self._rows(self.precise, pixels[close])
-        return rows[:, :-1]
+            rows = self._corrected(self._rows(self._quick or self.precise, pixels))
+            if self._quick and (close := ~(self._lead(rows) >= CLOSE_CALL)).any():  # an overflow's NaN counts as close
+                rows[close] = self._corrected(self._rows(self.precise, pixels[close]))
+        return rows
+
+    def _corrected(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        classes = len(self._card.classes)
+        for correction in self._corrections:
+            rows[:, :classes] = corrected(rows[:, :classes], rows[:, -1 - EMBEDDING : -1], correction)
+        return rows
+
+    def _lead(self, rows: NDArray[np.float32]) -> NDArray:
+        """Of the closest choice that rounding can affect: the class, or the last expert."""
+        lead = narrowest_lead(rows[:, : len(self._card.classes)], self._card)
+        if self._card.network.kind != "moe":
+            return lead
+        return np.minimum(lead, narrowest_lead(rows[:, -1 - EMBEDDING - EXPERTS : -1 - EMBEDDING], self._card))
 
     def forget_recordings(self) -> None:
         """They hold memory of their own."""
@@ -64,15 +79,11 @@ class Runner:
         return recording(F.pad(batch, (0, 0, 0, 0, 0, size - len(pixels))))[: len(pixels)].cpu().numpy()
 
     def _answers(self, network: Network, pixels: Tensor) -> Tensor:
-        """Each row ends with its narrowest lead."""
         output = network(grey := as_input(pixels))
         assert output.pooled is not None
         if self._projection is None:  # fixed and random: it keeps distances, at a size worth caching
             directions = np.random.RandomState(0).standard_normal((output.pooled.shape[1], EMBEDDING))
             self._projection = torch.from_numpy(directions).float().to(self.device)
         embedding = F.normalize(output.pooled @ self._projection)
-        if self._correction is not None:
-            output = output._replace(logits=output.logits + F.pad(embedding, (0, 1), value=1) @ self._correction)
         routes = [] if output.routes is None else [output.routes.flatten(1)]
-        last = torch.stack([self._gate(grey), network.narrowest_lead(output)], 1)
-        return torch.cat([output.logits.softmax(1), *routes, embedding, last], 1)
+        return torch.cat([output.logits.softmax(1), *routes, embedding, self._gate(grey)[:, None]], 1)

@@ -104,8 +104,8 @@ class Calibration(Strict):
     unsure_below: float = 0.6  # the probability of the call
     familiar_above: float = 0  # the gate's score
     fitted_on: str = ""
-    # An adapted model's: added to the logits, from the embedding and a constant. (inputs, classes)
-    correction: list[list[float]] = []
+    # One for each time that it was adapted: from the embedding and a constant, to what is added to each logit.
+    corrections: list[list[list[float]]] = []
 
 
 class Robustness(Strict):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from octreview.models.card import CascadeSpec
 from octreview.models.heads import Scaler, Stages, new_head
-from octreview.models.network import Network, Output, lead
+from octreview.models.network import Network, Output
 from octreview.models.resizer import SCALES, Autoencoder, PlainResizer
 
 SMALLEST_SIDE = 32
@@ -68,15 +68,6 @@ class Cascade(Network):
             each for name, each in self.backbone.named_modules() if name.rpartition(".")[2].startswith("denseblock")
         ]
         return blocks if self.spec.head == "mlp" else []
-
-    def narrowest_lead(self, output: Output) -> Tensor:
-        if not isinstance(self.heads, Stages):
-            return lead(output.logits)
-        scores, normal = output.logits, self.heads.normal
-        diseases = torch.cat([scores[:, :normal], scores[:, normal + 1 :]], 1)
-        abnormal = diseases.logsumexp(1) - scores[:, normal]
-        second = lead(F.pad(diseases, (0, 1), value=-torch.inf))
-        return torch.where(abnormal > 0, abnormal.minimum(second), -abnormal)
 
     def classify(self, pooled: Tensor) -> Tensor:
         return self.heads(self.scaler(pooled))

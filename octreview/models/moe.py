@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from octreview.models.card import MoESpec
 from octreview.models.experts import EXPERTS, STAGE_CHANNELS
-from octreview.models.network import Network, Output, lead
+from octreview.models.network import Network, Output
 
 REDUCTION = 8
 ROUTER_WIDTH = 128
@@ -143,10 +143,6 @@ class MoE(Network):
     def tolerant_layers(self) -> list[nn.Module]:
         """Only what follows the second router: it and the first are often nearly tied, so rounding would move paths.
         A mixture's output can be negative, which rules out the convolutions that read it directly."""
-        if self.spec.top_k > 1:  # `narrowest_lead` watches only the first choice
+        if self.spec.top_k > 1:  # only the first choice is checked for being close
             return []
         return [self.backbone.layer3[0].conv2, self.backbone.layer3[1], self.backbone.layer4]
-
-    def narrowest_lead(self, output: Output) -> Tensor:
-        assert output.routes is not None
-        return lead(output.routes[:, -1].log()).minimum(lead(output.logits))

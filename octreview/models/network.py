@@ -68,16 +68,6 @@ class Network(Placed):
         """Layers whose convolutions may run in low precision. None of those may get negative input."""
         return []
 
-    def narrowest_lead(self, output: Output) -> Tensor:
-        """For each scan, the margin of the closest choice that the tolerant layers can affect."""
-        return lead(output.logits)
-
-
-def lead(scores: Tensor) -> Tensor:
-    """How far the best is ahead of the second best, along the last axis."""
-    first, second = scores.topk(2).values.unbind(-1)
-    return first - second
-
 
 def as_input(pixels: Tensor) -> Tensor:
     """Bytes (scans, height, width) to what every network takes: (scans, 1, height, width) in [0, 1]."""

@@ -56,7 +56,7 @@ class SavedModel:
     def identity(self) -> str:
         """Differs between any two models whose engines could answer differently."""
         fields: dict = dict.fromkeys(("network", "classes", "borrowed_digest"), True)
-        fields["calibration"] = {"temperature", "correction"}
+        fields["calibration"] = {"temperature", "corrections"}
         digest = hashlib.sha256(self.card.model_dump_json(include=fields).encode())
         try:
             digest.update((self.folder / WEIGHTS_FILE).read_bytes())

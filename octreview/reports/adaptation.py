@@ -51,6 +51,6 @@ def before_and_after(adaptation: Adaptation) -> tuple[str, Rows]:
         PATIENTS_MAY_OVERLAP
         if adaptation.card.patients_may_overlap
         else f"Each of the {counted(len(set(adaptation.groups)), 'patient')} was left out of the fit that it tests.",
-        unchecked and f"No scan was graded {unchecked}, so that is not checked.",
+        unchecked and f"No scan was graded {unchecked}, so its probability stays as it was.",
     )
     return note, rows

@@ -98,7 +98,7 @@ def evaluation_notes(figures: dict[str, Any]) -> list[str]:
         f"coverage {percent(figures['coverage'])}."
     ]
     remarks = {
-        "no_call": "Left out, no call (unfamiliar or unreadable)",
+        "no_call": "Left out, no call",
         "unlabelled": "Left out, no label",
         "other_label": f"Left out, labelled {' or '.join(figures['other_labels'])} with no p_ column (see --map)",
         "scans_without_patient": "No patient, so resampled one by one, which may make the intervals too narrow",

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Floats, Integers
 from octreview.evaluation.summary import Scored, summarise
-from octreview.inference.calibration import calls_of, fit_temperature, fit_threshold, tempered
+from octreview.inference.calibration import calls_of, corrected, fit_temperature, fit_threshold, tempered
 from octreview.inference.prediction import Outcome
 from octreview.models.card import FORMAT, Calibration, Card, Subset, seen_key
 from octreview.models.saved import GATE_FILE, WEIGHTS_FILE, SavedModel, save_card
@@ -68,18 +68,19 @@ def adapt(model: SavedModel, outcomes: Sequence[Outcome], by_scan: bool = False)
 
     answers = [each.prediction for each in usable if each.prediction]
     shown, scores = np.array([each.probabilities for each in answers]), np.array([each.familiarity for each in answers])
-    logits = np.log(tempered(shown, 1 / card.calibration.temperature, card) + 1e-30)
-    inputs = np.array([[*each.embedding, 1] for each in answers])
-    left_out, familiar = np.empty_like(logits), np.empty(len(truth), bool)
+    raw, embeddings = (
+        tempered(shown, 1 / card.calibration.temperature, card),
+        np.array([each.embedding for each in answers]),
+    )
+    left_out, familiar = np.empty_like(raw), np.empty(len(truth), bool)
     folds = np.random.default_rng(SEED).permutation(patients)[np.unique(groups, return_inverse=True)[1]] % FOLDS
     for tested in (folds == fold for fold in range(FOLDS)):
-        left_out[tested] = logits[tested] + inputs[tested] @ _correction(
-            logits[~tested], inputs[~tested], truth[~tested]
-        )
+        correction = _correction(raw[~tested], embeddings[~tested], truth[~tested])
+        left_out[tested] = corrected(raw[tested], embeddings[tested], correction)
         familiar[tested] = scores[tested] > _familiar_above(scores[~tested], card)
 
-    temperature = fit_temperature(_softmax(left_out), truth, card, may_sharpen=False)
-    probabilities = tempered(_softmax(left_out), temperature, card)
+    temperature = fit_temperature(left_out, truth, card, may_sharpen=False)
+    probabilities = tempered(left_out, temperature, card)
     after, whose = calls_of(probabilities, card), [str(group) for group in groups]
     if not familiar.any():
         raise UserError(
@@ -104,7 +105,7 @@ def adapt(model: SavedModel, outcomes: Sequence[Outcome], by_scan: bool = False)
             unsure_below=fit_threshold(probabilities, truth, card),
             familiar_above=_familiar_above(scores, card),
             fitted_on=f"{len(truth):,} graded scans, each with its patient left out",
-            correction=(_correction(logits, inputs, truth) + np.array(card.calibration.correction or 0)).tolist(),
+            corrections=[*card.calibration.corrections, _correction(raw, embeddings, truth).tolist()],
         ),
         "test": estimates(figures),
         "test_without_class": int((~familiar).sum()),
@@ -118,28 +119,28 @@ def adapt(model: SavedModel, outcomes: Sequence[Outcome], by_scan: bool = False)
     )
 
 
-def _softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(1, keepdims=True))
-    return powers / powers.sum(1, keepdims=True)
-
-
-def _correction(logits: Floats, inputs: NDArray, truth: Integers) -> Floats:
-    """A scan is pressed only until it is `SURE`. Pressing it further would wear down the other classes, and
-    those without a grade have nothing to hold them up."""
+def _correction(probabilities: Floats, embeddings: NDArray, truth: Integers) -> Floats:
+    """A scan is pressed only until it is `SURE`, which leaves those that are already called right alone."""
     from scipy.optimize import minimize
+    from scipy.special import log_softmax, softmax
 
-    shape, counts = (inputs.shape[1], logits.shape[1]), np.bincount(truth)
-    known, wanted = _softmax(logits), np.eye(shape[1])[truth]
+    graded, truth = np.unique(truth, return_inverse=True)
+    logits, inputs = np.log(probabilities[:, graded] + 1e-30), np.c_[embeddings, np.ones(len(truth))]
+    shape, known, wanted = (inputs.shape[1], len(graded)), softmax(logits, 1), np.eye(len(graded))[truth]
     doubt = np.maximum(1 - (known * wanted).sum(1, keepdims=True), 1 - SURE)
     targets = wanted + (known - wanted) * (1 - SURE) / doubt
-    weights = len(truth) / np.count_nonzero(counts) / counts[truth, None]
+    weights = len(truth) / len(graded) / np.bincount(truth)[truth, None]
 
     def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
-        probabilities = _softmax(logits + inputs @ flat.reshape(shape))
-        loss = -(weights * targets * np.log(probabilities + 1e-300)).sum() + PULL * flat @ flat / 2
-        return loss, (inputs.T @ (weights * (probabilities - targets))).ravel() + PULL * flat
+        scores = log_softmax(logits + inputs @ flat.reshape(shape), 1)
+        loss = PULL * flat @ flat / 2 - (weights * targets * scores).sum()
+        return loss, (inputs.T @ (weights * (np.exp(scores) - targets))).ravel() + PULL * flat
 
-    return minimize(loss_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B").x.reshape(shape)
+    correction = np.zeros((inputs.shape[1], probabilities.shape[1]))
+    correction[:, graded] = minimize(loss_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B").x.reshape(
+        shape
+    )
+    return correction
 
 
 def _familiar_above(scores: Floats, card: Card) -> float:

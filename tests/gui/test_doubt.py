@@ -90,7 +90,7 @@ def test_adapting_shows_before_and_after_and_switches_only_when_asked(launch, sy
     app = launch(clinic).classified()
     app.menu("Adapt MoE to my grades…")
     assert "no grades by 'tester'" in app.dismiss_message()
-    for key in np.repeat(list("1244"), 10):
+    for key in np.repeat(list("1243"), 10):
         app.press(str(key))
     app.menu("Adapt MoE to my grades…")
     dialog = app.dialog(TableDialog)

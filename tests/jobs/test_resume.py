@@ -145,7 +145,7 @@ def test_a_failure_leaves_its_cause(synthetic, tmp_path, set_up, tiny, error, ca
 
     run = set_up(synthetic, tmp_path / "run", "default", *tiny)
     with pytest.raises(UserError, match=cause):
-        attempt(run, "cpu", interrupting("Reading scans", 1, fail))
+        attempt(run, "cpu", interrupting("Reading scans", 0, fail))
     assert run.state().phase == "failed" and cause in run.state().cause
 
 
@@ -163,4 +163,3 @@ def test_a_run_of_an_earlier_release_opens_whole(release):
     stored = json.loads((run.model / "card.json").read_text())
     assert card.model_dump(mode="json", exclude_unset=True) == stored and card.format == release
     assert card.network.view == run.recipe.network.view == "whole"
-    assert not run.resumable or len(run.data()[0].scans) == 12

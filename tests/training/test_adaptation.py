@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from octreview.errors import UserError
+from octreview.inference.calibration import corrected
 from octreview.inference.prediction import EMBEDDING, Outcome, Prediction
 from octreview.reports.adaptation import before_and_after
 from octreview.scans.scan import Scan
@@ -21,7 +22,7 @@ def outcomes(card, labels, embed, patients=20):
         )
 
 
-def test_what_the_embedding_shows_is_learned_and_an_ungraded_class_is_named(starter):
+def test_what_the_embedding_shows_is_learned_and_an_ungraded_class_is_left_alone(starter):
     random, labels = np.random.default_rng(0), ["CNV", "DRUSEN", "NORMAL"] * 30
 
     def embed(patient, label):
@@ -31,6 +32,8 @@ def test_what_the_embedding_shows_is_learned_and_an_ungraded_class_is_named(star
     note, rows = before_and_after(adaptation)
     assert rows[1][2] == "33.3%" and float(rows[1][3][:-1]) > 95
     assert "is better" in note and "No scan was graded DME" in note
+    (correction,) = np.array(adaptation.card.calibration.corrections)
+    assert corrected(np.array([[0.2, 0.6, 0.1, 0.1]]), np.eye(EMBEDDING)[[3]], correction)[0, 1] == 0.6
 
 
 def test_knowing_the_patient_earns_nothing(starter):
@@ -54,8 +57,8 @@ def test_too_few_grades_are_refused(starter, labels, patients, cause):
 
 def test_the_command_writes_a_model_that_follows_the_clinics_classes(synthetic, octreview, read_csv, tmp_path):
     clinic = shutil.copytree(synthetic, tmp_path / "clinic")
-    for path in clinic.glob("DRUSEN/*"):  # this clinic counts small drusen as normal
-        path.rename(clinic / "NORMAL" / path.name)
+    for old, new in (("DRUSEN", "swapped"), ("NORMAL", "DRUSEN"), ("swapped", "NORMAL")):
+        (clinic / old).rename(clinic / new)
     assert "Before" in octreview("adapt", clinic, "--out", tmp_path / "adapted")
     accuracies = []
     for model in ("moe", tmp_path / "adapted"):
