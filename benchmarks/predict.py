@@ -28,8 +28,9 @@ def predict(path: Path, home: Path, *options: object) -> tuple[float, list[Row]]
 
 def one_scan_ms(predictor: Predictor, folder: ScanFolder) -> float:
     """From a framed scan to its answer on the host."""
-    pixels, times = np.array([folder.read(next(folder.walk()), predictor.model.card.network.framing).pixels]), []
-    for _ in range(60):
+    times = []
+    for reading in folder.read_all(folder.scans()[:60], predictor.model.card.network.framing):
+        pixels = np.array([reading.pixels])
         start = time.perf_counter()
         predictor.engine().run(pixels)
         times.append(time.perf_counter() - start)

@@ -87,10 +87,11 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
     controls = space.scans.controls
     result["filter_ms"] = change_list(lambda: QTest.keyClick(controls.search, "7"))
     change_list(controls.search.clear)
-    result["urgent_first_ms"] = change_list(lambda: QTest.keyClick(controls.worklist, "u"))
+    for name in ("by_patient_ms", "urgent_first_ms"):
+        result[name] = change_list(lambda: QTest.keyClick(controls.worklist, Qt.Key.Key_Down))
     holds = [1000 * (later - earlier) for earlier, later in pairwise(beats)]
     result |= {"longest_hold_loading_ms": max(holds[:loaded]), "longest_hold_after_ms": max(holds[loaded:])}
-    window.close()
+    wait_for(window.close)  # it refuses while a grade is being saved
     window.join()
     return {"scans": len(space.session.entries), **result}
 

@@ -44,7 +44,7 @@ def test_every_shipped_study_loads_with_one_split_and_one_budget(name):
 def test_the_command_resumes_a_study_and_its_tables_hold_the_runs_figures(
     synthetic, tmp_path, tiny, octreview, cache, read_csv, events, no_process_left
 ):
-    settings = (*tiny, "schedule.cycles=2", "split.by_scan=true")
+    settings = (*tiny, "schedule.cycles=2", "split.by_scan=true", "network.view=whole")
     request = Request(
         synthetic, tmp_path / "s", ("default", "baseline"), "", (1, 2), settings, device="cpu", as_study=True
     )
