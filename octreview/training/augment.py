@@ -35,11 +35,12 @@ class Draws:
         return (self.between(0, 1) < probability).float()
 
     def noise(self, rows: int = 0, columns: int = 0, mode: str = "bilinear") -> Tensor:
-        """Normal, drawn on a grid of this size and enlarged to the scans' own."""
+        """Normal, drawn on a grid of this size and enlarged to the scans' own. A side of 1 is left to broadcast."""
         size = self._grey.shape[2:]
         values = self._grey.new_empty(len(self._grey), 1, rows or size[0], columns or size[1])
         values.normal_(generator=self._random)
-        return F.interpolate(values, size, mode=mode) if rows else values
+        enlarged = [1 if drawn == 1 else side for drawn, side in zip((rows, columns), size, strict=True)]
+        return F.interpolate(values, enlarged, mode=mode) if rows else values
 
 
 def _moved(grey: Tensor, recipe: Augmentation, draw: Draws, normal: Tensor | None) -> Tensor:
