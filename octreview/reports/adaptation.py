@@ -13,6 +13,7 @@ from octreview.parallel import Progress
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, counted, joined, percent
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
+from octreview.scans.layout import Findings
 from octreview.scans.scan import Scan
 from octreview.training.adaptation import NO_CLASS, Adaptation, adapt
 
@@ -20,8 +21,11 @@ from octreview.training.adaptation import NO_CLASS, Adaptation, adapt
 def adapt_to(
     predictor: Predictor, folder: ScanFolder, graded: Sequence[Scan], cache: Cache, by_scan: bool, progress: Progress
 ) -> Adaptation:
-    seen = seen_by(predictor.model.card, graded, digests_of([folder.root / scan.path for scan in graded], cache))
-    unseen = [scan for scan, own in zip(graded, seen, strict=True) if not own]
+    everything = folder.scans(Findings(tolerant=True))  # an ungraded training scan still shows whose the others are
+    digests = digests_of([folder.root / scan.path for scan in everything], cache)
+    flags = zip(everything, seen_by(predictor.model.card, everything, digests), strict=True)
+    seen = {(scan.path, scan.frame) for scan, own in flags if own}
+    unseen = [scan for scan in graded if (scan.path, scan.frame) not in seen]
     return adapt(predictor.model, list(predictor.predict_all(folder, unseen, progress)), by_scan)
 
 

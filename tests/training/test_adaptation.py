@@ -7,7 +7,12 @@ import pytest
 from octreview.errors import UserError
 from octreview.inference.calibration import corrected
 from octreview.inference.prediction import EMBEDDING, Outcome, Prediction
-from octreview.reports.adaptation import before_and_after
+from octreview.inference.predictor import Predictor
+from octreview.models.card import seen_key
+from octreview.models.saved import SavedModel
+from octreview.parallel import no_progress
+from octreview.reports.adaptation import adapt_to, before_and_after
+from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
 from octreview.training.adaptation import adapt
 
@@ -69,3 +74,11 @@ def test_the_command_writes_a_model_that_follows_the_clinics_classes(synthetic, 
         "adapt", clinic, "--model", tmp_path / "adapted", "--out", tmp_path / "again", fails=True
     )
     assert "already in use" in octreview("adapt", clinic, "--out", tmp_path / "adapted", fails=True)
+
+
+def test_a_training_patient_is_left_out_although_its_training_scan_is_not_graded(synthetic, starter, cache):
+    folder = ScanFolder(synthetic)
+    learned, *graded = folder.scans()
+    card = starter.card.model_copy(update={"seen": frozenset({seen_key(folder.read(learned).digest)})})
+    adaptation = adapt_to(Predictor(SavedModel(starter.folder, card), cache), folder, graded, cache, False, no_progress)
+    assert len(adaptation.truth) == len(graded) - 1
