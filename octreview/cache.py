@@ -3,12 +3,14 @@
 import hashlib
 import sqlite3
 import threading
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from octreview.storage import cache_folder
 
 WAIT_FOR_WRITER_S = 2
+CHECKSUM_BYTES = 4
 
 
 class Cache:
@@ -26,7 +28,7 @@ class Cache:
         with self._lock:
             try:
                 database, query = self._open(), "SELECT value FROM results WHERE key = ?"
-                return [next(database.execute(query, (_hashed(key),)), (None,))[0] for key in keys]
+                return [_opened(key, *next(database.execute(query, (key,)), (None,))) for key in map(_hashed, keys)]
             except (sqlite3.Error, OSError) as error:
                 self._discard_if_damaged(error)
                 return [None] * len(keys)
@@ -35,7 +37,10 @@ class Cache:
         with self._lock:
             try:
                 with self._open() as database:
-                    rows = ((_hashed(key), value) for key, value in values.items())
+                    rows = (
+                        (key, _sealed(key, value))
+                        for key, value in zip(map(_hashed, values), values.values(), strict=True)
+                    )
                     database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows)
             except (sqlite3.Error, OSError) as error:
                 self._discard_if_damaged(error)
@@ -66,3 +71,13 @@ class Cache:
 
 def _hashed(key: str) -> bytes:
     return hashlib.sha256(key.encode(errors="surrogatepass")).digest()[:20]
+
+
+def _sealed(key: bytes, value: bytes) -> bytes:
+    """SQLite notices damage to its own structure, but not to a value."""
+    return value + zlib.crc32(key + value).to_bytes(CHECKSUM_BYTES)
+
+
+def _opened(key: bytes, stored: object) -> bytes | None:
+    value = stored[:-CHECKSUM_BYTES] if isinstance(stored, bytes) else b""
+    return value if _sealed(key, value) == stored else None

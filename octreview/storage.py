@@ -1,15 +1,23 @@
 """Where octreview keeps its own files, and how it writes them."""
 
 import os
+import sys
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
 
 from octreview.errors import UserError, cause_of
+
+Result = TypeVar("Result")
+# Windows refuses a file for the moment that another process, or a virus scanner, reads or replaces it.
+WAITS_FOR_FILE_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if sys.platform == "win32" else ()
 
 
 def data_folder() -> Path:
@@ -29,6 +37,18 @@ def shipped_folder(name: str) -> Path:
     return Path(str(files(f"octreview.{name}")))
 
 
+def check_destination(path: Path, suffixes: Sequence[str] = (".csv",)) -> Path:
+    """Refuse before the work starts. Insisting on the suffix keeps a slip from replacing a scan or a project."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise UserError(f"{path} is not the name of a {' or '.join(suffixes)} file.")
+    return path
+
+
+def storable(path: str | Path) -> str:
+    """SQLite and XLSX refuse the surrogates that stand for undecodable bytes in a file name."""
+    return str(path).encode(errors="backslashreplace").decode()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only once it is complete."""
@@ -38,7 +58,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
-        draft.replace(path)
+        _patiently(partial(draft.replace, path))
     except OSError as error:
         raise UserError(f"Cannot write {path}: {cause_of(error)}.") from error
     finally:
@@ -53,8 +73,16 @@ def write_text(path: Path, text: str) -> None:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return _patiently(partial(path.read_text, encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise UserError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).') from error
     except OSError as error:
         raise UserError(f"Cannot read {path}: {cause_of(error)}.") from error
+
+
+def _patiently(action: Callable[[], Result]) -> Result:
+    for seconds in WAITS_FOR_FILE_S:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(seconds)
+    return action()

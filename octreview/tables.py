@@ -149,13 +149,6 @@ def _rows(path: Path, columns: list[str], records: Iterable[Record]) -> list[Row
     return rows
 
 
-def check_destination(path: Path) -> Path:
-    """Refuse before the work starts. Insisting on the suffix keeps a slip from replacing a scan or a project."""
-    if path.suffix.lower() != ".csv" or path.is_dir():
-        raise UserError(f"{path} is not the name of a .csv file.")
-    return path
-
-
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     # File names need not be valid Unicode, and one such name must not cost the whole table.
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:

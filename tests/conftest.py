@@ -4,6 +4,7 @@ import os
 import shutil
 import threading
 import time
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -147,6 +148,23 @@ def set_up(cache):
         return RunFolder(out)
 
     return make
+
+
+@pytest.fixture
+def full_disk():
+    """Within it, no file may grow past so many bytes."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def limited(size=0):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited
 
 
 @pytest.fixture

@@ -22,3 +22,11 @@ def test_a_cache_that_cannot_be_written_only_forgets(home):
     cache = Cache()
     cache.put({"key": b"value"})
     assert cache.get(["key"]) == [None]
+
+
+def test_a_value_with_one_wrong_byte_is_forgotten(cache, home):
+    cache.put({"key": b"probabilities", "other": b"sound"})
+    cache.close()
+    file = home / "cache" / "results.sqlite"
+    file.write_bytes(file.read_bytes().replace(b"probabilities", b"probabilitiez"))
+    assert cache.get(["key", "other"]) == [None, b"sound"]

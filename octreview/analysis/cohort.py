@@ -16,7 +16,7 @@ from octreview.review.worklists import UNSELECTIVE
 from octreview.scans.mapping import ClassMap
 from octreview.scans.scan import STACK
 
-NO_CLASS = "unfamiliar, so given no class"
+LEFT_OUT_UNFAMILIAR = "unfamiliar, so given no class"
 
 
 class Subset(NamedTuple):
@@ -97,7 +97,13 @@ def gather(question: Question) -> Cohort:
         hidden = question.unseen_only and entry in seen
         classified += [entry] * bool(prediction and not hidden)
         if prediction is None:
-            reason = "unreadable" if entry.problem else NO_CLASS if model in entry.declined else "not yet classified"
+            reason = (
+                "unreadable"
+                if entry.problem
+                else LEFT_OUT_UNFAMILIAR
+                if model in entry.declined
+                else "not yet classified"
+            )
         elif not reference:
             reason = "not graded" if question.reference else "without a label"
         elif reference not in classes:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from octreview.analysis.cohort import NO_CLASS, Cohort, Subset
+from octreview.analysis.cohort import LEFT_OUT_UNFAMILIAR, Cohort, Subset
 from octreview.evaluation.metrics import Floats, confidence_bins, ratio
 
 MARKED_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -65,7 +65,9 @@ def risk_and_coverage(cohort: Cohort) -> Line:
     are never covered. A dot holds the scans that its threshold sets aside."""
     scored, question = cohort.scored, cohort.question
     confidence, wrong = confidence_bins(scored.calls, scored.probabilities)[0], scored.calls != scored.truth
-    total = len(wrong) + sum(question.truth_of(entry) in scored.classes for entry in cohort.left_out.get(NO_CLASS, ()))
+    total = len(wrong) + sum(
+        question.truth_of(entry) in scored.classes for entry in cohort.left_out.get(LEFT_OUT_UNFAMILIAR, ())
+    )
     kept, own = np.arange(1, len(wrong) + 1), question.card.calibration.unsure_below
     dots = [
         (sure.sum() / total, wrong[sure].mean(), cohort.subset(name, ~sure))

@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from octreview.analysis.cohort import Cohort, Subset
 from octreview.evaluation.metrics import Integers
-from octreview.models.experts import EXPERTS, STAGE_CHANNELS
+from octreview.models.experts import EXPERTS, STAGES
 from octreview.review.entry import Entry
 
-STAGES = len(STAGE_CHANNELS)
 VARIED_SHARE = 0.05
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import typer
 
 from octreview.cli import readers, report, scans, scores, training, window
-from octreview.errors import UserError, cause_of
+from octreview.crash_log import as_user_error
+from octreview.errors import UserError
 from octreview.reports.terminal import say
 
 app = typer.Typer(
@@ -41,11 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 raise UserError(f"{words[0]} is neither a command nor a folder. Did you mean `{meant[0]}`?")
             words.insert(0, "open")
         return command.main(words, "octreview", standalone_mode=False) or 0
-    except UserError as error:
-        message, status = str(error), 1
-    except OSError as error:
-        message, status = f"{error.filename or 'Stopped'}: {cause_of(error)}.", 1
     except typer.TyperException as error:
         message, status = f"{error.format_message().rstrip('.')}. See `octreview {words[0]} --help`.", 2
+    except Exception as error:
+        message, status = str(as_user_error(error)), 1
     say(f"octreview: {message}")
     return status

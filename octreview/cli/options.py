@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
-from octreview.tables import check_destination
+from octreview.storage import check_destination
 
 Scans = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of B-scans, or one scan.")]
-OutTable = Annotated[Path, typer.Option("--out", help="The CSV file to write.", callback=check_destination)]
+OutTable = Annotated[
+    Path, typer.Option("--out", help="The CSV file to write.", callback=lambda path: check_destination(path))
+]
 ProjectFile = Annotated[
     Path | None, typer.Option("--project", help="The project file of grades, if not the one in your data folder.")
 ]

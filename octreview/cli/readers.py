@@ -16,7 +16,8 @@ from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table, say, showing_progress
 from octreview.review.grades import GradeBook
 from octreview.scans.mapping import ClassMap
-from octreview.tables import check_destination, write_table
+from octreview.storage import check_destination
+from octreview.tables import write_table
 
 
 def grades(

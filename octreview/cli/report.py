@@ -16,7 +16,7 @@ from octreview.review.grades import GradeBook, check_reference
 from octreview.review.layouts import open_folder
 from octreview.review.project import Project
 from octreview.scans.mapping import ClassMap
-from octreview.tables import check_destination
+from octreview.storage import check_destination
 
 
 def report(
@@ -46,12 +46,13 @@ def report(
     from octreview.analysis.cohort import Question, gather
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import STARTERS, SavedModel
-    from octreview.reports.error_files import check_report_name, write_report
+    from octreview.reports.error_files import SUFFIXES, write_report
     from octreview.reports.error_report import Choices, build_report, check_pair, free_text_of, parse_pair
-    from octreview.reports.patient_summary import write_patient_summary
+    from octreview.reports.pages import PAGE_SUFFIXES
+    from octreview.reports.patient_summary import scans_of_patient, summarise_patient
     from octreview.review.pseudonyms import write_key
 
-    check_report_name(out)
+    check_destination(out, PAGE_SUFFIXES if patient else SUFFIXES)
     if key and (patient or identify):
         raise UserError("That report has no pseudonyms, so leave --key out.")
     if key and str(check_destination(key).resolve()).casefold() == str(out.resolve()).casefold():
@@ -68,7 +69,8 @@ def report(
         for asked in predictors[: max(1, len(model or ()))]:  # a companion that nobody asked for downloads nothing
             asked.fetched(progress)
         if patient:
-            write_patient_summary(out, patient, classified(book, folder, (), progress), folder, predictors, progress)
+            own = scans_of_patient(patient, classified(book, folder, (), progress))
+            summarise_patient(own, folder, predictors, progress).write(out)
             say(f"Wrote {out}.")
             return
         check_pair(pair, class_maps[0].classes)

@@ -11,7 +11,7 @@ from octreview.reports import figures
 from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table
 from octreview.scans.mapping import parse_mapping
-from octreview.tables import check_destination
+from octreview.storage import check_destination
 
 
 def evaluate(

@@ -7,6 +7,8 @@ import sys
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from octreview.crash_log import log_native_crashes
+from octreview.gui.crashes import CrashNotices
 from octreview.gui.startup import Options
 from octreview.gui.theme import apply_theme
 from octreview.gui.window import MainWindow
@@ -28,9 +30,11 @@ def open_window(application: QApplication, options: Options) -> MainWindow:
 
 
 def run(application: QApplication, options: Options) -> None:
+    log_native_crashes()
     window = open_window(application, options)
+    CrashNotices(window)
     for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: QTimer.singleShot(0, window.close))
+        signal.signal(stop, lambda *_: QTimer.singleShot(0, window.quit))
     # Python runs signal handlers only between its own instructions, and an idle window executes none.
     heartbeat = QTimer(interval=250)
     heartbeat.timeout.connect(lambda: None)

@@ -1,21 +1,17 @@
 """Running a function off the GUI thread and hearing back on it."""
 
-import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
-from octreview.errors import UserError, cause_of
+from octreview.crash_log import as_user_error
+from octreview.errors import UserError
 
 Result = TypeVar("Result")
-
-
-def message_of(error: BaseException) -> str:
-    return str(error) if isinstance(error, UserError) else f"Unexpected {type(error).__name__}: {cause_of(error)}"
 
 
 class Background(QObject):
@@ -40,10 +36,15 @@ class Background(QObject):
 
         def deliver(future: Future) -> None:
             if not self._joined and isValid(listener):
-                _report(future, on_done, on_error)
+                if isinstance(outcome := future.result(), UserError):
+                    on_error(str(outcome))
+                else:
+                    on_done(*outcome)
 
         if not self._joined:
-            self._pool.submit(work).add_done_callback(lambda future: self._ended.emit(partial(deliver, future)))
+            self._pool.submit(_attempt, work).add_done_callback(
+                lambda future: self._ended.emit(partial(deliver, future))
+            )
 
     def join(self) -> None:
         """Let every task finish, unheard."""
@@ -54,10 +55,8 @@ class Background(QObject):
         action()
 
 
-def _report(future: Future, on_done: Callable[[Any], object], on_error: Callable[[str], object]) -> None:
-    if (error := future.exception()) is None:
-        on_done(future.result())
-        return
-    if not isinstance(error, UserError):
-        logging.getLogger(__name__).error("A background task failed", exc_info=error)
-    on_error(message_of(error))
+def _attempt(work: Callable[[], Result]) -> tuple[Result] | UserError:
+    try:
+        return (work(),)
+    except Exception as error:
+        return as_user_error(error)

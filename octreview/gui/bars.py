@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from octreview.gui.theme import MUTED, RAISED, TEXT, class_colour
+from octreview.gui.theme import LEFT, MUTED, RAISED, RIGHT, TEXT, class_colour
 from octreview.reports.figures import probability
-
-LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class ProbabilityBars(QWidget):

@@ -2,11 +2,12 @@
 
 from html import escape
 
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextBrowser, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
-from octreview.gui.theme import RAISED, WARNING
+from octreview.gui.page_dialog import PageDialog, html_table
+from octreview.gui.theme import WARNING
 from octreview.models.card import Card
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, joined, result_table, robustness_table, subset_table
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, joined, result_table, robustness_table, subset_table
 
 ROBUSTNESS = (
     "Balanced accuracy under changes that imitate other scanners; an unfamiliar scan counts as an error. "
@@ -14,19 +15,9 @@ ROBUSTNESS = (
 )
 
 
-class CardDialog(QDialog):
+class CardDialog(PageDialog):
     def __init__(self, card: Card, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(f"About the model {card.name}")
-        self.page = QTextBrowser(openLinks=False)
-        self.page.document().setDocumentMargin(14)
-        self.page.setHtml(_page(card))
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        buttons.rejected.connect(self.reject)
-        layout = QVBoxLayout(self)
-        layout.addWidget(self.page)
-        layout.addWidget(buttons)
-        self.resize(700, 600)
+        super().__init__(parent, f"About the model {card.name}", _page(card), (700, 600))
 
 
 def _page(card: Card) -> str:
@@ -58,10 +49,3 @@ def _page(card: Card) -> str:
         f"<p style='color: {WARNING}'>{escape(card.limits)}</p>{html_table(subset_table(card.subsets))}"
         f"<h3>How it did</h3>{result}<h3>When it is in doubt</h3><p>{escape(doubt)}</p>"
     )
-
-
-def html_table(rows: Rows) -> str:
-    header, *body = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
-    lines = "".join(f"<tr>{cells}</tr>" for cells in body)
-    layout = "width='100%' cellspacing='0' cellpadding='3' style='margin-top: 10px'"
-    return f"<table {layout}><tr bgcolor='{RAISED}'>{header}</tr>{lines}</table>"

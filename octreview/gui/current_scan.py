@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from octreview.gui.background import Background
 from octreview.review.session import Session
 from octreview.scans.folder import Reading
+from octreview.scans.scan import Scan
 
 
 class CurrentScan(QObject):
@@ -18,6 +19,7 @@ class CurrentScan(QObject):
         super().__init__()
         self.index: int | None = None
         self.reading: Reading | None = None
+        self.failure = ""  # why nothing at all could be read
         self._session, self._background = session, background
         self._wanted: int | None = None
         self._next: int | None = None
@@ -44,8 +46,18 @@ class CurrentScan(QObject):
         self._background.run(
             partial(self._session.read, scan),
             partial(self._on_read, index),
-            lambda problem: self._on_read(index, Reading(scan, problem=problem)),
+            partial(self._on_failure, index, scan),
         )
+
+    def _on_failure(self, index: int, scan: Scan, message: str) -> None:
+        """It says nothing about the file, so what is known of that stays."""
+        self._loading = False
+        if index == self._wanted:
+            self.index, self.reading, self.failure = index, Reading(scan, problem=message), message
+            self.changed.emit()
+        if index == self._next:
+            self._next = None
+        self._load_what_is_missing()
 
     def _on_read(self, index: int, reading: Reading) -> None:
         self._loading = False
@@ -57,7 +69,7 @@ class CurrentScan(QObject):
         self._load_what_is_missing()
 
     def _show(self, index: int | None, reading: Reading | None) -> None:
-        self.index, self.reading = index, reading
+        self.index, self.reading, self.failure = index, reading, ""
         if index is not None and reading is not None:
             self._session.note_reading(index, reading)
         self.changed.emit()

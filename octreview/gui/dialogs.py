@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 
@@ -20,6 +21,7 @@ def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessa
 
 def confirm(parent: QWidget, title: str, text: str, action: str, on_yes: Callable[[], object]) -> None:
     box = QMessageBox(QMessageBox.Icon.Question, title, text, QMessageBox.StandardButton.Cancel, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
     box.addButton(action, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: on_yes())
     box.setDefaultButton(QMessageBox.StandardButton.Cancel)
     present(box)
@@ -73,3 +75,8 @@ def ask_file_name(
     dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
     dialog.fileSelected.connect(lambda name: on_answer(Path(name)))
     present(dialog)
+
+
+def open_outside(path: Path) -> None:
+    """In the program that the system has for it."""
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path))

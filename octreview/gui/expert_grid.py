@@ -8,12 +8,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from octreview.gui.bars import LEFT
-from octreview.gui.theme import ACCENT, BASE, MUTED, RAISED
-from octreview.models.experts import EXPERTS, STAGE_CHANNELS
+from octreview.gui.theme import ACCENT, BASE, LEFT, MUTED, RAISED
+from octreview.models.experts import EXPERTS, STAGES
 from octreview.reports.figures import probability
-
-STAGES = len(STAGE_CHANNELS)
 
 
 class ExpertGrid(QWidget):

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from octreview.gui.background import Background
 from octreview.gui.dialogs import present
 from octreview.gui.folder_dialog import FolderDialog, foreign_labels
-from octreview.gui.theme import label, link_button, row
+from octreview.gui.theme import RIGHT, label, link_button, row
 from octreview.reports.figures import joined, shortened
 from octreview.reports.folder_summary import FolderSummary, summarise_folder
 from octreview.review.session import Session
@@ -25,7 +25,7 @@ class FolderStrip(QWidget):
         self.summary: FolderSummary | None = None
         self.text, self.warning = label(role="muted", wrap=False), label(role="warning", wrap=False)
         self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.text.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.text.setAlignment(RIGHT)
         self.details = link_button("About this folder")
         self.details.clicked.connect(self.show_details)
         self.setLayout(line := row(self.text, self.warning, self.details, stretched=self.text))

@@ -15,7 +15,7 @@ from octreview.gui.theme import button, label, row
 from octreview.parallel import Progress
 
 Result = TypeVar("Result")
-REDRAW_MS = 200
+REDRAW_MS, SHOWN_AFTER_MS = 200, 400
 
 
 class TaskDialog(QDialog):
@@ -51,8 +51,15 @@ class TaskDialog(QDialog):
 
 
 class LongTasks:
+    """Each has a thread of its own, so that an export need not wait for an audit."""
+
     def __init__(self, window: QWidget) -> None:
-        self._window, self._background = window, Background(window)
+        self._window = window
+        self._running: dict[TaskDialog, Background] = {}
+
+    @property
+    def titles(self) -> list[str]:
+        return [dialog.windowTitle() for dialog in self._running if not dialog.cancelled]
 
     def run(
         self,
@@ -64,6 +71,7 @@ class LongTasks:
         dialog = TaskDialog(self._window, title)
 
         def end(action: Callable[[], object]) -> None:
+            self._running.pop(dialog).join()
             dialog.hide()
             dialog.deleteLater()
             if isValid(listener):
@@ -73,17 +81,19 @@ class LongTasks:
             if not dialog.cancelled:
                 dialogs.tell(self._window, f"{title} failed", message)
 
-        self._background.run(
+        background = self._running[dialog] = Background(dialog)
+        background.run(
             partial(work, dialog.progress),
             lambda result: end(partial(on_done, result)),
             lambda message: end(partial(complain, message)),
         )
-        dialog.show()
+        QTimer.singleShot(SHOWN_AFTER_MS, dialog, lambda: dialog.setVisible(not dialog.cancelled))
 
     def cancel(self) -> None:
-        for dialog in self._window.findChildren(TaskDialog):
+        for dialog in self._running:
             dialog.reject()
 
     def join(self) -> None:
         self.cancel()
-        self._background.join()
+        for background in self._running.values():
+            background.join()

@@ -3,17 +3,24 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox
 
-from octreview.gui.dialogs import tell
+from octreview.gui.card_dialog import CardDialog
+from octreview.gui.dialogs import present, tell
+from octreview.gui.key_sheet import key_sheet
 from octreview.gui.review_tab import ReviewTab
 from octreview.gui.tool_bar import TOOL_KEYS
 from octreview.gui.viewer import Look
+from octreview.gui.welcome import folder_text
 from octreview.gui.workspace import Workspace
+from octreview.models.card import Card
+from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.marks import Shape
+from octreview.storage import data_folder
 
 if TYPE_CHECKING:
     from octreview.gui.window import MainWindow
@@ -22,21 +29,11 @@ TABS = ("Review", "Analysis", "Training")
 LEVEL_STEP = 0.05
 CURSOR_STEP = 8  # screen pixels
 ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
-GRADING_KEYS = (
-    "1, 2, 3 …  grade the scan as that class and move on\n"
-    "O, U  grade it as other or ungradable and move on\n"
-    "Delete  clear its grade, or remove the selected mark\n"
-    "↑ ↓ or ← →  previous and next scan\n"
-    "Shift+arrows  pan, or move the marking cursor (finer with Ctrl)\n"
-    "Wheel  through a volume; otherwise, and with Ctrl, zoom\n"
-    "Drag, right drag, double click  pan, window and level, fit\n\n"
-    "The menus show the other keys."
-)
 
 
 class Menus:
     def __init__(self, window: "MainWindow") -> None:
-        self._window = window
+        self._window, self.models = window, window.in_use.models
         self._conditions: list[tuple[QAction, Callable[[], bool]]] = []
         for action in window.menuBar().actions():
             action.menu().deleteLater()
@@ -59,6 +56,7 @@ class Menus:
 
     def _add(self, text: str, keys: str, run: Callable[[], object], *conditions: Callable[[], bool]) -> QAction:
         action = self._menu.addAction(text)
+        action.setMenuRole(QAction.MenuRole.NoRole)  # macOS would move every "About…" to the application's menu
         action.setShortcuts([QKeySequence(key) for key in keys.split()])
         action.triggered.connect(lambda: run())
         self._conditions.append((action, lambda: all(holds() for holds in conditions)))
@@ -87,29 +85,40 @@ class Menus:
     def _file(self) -> None:
         window = self._window
         self._add("&Open folder…", "Ctrl+O", window.ask_folder)
+        self.recent = self._menu.addMenu("Open re&cent")
+        self.recent.aboutToShow.connect(self._offer_recent)
+        self._conditions.append((self.recent.menuAction(), lambda: bool(window.recent_folders())))
         self._add("Open &synthetic scans", "", window.open_demo)
+        self._for_folder("Read the folder a&gain", "F5", lambda _: window.reopen())
         self._for_folder("&About this folder…", "Ctrl+I", lambda _: window.folder_strip.show_details(), self._unblinded)
         self._menu.addSeparator()
         self._add("&Train a model…", "Ctrl+T", window.ask_training, self._unblinded)
-        for model, saved in enumerate(window.models):
+        for model, saved in enumerate(self.models):
             text = f"Adapt {saved.card.name.replace('&', '&&')} to my grades…"
             self._for_folder(text, "", partial(window.adapt, model), self._unblinded)
-        self._add("Use another &model…", "", window.ask_model, self._unblinded)
-        self._add("Use the starter models", "", window.use_starters, self._unblinded)
+        self._add("Use another &model…", "", window.in_use.ask, self._unblinded)
+        self._add("Use the starter models", "", window.in_use.use_starters, self._unblinded)
         self._menu.addSeparator()
-        for model, saved in enumerate(window.models):
+        for model, saved in enumerate(self.models):
             text = f"Export {saved.card.name.replace('&', '&&')} predictions…"
             self._for_folder(
                 text, "" if model else "Ctrl+E", partial(window.exports.predictions, model), self._unblinded
             )
-        self._for_folder("Export &grades…", "Ctrl+Shift+E", window.exports.grades)
+        self._for_folder("Export gra&des…", "Ctrl+Shift+E", window.exports.grades)
         self._for_folder("Export mar&ks as COCO JSON…", "", window.exports.marks, self._unblinded)
         self._menu.addSeparator()
         self._for_folder("Error &report…", "Ctrl+R", window.exports.report, self._unblinded)
-        self._for_folder("Summary of this &patient…", "Ctrl+P", window.exports.patient_summary, self._unblinded)
+        self._for_folder("&Print a summary of this patient…", "Ctrl+P", window.print_summary, self._unblinded)
         self._for_folder("Export the key to the pseudonyms…", "", window.exports.key, self._unblinded)
         self._menu.addSeparator()
-        self._add("&Quit", "Ctrl+Q", window.close)
+        self._add("&Quit", "Ctrl+Q", window.close).setMenuRole(QAction.MenuRole.QuitRole)
+
+    def _offer_recent(self) -> None:
+        self.recent.clear()
+        for folder in self._window.recent_folders():
+            self.recent.addAction(folder_text(folder, self.recent), partial(self._window.open_folder, folder))
+        self.recent.addSeparator()
+        self.recent.addAction("Clear the list", self._window.forget_folders)
 
     def _review(self) -> None:
         self._for_folder("&Next scan", "Right", lambda space: space.scans.step(1))
@@ -169,6 +178,7 @@ class Menus:
         self._for_scan("Invert", "I", lambda tab: tab.change_look(inverted=not tab.look.inverted))
         self._for_scan("Reset the display", "R", lambda tab: tab.change_look(**asdict(Look())))
         self._menu = self._menu.addMenu("Pan, or move the marking cursor")
+        self._menu.setToolTip("Shift+arrows")
         for side, (right, down) in ARROWS.items():
             self._for_scan(side, f"Shift+{side}", partial(_nudge, CURSOR_STEP * right, CURSOR_STEP * down))
             self._for_scan(f"{side}, finely", f"Ctrl+Shift+{side}", partial(_nudge, right, down))
@@ -185,14 +195,20 @@ class Menus:
         self._menu.addSeparator()
         self._for_folder("&Merge a grades file…", "", readers.merge, self._unblinded)
         self._for_folder("&Agreement…", "", readers.agreement, self._unblinded)
-        self._for_folder("&History of this scan…", "Ctrl+H", partial(readers.history, False))
+        self._for_folder("&History of this scan…", "Ctrl+Shift+H", partial(readers.history, False))  # Cmd+H hides
         self._for_folder("History of the &folder…", "", partial(readers.history, True))
 
     def _help(self) -> None:
         window = self._window
-        self._add("&Keys", "F1", partial(tell, window, "Keys", GRADING_KEYS, QMessageBox.Icon.NoIcon))
-        for saved in window.models:
-            self._add(f"About {saved.card.name.replace('&', '&&')}", "", partial(window.show_card, saved.card))
+        self._add("&Keys", "F1", lambda: present(key_sheet(window)))
+        for saved in self.models:
+            self._add(f"About {saved.card.name.replace('&', '&&')}", "", partial(_show_card, saved.card, window))
+        about = f"octreview {version('octreview')}\n{NOT_A_DEVICE}\n\nGrades, runs and settings are in {data_folder()}."
+        self._add("About octreview", "", partial(tell, window, "About octreview", about, QMessageBox.Icon.NoIcon))
+
+
+def _show_card(card: Card, window: "MainWindow") -> None:
+    present(CardDialog(card, window))
 
 
 def _take_tool(shape: Shape, tab: ReviewTab) -> None:

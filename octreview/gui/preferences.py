@@ -13,6 +13,7 @@ from octreview.review.record import now
 from octreview.review.session import Role
 from octreview.storage import data_folder
 
+MOST_RECENT = 8
 LOST_MODEL = "A model that you chose has been moved or damaged. File > Use another model finds it again."
 
 
@@ -55,7 +56,16 @@ class Preferences:
         return Path(folder) if folder and its_project == _named(project) else None
 
     def set_folder(self, folder: Path, project: Path | None) -> None:
-        self._set("folder", (str(folder), _named(project)))
+        self._set("folder", last := [str(folder), _named(project)])
+        self._set("recent", [last, *(each for each in self._get("recent", []) if each != last)][:MOST_RECENT])
+
+    def recent(self, project: Path | None) -> list[Path]:
+        """Of this project alone, since under another they would open without their grades."""
+        return [Path(folder) for folder, its_project in self._get("recent", []) if its_project == _named(project)]
+
+    def forget_folders(self) -> None:
+        for key in ("folder", "recent"):
+            self._settings.remove(key)
 
     def _get(self, key: str, default: Any) -> Any:
         try:

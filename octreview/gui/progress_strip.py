@@ -6,6 +6,7 @@ from octreview.gui.theme import label, link_button
 from octreview.models.pretrained import WeightsNeeded
 from octreview.reports.figures import counted
 from octreview.review.session import Session
+from octreview.scans.folder import FolderGone
 
 
 class ProgressStrip(QWidget):
@@ -63,6 +64,7 @@ class ProgressStrip(QWidget):
         if session.unreadable:
             parts.append(f"{len(session.unreadable):,} unreadable")
         parts += {job.predictor.notice for job in session.jobs} - {""}
+        parts += {str(job.failure) for job in session.jobs if isinstance(job.failure, FolderGone)}
         self.text.setText("  ·  ".join(parts))
         able = [
             answered

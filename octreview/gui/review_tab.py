@@ -145,7 +145,8 @@ class ReviewTab(QWidget):
         if reading and reading.native is not None:
             self.viewer.show_reading(reading)
         elif reading:
-            self.viewer.show_message(f"This file cannot be read: {reading.problem}.\nPress ↓ for the next scan.")
+            unreadable = f"This file cannot be read: {reading.problem}.\nPress ↓ for the next scan."
+            self.viewer.show_message(self._current.failure or unreadable)
         self.refresh()
 
     def refresh(self) -> None:

@@ -3,7 +3,6 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from octreview.gui.background import message_of
 from octreview.gui.download import Downloader, DownloadOffer
 from octreview.gui.grade_panel import GradePanel
 from octreview.gui.model_panel import ModelPanel
@@ -66,5 +65,5 @@ def _rule() -> QFrame:
 
 def _why_no_answer(job: PredictionJob) -> str:
     if job.failure:
-        return message_of(job.failure)
+        return str(job.failure)
     return "Cancelled. Choose Resume to classify." if job.paused else "Classifying…"

@@ -1,5 +1,6 @@
 """Starting Qt, or saying what it lacks. Qt is imported only inside `start`, because the import itself can fail."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -35,6 +36,7 @@ def start(options: Options) -> None:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise UserError(f"There is no display: neither DISPLAY nor WAYLAND_DISPLAY is set. {WITHOUT_WINDOW}")
     if sys.platform == "win32":
+        ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID("octreview")  # or the taskbar shows Python's icon
         import_module("torch")  # loaded after Qt, its c10.dll can fail to start (PyTorch issue 166628)
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler

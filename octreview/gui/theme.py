@@ -13,6 +13,8 @@ from octreview.storage import shipped_folder
 
 BASE, PANEL, RAISED, LINE = "#14171c", "#1e2229", "#2b313b", "#414a58"
 TEXT, MUTED, ACCENT, SELECTED, WARNING = "#e6e9ee", "#a0a9b6", "#9db8ff", "#33456b", "#ffb86b"
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 STYLE = f"""
 QLabel[role=muted] {{ color: {MUTED}; }}

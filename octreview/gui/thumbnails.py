@@ -9,10 +9,9 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from octreview.gui.background import Background
-from octreview.gui.bars import LEFT, RIGHT
 from octreview.gui.scan_list import ScanList
 from octreview.gui.scan_table import flag_sign, short_answer
-from octreview.gui.theme import ACCENT, MUTED, SELECTED, TEXT, WARNING, class_colour, grey_image
+from octreview.gui.theme import ACCENT, LEFT, MUTED, RIGHT, SELECTED, TEXT, WARNING, class_colour, grey_image
 from octreview.reports.figures import joined
 from octreview.review.session import Session
 from octreview.scans.folder import Reading
@@ -118,15 +117,14 @@ class Thumbnails(QAbstractScrollArea):
         index = next((rows[row] for row in self._in_view() if rows[row] not in self.images), None)
         if index is not None and not self._loading:
             self._loading, scan = True, self._session.entries[index].scan
-            read = partial(self._session.folder.read, scan, Framing("whole", 2 * NARROWEST, 2 * NARROWEST))
-            self._background.run(
-                read, partial(self._keep, index), lambda text: self._keep(index, Reading(scan, problem=text)), self
-            )
+            read = partial(self._session.folder.read_all, [scan], Framing("whole", 2 * NARROWEST, 2 * NARROWEST))
+            self._background.run(read, lambda got: self._keep(index, *got), lambda _: self._keep(index, None), self)
 
-    def _keep(self, index: int, reading: Reading) -> None:
+    def _keep(self, index: int, reading: Reading | None) -> None:
         self._loading = False
-        self._session.note_reading(index, reading)
-        self.images[index] = None if reading.pixels is None else grey_image(reading.pixels)
+        if reading:
+            self._session.note_reading(index, reading)
+        self.images[index] = None if reading is None or reading.pixels is None else grey_image(reading.pixels)
         if len(self.images) > max(KEPT, 2 * len(self._in_view())):
             self.images.popitem(last=False)
         if (row := self._scans.table.row_of(index)) is not None:

@@ -13,12 +13,13 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QVBoxLayout,
 from octreview.cache import Cache
 from octreview.gui import dialogs
 from octreview.gui.adapting import Adapting
-from octreview.gui.card_dialog import CardDialog
 from octreview.gui.crop_dialog import CropDialog
 from octreview.gui.exports import Exports
 from octreview.gui.folder_strip import FolderStrip
 from octreview.gui.held_keys import HeldKeys
 from octreview.gui.menus import TABS, Menus
+from octreview.gui.models_in_use import ModelsInUse
+from octreview.gui.notice import Notice
 from octreview.gui.preferences import Preferences
 from octreview.gui.readers_menu import ReadersMenu
 from octreview.gui.startup import Options
@@ -28,9 +29,6 @@ from octreview.gui.training.tab import TrainingTab
 from octreview.gui.welcome import Welcome
 from octreview.gui.workers import Workers
 from octreview.gui.workspace import Workspace
-from octreview.inference.predictor import Predictor
-from octreview.models.card import Card
-from octreview.models.saved import STARTERS, SavedModel
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.layouts import open_folder, save_layout
 from octreview.review.place import Place, load_place
@@ -41,7 +39,7 @@ from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import Layout
 from octreview.storage import cache_folder, data_folder
 
-NOTICE_MS, WAIT_FOR_SAVE_MS = 10_000, 20
+WAIT_FOR_SAVE_MS = 20
 UNBLINDING = (
     "Labels, predictions and other readers' grades will show. A grade that you change afterwards is not recorded as "
     "blind."
@@ -57,22 +55,23 @@ class MainWindow(QMainWindow):
         self.role = self._preferences.role(reader, options.blind or self._preferences.blind(reader))
         self.workspace: Workspace | None = None
         self._cache = Cache()
-        models, lost = (options.models, "") if options.models else self._preferences.models()
-        self._predictors = [Predictor(model, self._cache, options.device) for model in models]
         self._sessions: list[Session] = []  # closed ones stay until their threads have ended
-        self._reopen: Callable[[], None] = lambda: None
+        self._shown: tuple[Path, Path, bool] | None = None  # the folder, its project, and whether it is the demo
         self._closed, self._project_path, self._failures = False, options.project, 0
         self._workers = Workers(self)
-        self.exports = Exports(self, self._workers, self._say)
+        self.in_use = ModelsInUse(self, options, self._preferences, self._cache, self._workers.other)
+        self.in_use.changed.connect(self._on_models)
+        self.notice = Notice(self.statusBar())
+        self.exports = Exports(self, self._workers, self.notice.say)
         self.readers = ReadersMenu(self, self._workers, partial(self.change_role, adjudicating=True))
-        self._adapting = Adapting(self, self._workers, self.use_model)
+        self._adapting = Adapting(self, self._workers, self.in_use.use)
         self._lay_out()
         self.menus = Menus(self)
         self._on_tab()
         self.winId()  # makes the native window now, for the filter to watch
         self.windowHandle().installEventFilter(HeldKeys(self))
-        if lost:
-            dialogs.tell(self, "The starter models are in use", lost)
+        if self.in_use.lost:
+            dialogs.tell(self, "The starter models are in use", self.in_use.lost)
         if options.demo:
             self.open_demo()
         elif path := options.path or self._preferences.folder(options.project):
@@ -81,18 +80,15 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         self.setWindowTitle("octreview")
         self.setAcceptDrops(True)
-        self.notice = label(wrap=False)
-        self._notice_timer = QTimer(self, singleShot=True, interval=NOTICE_MS)
-        self._notice_timer.timeout.connect(self.notice.clear)
         self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().addPermanentWidget(self.notice)
         self.statusBar().addPermanentWidget(label(f"{NOT_A_DEVICE} ", "muted", wrap=False))
-        welcome = Welcome()
+        self.welcome = welcome = Welcome()
+        welcome.recent_chosen.connect(self.open_folder)
         welcome.open_folder.clicked.connect(self.ask_folder)
         welcome.open_demo.clicked.connect(self.open_demo)
         self.training = TrainingTab(Monitor(self))
         self.training.new_asked.connect(self.ask_training)
-        self.training.model_chosen.connect(self.use_model)
+        self.training.model_chosen.connect(self.in_use.use)
         self.folder_strip = FolderStrip(self._workers.other)
         self.folder_strip.corrected.connect(self._correct)
         self.tabs = QTabBar(expanding=False, drawBase=False, usesScrollButtons=False)
@@ -100,7 +96,6 @@ class MainWindow(QMainWindow):
         for name in TABS:
             self.tabs.addTab(name)
         self.tabs.currentChanged.connect(self._on_tab)
-        self._scans_page: QWidget = welcome
         self._pages = QStackedWidget()
         self._pages.addWidget(welcome)
         self._pages.addWidget(self.training)
@@ -111,16 +106,25 @@ class MainWindow(QMainWindow):
         layout.addLayout(row(self.tabs, self.folder_strip, stretched=self.folder_strip))
         layout.addWidget(self._pages)
 
-    @property
-    def models(self) -> list[SavedModel]:
-        return [predictor.model for predictor in self._predictors]
-
     def ask_folder(self) -> None:
         start = self.workspace.session.folder.root.parent if self.workspace else Path.home()
         dialogs.ask_folder(self, "Open a folder of B-scans", start, self.open_folder)
 
     def open_folder(self, path: Path, asked_for: bool = True) -> None:
         self._open(lambda: (path, self._options.project) if asked_for or path.exists() else None, synthetic=False)
+
+    def recent_folders(self) -> list[Path]:
+        """None for a blinded reader, since a folder may be named for its disease."""
+        return [] if self.role.blind else self._preferences.recent(self._options.project)
+
+    def forget_folders(self) -> None:
+        self._preferences.forget_folders()
+        self._on_tab()
+
+    def reopen(self) -> None:
+        """If that fails the folder is closed, since what is on screen may be of another reader or model."""
+        if shown := self._shown:
+            self._open(lambda: shown[:2], shown[2], on_failure=self._close_folder)
 
     def open_demo(self) -> None:
         def prepare() -> tuple[Path, Path]:
@@ -158,14 +162,14 @@ class MainWindow(QMainWindow):
                 self.workspace.hide()  # now, not once the folder has opened again
             self.tabs.setCurrentIndex(0)
             self._on_tab()
-            self._reopen()
+            self.reopen()
 
         self._once_saved(change)
 
     def ask_training(self) -> None:
         folder = self.workspace.session.folder.path if self.workspace else None
         self.tabs.setCurrentIndex(TRAINING)
-        self._once_saved(partial(self.training.ask_new, folder, self._project_path, self.models))
+        self._once_saved(partial(self.training.ask_new, folder, self._project_path, self.in_use.models))
 
     def adapt(self, model: int, space: Workspace) -> None:
         self._once_saved(partial(self._adapting.start, model, space))
@@ -178,39 +182,19 @@ class MainWindow(QMainWindow):
             dialog.corrected.connect(partial(self._correct, session))
             dialogs.present(dialog)
 
-    def ask_model(self) -> None:
-        dialogs.ask_folder(self, "Choose a run or model folder", Path.home(), self.use_model)
+    def print_summary(self, space: Workspace) -> None:
+        self._once_saved(partial(self.exports.patient_summary, space))
 
-    def use_model(self, path: Path) -> None:
-        """It takes the place of the model of its own kind, or else joins the others."""
+    def quit(self) -> None:
+        self._workers.long.cancel()
+        self.close()
 
-        def use(model: SavedModel) -> None:
-            models, kinds = self.models, [each.card.network.kind for each in self.models]
-            place = kinds.index(model.card.network.kind) if model.card.network.kind in kinds else len(kinds)
-            models[place : place + 1] = [model]
-            self._use(models)
-
-        self._workers.other.run(
-            partial(SavedModel.open, path), use, partial(dialogs.tell, self, "Cannot use this model")
-        )
-
-    def use_starters(self) -> None:
-        self._workers.other.run(lambda: [SavedModel.open(name) for name in STARTERS], self._use, self._say)
-
-    def _use(self, models: list[SavedModel]) -> None:
-        loaded = {id(predictor.model): predictor for predictor in self._predictors}
-        self._predictors = [
-            loaded.get(id(each)) or Predictor(each, self._cache, self._options.device) for each in models
-        ]
-        self._preferences.set_models(models)
-        self.menus = Menus(self)
-        self._reopen()
+    def _on_models(self) -> None:
+        self.reopen()
         self.tabs.setCurrentIndex(0)
-        self._on_tab()
-        self._say(f"Models in use: {', '.join(model.card.name for model in models)}.")
-
-    def show_card(self, card: Card) -> None:
-        dialogs.present(CardDialog(card, self))
+        if not self.workspace:
+            self._close_folder()
+        self.notice.say(f"Models in use: {', '.join(model.card.name for model in self.in_use.models)}.")
 
     def join(self) -> None:
         """After the window has closed: let grades and exports finish, and wait for the workers to stop."""
@@ -238,17 +222,25 @@ class MainWindow(QMainWindow):
         self._failures += 1
         dialogs.tell(self, title, message)
 
-    def _open(self, prepare: Callable[[], tuple[Path, Path | None] | None], synthetic: bool) -> None:
+    def _open(
+        self,
+        prepare: Callable[[], tuple[Path, Path | None] | None],
+        synthetic: bool,
+        on_failure: Callable[[], object] = str,
+    ) -> None:
         def load(role: Role) -> Callable[[], None]:
             if (paths := prepare()) is None:
                 return lambda: None
             folder = open_folder(paths[0], project := Project(paths[1]))
             return partial(self._show, folder, project, role, load_place(folder.path, role), synthetic)
 
+        def complain(message: str) -> None:
+            on_failure()
+            dialogs.tell(self, "Cannot open the folder", message)
+
         def start() -> None:
             if self.workspace:
                 self.workspace.save_place()
-            complain = partial(dialogs.tell, self, "Cannot open the folder")
             self._workers.saving.run(partial(load, self.role), self._once_saved, complain)
 
         self._once_saved(start)
@@ -256,41 +248,49 @@ class MainWindow(QMainWindow):
     def _show(self, folder: ScanFolder, project: Project, role: Role, place: Place, synthetic: bool) -> None:
         if self._closed:
             return
-        self._reopen = partial(self._open, lambda: (folder.path, project.path), synthetic)
         if role != self.role:  # it changed while the folder was opening
-            self._reopen()
+            self._open(lambda: (folder.path, project.path), synthetic, self._close_folder)
             return
-        if self.workspace:
-            self.workspace.stop()
-            self.statusBar().removeWidget(self.workspace.progress)
-            self.workspace.progress.deleteLater()
+        self._close_folder()
+        self._shown = (folder.path, project.path, synthetic)
         if role.adjudicating:
             place = Place(worklist=DISPUTED.name)
-        session = Session(folder, project, role, self._predictors, self._cache)
+        session = Session(folder, project, role, self.in_use.predictors, self._cache)
         self._sessions = [*(each for each in self._sessions if each.running), session]
         self.workspace = space = Workspace(session, place, synthetic, self._workers)
         space.failed.connect(self._on_failure)
         space.analysis.report_asked.connect(partial(self.exports.report, space))
         space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
         space.review.viewer.editor.changed.connect(self._refresh_menus)
-        self.folder_strip.clear()
         if not role.blind:
             space.listed.connect(partial(self.folder_strip.show_session, session))
-        self._pages.removeWidget(self._scans_page)
-        self._scans_page.deleteLater()
-        self._scans_page, self._project_path = space, project.path if synthetic else self._options.project
+        self._project_path = project.path if synthetic else self._options.project
         self._pages.addWidget(space)
         self.statusBar().addWidget(space.progress, 1)
         self.tabs.setCurrentIndex(0)
-        self._on_tab()
         self.setWindowTitle(f"{'Blinded reading' if role.blind else folder.path.name} – octreview")
         if not synthetic:
             self._preferences.set_folder(folder.path, self._options.project)
+        self._on_tab()
+
+    def _close_folder(self) -> None:
+        space, self.workspace, self._shown = self.workspace, None, None
+        if space:
+            space.stop()
+            self.statusBar().removeWidget(space.progress)
+            self._pages.removeWidget(space)
+            for part in (space.progress, space):
+                part.deleteLater()
+        self.folder_strip.clear()
+        self.setWindowTitle("octreview")
+        if self.menus.models != self.in_use.models:  # only now, so that a menu never names one model and runs another
+            self.menus = Menus(self)
+        self._on_tab()
 
     def _correct(self, session: Session, layout: Layout) -> None:
         save = partial(save_layout, session.folder, session.project, layout)
         self._workers.saving.run(
-            save, lambda _: self._reopen(), partial(dialogs.tell, self, "The correction was not saved")
+            save, lambda _: self.reopen(), partial(dialogs.tell, self, "The correction was not saved")
         )
 
     def _on_tab(self) -> None:
@@ -299,7 +299,8 @@ class MainWindow(QMainWindow):
             if self.tabs.isTabVisible(place) == self.role.blind:  # a needless call cancels Qt's pending layout
                 self.tabs.setTabVisible(place, not self.role.blind)
         self.folder_strip.setVisible(not training and not self.role.blind)
-        self._pages.setCurrentWidget(self.training if training else self._scans_page)
+        self.welcome.show_recent(self.recent_folders())
+        self._pages.setCurrentWidget(self.training if training else self.workspace or self.welcome)
         if training:
             self.training.take_focus()
         elif self.workspace:
@@ -309,10 +310,6 @@ class MainWindow(QMainWindow):
 
     def _refresh_menus(self) -> None:
         self.menus.refresh()
-
-    def _say(self, text: str) -> None:
-        self.notice.setText(f"{text}   ")
-        self._notice_timer.start()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped(event.mimeData()):
@@ -330,9 +327,14 @@ class MainWindow(QMainWindow):
             event.ignore()
             self._once_saved(self.close)
             return
+        if running := self._workers.long.titles:
+            event.ignore()
+            dialogs.confirm(
+                self, "Quit now?", f"Not finished: {', '.join(running)}. Quitting cancels it.", "&Quit", self.quit
+            )
+            return
         self._closed = True
         self.training.monitor.stop()
-        self._workers.long.cancel()
         if self.workspace:
             self.workspace.stop()
 

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 from octreview.analysis.cohort import Subset
 from octreview.analysis.embeddings import most_similar
 from octreview.gui.analysis.tab import AnalysisTab
-from octreview.gui.background import message_of
 from octreview.gui.current_scan import CurrentScan
 from octreview.gui.dialogs import tell
 from octreview.gui.grade_panel import HINT
@@ -173,7 +172,7 @@ class Workspace(QWidget):
         self.analysis.refresh(bool(changed))
         if failure := session.failure:
             session.failure = None
-            self.failed.emit("The folder could not be read in full", message_of(failure))
+            self.failed.emit("The folder could not be read in full", str(failure))
 
     def _catch_up(self) -> None:
         """With other windows and imports. A project that cannot be read now is reported by the next save."""

@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
+from octreview.crash_log import as_user_error
+from octreview.errors import UserError
 from octreview.inference.prediction import BATCH, Outcome
 from octreview.inference.predictor import Predictor
 from octreview.parallel import WORKERS
@@ -30,7 +32,7 @@ class PredictionJob:
     ) -> None:
         self.predictor = predictor
         self.paused = False
-        self.failure: Exception | None = None
+        self.failure: UserError | None = None
         self._folder, self._deliver, self._gives_way = folder, deliver, gives_way
         self._waiting: dict[int, Scan] = {}
         self._first: deque[int] = deque()
@@ -78,7 +80,7 @@ class PredictionJob:
             try:
                 outcomes = self.predictor.predict(self._folder, list(batch.values()))
             except Exception as error:
-                self.paused, self.failure = True, error
+                self.paused, self.failure = True, as_user_error(error)
                 self.add(batch)
             else:
                 self._deliver(dict(zip(batch, outcomes, strict=True)))

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from octreview.inference.calibration import calls_of
 from octreview.models.card import Card
-from octreview.models.experts import EXPERTS, STAGE_CHANNELS
+from octreview.models.experts import EXPERTS, STAGES
 from octreview.scans.scan import NORMAL, SCAN_COLUMNS, Scan, status_of
 from octreview.tables import write_table
 
 NOT_CLASSIFIED, UNSURE, UNFAMILIAR = "not classified", "unsure", "unfamiliar"
 EMBEDDING = 128
+# A scan's row: class probabilities, any routing ones, an embedding, and the gate's score.
+LAST_ROUTES_IN_ROW, EMBEDDING_IN_ROW = slice(-1 - EMBEDDING - EXPERTS, -1 - EMBEDDING), slice(-1 - EMBEDDING, -1)
 BATCH, GPU_BATCH = 8, 128
 
 
@@ -30,13 +32,13 @@ class Prediction:
     call: str  # empty if the scan is unfamiliar
     confidence: float  # the probability of the call
     status: str  # ok, unsure or unfamiliar
-    values: NDArray[np.float32]  # class probabilities, any routing ones, an embedding, and the gate's score
+    values: NDArray[np.float32]  # its row
     class_count: int
     stages: int  # of experts
 
     @classmethod
     def of(cls, values: NDArray[np.float32], card: Card) -> "Prediction":
-        shape = len(card.classes), len(STAGE_CHANNELS) * (card.network.kind == "moe")
+        shape = len(card.classes), STAGES * (card.network.kind == "moe")
         if values[-1] <= card.calibration.familiar_above:
             return cls("", 0, UNFAMILIAR, values, *shape)
         confidence = float(values[call := calls_of(values[: len(card.classes)], card)])
@@ -60,7 +62,7 @@ class Prediction:
     @property
     def embedding(self) -> NDArray[np.float32]:
         """Of unit length."""
-        return self.values[-1 - EMBEDDING : -1]
+        return self.values[EMBEDDING_IN_ROW]
 
     @property
     def familiarity(self) -> float:

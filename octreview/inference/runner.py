@@ -13,8 +13,7 @@ from octreview.inference.calibration import corrected, narrowest_lead
 from octreview.inference.devices import claim
 from octreview.inference.fast import folded, lowered
 from octreview.inference.graphs import Replayed
-from octreview.inference.prediction import EMBEDDING
-from octreview.models.experts import EXPERTS
+from octreview.inference.prediction import EMBEDDING, EMBEDDING_IN_ROW, LAST_ROUTES_IN_ROW
 from octreview.models.network import Network, as_input
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_gate, load_network
@@ -53,7 +52,7 @@ class Runner:
     def _corrected(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         classes = len(self._card.classes)
         for correction in self._corrections:
-            rows[:, :classes] = corrected(rows[:, :classes], rows[:, -1 - EMBEDDING : -1], correction)
+            rows[:, :classes] = corrected(rows[:, :classes], rows[:, EMBEDDING_IN_ROW], correction)
         return rows
 
     def _lead(self, rows: NDArray[np.float32]) -> NDArray:
@@ -61,7 +60,7 @@ class Runner:
         lead = narrowest_lead(rows[:, : len(self._card.classes)], self._card)
         if self._card.network.kind != "moe":
             return lead
-        return np.minimum(lead, narrowest_lead(rows[:, -1 - EMBEDDING - EXPERTS : -1 - EMBEDDING], self._card))
+        return np.minimum(lead, narrowest_lead(rows[:, LAST_ROUTES_IN_ROW], self._card))
 
     def forget_recordings(self) -> None:
         """They hold memory of their own."""

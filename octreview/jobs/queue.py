@@ -16,6 +16,8 @@ from octreview.storage import data_folder, write_text
 from octreview.training.run_folder import WAIT_FOR_LOCK_S, RunFolder, is_held, read_record, write_record
 from octreview.training.study import StudyFolder, runs_in
 
+WINDOWS_FLAGS = ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP", "BELOW_NORMAL_PRIORITY_CLASS")
+
 
 class Listing(Strict):
     folders: dict[str, bool]  # in the order of the queue: whether it is ours to run, or only watched
@@ -70,7 +72,7 @@ class Queue:
             raise UserError(f"The queue has stopped ({cause.rstrip('.')}). Resume a run to restart it.")
         if (any(map(is_pending, self._runs())) or self._untabled()) and not is_held(self._lock):
             # A session or process group of its own, so that closing the window's terminal does not end it.
-            flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+            flags = sum(getattr(subprocess, name, 0) for name in WINDOWS_FLAGS)
             with (self.folder / "worker.log").open("wb") as log:
                 self._worker = subprocess.Popen(
                     [sys.executable, "-P", "-m", __spec__.name],

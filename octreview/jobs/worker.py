@@ -6,12 +6,12 @@ import os
 import signal
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from octreview.crash_log import log_unexpected
 from octreview.errors import UserError, cause_of, is_out_of_memory
 from octreview.parallel import Progress, no_progress
 from octreview.reports.figures import Rows
@@ -67,9 +67,7 @@ def _cause(error: Exception, run: RunFolder) -> str:
     # Torch reports the CPU's memory running out as a plain RuntimeError.
     if isinstance(error, MemoryError) or is_out_of_memory(error) or "allocate memory" in str(error):
         return f"The {'GPU' if is_out_of_memory(error) else 'computer'} ran out of memory. {LESS_MEMORY}"
-    with suppress(OSError), run.errors.open("a", encoding="utf-8", errors="backslashreplace") as file:
-        traceback.print_exception(error, file=file)
-    return f"Unexpected {type(error).__name__}: {cause_of(error).rstrip('.')}. {run.errors} has the details."
+    return log_unexpected(error)
 
 
 def in_child_process(path: Path, device: str) -> None:

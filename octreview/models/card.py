@@ -121,6 +121,7 @@ class Card(Strict):
     name: str
     network: Spec
     classes: list[str] = Field(min_length=2)
+    files_digest: str = ""  # of the weights and the gate, which would load and answer even if damaged
     borrowed_digest: str = ""  # of the ImageNet weights that the model uses unchanged and does not store
     recipe: str = ""
     started_from: str = ""  # the name of the model that it was fine-tuned from

@@ -57,15 +57,23 @@ class SavedModel:
         """Differs between any two models whose engines could answer differently."""
         fields: dict = dict.fromkeys(("network", "classes", "borrowed_digest"), True)
         fields["calibration"] = {"temperature", "corrections"}
-        digest = hashlib.sha256(self.card.model_dump_json(include=fields).encode())
+        return hashlib.sha256(f"{self.card.model_dump_json(include=fields)} {self.check_files()}".encode()).hexdigest()
+
+    def check_files(self) -> str:
+        """Gives their digest."""
+        if self.card.files_digest not in ("", digest := self._files_digest()):
+            raise UserError(f"The weights in {self.folder} are damaged, or have been replaced since its card was read.")
+        return digest
+
+    def _files_digest(self) -> str:
         try:
-            digest.update((self.folder / WEIGHTS_FILE).read_bytes())
-            digest.update(self.gate_file.read_bytes())
+            return hashlib.sha256((self.folder / WEIGHTS_FILE).read_bytes() + self.gate_file.read_bytes()).hexdigest()
         except OSError as error:
             raise UserError(f"Cannot read {error.filename}: {cause_of(error)}.") from error
-        return digest.hexdigest()
 
 
 def save_card(folder: Path, card: Card) -> SavedModel:
+    """After the weights and the gate."""
+    card.files_digest = SavedModel(folder, card)._files_digest()
     write_text(folder / CARD_FILE, card.model_dump_json(indent=1) + "\n")
     return SavedModel(folder, card)

@@ -73,6 +73,7 @@ def borrowed_digest(network: Network) -> str:
 def load_network(model: SavedModel) -> Network:
     """The model's network in FP32 on the CPU, ready to predict."""
     card, own = model.card, read_tensors(model.folder / WEIGHTS_FILE)
+    model.check_files()
     network = build_network(card.network, card.classes)
     if card.borrowed_digest:
         load_backbone(network.backbone, source := find_weights(card.network.backbone))

@@ -15,7 +15,7 @@ from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import Findings
 from octreview.scans.scan import Scan
-from octreview.training.adaptation import NO_CLASS, Adaptation, adapt
+from octreview.training.adaptation import NO_CALL, Adaptation, adapt
 
 
 def adapt_to(
@@ -45,7 +45,7 @@ def before_and_after(adaptation: Adaptation) -> tuple[str, Rows]:
             for at, name in enumerate(classes)
             if graded[at]
         ),
-        ["Unfamiliar, so no class", "", *(f"{(calls == NO_CLASS).sum():,}" for calls in both)],
+        ["Unfamiliar, so no class", "", *(f"{(calls == NO_CALL).sum():,}" for calls in both)],
     ]
     verdict = "better" if low > 0 else "worse" if high < 0 else "not clearly better or worse"
     unchecked = " or ".join(name for name, own in zip(classes, graded, strict=True) if not own)

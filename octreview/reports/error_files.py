@@ -9,23 +9,16 @@ from octreview.parallel import Progress
 from octreview.reports.error_report import ErrorReport
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.reports.pages import PAGE_SUFFIXES, write_error_pages
-from octreview.review.grades import storable
 from octreview.scans.folder import ScanFolder
-from octreview.storage import replacing
+from octreview.storage import check_destination, replacing, storable
 from octreview.tables import write_table
 
 SUFFIXES = (*PAGE_SUFFIXES, ".xlsx", ".csv")
 Tables = list[Sequence[Sequence[object]]]
 
 
-def check_report_name(path: Path, suffixes: Sequence[str] = SUFFIXES) -> Path:
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise UserError(f"{path} is not the name of a {' or '.join(suffixes)} file.")
-    return path
-
-
 def write_report(path: Path, report: ErrorReport, folder: ScanFolder, predictor: Predictor, progress: Progress) -> None:
-    if check_report_name(path).suffix.lower() in PAGE_SUFFIXES:
+    if check_destination(path, SUFFIXES).suffix.lower() in PAGE_SUFFIXES:
         write_error_pages(path, report, folder, predictor, progress)
         return
     header, *rows = _case_rows(report)

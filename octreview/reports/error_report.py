@@ -15,8 +15,9 @@ from octreview.inference.prediction import Prediction
 from octreview.inference.predictor import Predictor
 from octreview.models.pretrained import WeightsNeeded
 from octreview.parallel import Progress, watched
-from octreview.reports.figures import Rows, confusion_table, counted, joined, meaning_of_normal, percent, span
+from octreview.reports.figures import Rows, confusion_table, counted, meaning_of_normal, percent, span
 from octreview.reports.links import grading_note, reference_name
+from octreview.reports.twins import Twins
 from octreview.review.entry import Entry
 from octreview.review.marks import FINDINGS, Mark, read_mark
 from octreview.review.project import Project
@@ -120,7 +121,7 @@ def build_report(
     entries = [cohort.entries[place] for place in places]
     names = {} if choices.identify else pseudonyms(project, folder.root, entries)
     answers, lacking = answers_for(entries, folder, predictors, progress)
-    twins = _Twins(cohort, folder)
+    twins = Twins(question, folder)
     cases = [
         Case(
             entry,
@@ -224,35 +225,3 @@ def _patients(cohort: Cohort, cases: Sequence[Case]) -> Rows:
     return [["Patient", "Errors", "Scans scored"]] + [
         [name, f"{count:,}", f"{scans[real]:,}"] for (name, real), count in errors.most_common(MOST_PATIENTS)
     ]
-
-
-class _Twins:
-    """Scans with the very same pixels have all but the same embedding, so only those few need reading."""
-
-    SAME = 0.9999
-
-    def __init__(self, cohort: Cohort, folder: ScanFolder) -> None:
-        self._question, self._folder = cohort.question, folder
-        model = self._question.model
-        self._entries = [
-            entry
-            for entry in self._question.everything
-            if model in entry.predictions and self._question.truth_of(entry)
-        ]
-        self._vectors = np.array([entry.predictions[model].embedding for entry in self._entries])
-
-    def of(self, entry: Entry) -> str:
-        question = self._question
-        near = np.flatnonzero(self._vectors @ entry.predictions[question.model].embedding > self.SAME)
-        others = {
-            question.truth_of(other)
-            for other in map(self._entries.__getitem__, near)
-            if question.truth_of(other) != question.truth_of(entry) and self._same_pixels(entry, other)
-        }
-        return f"The same pixels have the {question.noun} {joined(*sorted(others), by=' and ')} elsewhere." * bool(
-            others
-        )
-
-    def _same_pixels(self, one: Entry, other: Entry) -> bool:
-        first, second = (self._folder.read(each.scan).pixels for each in (one, other))
-        return first is not None and second is not None and np.array_equal(first, second)

@@ -15,7 +15,7 @@ from octreview.reports.error_report import Case, ErrorReport
 from octreview.reports.figures import NOT_A_DEVICE, Rows, probability
 from octreview.reports.pictures import Picture, picture
 from octreview.scans.folder import ScanFolder
-from octreview.storage import read_text, replacing, shipped_folder
+from octreview.storage import check_destination, read_text, replacing, shipped_folder
 
 PAGE_SUFFIXES = (".pdf", ".html")
 
@@ -28,13 +28,13 @@ def blocks() -> Any:
 
 def write_pages(path: Path, title: str, first: str, rest: Iterable[str]) -> None:
     """`first` has a page to itself."""
-    with replacing(path) as draft:
+    with replacing(check_destination(path, PAGE_SUFFIXES)) as draft:
         if path.suffix.lower() == ".pdf":
             try:
                 from octreview.reports.pdf import write_pdf
             except ImportError as error:
                 raise UserError(f"A PDF needs Qt, which cannot be loaded ({error}). Write .html instead.") from error
-            write_pdf(draft, title, str(blocks().style()), first, rest, NOT_A_DEVICE)
+            write_pdf(draft, title, str(blocks().style()), first, rest)
             return
         with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
             file.write(blocks().opening(title) + first)

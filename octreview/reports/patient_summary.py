@@ -10,10 +10,9 @@ from octreview.errors import UserError
 from octreview.inference.prediction import UNFAMILIAR
 from octreview.inference.predictor import Predictor
 from octreview.parallel import Progress
-from octreview.reports.error_files import check_report_name
 from octreview.reports.error_report import answers_for, described_marks, free_text_of
 from octreview.reports.figures import counted, joined, meaning_of_normal, shortened
-from octreview.reports.pages import PAGE_SUFFIXES, blocks, write_pages
+from octreview.reports.pages import blocks, write_pages
 from octreview.reports.pictures import Picture, picture
 from octreview.review.entry import Entry
 from octreview.review.groups import URGENCY, group_key, summarise_group
@@ -32,17 +31,32 @@ class Visit:
     caption: str
 
 
-def write_patient_summary(
-    path: Path,
-    patient: str,
-    everything: Sequence[Entry],
-    folder: ScanFolder,
-    predictors: Sequence[Predictor],
-    progress: Progress,
-) -> None:
-    check_report_name(path, PAGE_SUFFIXES)
-    if not (own := [entry for entry in everything if patient and entry.scan.patient == patient]):
-        raise UserError(f"No scan here is of the patient {patient!r}.")
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    html: str
+
+    def write(self, path: Path) -> None:
+        write_pages(path, self.title, self.html, ())
+
+
+def scans_of_patient(patient: str, everything: Sequence[Entry]) -> list[Entry]:
+    if own := [entry for entry in everything if entry.scan.patient == patient]:
+        return own
+    raise UserError(f"No scan here is of the patient {patient!r}.")
+
+
+def scans_with(entry: Entry, everything: Sequence[Entry]) -> list[Entry]:
+    """All that are known to be the same person's. Without a patient, that is no more than the scan's volume."""
+    if entry.scan.patient:
+        return scans_of_patient(entry.scan.patient, everything)
+    return [each for each in everything if entry.scan.volume and each.scan.volume == entry.scan.volume] or [entry]
+
+
+def summarise_patient(
+    own: Sequence[Entry], folder: ScanFolder, predictors: Sequence[Predictor], progress: Progress
+) -> Summary:
+    folder.check_present()
     answers, lacking = answers_for(own, folder, predictors, progress)
     groups = defaultdict(list)
     for entry in own:
@@ -63,7 +77,9 @@ def write_patient_summary(
         and "An unfamiliar scan is unlike those a model learned from, and gets no class.",
         lacking,
     )
-    write_pages(path, f"Patient {patient}", blocks().patient(patient, date.today().isoformat(), eyes, remark), ())
+    scan = own[0].scan
+    title = f"Patient {scan.patient}" if scan.patient else f"Patient not recorded: {scan.volume or own[0].title}"
+    return Summary(title, blocks().patient(title, date.today().isoformat(), eyes, remark))
 
 
 def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predictor]) -> Visit:

@@ -13,13 +13,14 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from octreview.errors import UserError, cause_of
-from octreview.review.grades import GradeBook, Standing, shared_ending, storable
+from octreview.review.grades import GradeBook, Standing, shared_ending
 from octreview.review.marks import Mark
 from octreview.review.record import ADJUDICATION, FLAG, GRADE, MARK, NOTE, OTHER, UNGRADABLE, Record, now, slot_of
 from octreview.scans.digests import digests_of
 from octreview.scans.label_table import split_path
 from octreview.scans.labels import SURE_CLASSES
 from octreview.scans.scan import Scan
+from octreview.storage import storable
 from octreview.tables import Row, read_table, write_table
 
 GRADE_COLUMNS = (

@@ -15,8 +15,9 @@ from octreview.review.record import ADJUDICATED, GRADE, NO_WORK, OTHER, UNGRADAB
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
+from octreview.storage import storable
 
-NO_CLASS = ("", UNGRADABLE, OTHER)
+NOT_A_CLASS = ("", UNGRADABLE, OTHER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +28,6 @@ class Standing:
     origin: str = ""
     work: Work = NO_WORK
     history: Sequence[Record] = ()
-
-
-def storable(path: str | Path) -> str:
-    """SQLite refuses the surrogates that stand for undecodable bytes in a file name."""
-    return str(path).encode(errors="backslashreplace").decode()
 
 
 def blank_record(root: Path, scan: Scan, digest: str, size: int, origin: str, reader: str) -> Record:
@@ -46,7 +42,7 @@ class GradeBook:
     """
 
     def __init__(self, project: Project, folder: ScanFolder, cache: Cache) -> None:
-        self.project, self.root, self.cache = project, folder.root, cache
+        self.project, self.root, self.cache, self._folder = project, folder.root, cache, folder
         self._histories: dict[tuple[str, int], dict[str, list[Record]]] = defaultdict(dict)
         records, self.cursor = project.since((0, 0))
         for record in records:
@@ -58,6 +54,8 @@ class GradeBook:
     def standing(self, scans: Sequence[Scan]) -> list[Standing]:
         candidates = [scan for scan in scans if self._sizes and self._size(scan) in self._sizes]
         digests = digests_of([self.root / scan.path for scan in candidates], self.cache)
+        if scans:
+            self._folder.check_present()
         found = {
             (scan.path, scan.frame): Standing(digest, history[0].origin, NO_WORK.after(history), history)
             for scan, digest in zip(candidates, digests, strict=True)
@@ -106,12 +104,12 @@ class GradeBook:
         return [
             replace(scan, label=grade)
             for scan, work in zip(scans, works, strict=True)
-            if (grade := work.reference(reference)) not in NO_CLASS
+            if (grade := work.reference(reference)) not in NOT_A_CLASS
         ]
 
 
 def check_reference(reference: str, works: Sequence[Work]) -> None:
-    if all(work.reference(reference) in NO_CLASS for work in works):
+    if all(work.reference(reference) in NOT_A_CLASS for work in works):
         choices = ", ".join(references_in(works)) or "none"
         raise UserError(f"These scans have no grades by {reference!r}. Readers with grades here: {choices}.")
 

@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from octreview.review.grades import storable
 from octreview.review.project import Project
 from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import NO_TABLE, Layout
+from octreview.storage import storable
 
 
 def open_folder(path: Path, project: Project, table: str = "") -> ScanFolder:

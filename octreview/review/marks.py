@@ -11,11 +11,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from octreview.errors import UserError
 from octreview.models.card import Strict
 from octreview.review.record import MARK, Work
 from octreview.scans.scan import Scan
-from octreview.storage import write_text
+from octreview.storage import check_destination, write_text
 
 Point = tuple[float, float]
 Shape = Literal["box", "polygon", "point", "caliper"]
@@ -70,8 +69,7 @@ def marks_of(work: Work, reader: str) -> tuple[dict[str, Mark], list[tuple[str, 
 
 def write_coco(path: Path, scans: Iterable[tuple[Scan, Work]]) -> int:
     """Every reader's marks. Gives their number."""
-    if path.suffix.lower() != ".json" or path.is_dir():
-        raise UserError(f"{path} is not the name of a .json file.")
+    check_destination(path, [".json"])
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     categories = {name: number for number, name in enumerate(FINDINGS, 1)}

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from octreview.review.entry import Entry
-from octreview.review.grades import storable
 from octreview.review.project import Project
+from octreview.storage import storable
 from octreview.tables import write_table
 
 PATIENT, SCAN = "P", "S"

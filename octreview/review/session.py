@@ -9,6 +9,8 @@ from functools import partial
 from queue import SimpleQueue
 
 from octreview.cache import Cache
+from octreview.crash_log import as_user_error
+from octreview.errors import UserError
 from octreview.inference.job import PredictionJob
 from octreview.inference.prediction import Outcome
 from octreview.inference.predictor import Predictor
@@ -73,7 +75,7 @@ class Session:
         self.findings = Findings(tolerant=True)  # whole once finding has ended
         self.entries: list[Entry] = []
         self.finding = True
-        self.failure: Exception | None = None
+        self.failure: UserError | None = None
         self.answered: list[set[int]] = [set() for _ in predictors]  # by model: classified or found unreadable
         self.unreadable: set[int] = set()
         self.unfamiliar: set[int] = set()  # to any model
@@ -120,7 +122,7 @@ class Session:
 
     def read(self, scan: Scan) -> Reading:
         """For the viewer, with the region that is taken as the B-scan. Safe on any thread."""
-        reading = self.folder.read(scan)
+        (reading,) = self.folder.read_all([scan])
         if reading.pixels is None or not self.cards:
             return reading
         return replace(reading, region=self.cards[0].network.framing.region(reading.pixels, reading.crop))
@@ -201,7 +203,7 @@ class Session:
             self._post(self._finish_finding, None)
             self.project.back_up()
         except Exception as error:
-            self._post(self._finish_finding, error)
+            self._post(self._finish_finding, as_user_error(error))
 
     def _with_work(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
         entries = []
@@ -230,7 +232,7 @@ class Session:
             job.add(self._held_back)
         self._held_back = {}
 
-    def _finish_finding(self, failure: Exception | None) -> None:
+    def _finish_finding(self, failure: UserError | None) -> None:
         self.finding, self.failure = False, failure
         self._release()
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -25,6 +25,10 @@ from octreview.scans.walk import JUNK_STARTS, Place, Walk
 from octreview.tables import NoSuchTable
 
 CHECKED_AT_ONCE = 32
+
+
+class FolderGone(UserError):
+    """Its message leaves out the name, which a blinded reader may not see."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,14 @@ class ScanFolder:
         )
         raise UserError(f"{self.path} holds no B-scans as {READABLE} files.{skipped}")
 
+    def check_present(self) -> None:
+        """For when files cannot be read: if a drive has gone, they are neither unreadable nor ungraded. The place where
+        one was mounted stays behind, empty."""
+        with suppress(OSError), os.scandir(self.root) as entries:
+            if next(entries, None):
+                return
+        raise FolderGone("The folder of scans is gone. Connect its drive or put it back.")
+
     def _tables(self, findings: Findings) -> dict[Path, list[Line]]:
         if self.layout.table:
             chosen = Path(self.layout.table)
@@ -127,8 +139,13 @@ class ScanFolder:
             return Reading(scan, frame.digest, frame.size, framing.framed(frame.pixels, crop))
         return Reading(scan, frame.digest, frame.size, frame.pixels, "", frame.native, frame.levels, crop)
 
-    def read_all(self, scans: Sequence[Scan], framing: Framing) -> list[Reading]:
-        return [self.read(scan, framing) for scan in scans]
+    def read_all(self, scans: Sequence[Scan], framing: Framing | None = None) -> list[Reading]:
+        return self._unless_gone([self.read(scan, framing) for scan in scans])
+
+    def _unless_gone(self, readings: list[Reading]) -> list[Reading]:
+        if any(reading.problem for reading in readings):
+            self.check_present()
+        return readings
 
     def content_key(self, scan: Scan, digest: str) -> str:
         """Names the pixels that a model is given, wherever the file lies."""
@@ -159,7 +176,7 @@ class ScanFolder:
             ]
             if not all(known):
                 cache.put({key(each.scan, each.digest): b"1" for each in readings if not each.problem})
-            return readings
+            return self._unless_gone(readings)
 
         readings = chain.from_iterable(in_parallel(check_batch, batches(scans, CHECKED_AT_ONCE)))
         return list(watched(readings, "Checking scans", len(scans), progress))

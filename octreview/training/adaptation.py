@@ -32,7 +32,7 @@ PULL = 0.05  # towards no correction, against the loss summed over scans
 SURE = 0.9
 REFUSED_SHARE = 0.02  # of the graded scans: a reader may grade one that is upside down
 MOST_LENIENT = -1  # below this score of the gate lie pictures that are no scan
-NO_CLASS = -1
+NO_CALL = -1
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,12 @@ class Adaptation:
     earlier: SavedModel
     card: Card
     truth: Integers
-    before: Integers  # calls, or NO_CLASS
+    before: Integers  # calls, or NO_CALL
     after: Integers  # each by a correction that was fitted without its patient
     groups: Integers
 
     def save(self, folder: Path) -> SavedModel:
+        self.earlier.check_files()
         for name, source in ((WEIGHTS_FILE, self.earlier.folder / WEIGHTS_FILE), (GATE_FILE, self.earlier.gate_file)):
             with replacing(folder / name) as draft:
                 shutil.copyfile(source, draft)
@@ -113,10 +114,8 @@ def adapt(model: SavedModel, outcomes: Sequence[Outcome], by_scan: bool = False)
         "seen": card.seen | {seen_key(digest, scan.frame) for scan, digest in zip(scans, digests, strict=True)},
         "sources": [source_of(scans, digests), *card.sources],
     }
-    before = np.array([card.classes.index(each.call) if each.call else NO_CLASS for each in answers])
-    return Adaptation(
-        model, card.model_copy(update=changes), truth, before, np.where(familiar, after, NO_CLASS), groups
-    )
+    before = np.array([card.classes.index(each.call) if each.call else NO_CALL for each in answers])
+    return Adaptation(model, card.model_copy(update=changes), truth, before, np.where(familiar, after, NO_CALL), groups)
 
 
 def _correction(probabilities: Floats, embeddings: NDArray, truth: Integers) -> Floats:

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from octreview.errors import UserError
 from octreview.models.card import CascadeSpec
 from octreview.models.saved import SavedModel
-from octreview.models.seen import seen_by
 from octreview.scans.scan import NORMAL
 from octreview.training.data import TrainingData
+from octreview.training.fine_tuning import cautions, check_fit, partitions_after
 from octreview.training.mcsp import Plan, make_plan
 from octreview.training.protocol import Partition, partitions
 from octreview.training.recipe import Recipe
@@ -24,6 +22,7 @@ class Prepared:
     parts: list[Partition]  # one, or one a fold
     plans: list[Plan]  # for each part; none where the recipe does not use the loop
     withheld: int  # scans kept out of the test subset because the model to fine-tune knows them
+    cautions: list[str]
 
     @property
     def patients_may_overlap(self) -> bool:
@@ -38,13 +37,21 @@ def prepare(data: TrainingData, recipe: Recipe, dealt: dict[str, list[Partition]
         raise UserError(f"Training needs readable scans of two classes or more. Found: {found}.")
     if isinstance(recipe.network, CascadeSpec) and recipe.network.staged and NORMAL not in data.classes:
         raise UserError("The cascade's first stage needs NORMAL scans. Without them, set network.staged=false.")
-    dealt = {} if dealt is None else dealt
-    if (key := f"{recipe.split} {recipe.uses_loop}") not in dealt:
-        dealt[key] = partitions(data, recipe.split, needs_validation=recipe.uses_loop)
-    parts = _untouched_by_earlier_model(dealt[key], data, recipe) if recipe.start_from else dealt[key]
-    withheld = sum(len(before.test) - len(after.test) for before, after in zip(dealt[key], parts, strict=True))
+    kept, key = {} if dealt is None else dealt, f"{recipe.split} {recipe.uses_loop}"
+
+    def usual() -> list[Partition]:
+        if key not in kept:
+            kept[key] = partitions(data, recipe.split, needs_validation=recipe.uses_loop)
+        return kept[key]
+
+    if recipe.start_from:
+        check_fit(card := SavedModel.open(recipe.start_from).card, recipe)
+        parts, withheld = partitions_after(card, data, recipe, usual)
+        remarks = cautions(card, data, parts)
+    else:
+        parts, withheld, remarks = usual(), 0, []
     plans = [make_plan(part.train, data.labels, part.groups, recipe.schedule) for part in parts if recipe.uses_loop]
-    return Prepared(data, recipe, parts, plans, withheld)
+    return Prepared(data, recipe, parts, plans, withheld, remarks)
 
 
 def check_size(recipe: Recipe, scans: int) -> None:
@@ -56,24 +63,3 @@ def check_size(recipe: Recipe, scans: int) -> None:
             f"An RBF SVM's time grows with the square of its {rows:,} training scans; the limit is {SVM_LIMIT:,}. "
             "Use the head mlp or logistic instead (network.head, heads.compare)."
         )
-
-
-def _untouched_by_earlier_model(parts: list[Partition], data: TrainingData, recipe: Recipe) -> list[Partition]:
-    card = SavedModel.open(recipe.start_from).card
-    theirs, ours = card.network, recipe.network
-    if theirs.backbone != ours.backbone or isinstance(theirs, CascadeSpec) != isinstance(ours, CascadeSpec):
-        raise UserError(
-            f"{card.name} ({theirs.kind} on {theirs.backbone}) cannot be fine-tuned by the recipe {recipe.name} "
-            f"({ours.kind} on {ours.backbone}). Choose a recipe for the same network."
-        )
-    if isinstance(theirs, CascadeSpec) and theirs.tuned_block not in (0, getattr(ours, "tuned_block", 0)):
-        raise UserError(f"{card.name} has a tuned block. To keep it, set network.tuned_block={theirs.tuned_block}.")
-    known = np.array(seen_by(card, data.scans, data.digests))
-    parts = [part.testing_none_of(known) for part in parts]
-    for part in parts:
-        if untested := sorted(set(range(len(data.classes))) - set(data.labels[part.test])):
-            raise UserError(
-                f"{card.name} has learned from every {data.classes[untested[0]]} patient of the test subset, so the "
-                "result could not be tested. Add new patients, or start from ImageNet."
-            )
-    return parts

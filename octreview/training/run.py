@@ -10,7 +10,7 @@ import torch
 from octreview.cache import Cache
 from octreview.evaluation.predictions_file import evaluate_file
 from octreview.inference.devices import choose_device, use_every_core
-from octreview.inference.prediction import write_predictions
+from octreview.inference.prediction import Outcome, write_predictions
 from octreview.inference.predictor import Predictor
 from octreview.inference.robustness import measure_robustness
 from octreview.models.card import Calibration
@@ -18,6 +18,7 @@ from octreview.models.cascade import Cascade
 from octreview.models.pretrained import fetch_weights
 from octreview.models.saved import SavedModel, save_card
 from octreview.models.weights import check_backbone, save_model
+from octreview.scans.scan import class_of
 from octreview.training.calibration import calibrate
 from octreview.training.card import new_card
 from octreview.training.cascade import fit_cascade
@@ -26,6 +27,7 @@ from octreview.training.cost import log_cost
 from octreview.training.cross_validation import cross_validate
 from octreview.training.estimates import estimates
 from octreview.training.events import RunLog
+from octreview.training.fine_tuning import cautions
 from octreview.training.gate import fit_gate
 from octreview.training.loop import Trainer
 from octreview.training.pixels import RunPixels
@@ -58,6 +60,8 @@ def train(log: RunLog, device_name: str) -> Finished:
     check_backbone(recipe.network.backbone)
     weights = fetch_weights(recipe.network.backbone, log.progress) if recipe.needs_imagenet else None
     earlier = SavedModel.open(recipe.start_from) if recipe.start_from else None
+    for caution in cautions(earlier.card, data, parts) if earlier else ():
+        log.note(caution)
     with closing(Cache()) as cache:
         pixels = RunPixels(data, recipe.network.framing, cache, device)
         pixels.load(log.scan_progress)
@@ -83,7 +87,9 @@ def _train_and_test(partition: Partition, context: Context) -> SavedModel:
     card.calibration = calibrate(network, card, partition, context)
     model = save_model(run.model, network, gate, card)
     if run.job.in_study:  # its rows must be scored on the same scans, and uncalibrated as in the papers
-        model = SavedModel(model.folder, card.model_copy(update={"calibration": Calibration(familiar_above=-1e30)}))
+        model = SavedModel(
+            model.folder, model.card.model_copy(update={"calibration": Calibration(familiar_above=-1e30)})
+        )
 
     # The only use of the test subset, through the saved file and the code that users predict with.
     predictor = Predictor(model, context.cache, str(context.device), exact=True)
@@ -96,6 +102,8 @@ def _train_and_test(partition: Partition, context: Context) -> SavedModel:
     context.log.event(
         "test", patients_may_overlap=card.patients_may_overlap, stopped_early=card.stopped_early, **figures
     )
+    if context.earlier:
+        _compare_with(context.earlier, outcomes, context)
     if run.job.in_study:
         log_cost(network, "", context)
     if context.recipe.test_robustness:
@@ -106,3 +114,17 @@ def _train_and_test(partition: Partition, context: Context) -> SavedModel:
         card.robustness = measure_robustness(predictor, data.folder, sample, context.log.progress)
     card.test, card.test_without_class = estimates(figures), figures["no_call"]
     return save_card(run.model, card)
+
+
+def _compare_with(earlier: SavedModel, outcomes: list[Outcome], context: Context) -> None:
+    """In counts, since the few test scans of a fine-tuning would make percentages look surer than they are."""
+    scans, predictor = [each.scan for each in outcomes], Predictor(earlier, context.cache, str(context.device))
+    before = list(predictor.predict_all(context.data.folder, scans, context.log.scan_progress))
+
+    def right(own: list[Outcome], classes: list[str]) -> int:
+        return sum(bool(each.prediction and each.prediction.call == class_of(each.scan.label, classes)) for each in own)
+
+    context.log.note(
+        f"Of the {len(scans):,} test scans it calls {right(outcomes, context.data.classes):,} right; "
+        f"{earlier.card.name}, which it started from, calls {right(before, earlier.card.classes):,}."
+    )

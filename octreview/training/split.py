@@ -20,6 +20,10 @@ RESTARTS = 32
 PASSES = 4
 
 
+class TooFewPatients(UserError):
+    """Of some class, to put one in each subset."""
+
+
 class PatientsUnknown(UserError):
     def __init__(self, fact: str) -> None:
         self.cause = f"{fact}, so patients cannot be kept apart."
@@ -56,7 +60,7 @@ def deal(labels: Sequence[str] | NDArray, groups: Integers, shares: ArrayLike = 
     sizes[:, -1] = 1
     for label, count in zip(classes, (sizes > 0).sum(0), strict=False):
         if count < len(shares):
-            raise UserError(
+            raise TooFewPatients(
                 f"{label} has only {count} of the {len(shares)} patients needed to put one in each subset. "
                 "Add more, or leave that class out."
             )
@@ -68,7 +72,7 @@ def deal(labels: Sequence[str] | NDArray, groups: Integers, shares: ArrayLike = 
     subsets = search.best()[groups]
     for index, label in enumerate(classes):
         if len(set(subsets[class_of_scan == index])) < len(shares):
-            raise UserError(f"{label} has too few patients of its own to appear in each subset.")
+            raise TooFewPatients(f"{label} has too few patients of its own to appear in each subset.")
     return subsets
 
 

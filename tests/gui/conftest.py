@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
@@ -5,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
 from octreview.gui.startup import Options
 from octreview.gui.theme import apply_theme
 from octreview.gui.window import MainWindow
+from octreview.inference.predictor import Predictor
 
 PATIENCE_MS = 120_000
 
@@ -103,8 +106,16 @@ class Driver:
         self.until(self.window.isActiveWindow)
 
     def close(self):
-        self.window.close()
+        self.window.quit()
         self.window.join()
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Holds every prediction until it is set."""
+    gate, predict = threading.Event(), Predictor.predict
+    monkeypatch.setattr(Predictor, "predict", lambda *arguments: gate.wait(60) and predict(*arguments))
+    return gate
 
 
 @pytest.fixture(scope="session")

@@ -96,8 +96,10 @@ def test_adapting_shows_before_and_after_and_switches_only_when_asked(launch, sy
     dialog = app.dialog(TableDialog)
     before, after = (float(cell[:-1]) for cell in dialog.rows[1][2:])
     assert (
-        after > before and "20 patients was left out" in dialog.note.text() and app.window.models[0].card.name == "MoE"
+        after > before
+        and "20 patients was left out" in dialog.note.text()
+        and app.window.in_use.models[0].card.name == "MoE"
     )
     app.reopening(lambda: app.click(dialog.buttons[0])).classified()
-    assert app.window.models[0].card.name == "MoE adapted"
+    assert app.window.in_use.models[0].card.name == "MoE adapted"
     assert [entry.call(0) for entry in app.space.session.entries] == app.grades

@@ -14,14 +14,6 @@ from octreview.scans.folder import ScanFolder
 NO_BUTTON, NO_MODIFIER = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 
 
-@pytest.fixture
-def gate(monkeypatch):
-    """Holds every prediction until it is set."""
-    gate, predict = threading.Event(), Predictor.predict
-    monkeypatch.setattr(Predictor, "predict", lambda *arguments: gate.wait(60) and predict(*arguments))
-    return gate
-
-
 def test_a_dropped_folder_shows_the_scan_its_probabilities_and_its_path(launch, scans):
     app = launch()
     data = QMimeData()

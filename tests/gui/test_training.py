@@ -79,7 +79,7 @@ def test_from_the_dialog_to_live_points_to_new_predictions_with_the_moe(launch, 
     assert app.space.session.entries[0].predictions[0].probabilities.tolist() != before
 
     app.close()
-    assert [model.card.name for model in launch(models=[]).window.models] == ["default-1"]
+    assert [model.card.name for model in launch(models=[]).window.in_use.models] == ["default-1"]
 
 
 def test_a_cascade_outlives_the_window_and_is_used_from_the_next(launch, synthetic, backbone):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -147,6 +148,26 @@ def test_a_failure_leaves_its_cause(synthetic, tmp_path, set_up, tiny, error, ca
     with pytest.raises(UserError, match=cause):
         attempt(run, "cpu", interrupting("Reading scans", 0, fail))
     assert run.state().phase == "failed" and cause in run.state().cause
+
+
+def test_a_checkpoint_that_meets_a_full_disk_leaves_the_last_one_to_resume_from(
+    synthetic, tmp_path, set_up, tiny, full_disk, events
+):
+    run = set_up(synthetic, tmp_path / "run", "default", *tiny, "schedule.cycles=1", "checkpoint_seconds=0")
+    with ExitStack() as disk, pytest.raises(UserError, match=r"Cannot write .*last\.safetensors"):
+        attempt(run, "cpu", interrupting("Training", 1, lambda: disk.enter_context(full_disk(10**6))))
+    assert "Cannot write" in run.state().cause and not list(run.path.rglob("*.part"))
+    run.reopen()
+    assert attempt(run, "cpu")[0].model.card.test and events(run.path, "plan")[1]["done"] == 1
+
+
+@pytest.mark.parametrize("file", ["state.json", "job.json", "recipe.json", "scans.json"])
+def test_a_damaged_run_names_the_file_and_is_left_as_it_is(synthetic, tmp_path, set_up, tiny, octreview, file):
+    run = set_up(synthetic, tmp_path / "run", "default", *tiny)
+    sound = (run.path / file).read_bytes()
+    (run.path / file).write_bytes(sound[:20])
+    assert f"{file} is damaged" in octreview("resume", run.path, fails=True)
+    assert (run.path / file).read_bytes() == sound[:20] and (run.path / "split.csv").exists()
 
 
 def test_one_run_is_never_trained_twice_at_once(synthetic, tmp_path, set_up, tiny):

@@ -32,6 +32,8 @@ def test_a_saved_model_answers_as_before_with_its_own_classes(tmp_path):
         ("card.json", lambda old: json.dumps(json.loads(old) | {"format": 99}).encode(), "newer octreview"),
         ("card.json", lambda old: json.dumps(json.loads(old) | {"classes": ["A", "B"]}).encode(), "do not fit"),
         ("weights.safetensors", lambda old: old[:9999], "Cannot read the weights"),
+        ("weights.safetensors", lambda old: old[:-9] + bytes(9), "are damaged"),
+        ("gate.safetensors", lambda old: old[:-9] + bytes(9), "are damaged"),
     ],
 )
 def test_a_damaged_model_is_refused_with_its_cause(starter, tmp_path, file, change, cause):

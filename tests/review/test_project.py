@@ -74,16 +74,10 @@ def test_a_grade_said_to_be_saved_survives_100_kills(tmp_path):
     assert len(saved) >= 75
 
 
-def test_a_full_disk_saves_none_of_a_bulk_grade_and_harms_nothing(tmp_path):
-    resource = pytest.importorskip("resource")
+def test_a_full_disk_saves_none_of_a_bulk_grade_and_harms_nothing(tmp_path, full_disk):
     (project := Project(tmp_path / "p")).add(grade())
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (project.path.stat().st_size, limits[1]))
-    try:
-        with pytest.raises(UserError, match="Cannot write to the project"):
-            project.add(*map(grade, range(500)))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with full_disk(project.path.stat().st_size), pytest.raises(UserError, match="Cannot write to the project"):
+        project.add(*map(grade, range(500)))
     assert len(Project(project.path).history()) == 1
 
 

@@ -36,8 +36,30 @@ def test_no_scan_that_the_first_model_knows_is_tested(synthetic, tmp_path, set_u
     tested = [row["path"] for row in read_csv(run.path / "split.csv") if row["subset"] == "test"]
     assert 0 < len(tested) < 24
     assert {seen_key(read_frame(synthetic / path).digest) for path in tested}.isdisjoint(first.card.seen)
+
+    def subset(run, name):
+        return {row["path"] for row in read_csv(run / "split.csv") if row["subset"] == name}
+
+    third = set_up(some, tmp_path / "third", "default", *settings, "split.seed=1")
+    unseen = subset(tmp_path / "first", "test")
+    assert subset(third.path, "test") == unseen
+    for path in unseen:
+        (some / path).unlink()
     with pytest.raises(UserError, match="could not be tested"):
-        set_up(some, tmp_path / "third", "default", *settings, "split.seed=1")
+        set_up(some, tmp_path / "fourth", "default", *settings)
+
+
+def test_a_class_with_one_patient_is_learned_but_not_tested_and_a_lost_class_is_named(
+    synthetic, tmp_path, set_up, tiny, events
+):
+    data = shutil.copytree(synthetic, tmp_path / "data", ignore=shutil.ignore_patterns("DME", "DRUSEN-300[1-4]*"))
+    run = set_up(data, tmp_path / "run", "default", *tiny, *BARELY, "start_from=moe")
+    subsets, notes = attempt(run, "cpu")[0].model.card.subsets, str(events(run.path, "note"))
+    assert [own.scans for own in subsets.values()] == [
+        {"CNV": 6, "DRUSEN": 2, "NORMAL": 6},
+        *[{"CNV": 2, "DRUSEN": 0, "NORMAL": 2}] * 2,
+    ]
+    assert all(words in notes for words in ("No scan is DME", "nothing of DRUSEN", "Of the 4 test scans it calls"))
 
 
 def test_a_cascade_keeps_its_autoencoder_and_gets_new_heads(train_small, events):

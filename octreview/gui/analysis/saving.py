@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QGraphicsView, QWidget
 from octreview.gui import dialogs
 from octreview.gui.background import Background
 from octreview.gui.theme import BASE
-from octreview.reports.error_files import check_report_name
-from octreview.storage import replacing
+from octreview.storage import check_destination, replacing
 
 SUFFIXES = (".png", ".svg")
 PNG_SCALE = 3
@@ -29,7 +28,7 @@ def ask_to_save(widget: QWidget, suggestion: Path, background: Background) -> No
 
 
 def _write(path: Path, content: bytes | QImage) -> None:
-    with replacing(check_report_name(path, SUFFIXES)) as draft:
+    with replacing(check_destination(path, SUFFIXES)) as draft:
         if isinstance(content, QImage):
             content.save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
             content = bytes(buffer.data().data())

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
-from octreview.gui.card_dialog import html_table
+from octreview.gui.page_dialog import html_table
 from octreview.gui.theme import label
 from octreview.gui.training.schedule_picture import SchedulePicture
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, joined, subset_table
@@ -66,7 +66,10 @@ class PreviewPane(QScrollArea):
             first.withheld and f"Moved to training: {counted(first.withheld, 'test scan')} that the first model knows.",
         )
         _say(self.remarks, joined(*remarks))
-        _say(self.warning, joined(preview.patients_may_overlap and PATIENTS_MAY_OVERLAP, *preview.warnings))
+        _say(
+            self.warning,
+            joined(preview.patients_may_overlap and PATIENTS_MAY_OVERLAP, *first.cautions, *preview.warnings),
+        )
         total = sum(plan.total_updates for each in preview.runs.values() for plan in each.plans)
         budget = f"{counted(len(preview.runs), 'run')}. " * (len(preview.runs) > 1)
         if first.plans:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QPixmap
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QLabel, QPlainTextEdit, QProgressBar, QSizePolicy, QTextBrowser, QVBoxLayout, QWidget
 
+from octreview.gui.dialogs import open_outside
 from octreview.gui.theme import button, label, row
 from octreview.gui.training import wording
 from octreview.gui.training.chart_grid import ChartGrid, Legend
@@ -35,7 +36,7 @@ class RunPage(QWidget):
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedHeight(6)
         self.use = button("Use this &model", lambda: self.model_chosen.emit(self._path), primary=True)
-        self.report = button("Open the r&eport", lambda: _open(RunFolder(self._path).report), primary=True)
+        self.report = button("Open the r&eport", lambda: open_outside(RunFolder(self._path).report), primary=True)
         self.stop = button("&Stop and keep the best", partial(self._order, watcher.stop))
         self.stop.setToolTip("End training now, then test and keep the best model so far.")
         self.cancel = button("&Cancel", partial(self._order, watcher.cancel))
@@ -43,7 +44,7 @@ class RunPage(QWidget):
         self.resume = button("Res&ume", partial(self._order, watcher.resume), primary=True)
         self.remove = button("Remove from &list", partial(self._order, watcher.queue.remove))
         self.remove.setToolTip("Its folder stays as it is.")
-        folder = button("Sh&ow folder", lambda: _open(self._path))
+        folder = button("Sh&ow folder", lambda: open_outside(self._path))
         self.legend, self.grid = Legend(), ChartGrid()
         self.tables = QTextBrowser(openLinks=False)
         self._tables = ""
@@ -154,7 +155,3 @@ class RunPage(QWidget):
                 self.picture.setPixmap(pixmap.scaledToHeight(height, Qt.TransformationMode.SmoothTransformation))
         for part in (self.picture, self.picture_caption):
             part.setVisible(bool(picture))
-
-
-def _open(path: Path) -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(path))

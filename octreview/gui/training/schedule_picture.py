@@ -4,8 +4,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from octreview.gui.bars import LEFT
-from octreview.gui.theme import BASE, MUTED, class_colour
+from octreview.gui.theme import BASE, LEFT, MUTED, class_colour
 from octreview.reports.figures import shortened
 from octreview.training.mcsp import Plan
 

@@ -1,0 +1,140 @@
+"""A seeded monkey at the keyboard. OCTREVIEW_TEST_WALKS=N takes N walks in place of one."""
+
+import gc
+import os
+import random
+import threading
+
+import numpy as np
+import psutil
+import pytest
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QMenu,
+    QTabBar,
+    QWidget,
+)
+
+from octreview import crash_log
+from octreview.gui.workspace import Workspace
+from octreview.review.project import Project
+from octreview.review.session import Session
+
+STEPS, ROUNDS = 150, 3
+MOST_GROWTH_MB = 150
+# These leave the process: for another program, a printer, or a training run.
+NEVER = ("Quit", "Open it", "&Print…", "&Start", "Sh&ow folder")
+KEYS = [
+    *"1234ou.,",
+    *(getattr(Qt.Key, f"Key_{name}") for name in ("Up", "Down", "Delete", "Escape", "Return", "Space")),
+]
+
+
+class Monkey:
+    def __init__(self, app, seed, places):
+        self.app, self.random, self.places, self.done = app, random.Random(seed), places, []
+
+    def step(self):
+        if popup := QApplication.activePopupWidget():
+            popup.close()
+        elif dialog := QApplication.activeModalWidget():
+            self.random.choice([self.leave, self.leave, self.use_widget])(dialog)
+        else:
+            self.app.window.activateWindow()
+            self.random.choice([self.use_menu, self.use_menu, self.press, self.use_widget, self.drag])(self.app.window)
+        self.app.qtbot.wait(self.random.choice([0, 0, 5, 30]))
+
+    def pick(self, choices):
+        choice = self.random.choice(choices)
+        self.done.append(getattr(choice, "text", lambda: choice)())
+        return choice
+
+    def leave(self, dialog):
+        if isinstance(dialog, QFileDialog) and dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
+            name = f"{len(self.done)}.{dialog.defaultSuffix()}"
+            self.app.answer_file_dialog(self.places[0].with_name(name))
+        elif isinstance(dialog, QFileDialog) and dialog.fileMode() == QFileDialog.FileMode.Directory:
+            self.app.answer_file_dialog(self.pick(self.places))
+        else:
+            dialog.reject()
+
+    def use_menu(self, window):
+        actions = [action for menu in window.menuBar().findChildren(QMenu) for action in menu.actions()]
+        usable = [each for each in actions if each.isEnabled() and each.text() and not each.menu()]
+        self.pick([each for each in usable if "Quit" not in each.text() and "starter" not in each.text()]).trigger()
+
+    def press(self, window):
+        self.app.qtbot.keyClick(window.focusWidget() or window, self.pick(KEYS))
+
+    def drag(self, window):
+        if self.app.space:
+            canvas = self.app.space.review.viewer.canvas.viewport()
+            start, end = (QPoint(self.random.randrange(500), self.random.randrange(400)) for _ in range(2))
+            self.app.qtbot.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
+            self.app.qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)
+
+    def use_widget(self, top):
+        if isinstance(top, QFileDialog):  # its buttons would write wherever it opened
+            return
+        usable = [
+            each
+            for each in top.findChildren(QWidget)
+            if isinstance(each, QAbstractButton | QComboBox | QLineEdit | QTabBar)
+            and each.isVisible()
+            and each.isEnabled()
+            and not (isinstance(each, QAbstractButton) and (each.text() in NEVER or getattr(each, "menu", str)()))
+        ]
+        widget = self.pick(usable)
+        if isinstance(widget, QTabBar):
+            self.app.click(widget, pos=widget.tabRect(self.random.randrange(widget.count())).center())
+        elif isinstance(widget, QAbstractButton):
+            widget.click()
+        else:
+            widget.setFocus()
+            for key in self.random.choices([Qt.Key.Key_Down, "1", "*", Qt.Key.Key_Backspace], k=3):
+                self.app.qtbot.keyClick(widget, key)
+
+    def come_to_rest(self):
+        """Back in the first folder, in the first role."""
+        window = self.app.window
+
+        def cleared():
+            for dialog in window.findChildren(QDialog):
+                dialog.reject()
+            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+            return not window.findChildren(QDialog)
+
+        self.app.until(cleared)
+        window.change_role(reader="tester", blind=False, adjudicating=False)
+        window.open_folder(self.places[0])
+        self.app.qtbot.wait(500)
+        self.app.until(lambda: self.app.space and self.app.space.session.folder.path == self.places[0])
+        self.app.classified().until(cleared)
+        gc.collect()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("OCTREVIEW_TEST_WALKS", 1))))
+def test_a_random_walk_raises_nothing_and_leaks_nothing(launch, scans, slices, write_dicom, seed):
+    write_dicom(scans / "volume.dcm", slices)
+    np.save(scans / "DME" / "stack.npy", slices)
+    (scans / "broken.png").write_text("no picture")
+    app = launch(scans).classified()
+    monkey, memory = Monkey(app, seed, [scans, scans / "DME", scans / "NORMAL"]), []
+    for _ in range(ROUNDS):
+        for _ in range(STEPS):
+            monkey.step()
+            assert not crash_log.log_file().exists(), (crash_log.log_file().read_text(), monkey.done[-20:])
+        monkey.come_to_rest()
+        memory.append(psutil.Process().memory_info().rss / 1e6)
+        names = [thread.name for thread in threading.enumerate()]
+        assert names.count("octreview-predict") == sum(len(job.threads) for job in app.space.session.jobs)
+        assert sum(name.startswith("octreview-task") for name in names) <= 9
+        assert app.window.findChildren(Workspace) == [app.space]
+        assert sum(type(each) is Session and each.cache is app.space.session.cache for each in gc.get_objects()) <= 2
+    assert Project().history() and memory[-1] - memory[0] < MOST_GROWTH_MB
