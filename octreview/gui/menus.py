@@ -89,7 +89,7 @@ class Menus:
         self.recent.aboutToShow.connect(self._offer_recent)
         self._conditions.append((self.recent.menuAction(), lambda: bool(window.recent_folders())))
         self._add("Open &synthetic scans", "", window.open_demo)
-        self._for_folder("Read the folder a&gain", "F5", lambda _: window.reopen())
+        self._for_folder("Read the folder a&gain", "F5", lambda _: window.opener.reopen())
         self._for_folder("&About this folder…", "Ctrl+I", lambda _: window.folder_strip.show_details(), self._unblinded)
         self._menu.addSeparator()
         self._add("&Train a model…", "Ctrl+T", window.ask_training, self._unblinded)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from PySide6.QtCore import QMimeData, Qt, QTimer
@@ -20,6 +21,7 @@ from octreview.gui.held_keys import HeldKeys
 from octreview.gui.menus import TABS, Menus
 from octreview.gui.models_in_use import ModelsInUse
 from octreview.gui.notice import Notice
+from octreview.gui.opener import Opened, Opener, Source
 from octreview.gui.preferences import Preferences
 from octreview.gui.readers_menu import ReadersMenu
 from octreview.gui.startup import Options
@@ -30,14 +32,11 @@ from octreview.gui.welcome import Welcome
 from octreview.gui.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.reports.figures import NOT_A_DEVICE
-from octreview.review.layouts import open_folder, save_layout
-from octreview.review.place import Place, load_place
-from octreview.review.project import Project
-from octreview.review.session import Role, Session
+from octreview.review.layouts import save_layout
+from octreview.review.place import Place
+from octreview.review.session import Session
 from octreview.review.worklists import DISPUTED
-from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import Layout
-from octreview.storage import cache_folder, data_folder
 
 WAIT_FOR_SAVE_MS = 20
 UNBLINDING = (
@@ -55,10 +54,14 @@ class MainWindow(QMainWindow):
         self.role = self._preferences.role(reader, options.blind or self._preferences.blind(reader))
         self.workspace: Workspace | None = None
         self._cache = Cache()
-        self._sessions: list[Session] = []  # closed ones stay until their threads have ended
-        self._shown: tuple[Path, Path, bool] | None = None  # the folder, its project, and whether it is the demo
-        self._closed, self._project_path, self._failures = False, options.project, 0
+        self._threads: list[Thread] = []  # of every session, since a closed one ends its batch first
+        self._project_path, self._failures = options.project, 0
         self._workers = Workers(self)
+        # In turn with saving, so that it reads back the reader's place.
+        self.opener = Opener(self, self._workers.saving, lambda: self.role, self._once_saved)
+        self.opener.opened.connect(self._show)
+        self.opener.lost.connect(self._close_folder)  # what is on screen may be another reader's or model's
+        self.opener.failed.connect(partial(dialogs.tell, self, "Cannot open the folder"))
         self.in_use = ModelsInUse(self, options, self._preferences, self._cache, self._workers.other)
         self.in_use.changed.connect(self._on_models)
         self.notice = Notice(self.statusBar())
@@ -75,7 +78,7 @@ class MainWindow(QMainWindow):
         if options.demo:
             self.open_demo()
         elif path := options.path or self._preferences.folder(options.project):
-            self.open_folder(path, asked_for=bool(options.path))
+            self.opener.open(Source(path, options.project, remembered=not options.path))
 
     def _lay_out(self) -> None:
         self.setWindowTitle("octreview")
@@ -110,8 +113,11 @@ class MainWindow(QMainWindow):
         start = self.workspace.session.folder.root.parent if self.workspace else Path.home()
         dialogs.ask_folder(self, "Open a folder of B-scans", start, self.open_folder)
 
-    def open_folder(self, path: Path, asked_for: bool = True) -> None:
-        self._open(lambda: (path, self._options.project) if asked_for or path.exists() else None, synthetic=False)
+    def open_folder(self, path: Path) -> None:
+        self.opener.open(Source(path, self._options.project))
+
+    def open_demo(self) -> None:
+        self.opener.open(Source(None, self._options.project))
 
     def recent_folders(self) -> list[Path]:
         """None for a blinded reader, since a folder may be named for its disease."""
@@ -120,20 +126,6 @@ class MainWindow(QMainWindow):
     def forget_folders(self) -> None:
         self._preferences.forget_folders()
         self._on_tab()
-
-    def reopen(self) -> None:
-        """If that fails the folder is closed, since what is on screen may be of another reader or model."""
-        if shown := self._shown:
-            self._open(lambda: shown[:2], shown[2], on_failure=self._close_folder)
-
-    def open_demo(self) -> None:
-        def prepare() -> tuple[Path, Path]:
-            from octreview.scans.synthetic import write_synthetic_folder
-
-            folder = write_synthetic_folder(cache_folder() / "synthetic scans")
-            return folder, self._options.project or data_folder() / "demo.octreview"
-
-        self._open(prepare, synthetic=True)
 
     def ask_reader(self) -> None:
         known = sorted({self.role.reader, *(self.workspace.session.readers if self.workspace else ())})
@@ -162,7 +154,7 @@ class MainWindow(QMainWindow):
                 self.workspace.hide()  # now, not once the folder has opened again
             self.tabs.setCurrentIndex(0)
             self._on_tab()
-            self.reopen()
+            self.opener.reopen()
 
         self._once_saved(change)
 
@@ -190,7 +182,7 @@ class MainWindow(QMainWindow):
         self.close()
 
     def _on_models(self) -> None:
-        self.reopen()
+        self.opener.reopen()
         self.tabs.setCurrentIndex(0)
         if not self.workspace:
             self._close_folder()
@@ -200,8 +192,8 @@ class MainWindow(QMainWindow):
         """After the window has closed: let grades and exports finish, and wait for the workers to stop."""
         self._workers.join()
         self.training.join()
-        for session in self._sessions:
-            session.join()
+        for thread in self._threads:
+            thread.join()
         self._cache.close()
 
     def _once_saved(self, action: Callable[[], object], failures: int | None = None) -> None:
@@ -216,47 +208,26 @@ class MainWindow(QMainWindow):
         if self.workspace:
             self.workspace.review.notes.save_note()
             self.workspace.review.viewer.editor.finish()
+            self.workspace.save_place()
         return self.workspace is not None and self.workspace.grader.unsaved
 
     def _on_failure(self, title: str, message: str) -> None:
         self._failures += 1
         dialogs.tell(self, title, message)
 
-    def _open(
-        self,
-        prepare: Callable[[], tuple[Path, Path | None] | None],
-        synthetic: bool,
-        on_failure: Callable[[], object] = str,
-    ) -> None:
-        def load(role: Role) -> Callable[[], None]:
-            if (paths := prepare()) is None:
-                return lambda: None
-            folder = open_folder(paths[0], project := Project(paths[1]))
-            return partial(self._show, folder, project, role, load_place(folder.path, role), synthetic)
-
-        def complain(message: str) -> None:
-            on_failure()
-            dialogs.tell(self, "Cannot open the folder", message)
-
-        def start() -> None:
-            if self.workspace:
-                self.workspace.save_place()
-            self._workers.saving.run(partial(load, self.role), self._once_saved, complain)
-
-        self._once_saved(start)
-
-    def _show(self, folder: ScanFolder, project: Project, role: Role, place: Place, synthetic: bool) -> None:
-        if self._closed:
-            return
-        if role != self.role:  # it changed while the folder was opening
-            self._open(lambda: (folder.path, project.path), synthetic, self._close_folder)
-            return
+    def _show(self, opened: Opened) -> None:
+        folder, project, place, synthetic, role = (
+            opened.folder,
+            opened.project,
+            opened.place,
+            opened.synthetic,
+            self.role,
+        )
         self._close_folder()
-        self._shown = (folder.path, project.path, synthetic)
         if role.adjudicating:
             place = Place(worklist=DISPUTED.name)
         session = Session(folder, project, role, self.in_use.predictors, self._cache)
-        self._sessions = [*(each for each in self._sessions if each.running), session]
+        self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
         self.workspace = space = Workspace(session, place, synthetic, self._workers)
         space.failed.connect(self._on_failure)
         space.analysis.report_asked.connect(partial(self.exports.report, space))
@@ -274,7 +245,7 @@ class MainWindow(QMainWindow):
         self._on_tab()
 
     def _close_folder(self) -> None:
-        space, self.workspace, self._shown = self.workspace, None, None
+        space, self.workspace = self.workspace, None
         if space:
             space.stop()
             self.statusBar().removeWidget(space.progress)
@@ -290,7 +261,7 @@ class MainWindow(QMainWindow):
     def _correct(self, session: Session, layout: Layout) -> None:
         save = partial(save_layout, session.folder, session.project, layout)
         self._workers.saving.run(
-            save, lambda _: self.reopen(), partial(dialogs.tell, self, "The correction was not saved")
+            save, lambda _: self.opener.reopen(), partial(dialogs.tell, self, "The correction was not saved")
         )
 
     def _on_tab(self) -> None:
@@ -333,7 +304,7 @@ class MainWindow(QMainWindow):
                 self, "Quit now?", f"Not finished: {', '.join(running)}. Quitting cancels it.", "&Quit", self.quit
             )
             return
-        self._closed = True
+        self.opener.stop()
         self.training.monitor.stop()
         if self.workspace:
             self.workspace.stop()

@@ -104,20 +104,13 @@ class Session:
         return not self.finding and all(len(answered) == len(self.entries) for answered in self.answered)
 
     def close(self) -> None:
-        """Returns at once; `join` waits."""
+        """Returns at once, before its threads have ended."""
         self._closed = True
         for job in self.jobs:
             job.close()
 
-    def join(self) -> None:
-        for thread in self._threads():
-            thread.join()
-
     @property
-    def running(self) -> bool:
-        return any(thread.is_alive() for thread in self._threads())
-
-    def _threads(self) -> list[threading.Thread]:
+    def threads(self) -> list[threading.Thread]:
         return [self._finder, *(thread for job in self.jobs for thread in job.threads)]
 
     def read(self, scan: Scan) -> Reading:

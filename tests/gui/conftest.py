@@ -2,7 +2,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 from octreview.gui.startup import Options
 from octreview.gui.theme import apply_theme
@@ -103,7 +103,7 @@ class Driver:
 
     def activate(self):
         self.window.activateWindow()
-        self.until(self.window.isActiveWindow)
+        self.until(lambda: self.window.isActiveWindow() or QApplication.activeModalWidget())
 
     def close(self):
         self.window.quit()

@@ -115,7 +115,7 @@ def test_closing_in_mid_work_leaves_no_thread(launch, synthetic, gate):
     app.window.close()
     gate.set()
     app.window.join()
-    assert not app.space.session.running and not app.space.session.complete
+    assert not any(thread.is_alive() for thread in app.space.session.threads) and not app.space.session.complete
 
 
 def test_an_empty_folder_and_a_missing_one_say_so(launch, tmp_path):

@@ -52,7 +52,7 @@ class Monkey:
 
     def pick(self, choices):
         choice = self.random.choice(choices)
-        self.done.append(getattr(choice, "text", lambda: choice)())
+        self.done.append(str(getattr(choice, "text", lambda: choice)()))
         return choice
 
     def leave(self, dialog):
@@ -136,5 +136,5 @@ def test_a_random_walk_raises_nothing_and_leaks_nothing(launch, scans, slices, w
         assert names.count("octreview-predict") == sum(len(job.threads) for job in app.space.session.jobs)
         assert sum(name.startswith("octreview-task") for name in names) <= 9
         assert app.window.findChildren(Workspace) == [app.space]
-        assert sum(type(each) is Session and each.cache is app.space.session.cache for each in gc.get_objects()) <= 2
+        assert sum(type(each) is Session and each.cache is app.space.session.cache for each in gc.get_objects()) == 1
     assert Project().history() and memory[-1] - memory[0] < MOST_GROWTH_MB
