@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -32,10 +33,11 @@ def figures_of(script: Path, *arguments: object, environment: dict[str, str] | N
 
 
 def linked_tree(folder: Path, names: list[str], root: Path) -> Path:
-    targets = cycle((folder / scan.path).resolve() for scan in ScanFolder(folder).scans())
+    originals = shutil.copytree(folder, root.with_name(f"{root.name} originals"))  # on the same disk
+    targets = cycle(originals / scan.path for scan in ScanFolder(originals).scans())
     for name, target in zip(names, targets, strict=False):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).symlink_to(target)
+        (root / name).hardlink_to(target)  # a symbolic link would slow the bare walk, and so flatter us
     return root
 
 

@@ -1,9 +1,11 @@
 """Spreading work over the processor's cores, with progress."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -16,6 +18,20 @@ MAX_WORKERS = 16
 FEWEST_PROCESSES = 5  # on fewer cores, threads keep up
 IDLE_PROCESS_S = 10
 WORKERS = min(MAX_WORKERS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+_WINDOW_AT_WORK = threading.RLock()
+
+
+def window_first() -> AbstractContextManager:
+    """A repaint calls into Python a thousand times, and each call would wait for a busy thread."""
+    return _WINDOW_AT_WORK
+
+
+def giving_way(items: Iterable[Item]) -> Iterator[Item]:
+    """For a background loop of pure Python, which then rests while the window is within `window_first`."""
+    for item in items:
+        with _WINDOW_AT_WORK:
+            pass
+        yield item
 
 
 def no_progress(task: str, done: int, total: int) -> None:

@@ -1,13 +1,14 @@
 """The main window: opens folders, and owns what outlives any one of them."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from PySide6.QtCore import QMimeData, Qt, QTimer
+from PySide6.QtCore import QEvent, QMimeData, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
@@ -31,6 +32,7 @@ from octreview.gui.training.tab import TrainingTab
 from octreview.gui.welcome import Welcome
 from octreview.gui.workers import Workers
 from octreview.gui.workspace import Workspace
+from octreview.parallel import window_first
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.layouts import save_layout
 from octreview.review.place import Place
@@ -228,7 +230,8 @@ class MainWindow(QMainWindow):
             place = Place(worklist=DISPUTED.name)
         session = Session(folder, project, role, self.in_use.predictors, self._cache)
         self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
-        self.workspace = space = Workspace(session, place, synthetic, self._workers)
+        with window_first():
+            self.workspace = space = Workspace(session, place, synthetic, self._workers)
         space.failed.connect(self._on_failure)
         space.analysis.report_asked.connect(partial(self.exports.report, space))
         space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
@@ -281,6 +284,10 @@ class MainWindow(QMainWindow):
 
     def _refresh_menus(self) -> None:
         self.menus.refresh()
+
+    def event(self, event: QEvent) -> bool:
+        with window_first() if event.type() == QEvent.Type.UpdateRequest else nullcontext():
+            return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped(event.mimeData()):

@@ -1,5 +1,7 @@
 """Classifying a growing list of scans in background threads, the urgent ones first."""
 
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -14,6 +16,7 @@ from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
 
 RECHECK_S = 0.1
+NICENESS = 7  # behind the window, but ahead of a training run
 
 
 class PredictionJob:
@@ -76,6 +79,8 @@ class PredictionJob:
             self._changed.notify_all()
 
     def _work(self) -> None:
+        if sys.platform == "linux":  # only there is it the thread's own, not the whole process's
+            os.nice(NICENESS)
         while batch := self._next_batch():
             try:
                 outcomes = self.predictor.predict(self._folder, list(batch.values()))

@@ -34,7 +34,7 @@ KERNEL = [
 OUTPUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
 
 
-INTO, OF_KERNEL, OUT_OF = (torch.kron(*[torch.tensor(rows).float()] * 2) for rows in (INPUT, KERNEL, OUTPUT))
+INTO, OF_KERNEL, OUT_OF = (torch.tensor(rows).float() for rows in (INPUT, KERNEL, OUTPUT))
 
 
 def suits(conv: nn.Module) -> bool:
@@ -59,7 +59,7 @@ class WinogradConv(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         kernels = _kernels(self.weight) if self._fixed_kernels is None else self._fixed_kernels
         out = _Convolution.apply(x.permute(0, 2, 3, 1), kernels).permute(0, 3, 1, 2)
-        return out if self.bias is None else out + self.bias[:, None, None]
+        return out if self.bias is None else out.add_(self.bias[:, None, None])
 
 
 @contextmanager
@@ -76,7 +76,13 @@ def with_winograd(network: nn.Module) -> Iterator[None]:
 
 def _kernels(weight: Tensor) -> Tensor:
     """(36, outputs, inputs)"""
-    return (OF_KERNEL @ weight.permute(2, 3, 0, 1).reshape(9, -1)).view(-1, *weight.shape[:2])
+    return _transformed(OF_KERNEL, weight.permute(2, 3, 0, 1)).view(-1, *weight.shape[:2])
+
+
+def _transformed(matrix: Tensor, squares: Tensor) -> Tensor:
+    """Along both axes of the squares, which come first."""
+    after, before = matrix.shape
+    return torch.bmm(matrix.expand(after, -1, -1), (matrix @ squares.reshape(before, -1)).view(after, before, -1))
 
 
 class _Convolution(torch.autograd.Function):
@@ -95,8 +101,8 @@ class _Convolution(torch.autograd.Function):
         margins = (0, 0, 1, columns * TILE - width + 1, 1, rows * TILE - height + 1)
         for part, result in zip(x.split(ctx.chunk), out.split(ctx.chunk), strict=True):
             patches = F.pad(part, margins).unfold(1, SPAN, TILE).unfold(2, SPAN, TILE).permute(4, 5, 0, 1, 2, 3)
-            spectra = (INTO @ patches.reshape(SPAN**2, -1)).view(SPAN**2, -1, channels)
-            tiles = (OUT_OF @ (spectra @ kernels.mT).flatten(1)).view(TILE, TILE, len(part), rows, columns, -1)
+            spectra = _transformed(INTO, patches).view(SPAN**2, -1, channels)
+            tiles = _transformed(OUT_OF, spectra @ kernels.mT).view(TILE, TILE, len(part), rows, columns, -1)
             result.copy_(tiles.permute(2, 3, 0, 4, 1, 5))
             kept += [spectra] * ctx.needs_input_grad[1]
         ctx.save_for_backward(kernels, *kept)
@@ -112,11 +118,11 @@ class _Convolution(torch.autograd.Function):
             if height % TILE or width % TILE:
                 part = F.pad(part, (0, 0, 0, -width % TILE, 0, -height % TILE))
             tiles = part.reshape(-1, rows, TILE, columns, TILE, outputs).permute(2, 4, 0, 1, 3, 5)
-            products = (OUT_OF.T @ tiles.reshape(TILE**2, -1)).view(SPAN**2, -1, outputs)
+            products = _transformed(OUT_OF.T, tiles).view(SPAN**2, -1, outputs)
             if kept:
                 pair = products.mT, kept[index]
                 to_kernels = torch.bmm(*pair) if to_kernels is None else to_kernels.baddbmm_(*pair)
-            patches = (INTO.T @ (products @ kernels).flatten(1)).view(SPAN, SPAN, len(part), rows, columns, -1)
+            patches = _transformed(INTO.T, products @ kernels).view(SPAN, SPAN, len(part), rows, columns, -1)
             result.copy_(_overlapped(patches.permute(2, 3, 0, 4, 1, 5))[:, 1 : height + 1, 1 : width + 1])
         return to_input, to_kernels
 

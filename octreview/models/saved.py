@@ -67,7 +67,9 @@ class SavedModel:
 
     def _files_digest(self) -> str:
         try:
-            return hashlib.sha256((self.folder / WEIGHTS_FILE).read_bytes() + self.gate_file.read_bytes()).hexdigest()
+            digest = hashlib.sha256((self.folder / WEIGHTS_FILE).read_bytes())
+            digest.update(self.gate_file.read_bytes())
+            return digest.hexdigest()
         except OSError as error:
             raise UserError(f"Cannot read {error.filename}: {cause_of(error)}.") from error
 

@@ -14,7 +14,7 @@ from octreview.errors import UserError
 from octreview.inference.job import PredictionJob
 from octreview.inference.prediction import Outcome
 from octreview.inference.predictor import Predictor
-from octreview.parallel import batches
+from octreview.parallel import batches, giving_way
 from octreview.review.blinding import blinded
 from octreview.review.entry import Entry
 from octreview.review.grades import GradeBook, blank_record
@@ -183,7 +183,7 @@ class Session:
             self._post(self.readers.update, book.all_readers)
             found: list[Scan] = []
             due = 0.0
-            for scan in self.folder.walk(self.findings):
+            for scan in giving_way(self.folder.walk(self.findings)):
                 if self._closed:
                     return
                 found.append(scan)
@@ -200,7 +200,7 @@ class Session:
 
     def _with_work(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
         entries = []
-        for scan, own in zip(scans, book.standing(scans), strict=True):
+        for scan, own in giving_way(zip(scans, book.standing(scans), strict=True)):
             if any(map(self.role.has_been_open_to, own.history)):
                 self._known_openly.add((scan.path, scan.frame))
             work = NO_WORK.after(filter(self._may_know, own.history)) if own.history else NO_WORK

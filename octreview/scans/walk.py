@@ -10,6 +10,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from octreview.errors import UserError, cause_of
+from octreview.parallel import giving_way
 from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, TIFF, scans_in, suffix_of
 from octreview.scans.formats.heidelberg_xml import read_export
 from octreview.scans.labels import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
@@ -17,7 +18,7 @@ from octreview.scans.layout import Findings, Layout, Origin
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
 from octreview.scans.scan import Scan
 
-DIGITS = re.compile(r"([0-9]+)")
+DIGITS = re.compile(r"[0-9]+")
 JUNK_STARTS, JUNK = (".", "__MACOSX", "~$"), {"thumbs.db", "desktop.ini"}
 LOCALIZER_NAME = re.compile(r"(?:^|[_ -])(?:locali[sz]er|slo|fundus|en-?face)[_ -]?\d*\.\w+$", re.IGNORECASE)
 NUMBERED = re.compile(r"(.*?)(\d{1,4})(\D*)", re.DOTALL)
@@ -188,7 +189,7 @@ def _listing(folder: Path) -> tuple[list[str], list[str]]:
     files: list[str] = []
     folders: list[str] = []
     with os.scandir(folder) as entries:
-        for entry in entries:
+        for entry in giving_way(entries):
             if not entry.name.startswith(JUNK_STARTS) and entry.name.lower() not in JUNK:
                 # Unlike the entry's own test, this one survives a link that points at itself.
                 is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
@@ -196,11 +197,14 @@ def _listing(folder: Path) -> tuple[list[str], list[str]]:
     return sorted(files, key=natural_order), sorted(folders, key=natural_order)
 
 
-def natural_order(name: str) -> list:
-    """2 before 10. natsort's key alone takes longer than listing a folder should."""
-    parts: list = DIGITS.split(normalize("NFD", name.casefold()))
-    parts[1::2] = map(int, parts[1::2])
-    return parts
+def natural_order(name: str) -> str:
+    """2 before 10. natsort's key alone takes longer than listing a folder should, and comparing its tuples would hold
+    the window."""
+    return DIGITS.sub(_by_length, normalize("NFD", name.casefold()))
+
+
+def _by_length(number: re.Match) -> str:
+    return f"\0{chr(len(digits := number[0].lstrip('0')))}{digits}"
 
 
 def _holds_bytes(path: Path) -> bool:

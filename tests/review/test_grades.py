@@ -15,7 +15,8 @@ FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "CNV/CNV-1000-2-synthetic.png"
 def give(cache):
     def add(root, path, grade, reader="a"):
         session = Session(ScanFolder(root), Project(), Role(reader), [], cache)
-        session.join()
+        for thread in session.threads:
+            thread.join()
         while session.finding:
             session.poll()
         index = [entry.scan.path for entry in session.entries].index(path)
