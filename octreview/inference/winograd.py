@@ -59,7 +59,9 @@ class WinogradConv(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         kernels = _kernels(self.weight) if self._fixed_kernels is None else self._fixed_kernels
         out = _Convolution.apply(x.permute(0, 2, 3, 1), kernels).permute(0, 3, 1, 2)
-        return out if self.bias is None else out.add_(self.bias[:, None, None])
+        if self.bias is None:
+            return out
+        return out + self.bias[:, None, None] if out.requires_grad else out.add_(self.bias[:, None, None])
 
 
 @contextmanager
