@@ -37,6 +37,7 @@ def made_up(scans: int) -> Question:
         for model in range(2):
             values = random.random(16 + 128 + 1, np.float32)
             values[:4] = random.dirichlet(1 + 4 * np.eye(4)[truth])
+            values[-1] += card.calibration.familiar_above + 1
             entry.predictions[model] = Prediction.of(values, card)
     return Question(entries, entries, [card] * 2, [ClassMap(card.classes, {})] * 2)
 

@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+# Before torch reads it: threads that spin would take the cores from the tests in the other processes.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 import imagecodecs
 import numpy as np
 import psutil

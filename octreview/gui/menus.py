@@ -1,5 +1,6 @@
 """The menus, which are also the list of keys."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from octreview.gui.window import MainWindow
 
 TABS = ("Review", "Analysis", "Training")
+HISTORY_KEY = "Ctrl+Shift+H" if sys.platform == "darwin" else "Ctrl+H"  # Cmd+H hides the application
 LEVEL_STEP = 0.05
 CURSOR_STEP = 8  # screen pixels
 ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
@@ -195,7 +197,7 @@ class Menus:
         self._menu.addSeparator()
         self._for_folder("&Merge a grades file…", "", readers.merge, self._unblinded)
         self._for_folder("&Agreement…", "", readers.agreement, self._unblinded)
-        self._for_folder("&History of this scan…", "Ctrl+Shift+H", partial(readers.history, False))  # Cmd+H hides
+        self._for_folder("&History of this scan…", HISTORY_KEY, partial(readers.history, False))
         self._for_folder("History of the &folder…", "", partial(readers.history, True))
 
     def _help(self) -> None:

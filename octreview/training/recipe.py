@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import reduce
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -203,9 +204,10 @@ def opening_comment(path: Path) -> str:
 
 def load_recipe(name: str, settings: Sequence[str] = (), beside: Path = Path()) -> Recipe:
     """A shipped recipe or a TOML file, changed by `KEY=VALUE` settings such as `schedule.cycles=3`."""
-    fields = _fields(name, beside, ())
-    for setting in settings:
-        fields = _merged(fields, _parsed(setting))
+    changes = list(map(_parsed, settings))
+    fields = reduce(_merged, changes, _fields(name, beside, (), fine_tuning=False))
+    if fields.get("start_from"):
+        fields = reduce(_merged, changes, _fields(name, beside, (), fine_tuning=True))
     try:
         recipe = Recipe.model_validate(fields)
     except ValidationError as error:
@@ -237,15 +239,16 @@ def _fault(error: ValidationError) -> str:
     return f"{'.'.join(key)}: {cause}".lstrip(": ")
 
 
-def _fields(name: str, beside: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
+def _fields(name: str, beside: Path, chain: tuple[Path, ...], fine_tuning: bool) -> dict[str, Any]:
     path = recipe_path(name, beside)
     if path in chain:
         raise UserError(f"Recipe {name} extends itself.")
     fields = {"name": path.stem} | read_toml(path)
-    parent = fields.pop("extends", None)
-    return _merged(
-        _fields(str(parent), path.parent, (*chain, path)) if parent else {"network": {"kind": "moe"}}, fields
-    )
+    parent, gentler = fields.pop("extends", None), fields.pop("fine_tuning", {})
+    if not isinstance(gentler, dict):
+        raise UserError(f"Recipe {name}: fine_tuning must be a section. To fine-tune, set start_from.")
+    base = _fields(str(parent), path.parent, (*chain, path), fine_tuning) if parent else {"network": {"kind": "moe"}}
+    return reduce(_merged, (fields, gentler if fine_tuning else {}), base)
 
 
 def _parsed(setting: str) -> dict[str, Any]:

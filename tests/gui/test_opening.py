@@ -1,12 +1,14 @@
+import shutil
 import threading
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QWheelEvent
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from octreview.gui.card_dialog import CardDialog
+from octreview.gui.page_dialog import PageDialog
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
 from octreview.scans.folder import ScanFolder
@@ -164,3 +166,39 @@ def test_the_card_gives_the_data_the_figures_and_the_caveat(launch, scans, start
     assert all(
         part in text for part in ("Kermany", "easier than a clinic's", f"{figure.value:.1%}", f"{figure.low:.1%}")
     )
+
+
+def test_recent_folders_reopen_from_the_menu_and_the_welcome_page_but_not_for_a_blinded_reader(launch, scans):
+    app = launch(scans / "CNV").listed()
+    app.reopening(lambda: app.window.open_folder(scans / "DME"))
+    menu = app.window.menus.recent
+    menu.aboutToShow.emit()
+    assert [action.text()[-3:] for action in menu.actions()[:2]] == ["DME", "CNV"]
+    app.reopening(menu.actions()[1].trigger)
+    assert app.titles[0].startswith("CNV")
+    app.close()
+
+    shutil.rmtree(scans / "CNV")
+    app = launch()
+    app.click(app.window.welcome.recent[1])
+    assert app.listed().titles[0].startswith("DME")
+    app.reopening(lambda: app.menu("Blinded reading"))
+    assert not app.window.recent_folders() and not app.window.menus.recent.menuAction().isEnabled()
+
+
+def test_the_last_folder_asked_for_wins_over_a_change_of_reader(launch, scans):
+    app = launch(scans / "CNV").listed()
+    app.window.open_folder(scans / "DME")
+    app.reopening(lambda: app.window.change_role(reader="Bo"))
+    assert (app.space.session.folder.path.name, app.space.session.role.reader) == ("DME", "Bo")
+
+
+def test_the_sheet_has_every_key_and_no_key_does_two_things(launch, scans):
+    app = launch(scans).listed()
+    app.press(Qt.Key.Key_F1)
+    sheet = app.dialog(PageDialog).page.toPlainText()
+    actions = [each for each in app.window.menuBar().findChildren(QAction) if each.shortcuts()]
+    keys = [key.toString() for action in actions for key in action.shortcuts()]
+    assert len(keys) == len(set(keys)) > 50 and not QApplication.windowIcon().pixmap(32).isNull()
+    for action in actions:
+        assert action.iconText().removesuffix("…") in sheet or "Shift" in action.shortcut().toString()

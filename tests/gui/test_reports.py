@@ -6,9 +6,11 @@ import pypdfium2
 import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
+from PySide6.QtPrintSupport import QPrintDialog
 
 from octreview.gui.long_task import TaskDialog
 from octreview.gui.report_dialog import ReportDialog
+from octreview.gui.summary_dialog import SummaryDialog
 from octreview.reports import pages
 
 
@@ -100,3 +102,31 @@ def test_a_plot_is_saved_as_png_and_svg(app, tmp_path):
         app.until((tmp_path / name).exists)
     assert Image.open(tmp_path / "m.png").width == 3 * app.space.analysis.page.table.width()
     assert "DRUSEN" in "".join(ElementTree.parse(tmp_path / "m.svg").getroot().itertext())
+
+
+def test_the_summary_shows_a_note_still_being_typed_and_prints_as_one_page(launch, scans, tmp_path):
+    app = launch(scans).classified()
+    app.press("n")
+    app.qtbot.keyClicks(app.window.focusWidget(), "fluid nasally")
+    app.menu("Print a summary of this patient…")
+    dialog = app.dialog(SummaryDialog)
+    assert all(words in dialog.page.toPlainText() for words in ("Patient 1000", "fluid nasally"))
+    app.click(dialog.print)
+    printing = app.dialog(QPrintDialog)
+    printing.printer().setOutputFileName(str(out := tmp_path / "printed.pdf"))
+    printing.done(QPrintDialog.DialogCode.Accepted)
+    app.close()
+    (page,) = pypdfium2.PdfDocument(out)
+    assert all(words in page.get_textpage().get_text_range() for words in ("fluid nasally", "Not a medical device"))
+
+
+def test_a_scan_without_a_patient_has_a_summary_of_its_own(launch, scans, tmp_path):
+    (loose := tmp_path / "loose").mkdir()
+    for name, path in zip(("a.png", "b.png"), scans.glob("CNV/*"), strict=True):
+        path.rename(loose / name)
+    app = launch(loose).classified()
+    app.control(Qt.Key.Key_P)
+    app.click(app.dialog(SummaryDialog).save)
+    app.answer_file_dialog(out := tmp_path / "s.html")
+    app.until(app.window.notice.open.isVisible)
+    assert all(words in out.read_text("utf-8") for words in ("Patient not recorded: a.png", ", 1 scan<"))

@@ -9,6 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from octreview.errors import UserError
 from octreview.models.card import HeadKind
+from octreview.models.saved import save_card
 from octreview.models.weights import load_network, read_tensors, write_tensors
 from octreview.scans.folder import ScanFolder
 from octreview.scans.scan import Scan
@@ -96,7 +97,7 @@ def test_a_head_that_names_other_code_is_not_loaded(train_small):
     foreign = torch.frombuffer(bytearray(skops.io.dumps(FunctionTransformer(shutil.which))), dtype=torch.uint8)
     write_tensors(path, read_tensors(path) | {"heads._extra_state": foreign})
     with pytest.raises(UserError, match=r"shutil\.which"):
-        load_network(finished.model)
+        load_network(save_card(finished.model.folder, finished.model.card))
 
 
 def test_the_svm_is_refused_on_100000_scans_before_any_is_read(tmp_path, set_up, monkeypatch):

@@ -44,3 +44,15 @@ def test_a_bad_recipe_names_its_fault(tmp_path, text, cause):
 def test_another_kind_of_network_inherits_only_the_keys_that_it_knows():
     network = load_recipe("default", ["network.input_size=96", "network.kind=cnn"]).network
     assert (network.kind, network.input_size) == ("cnn", 96)
+
+
+def test_fine_tuning_is_gentler_unless_a_later_recipe_or_a_setting_says_otherwise(tmp_path):
+    (own := tmp_path / "own.toml").write_text('extends = "default"\nstart_from = "moe"\noptimiser.learning_rate = 0.5')
+    recipes = (
+        load_recipe("default"),
+        load_recipe("default", ["start_from=moe"]),
+        load_recipe("default", ["schedule.min_updates=7", "start_from=moe"]),
+        load_recipe(str(own)),
+    )
+    pairs = [(each.optimiser.learning_rate, each.schedule.min_updates) for each in recipes]
+    assert pairs == [(3e-4, 600), (3e-5, 100), (3e-5, 7), (0.5, 100)]

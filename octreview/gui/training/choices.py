@@ -41,8 +41,8 @@ def method_in(path: Path) -> Method:
     return Method(str(path), "rows" in read_toml(path))
 
 
-def about(method: Method, folder: Path) -> About:
-    request = Request(Path(), folder, (method.source,))
+def about(method: Method, folder: Path, settings: tuple[str, ...]) -> About:
+    request = Request(Path(), folder, (method.source,), settings=settings)
     if method.is_study:
         request = replace(request, study=method.source, as_study=True)
     recipe = next(iter(request.runs().values()))

@@ -120,10 +120,10 @@ class RequestForm(QWidget):
         name = self.name.text().strip()
         if name in ("", "..", "model") or Path(name).name != name:
             raise UserError('The name becomes a folder\'s, so it cannot be empty, hold a slash, or be "model".')
-        method, seeds, earlier = self.method.currentData(), parse_seeds(self.seeds.text()), self.start.currentData()
+        method, seeds = self.method.currentData(), parse_seeds(self.seeds.text())
         recipes = () if method.is_study else (method.source, *self._compared())
         settings = [f"{key}={text}" for key, text in self.advanced.edits.items()]
-        settings += [f"start_from={earlier.source}"] if earlier else []
+        settings += self._start_from()
         settings += ["split.by_scan=true"] * by_scan
         cluster, _, device = self.device.currentData().rpartition(" ")
         try:
@@ -158,6 +158,9 @@ class RequestForm(QWidget):
     def add_gpus(self, names: list[str]) -> None:
         for name in names:
             self.device.addItem(f"GPU {name}", name)
+
+    def _start_from(self) -> tuple[str, ...]:
+        return (f"start_from={model.source}",) if (model := self.start.currentData()) else ()
 
     def _compared(self) -> list[str]:
         ticked = [action.text() for action in self.others.menu().actions() if action.isChecked()]
@@ -231,7 +234,7 @@ class RequestForm(QWidget):
                     line.setText(text)
 
         method = self.method.currentData()
-        self._load(partial(choices.about, method, _path(self.save_in)), show)
+        self._load(partial(choices.about, method, _path(self.save_in), self._start_from()), show)
 
     def _add_models(self, models: list[SavedModel], choose: bool = False) -> None:
         for model in models:
@@ -241,13 +244,12 @@ class RequestForm(QWidget):
             self.start.setCurrentIndex(self.start.count() - 1)
 
     def _fit_recipe_to_start(self) -> None:
-        if (model := self.start.currentData()) is None or self._recipe is None:
-            return
-        theirs, ours = model.card.network, self._recipe.network
-        shape = theirs.model_dump(include={"backbone", "tuned_block", "resizer"})
-        self.advanced.edits |= {f"network.{key}": str(value) for key, value in shape.items()}
-        if theirs.kind != ours.kind and not self.method.currentData().is_study:
-            self.method.setCurrentText(choices.RECIPE_FOR_KIND[theirs.kind])
+        if (model := self.start.currentData()) and self._recipe:
+            theirs, ours = model.card.network, self._recipe.network
+            shape = theirs.model_dump(include={"backbone", "tuned_block", "resizer"})
+            self.advanced.edits |= {f"network.{key}": str(value) for key, value in shape.items()}
+            if theirs.kind != ours.kind and not self.method.currentData().is_study:
+                self.method.setCurrentText(choices.RECIPE_FOR_KIND[theirs.kind])
         self._load_method()
 
     def _ask_folder(self, line: QLineEdit, on_answer: Callable[[Path], object]) -> None:

@@ -80,7 +80,7 @@ def test_a_mistake_gives_one_line_and_writes_nothing(octreview, scans, tmp_path,
 
 
 def test_the_readme_names_the_packages_that_the_app_asks_for():
-    assert f"sudo apt install {DEBIAN_PACKAGES}\n" in (Path(__file__).parents[1] / "README.md").read_text("utf-8")
+    assert f"sudo apt install {DEBIAN_PACKAGES}\n" in (Path(__file__).parents[2] / "README.md").read_text("utf-8")
 
 
 def python(code, **environment):
