@@ -219,7 +219,7 @@ def train_small(synthetic, backbone, set_up, tmp_path):
 def events():
     def read(run, kind):
         path = run / "events.jsonl"
-        lines = map(json.loads, path.read_text().split("\n")[:-1]) if path.exists() else ()
+        lines = map(json.loads, path.read_text("utf-8").split("\n")[:-1]) if path.exists() else ()
         return [event for event in lines if event["event"] == kind]
 
     return read

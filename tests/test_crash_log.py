@@ -14,7 +14,7 @@ def failing(patient):
 def test_the_log_says_where_and_what_but_quotes_nothing():
     with pytest.raises(ValueError) as raised:
         failing("Jane Doe")
-    message, log = str(crash_log.as_user_error(raised.value)), crash_log.log_file().read_text()
+    message, log = str(crash_log.as_user_error(raised.value)), crash_log.log_file().read_text("utf-8")
     assert "Unexpected ValueError: no scan of Jane Doe" in message and str(crash_log.log_file()) in message
     assert all(part in log for part in ("in failing", "KeyError", "ValueError", "Python 3"))
     assert "Jane" not in log and "/" not in log and "\\" not in log
@@ -34,4 +34,4 @@ def test_a_log_that_cannot_be_written_is_not_promised(home):
 def test_a_command_gives_one_line(octreview, scans, tmp_path, monkeypatch):
     monkeypatch.setattr("octreview.scans.folder.ScanFolder.check", lambda self, scans, *_: failing(scans[0].path))
     assert "errors.log has the details" in octreview("scan", scans, "--out", tmp_path / "s.csv", fails=True)
-    assert "CNV" not in crash_log.log_file().read_text()
+    assert "CNV" not in crash_log.log_file().read_text("utf-8")

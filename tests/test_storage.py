@@ -32,4 +32,4 @@ def test_a_file_that_stays_in_use_is_named_and_kept(tmp_path, monkeypatch):
     refusing(monkeypatch, "replace", 3)
     with pytest.raises(UserError, match=r"grades\.csv: access is denied"):
         storage.write_text(path, "new")
-    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path] and path.read_text("utf-8") == "old"

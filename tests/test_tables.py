@@ -65,5 +65,5 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     write_table(path, ["old"], [])
     with pytest.raises(UserError, match="no space left"):
         write_table(path, ["new"], rows())
-    assert path.read_text().strip() == "old"
+    assert path.read_text("utf-8").strip() == "old"
     assert list(path.parent.iterdir()) == [path]

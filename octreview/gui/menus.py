@@ -19,6 +19,7 @@ from octreview.gui.viewer import Look
 from octreview.gui.welcome import folder_text
 from octreview.gui.workspace import Workspace
 from octreview.models.card import Card
+from octreview.models.saved import STARTERS
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.marks import Shape
 from octreview.storage import data_folder
@@ -99,7 +100,7 @@ class Menus:
             text = f"Adapt {saved.card.name.replace('&', '&&')} to my grades…"
             self._for_folder(text, "", partial(window.adapt, model), self._unblinded)
         self._add("Use another &model…", "", window.in_use.ask, self._unblinded)
-        self._add("Use the starter models", "", window.in_use.use_starters, self._unblinded)
+        self._add("Use the starter models", "", partial(window.in_use.use_only, STARTERS), self._unblinded)
         self._menu.addSeparator()
         for model, saved in enumerate(self.models):
             text = f"Export {saved.card.name.replace('&', '&&')} predictions…"

@@ -1,5 +1,6 @@
 """Which models the window runs, and changing them."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from octreview.gui.background import Background
 from octreview.gui.preferences import Preferences
 from octreview.gui.startup import Options
 from octreview.inference.predictor import Predictor
-from octreview.models.saved import STARTERS, SavedModel
+from octreview.models.saved import SavedModel
 
 
 class ModelsInUse(QObject):
@@ -37,22 +38,16 @@ class ModelsInUse(QObject):
     def use(self, path: Path) -> None:
         """It takes the place of the model of its own kind, or else joins the others."""
 
-        def load() -> SavedModel:
-            (model := SavedModel.open(path)).check_files()
-            return model
-
         def add(model: SavedModel) -> None:
             predictors, kinds = self.predictors.copy(), [each.card.network.kind for each in self.models]
             place = kinds.index(model.card.network.kind) if model.card.network.kind in kinds else len(kinds)
             predictors[place : place + 1] = [self._new_predictor(model)]
             self._set(predictors)
 
-        self._background.run(load, add, self._complain)
+        self._background.run(partial(_sound, path), add, self._complain)
 
-    def use_starters(self) -> None:
-        self._background.run(
-            lambda: [self._new_predictor(SavedModel.open(name)) for name in STARTERS], self._set, self._complain
-        )
+    def use_only(self, sources: Sequence[str | Path]) -> None:
+        self._background.run(lambda: [self._new_predictor(_sound(each)) for each in sources], self._set, self._complain)
 
     def _set(self, predictors: list[Predictor]) -> None:
         self.predictors = predictors
@@ -61,3 +56,8 @@ class ModelsInUse(QObject):
 
     def _complain(self, message: str) -> None:
         dialogs.tell(self._window, "Cannot use this model", message)
+
+
+def _sound(source: str | Path) -> SavedModel:
+    (model := SavedModel.open(source)).check_files()
+    return model

@@ -36,6 +36,7 @@ QLineEdit:focus {{ border-color: {ACCENT}; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
 QPushButton[role=primary]:enabled {{ background: {SELECTED}; border-color: {ACCENT}; font-weight: 600; }}
 QAbstractItemView::indicator:unchecked, QMenu::indicator:non-exclusive:unchecked {{ border: 1px solid {MUTED}; }}
+QMenu::indicator {{ width: 12px; height: 12px; margin-left: 4px; }}
 QTabBar::tab {{ padding: 7px 18px; color: {MUTED}; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
 QStatusBar::item {{ border: none; }}

@@ -91,9 +91,8 @@ class MainWindow(QMainWindow):
         welcome.recent_chosen.connect(self.open_folder)
         welcome.open_folder.clicked.connect(self.ask_folder)
         welcome.open_demo.clicked.connect(self.open_demo)
-        self.training = TrainingTab(Monitor(self))
+        self.training = TrainingTab(Monitor(self), self.in_use)
         self.training.new_asked.connect(self.ask_training)
-        self.training.model_chosen.connect(self.in_use.use)
         self.folder_strip = FolderStrip(self._workers.other)
         self.folder_strip.corrected.connect(self._correct)
         self.tabs = QTabBar(expanding=False, drawBase=False, usesScrollButtons=False)
@@ -163,7 +162,7 @@ class MainWindow(QMainWindow):
     def ask_training(self) -> None:
         folder = self.workspace.session.folder.path if self.workspace else None
         self.tabs.setCurrentIndex(TRAINING)
-        self._once_saved(partial(self.training.ask_new, folder, self._project_path, self.in_use.models))
+        self._once_saved(partial(self.training.ask_new, folder, self._project_path))
 
     def adapt(self, model: int, space: Workspace) -> None:
         self._once_saved(partial(self._adapting.start, model, space))

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import subprocess
@@ -66,7 +67,7 @@ def test_split_keeps_patients_whole(octreview, synthetic, tmp_path, read_csv):
         ("train scans --out scans", "already in use"),
         ("train scans/DME --out run", "two classes"),
         ("train scans --out run --reference nobody", "no grades by 'nobody'"),
-        ("evaluate nothing.csv", "no such file"),
+        ("evaluate nothing.csv", os.strerror(errno.ENOENT).lower()),
         ("predcit scans --out x.csv", "Did you mean `predict`"),
         ("split scans/CNV/CNV-1000-1-synthetic.png --out x.csv", "nor a .txt file"),
         ("nowhere", "does not exist"),
@@ -96,7 +97,7 @@ def test_commands_need_no_qt_and_cached_results_need_no_torch(scans, tmp_path):
     for blocked in ("PySide6", "torch"):
         done = python(f"import sys; sys.modules[{blocked!r}] = None; {command}")
         assert done.returncode == 0, done.stderr
-        results.append((tmp_path / "p.csv").read_text())
+        results.append((tmp_path / "p.csv").read_text("utf-8"))
     assert results[0] == results[1]
 
 

@@ -36,7 +36,7 @@ def test_a_file_does_not_differ_from_itself(tmp_path, octreview):
 
 def test_files_that_disagree_on_a_label_are_refused(tmp_path):
     first, second = write(tmp_path / "a.csv", ()), tmp_path / "b.csv"
-    second.write_text(first.read_text().replace("\n3.png,3,NORMAL", "\n3.png,3,CNV"))
+    second.write_text(first.read_text("utf-8").replace("\n3.png,3,NORMAL", "\n3.png,3,CNV"))
     with pytest.raises(UserError, match=r"3\.png different labels"):
         compare_files(first, second)
 

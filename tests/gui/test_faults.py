@@ -68,7 +68,7 @@ def test_exporting_from_a_folder_that_has_gone_leaves_the_earlier_export(launch,
     app.press("1")
     export_grades(app, out := tmp_path / "g.csv")
     app.until(out.exists)
-    written = out.rename(tmp_path / "earlier.csv").read_text()
+    written = out.rename(tmp_path / "earlier.csv").read_text("utf-8")
     scans.rename(scans.with_name("away"))
     export_grades(app, out)
     assert "is gone" in app.dismiss_message() and "CNV" in written and not out.exists()
@@ -243,4 +243,4 @@ def test_an_unexpected_error_gives_one_dialog_and_a_log_without_names(launch, sc
     assert "Unexpected KeyError" in (message := app.dismiss_message()) and str(crash_log.log_file()) in message
     app.press("1")
     assert not any(box.isVisible() for box in app.window.findChildren(QMessageBox)) and app.grades[0] == "CNV"
-    assert "KeyError" in (log := crash_log.log_file().read_text()) and "CNV" not in log and "1000" not in log
+    assert "KeyError" in (log := crash_log.log_file().read_text("utf-8")) and "CNV" not in log and "1000" not in log

@@ -129,7 +129,7 @@ def test_a_random_walk_raises_nothing_and_leaks_nothing(launch, scans, slices, w
     for _ in range(ROUNDS):
         for _ in range(STEPS):
             monkey.step()
-            assert not crash_log.log_file().exists(), (crash_log.log_file().read_text(), monkey.done[-20:])
+            assert not crash_log.log_file().exists(), (crash_log.log_file().read_text("utf-8"), monkey.done[-20:])
         monkey.come_to_rest()
         memory.append(psutil.Process().memory_info().rss / 1e6)
         names = [thread.name for thread in threading.enumerate()]

@@ -65,7 +65,7 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     elsewhere.until(file.exists)
     elsewhere.close()
     assert {(row["blind"], row["shown"], row["label"]) for row in read_csv(file)} == {("yes", "", "")}
-    assert "synthetic" not in file.read_text()
+    assert "synthetic" not in file.read_text("utf-8")
 
     app = launch(synthetic, reader="Ann").classified()
     for _ in range(2):

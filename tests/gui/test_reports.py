@@ -72,7 +72,7 @@ def test_only_ticked_notes_go_out(app, tmp_path):
 
     export(app, out := tmp_path / "r.csv", tick_one)
     app.until(out.exists)
-    assert out.read_text().count("remark") == out.read_text().count(ticked[0]) == 1
+    assert out.read_text("utf-8").count("remark") == out.read_text("utf-8").count(ticked[0]) == 1
 
 
 def test_a_cancelled_export_leaves_no_file(app, tmp_path, monkeypatch):

@@ -103,16 +103,23 @@ def test_a_cascade_outlives_the_window_and_is_used_from_the_next(launch, synthet
     assert app.space.review.side.panels[1].workings.first.values["ABNORMAL"] is not None
 
 
-def test_two_seeds_make_a_study_that_can_be_cancelled_and_resumed_to_its_tables(launch, synthetic, tiny):
+def test_a_study_can_be_cancelled_and_resumed_to_its_tables_and_its_models_compared(launch, synthetic, tiny):
     app = launch(synthetic).listed()
-    dialog = open_dialog(app, "baseline", *tiny, "schedule.cycles=1")
+    dialog = open_dialog(app, "default", *tiny, "schedule.cycles=1")
     retype(app, dialog.form.seeds, "1, 2")
     assert settled(app, dialog).command.toPlainText().startswith("octreview study")
+    retype(app, dialog.form.seeds, "1")
+    next(action for action in dialog.form.others.menu().actions() if action.text() == "baseline").trigger()
     page, _ = start(app, dialog)
     app.click(page.cancel)
     app.until(lambda: "2 cancelled" in page.status.text())
     app.click(page.resume)
-    app.until(lambda: page.tables.isVisible() and "over 2 seeds" in page.tables.toPlainText())
+    app.until(lambda: page.tables.isVisible() and "default minus each other" in page.tables.toPlainText())
+    app.reopening(lambda: app.click(page.use_all))
+    assert [card.name for card in app.space.session.cards] == ["default-seed-1", "baseline-seed-1"]
+    app.control(Qt.Key.Key_3)
+    app.press(Qt.Key.Key_Down)
+    app.until(lambda: page.use.isVisible() and page.use.text() == "In use")
 
 
 def test_the_command_shown_makes_the_same_run(launch, synthetic, tiny, octreview, tmp_path):

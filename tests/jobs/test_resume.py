@@ -176,11 +176,11 @@ def test_one_run_is_never_trained_twice_at_once(synthetic, tmp_path, set_up, tin
         attempt(run, "cpu")
 
 
-@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize("release", [1, 2, 3])
 def test_a_run_of_an_earlier_release_opens_whole(release):
     run = RunFolder(Path(__file__).parents[1] / "samples" / f"run-0.{release}")
     history, card = read_history(run.events), SavedModel.open(run.path).card
     assert (run.state().phase, run.recipe.schedule.cycles, len(history.cycles)) == ("finished", 2, 2)
-    stored = json.loads((run.model / "card.json").read_text())
+    stored = json.loads((run.model / "card.json").read_text("utf-8"))
     assert card.model_dump(mode="json", exclude_unset=True) == stored and card.format == release
-    assert card.network.view == run.recipe.network.view == "whole"
+    assert card.network.view == run.recipe.network.view == ("whole" if release < 3 else "retina")

@@ -34,7 +34,7 @@ def test_the_queue_records_a_kill_and_a_crash_and_goes_on(synthetic, tmp_path, s
         trainer(no_process_left).send_signal(ending)
         until(lambda run=run: run.state().phase == "failed")
     assert "memory" in runs[0].state().cause and "Segmentation fault" in runs[1].state().cause
-    assert "Fatal Python error" in runs[1].errors.read_text()
+    assert "Fatal Python error" in runs[1].errors.read_text("utf-8")
     assert runs[2].state().phase == "cancelled" and not runs[2].events.exists()
 
 
@@ -108,7 +108,7 @@ def test_slurm_gets_each_run_once_and_its_endings_are_named(synthetic, tmp_path,
     assert run.state() == State(phase="waiting", slurm_job="7")
     (fake_slurm / "queue").write_text("7 OUT_OF_MEMORY\n")
     supervisor.supervise(lambda: [run, refused])
-    script = (fake_slurm / "submitted").read_text()
+    script = (fake_slurm / "submitted").read_text("utf-8")
     assert script.count("--gres=gpu:1") == 1 and "--comment='a b; c'" in script
     assert "out of memory" in run.state().cause and "invalid partition" in refused.state().cause
 

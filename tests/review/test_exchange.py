@@ -133,7 +133,7 @@ def test_marks_export_as_coco_and_the_history_says_who_changed_what(computers, t
     for grade in ("DME", "CNV"):
         here.give("Ann", SECOND, grade)
     here.run("--marks", tmp_path / "m.json", "--history", tmp_path / "h.csv")
-    coco = json.loads((tmp_path / "m.json").read_text())
+    coco = json.loads((tmp_path / "m.json").read_text("utf-8"))
     assert coco["images"] == [{"id": 1, "file_name": FIRST, "frame": 0, "width": 512, "height": 496}]
     names = {each["id"]: each["name"] for each in coco["categories"]}
     assert [(names[each["category_id"]], each["bbox"], each["area"]) for each in coco["annotations"]] == [

@@ -120,7 +120,7 @@ EXPECTED = {
 @pytest.mark.parametrize("name", EXPECTED)
 def test_every_scan_of_a_real_data_set_gets_its_label_and_patient(shared, tmp_path, octreview, read_csv, name):
     source = shared / "data/names" / name
-    rows = read_csv(source) if name.endswith("csv") else [{"path": line} for line in source.read_text().split()]
+    rows = read_csv(source) if name.endswith("csv") else [{"path": line} for line in source.read_text("utf-8").split()]
     for folder in {row["path"].rpartition("/")[0] for row in rows}:
         (tmp_path / "set" / folder).mkdir(parents=True, exist_ok=True)
     for number, row in enumerate(rows):

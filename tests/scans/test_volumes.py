@@ -1,3 +1,5 @@
+import errno
+import os
 import shutil
 import tracemalloc
 
@@ -225,7 +227,7 @@ def test_an_xml_export_orders_its_pictures_and_keeps_its_series_apart(tmp_path, 
     assert [(each.scan.path, each.scan.eye, each.problem[:8]) for each in readings] == [
         ("F0.PNG", "OS", ""),
         ("A1.png", "OS", ""),
-        ("lost.png", "OS", "no such "),
+        ("lost.png", "OS", os.strerror(errno.ENOENT).lower()[:8]),
         ("D4.png", "", "a circle"),
     ]
     assert {each.scan.patient for each in readings} == {"HEYEX 42"}

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QLabel, QPlainTextEdit, QProgressBar, QSizePolicy, QTextBrowser, QVBoxLayout, QWidget
 
 from octreview.gui.dialogs import open_outside
+from octreview.gui.models_in_use import ModelsInUse
 from octreview.gui.theme import button, label, row
 from octreview.gui.training import wording
 from octreview.gui.training.chart_grid import ChartGrid, Legend
@@ -17,25 +18,28 @@ from octreview.gui.training.monitor import Monitor
 from octreview.jobs.watcher import Listed, RunView
 from octreview.training.run_folder import RunFolder
 
+USE = "Use this &model"
+MOST_MODELS = 4  # side by side in the Review tab
 LOG_LINES = 4
 PICTURE_LINES = 7  # its height, in lines of text
 
 
 class RunPage(QWidget):
-    model_chosen = Signal(Path)
     ordered = Signal()
 
-    def __init__(self, monitor: Monitor) -> None:
+    def __init__(self, monitor: Monitor, in_use: ModelsInUse) -> None:
         super().__init__()
         self._monitor, self._path, self._picture = monitor, Path(), b""
-        watcher = monitor.watcher
+        self._in_use, self._first_seed, watcher = in_use, list[Path](), monitor.watcher
         self.title, self.status = label(role="title", wrap=False), label()
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.warnings = label(role="warning")
         self.warnings.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedHeight(6)
-        self.use = button("Use this &model", lambda: self.model_chosen.emit(self._path), primary=True)
+        self.use = button(USE, lambda: in_use.use(self._path), primary=True)
+        self.use_all = button("Use these &models", lambda: in_use.use_only(self._first_seed), primary=True)
+        self.use_all.setToolTip("Classify with each recipe's model from the first seed, to compare them scan by scan.")
         self.report = button("Open the r&eport", lambda: open_outside(RunFolder(self._path).report), primary=True)
         self.stop = button("&Stop and keep the best", partial(self._order, watcher.stop))
         self.stop.setToolTip("End training now, then test and keep the best model so far.")
@@ -61,7 +65,7 @@ class RunPage(QWidget):
         bottom = row(self.log, stretched=self.log)
         bottom.addLayout(pictures)
         layout = QVBoxLayout(self)
-        buttons = (self.use, self.report, self.resume, self.stop, self.cancel, folder, self.remove)
+        buttons = (self.use, self.use_all, self.report, self.resume, self.stop, self.cancel, folder, self.remove)
         layout.addLayout(row(self.title, *buttons, stretched=self.title))
         for part in (self.status, self.bar, self.warnings, self.legend, self.grid, self.tables):
             layout.addWidget(part, int(part in (self.grid, self.tables)))
@@ -76,6 +80,10 @@ class RunPage(QWidget):
         running, finished = run.state.phase == "running", run.state.phase == "finished"
         keeps_model = run.recipe is not None and run.recipe.split.protocol != "folds"
         self.use.setVisible(finished and keeps_model)
+        used = any(model.folder == RunFolder(run.path).model for model in self._in_use.models)
+        self.use.setEnabled(not used)
+        self.use.setText("In use" if used else USE)
+        self.use_all.hide()
         self.report.setVisible(finished and not keeps_model)
         # One run cut short would no longer have the budget of the others in its study.
         self.stop.setVisible(running and keeps_model and not within.title)
@@ -99,6 +107,9 @@ class RunPage(QWidget):
         if study.problem or (done == len(study.runs) and not (study.queued or study.tables)):
             self.resume.show()  # it writes the tables
         rows = list(dict.fromkeys(run.row for run in study.runs))
+        self._first_seed = [run.path for run in study.runs[: len(rows)]]
+        with_models = all(run.recipe and run.recipe.split.protocol != "folds" for run in study.runs)
+        self.use_all.setVisible(done == len(study.runs) and with_models and 1 < len(rows) <= MOST_MODELS)
         if study.tables:
             self._show_tables(study.tables)
         else:

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from octreview.gui import dialogs
 from octreview.gui.background import Background
+from octreview.gui.models_in_use import ModelsInUse
 from octreview.gui.theme import button, label, row
 from octreview.gui.training.dialog import TrainingDialog
 from octreview.gui.training.monitor import Monitor
 from octreview.gui.training.run_list import RunList
 from octreview.gui.training.run_page import RunPage
-from octreview.models.saved import SavedModel
 from octreview.training.preview import Preview
 from octreview.training.request import Request
 
@@ -25,14 +25,13 @@ EMPTY = (
 
 class TrainingTab(QSplitter):
     new_asked = Signal()
-    model_chosen = Signal(Path)
 
-    def __init__(self, monitor: Monitor) -> None:
+    def __init__(self, monitor: Monitor, in_use: ModelsInUse) -> None:
         super().__init__(childrenCollapsible=False)
-        self.monitor = monitor
+        self.monitor, self._in_use = monitor, in_use
         self._last: Request | None = None
         self._previewing = Background(self)
-        self.runs, self.page = RunList(), RunPage(monitor)
+        self.runs, self.page = RunList(), RunPage(monitor, in_use)
         self.new = button("Train a model…", self.new_asked.emit, primary=True)
         self.add = button("O&pen a run…", self._ask_run)
         self.add.setToolTip("Show a run or study that the command line started, here or on a cluster.")
@@ -52,15 +51,14 @@ class TrainingTab(QSplitter):
         monitor.failed.connect(partial(dialogs.tell, self, "That could not be done"))
         self.runs.choice_changed.connect(self._show_choice)
         self.page.ordered.connect(self.runs.setFocus)  # or it would move on to Cancel as Stop is disabled
-        self.page.model_chosen.connect(self.model_chosen)
 
     def take_focus(self) -> None:
         (self.runs if self.runs.rows else self.new).setFocus()
 
-    def ask_new(self, scans: Path | None, project: Path | None, models: list[SavedModel]) -> None:
+    def ask_new(self, scans: Path | None, project: Path | None) -> None:
         listed = self.monitor.listed
         earlier = [run.path for each in reversed(listed) for run in each.runs if run.state.phase == "finished"]
-        sources = [model.source for model in models] + [str(path) for path in earlier]
+        sources = [model.source for model in self._in_use.models] + [str(path) for path in earlier]
         folder = self.monitor.watcher.queue.folder
         dialog = TrainingDialog(self, self._previewing, scans, project, sources, folder)
         if self._last:
