@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from octreview.evaluation.summary import Scored
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
-from octreview.review.record import ADJUDICATED, ADJUDICATION, GRADE, OTHER, UNGRADABLE, Record
+from octreview.review.record import OTHER, UNGRADABLE
 from octreview.review.worklists import UNSELECTIVE
 from octreview.scans.mapping import ClassMap
 from octreview.scans.scan import STACK
@@ -66,21 +66,10 @@ class Cohort:
     @cached_property
     def grading(self) -> tuple[float, float] | None:
         """Of the grades behind the reference: the shares given blind, and from a selective worklist."""
-        records = [record for entry in self.entries for record in _grades_behind(entry, self.question.reference)]
+        records = [record for entry in self.entries for record in entry.work.behind(self.question.reference)]
         if not records:
             return None
         return np.mean([(bool(each.blind), each.worklist not in UNSELECTIVE) for each in records], 0).tolist()
-
-
-def _grades_behind(entry: Entry, reference: str) -> list[Record]:
-    if own := reference and entry.work.record(reference, GRADE):
-        return [own]
-    if reference != ADJUDICATED:
-        return []
-    # An adjudication always comes from the list of disagreements, so what chose its scan is the readers' worklist.
-    grades, final = entry.work.standing(GRADE), entry.work.standing(ADJUDICATION)
-    blind = all(each.blind for each in final)
-    return [replace(each, blind=each.blind and blind) for each in grades] or final
 
 
 def gather(question: Question) -> Cohort:

@@ -7,7 +7,14 @@ from PySide6.QtWidgets import QWidget
 from octreview.gui.page_dialog import PageDialog, html_table
 from octreview.gui.theme import WARNING
 from octreview.models.card import Card
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, joined, result_table, robustness_table, subset_table
+from octreview.reports.figures import (
+    PATIENTS_MAY_OVERLAP,
+    few_tested,
+    joined,
+    result_table,
+    robustness_table,
+    subset_table,
+)
 
 ROBUSTNESS = (
     "Balanced accuracy under changes that imitate other scanners; an unfamiliar scan counts as an error. "
@@ -29,6 +36,8 @@ def _page(card: Card) -> str:
         result = (
             f"<p>On patients it never saw; intervals come from resampling them.</p>{html_table(result_table(card))}"
         )
+    if card.test and (few := few_tested(card)):
+        result = f"<p style='color: {WARNING}'>{escape(few)}</p>{result}"
     if card.robustness:
         result += f"<h3>On other scanners</h3><p>{ROBUSTNESS}</p>{html_table(robustness_table(card))}"
     calibration = card.calibration

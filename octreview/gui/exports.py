@@ -30,7 +30,7 @@ from octreview.storage import check_destination
 class Exports:
     """Of the whole folder, whatever the list is narrowed to. Only an error report follows the filter."""
 
-    def __init__(self, parent: QWidget, workers: Workers, say: Callable[[str, Path], object]) -> None:
+    def __init__(self, parent: QWidget, workers: Workers, say: Callable[..., object]) -> None:
         self._parent, self._workers, self._say = parent, workers, say
         self._folder = Path.home()
 
@@ -97,7 +97,7 @@ class Exports:
                 return "the summary"
 
             save = partial(self._ask, "summary", PAGE_SUFFIXES, write)
-            present(SummaryDialog(self._parent, summary, self._workers.other, save))
+            present(SummaryDialog(self._parent, summary, self._workers.other, save, self._say))
 
         def make(entry: Entry, progress: Progress) -> Summary:
             return summarise_patient(scans_with(entry, everything), session.folder, predictors, progress)

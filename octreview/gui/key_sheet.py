@@ -12,7 +12,7 @@ from octreview.gui.theme import ACCENT, MUTED
 Keys = list[tuple[str, str]]
 OUTSIDE_MENUS = {
     "Grading": [
-        ("1, 2, 3 …", "That class, and move on"),
+        ("1, 2, 3 …", "The class on that button, and move on"),
         ("O, U", "Other, ungradable"),
         ("Delete", "Clear the grade, or the selected mark"),
         ("Up, Down", "Previous and next scan"),
@@ -38,7 +38,7 @@ def key_sheet(window: QMainWindow) -> PageDialog:
         return f"<tr><td colspan='2' style='color: {MUTED}; padding-top: 8px'><b>{name}</b></td></tr>{''.join(lines)}"
 
     columns = (f"<td><table cellspacing='1'>{''.join(map(section, names))}</table></td>" for names in COLUMNS)
-    return PageDialog(window, "Keys", f"<table width='100%'><tr>{''.join(columns)}</tr></table>", (1160, 700))
+    return PageDialog(window, "Keys", f"<table width='100%'><tr>{''.join(columns)}</tr></table>", (1160, 540))
 
 
 def _keys(action: QAction) -> Keys:

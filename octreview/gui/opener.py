@@ -54,9 +54,12 @@ class Opener(QObject):
         self._once_saved(partial(self._start, source, self._turn))
 
     def reopen(self) -> None:
-        """For another reader, model or layout, or for changed files."""
+        """For another reader, model or layout."""
+        self._outdated = self._wanted is not None
+        self.refresh()
+
+    def refresh(self) -> None:
         if self._wanted:
-            self._outdated = True
             self.open(self._wanted)
 
     def stop(self) -> None:
@@ -74,7 +77,7 @@ class Opener(QObject):
             self._outdated = False
             self.opened.emit(outcome)
             return
-        if source == self._shown:
+        if source == self._shown and self._outdated:
             self._shown = None
             self.lost.emit()
         self._wanted = self._shown

@@ -129,6 +129,7 @@ class ScanList(QWidget):
 
     def on_listed(self) -> None:
         self.controls.offer_classes()
+        self.view.scrollTo(self.view.currentIndex())  # rows that came later may have gone in above it
         if self.table.worklist.name == AUDIT.name:
             self._apply_choice(partial(self.update_entries, set()))
         else:

@@ -16,11 +16,18 @@ from octreview.reports.pdf import WIDTH, draw_pages
 
 
 class SummaryDialog(PageDialog):
-    def __init__(self, parent: QWidget, summary: Summary, background: Background, save: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        summary: Summary,
+        background: Background,
+        save: Callable[[], object],
+        say: Callable[[str], object],
+    ) -> None:
         html = f"<style>{blocks().style()}</style><body>{summary.html}</body>"
         self.print, self.save = button("&Print…", self._find_printer, primary=True), button("&Save…", save)
         super().__init__(parent, summary.title, html, (WIDTH + 80, 900), self.print, self.save)
-        self._summary, self._background = summary, background
+        self._summary, self._background, self._say = summary, background, say
         self._complain = partial(dialogs.tell, parent, "Nothing was printed")
         self.page.setStyleSheet("QTextBrowser { background: white }")
         self.print.setDefault(True)
@@ -33,7 +40,7 @@ class SummaryDialog(PageDialog):
         def send(accepted: int) -> None:
             if accepted:
                 draw = partial(draw_pages, printer, str(blocks().style()), self._summary.html, ())
-                self._background.run(draw, str, self._complain)
+                self._background.run(draw, lambda _: self._say("The summary has gone to the printer."), self._complain)
                 self.accept()
 
         printer.setDocName("OCT summary")  # a shared printer's queue shows it to everyone

@@ -36,8 +36,9 @@ from octreview.parallel import window_first
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.layouts import save_layout
 from octreview.review.place import Place
+from octreview.review.record import ADJUDICATED
 from octreview.review.session import Session
-from octreview.review.worklists import DISPUTED
+from octreview.review.worklists import AUDIT, DISPUTED
 from octreview.scans.layout import Layout
 
 WAIT_FOR_SAVE_MS = 20
@@ -115,10 +116,15 @@ class MainWindow(QMainWindow):
         dialogs.ask_folder(self, "Open a folder of B-scans", start, self.open_folder)
 
     def open_folder(self, path: Path) -> None:
-        self.opener.open(Source(path, self._options.project))
+        self._open(path)
 
     def open_demo(self) -> None:
-        self.opener.open(Source(None, self._options.project))
+        self._open(None)
+
+    def _open(self, path: Path | None) -> None:
+        self.opener.open(Source(path, self._options.project))
+        if self.role.adjudicating:  # of one folder's disagreements
+            self.change_role(adjudicating=False)
 
     def recent_folders(self) -> list[Path]:
         """None for a blinded reader, since a folder may be named for its disease."""
@@ -162,7 +168,9 @@ class MainWindow(QMainWindow):
     def ask_training(self) -> None:
         folder = self.workspace.session.folder.path if self.workspace else None
         self.tabs.setCurrentIndex(TRAINING)
-        self._once_saved(partial(self.training.ask_new, folder, self._project_path))
+        self._once_saved(
+            partial(self.training.ask_new, folder, self._project_path, ADJUDICATED * self.role.adjudicating)
+        )
 
     def adapt(self, model: int, space: Workspace) -> None:
         self._once_saved(partial(self._adapting.start, model, space))
@@ -224,6 +232,9 @@ class MainWindow(QMainWindow):
             opened.synthetic,
             self.role,
         )
+        if self.workspace and self.workspace.session.folder.path == folder.path and place == Place():
+            before = self.workspace.scans.place()  # the next reader most likely reads the same sample
+            place = Place(worklist=before.worklist * (before.worklist == AUDIT.name), sample=before.sample)
         self._close_folder()
         if role.adjudicating:
             place = Place(worklist=DISPUTED.name)
@@ -231,6 +242,7 @@ class MainWindow(QMainWindow):
         self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
         with window_first():
             self.workspace = space = Workspace(session, place, synthetic, self._workers)
+        space.folder_back.connect(self.opener.refresh)
         space.failed.connect(self._on_failure)
         space.analysis.report_asked.connect(partial(self.exports.report, space))
         space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)

@@ -30,6 +30,7 @@ SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works 
 class Workspace(QWidget):
     failed = Signal(str, str)  # title, message
     listed = Signal()
+    folder_back = Signal()
 
     def __init__(self, session: Session, place: Place, synthetic: bool, workers: Workers) -> None:
         super().__init__()
@@ -183,6 +184,8 @@ class Workspace(QWidget):
                 self.session.note_news(records)
 
         self.save_place()
+        if self.session.folder.was_gone and not self._fetching:
+            self._workers.other.run(self.session.folder.check_present, lambda _: self.folder_back.emit(), str, self)
         if not self._fetching:
             self._fetching = True
             self._workers.saving.run(self.session.fetch_news, note, note, self)

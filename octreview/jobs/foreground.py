@@ -69,6 +69,8 @@ def _run(run: RunFolder) -> None:
         tables += [figures.robustness_table(finished.model.card)] * bool(finished.model.card.robustness)
     for table in tables:
         print_table(table)
+    if finished.model and (few := figures.few_tested(finished.model.card)):
+        print(few)
     if finished.patients_may_overlap:
         print(figures.PATIENTS_MAY_OVERLAP)
     say(f"The model is in {finished.model.folder}." if finished.model else f"The report is {run.report}.")

@@ -1,9 +1,9 @@
 """An error report in the format that its file name asks for."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
-from octreview.errors import UserError, cause_of
 from octreview.inference.predictor import Predictor
 from octreview.parallel import Progress
 from octreview.reports.error_report import ErrorReport
@@ -74,24 +74,22 @@ def _write_workbook(path: Path, report: ErrorReport, cases: list[list[object]]) 
         *map(numbers, (report.rates, report.matrix, report.patients)),
         [[], *sentences],
     ]
+    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as book:
+        bold = book.add_format({"bold": True})
+        for name, tables in dict[str, Tables](Summary=summary, Cases=[cases]).items():
+            sheet, line = book.add_worksheet(name), 0
+            for table in tables:
+                for at, row in enumerate(table):
+                    for column, cell in enumerate(row):
+                        # Its general `write` would make formulas and links of some text.
+                        write = sheet.write_string if isinstance(cell, str) else sheet.write_number
+                        write(line + at, column, _storable(cell), None if at else bold)
+                line += len(table) + 1
+            sheet.autofit(320)
+        sheet.freeze_panes(1, 1)
+        sheet.autofilter(0, 0, len(cases) - 1, len(cases[0]) - 1)
     with replacing(path) as draft:
-        try:
-            with xlsxwriter.Workbook(draft, {"in_memory": True}) as book:
-                bold = book.add_format({"bold": True})
-                for name, tables in dict[str, Tables](Summary=summary, Cases=[cases]).items():
-                    sheet, line = book.add_worksheet(name), 0
-                    for table in tables:
-                        for at, row in enumerate(table):
-                            for column, cell in enumerate(row):
-                                # Its general `write` would make formulas and links of some text.
-                                write = sheet.write_string if isinstance(cell, str) else sheet.write_number
-                                write(line + at, column, _storable(cell), None if at else bold)
-                        line += len(table) + 1
-                    sheet.autofit(320)
-                sheet.freeze_panes(1, 1)
-                sheet.autofilter(0, 0, len(cases) - 1, len(cases[0]) - 1)
-        except xlsxwriter.exceptions.FileCreateError as error:
-            raise UserError(f"Cannot write {path}: {cause_of(error.args[0])}.") from error
+        draft.write_bytes(content.getvalue())
 
 
 def _storable(cell: object) -> object:

@@ -19,6 +19,7 @@ NAMES = {
     "brier": "Brier score",
     "ece": "ECE",
 }
+FEW_TEST_SCANS = 10  # of a class
 PERCENTAGES = ("accuracy", "balanced_accuracy", "macro_f1")
 CLASS_FIGURES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "precision": "Precision", "f1": "F1"}
 
@@ -142,6 +143,12 @@ def result_table(card: Card) -> Rows:
     )
 
 
+def few_tested(card: Card) -> str:
+    tested = card.subsets.get("test") or card.subsets.get("graded")
+    few = [f"{count} {name}" for name, count in (tested.scans.items() if tested else ()) if count < FEW_TEST_SCANS]
+    return f"The test had only {', '.join(few)} scans, too few for its figures to show much." if few else ""
+
+
 def robustness_table(card: Card) -> Rows:
     rows = [["Test scans, changed", "Normal against abnormal", "All classes", "Unfamiliar"]]
     for name, own in card.robustness.items():
@@ -154,4 +161,5 @@ def span(bounds: Sequence[float | None] | None, show: Callable[[float | None], s
     if bounds is None:
         return ""
     # Resampling cannot make an error that the scans lack, so a span of nothing would pass for certainty.
-    return "too few errors for an interval" if bounds[0] == bounds[1] else " to ".join(map(show, bounds))
+    low, high = map(show, bounds)
+    return "too few errors for an interval" if low == high else f"{low} to {high}"

@@ -51,5 +51,9 @@ def summarise_folder(scans: Sequence[Scan], findings: Findings) -> FolderSummary
         for reason, own in findings.skipped.items()
     ]
     problems = Counter(scan.problem for scan in scans if scan.problem)
-    reasons += [f"Cannot read {count:,}: {problem}" for problem, count in problems.most_common(MOST_LABELS)]
+    example = {scan.problem: scan.path for scan in reversed(scans) if scan.problem}
+    reasons += [
+        f"Cannot read {count:,} ({example[problem]}{', …' * (count > 1)}): {problem}"
+        for problem, count in problems.most_common(MOST_LABELS)
+    ]
     return FolderSummary(headline, labels, [str(line) for line in recognised if line], reasons, findings.warnings)

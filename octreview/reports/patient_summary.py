@@ -1,6 +1,6 @@
 """One page for a patient's record, by eye. Unlike an error report, it names the patient."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -15,20 +15,24 @@ from octreview.reports.figures import counted, joined, meaning_of_normal, shorte
 from octreview.reports.pages import blocks, write_pages
 from octreview.reports.pictures import Picture, picture
 from octreview.review.entry import Entry
-from octreview.review.groups import URGENCY, group_key, summarise_group
-from octreview.review.record import ADJUDICATION, GRADE, MARK, NOTE, UNGRADABLE
+from octreview.review.groups import URGENCY, group_key, places_in_words, summarise_group
+from octreview.review.record import ADJUDICATION, FLAG, GRADE, MARK, NOTE, UNGRADABLE
 from octreview.scans.folder import ScanFolder
+from octreview.scans.scan import NORMAL
 
 EYES = {"OD": "Right eye (OD)", "OS": "Left eye (OS)", "": "Eye not recorded"}
+WIDEST_PICTURE, ALL_PICTURES_HIGH = 400, 740  # in the template's pixels
 MOST_VISITS, MOST_LINES, LONGEST_NOTE = 3, 4, 300
 
 
 @dataclass(frozen=True)
 class Visit:
     heading: str
-    lines: list[str]
+    by_readers: list[str]
+    by_models: list[str]
     picture: Picture | None
     caption: str
+    place: float  # of the pictured scan within its volume, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ def summarise_patient(
             key=lambda each: each[0].scan.date,
             reverse=True,
         ):
-            shown = [_visit(entries, folder, predictors) for entries in visits[:MOST_VISITS]]
+            shown = [latest := _visit(visits[0], folder, predictors, 0.5)]
+            shown += [_visit(entries, folder, predictors, latest.place) for entries in visits[1:MOST_VISITS]]
             eyes.append((name, shown, len(visits) - len(shown)))
     remark = joined(
         "A disease that a model calls on any one scan is named.",
@@ -77,36 +82,46 @@ def summarise_patient(
         and "An unfamiliar scan is unlike those a model learned from, and gets no class.",
         lacking,
     )
-    scan = own[0].scan
+    heights = sum(visit.picture.aspect for _, visits, _ in eyes for visit in visits if visit.picture)
+    scan, width = own[0].scan, round(min(WIDEST_PICTURE, ALL_PICTURES_HIGH / max(heights, 1)))
     title = f"Patient {scan.patient}" if scan.patient else f"Patient not recorded: {scan.volume or own[0].title}"
-    return Summary(title, blocks().patient(title, date.today().isoformat(), eyes, remark))
+    return Summary(title, blocks().patient(title, date.today().isoformat(), eyes, remark, width))
 
 
-def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predictor]) -> Visit:
-    scan, noun = entries[0].scan, "slice" if entries[0].scan.volume else "scan"
-    given: dict[str, Counter[str]] = defaultdict(Counter)
-    for record in (each for entry in entries for kind in (ADJUDICATION, GRADE) for each in entry.work.standing(kind)):
-        given[f"{'Graded' if record.kind == GRADE else 'Adjudicated'} by {record.reader}"][record.value] += 1
-    lines = [
-        f"{who}: {', '.join(f'{name} on {count}' for name, count in own.most_common())}" for who, own in given.items()
-    ] or ["Not graded"]
-    lines += [
+def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predictor], usual_place: float) -> Visit:
+    """Where nothing singles a scan out, the one at `usual_place` is pictured."""
+    scan, noun, typed = entries[0].scan, "slice" if entries[0].scan.volume else "scan", free_text_of(entries)
+    by_models = [
         f"Model {each.model.card.name}: {summarise_group(entries, model)}"
         for model, each in enumerate(predictors)
         if any(entry.answer(model) for entry in entries)
     ]
-    typed, remarks = free_text_of(entries), []
+    places = [(at + 0.5) / len(entries) for at in range(len(entries))]
+    at = min(range(len(entries)), key=lambda at: (_interest(entries[at]), abs(places[at] - usual_place)))
+    key, reading = entries[at], folder.read(entries[at].scan)
+    sound = reading.pixels is not None and key.digest in ("", reading.digest)
+    drawn = picture(reading, [mark for mark, _ in described_marks(key, typed)], padded=False) if sound else None
+    heading = f"{scan.date or 'Date not recorded'}, {counted(len(entries), noun)}"
+    return Visit(
+        heading, _by_readers(entries, noun, typed), by_models, drawn, f"{noun.capitalize()} {at + 1}", places[at]
+    )
+
+
+def _by_readers(entries: list[Entry], noun: str, typed: list[str]) -> list[str]:
+    given: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    remarks = []
     for place, entry in enumerate(entries, 1):
-        marks = ", ".join(f"[{number}] {words}" for number, (_, words) in enumerate(described_marks(entry, typed), 1))
+        for kind, verb in ((ADJUDICATION, "Adjudicated"), (GRADE, "Graded"), (FLAG, "Flagged")):
+            for record in entry.work.standing(kind):
+                given[f"{verb} by {record.reader}"][f"{record.value} on " * (kind != FLAG)].append(place)
+        marks = "; ".join(f"[{number}] {words}" for number, (_, words) in enumerate(described_marks(entry, typed), 1))
         notes = (f"“{shortened(each.value, LONGEST_NOTE)}” ({each.reader})" for each in entry.work.standing(NOTE))
         remarks += [f"{noun.capitalize()} {place}: {text}" for text in (marks, *notes) if text]
-    lines += remarks[:MOST_LINES] + [f"And {len(remarks) - MOST_LINES} more."] * (len(remarks) > MOST_LINES)
-    key = min(entries, key=_interest)
-    reading = folder.read(key.scan)
-    sound = reading.pixels is not None and key.digest in ("", reading.digest)
-    drawn = picture(reading, [mark for mark, _ in described_marks(key, typed)]) if sound else None
-    heading = f"{scan.date or 'Date not recorded'}, {counted(len(entries), noun)}"
-    return Visit(heading, lines, drawn, f"{noun.capitalize()} {entries.index(key) + 1}")
+    lines = [
+        f"{who}: {'; '.join(what + places_in_words(places, noun) for what, places in own.items())}"
+        for who, own in given.items()
+    ]
+    return lines + remarks[:MOST_LINES] + [f"And {len(remarks) - MOST_LINES} more."] * (len(remarks) > MOST_LINES)
 
 
 def _interest(entry: Entry) -> tuple:
@@ -114,5 +129,8 @@ def _interest(entry: Entry) -> tuple:
     graded = min(
         (URGENCY.get(each.value, 1) for each in entry.work.standing(GRADE) if each.value != UNGRADABLE), default=3
     )
-    called = min(((URGENCY.get(each.call, 1), -each.confidence) for each in entry.predictions.values()), default=(4, 0))
+    diseases = (each for each in entry.predictions.values() if each.call != NORMAL)
+    called = min(
+        ((URGENCY.get(each.call, 1), -each.confidence) for each in diseases), default=(3 + bool(entry.problem), 0)
+    )
     return not entry.work.standing(MARK), graded, called

@@ -14,7 +14,7 @@ from octreview.review.marks import Mark
 from octreview.scans.crop import find_bscan
 from octreview.scans.folder import Reading
 
-BOX = (640, 400)
+BOX = (800, 500)
 OPACITY = 0.5
 
 
@@ -24,7 +24,9 @@ class Picture:
     aspect: float  # height over width
 
 
-def picture(reading: Reading, marks: Sequence[Mark] = (), overlay: tuple[NDArray, str] | None = None) -> Picture:
+def picture(
+    reading: Reading, marks: Sequence[Mark] = (), overlay: tuple[NDArray, str] | None = None, padded: bool = True
+) -> Picture:
     """Marks are numbered here and named in the text, where a reader's own words can be left out."""
     assert reading.pixels is not None
     image, box = Image.fromarray(reading.pixels).convert("RGB"), reading.crop or find_bscan(reading.pixels)
@@ -38,8 +40,8 @@ def picture(reading: Reading, marks: Sequence[Mark] = (), overlay: tuple[NDArray
     image = image.resize(
         (max(1, round(image.width * scale)), max(1, round(image.height * scale))), Image.Resampling.LANCZOS
     )
-    page, left = Image.new("RGB", (BOX[0], image.height)), (BOX[0] - image.width) // 2
-    page.paste(image, (left, 0))
+    page = Image.new("RGB", (BOX[0] if padded else image.width, image.height))
+    page.paste(image, (left := (page.width - image.width) // 2, 0))
     draw = ImageDraw.Draw(page)
     for number, mark in enumerate(marks, 1):
         colour = finding_colour_code(mark.finding)
@@ -52,7 +54,7 @@ def picture(reading: Reading, marks: Sequence[Mark] = (), overlay: tuple[NDArray
             str(number),
             colour,
             anchor="lb",
-            font_size=18,
+            font_size=24,
             stroke_width=2,
             stroke_fill="black",
         )

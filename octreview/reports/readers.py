@@ -22,14 +22,15 @@ def agreement_table(agreement: Agreement) -> Rows:
 
 
 def agreement_notes(agreement: Agreement) -> str:
-    if not agreement.comparisons and not agreement.seen:
+    if not agreement.comparisons and not agreement.seen and not agreement.unfinished:
         return "Nothing to compare yet. Have a second reader grade the same scans, or import their grades."
     return joined(
         f"Readers disagree on {counted(agreement.disputed, 'scan')}; {agreement.undecided:,} not yet adjudicated.",
         "Intervals come from resampling patients. A model's rows leave out grades that are not among its classes",
         f"and the {counted(agreement.seen, 'scan')} of patients that a model learned from."
         if agreement.seen
-        else "and unclassified scans.",
+        else "and unfamiliar scans.",
+        agreement.unfinished and f"Still classifying, so without rows: {', '.join(agreement.unfinished)}.",
     )
 
 

@@ -25,10 +25,21 @@ def group_key(scan: Scan) -> GroupKey | None:
     return (scan.patient, scan.eye, scan.date, scan.volume) if scan.patient or scan.volume else None
 
 
+def urgency(entry: Entry) -> tuple:
+    """By the most urgent of the models' calls: the surest disease first, then unfamiliar scans, and the least sure
+    NORMAL first."""
+    ranks = (
+        (URGENCY.get(each.call, 1), each.confidence if each.call == NORMAL else -each.confidence)
+        for each in entry.predictions.values()
+    )
+    return min((*ranks, *[(1, 0)] * bool(entry.declined)), default=(2, 0))
+
+
 class Groups:
     def __init__(self) -> None:
         self._members: dict[GroupKey, list[int]] = defaultdict(list)
         self._by_patient: dict[str, list[GroupKey]] = defaultdict(list)
+        self._most_urgent: dict[GroupKey | None, Entry] = {}
         self.any_shared = False
 
     def add(self, index: int, scan: Scan) -> None:
@@ -42,6 +53,20 @@ class Groups:
         """Empty for a scan on its own."""
         members = self._members.get(key, []) if (key := group_key(scan)) else []
         return members if 1 < len(members) <= LARGEST_GROUP else []
+
+    def note_answer(self, entry: Entry, entries: Sequence[Entry]) -> None:
+        if members := self.around(entry.scan):
+            best = self._most_urgent.get(key := group_key(entry.scan), entry)
+            rivals = map(entries.__getitem__, members) if best is entry else (best, entry)  # its own may have dropped
+            self._most_urgent[key] = min(
+                rivals, key=lambda each: (not (each.predictions or each.declined), urgency(each))
+            )
+
+    def stands_for_its_group(self, entry: Entry) -> bool:
+        """As its most urgent scan so far, or as one that nobody has seen because it cannot be read."""
+        return (
+            bool(entry.problem) or not self.around(entry.scan) or self._most_urgent.get(group_key(entry.scan)) is entry
+        )
 
     def at_other_visit(self, index: int, scan: Scan) -> int | None:
         """The slice at the same relative place in the same eye: at the visit before, or else the one after."""
@@ -72,22 +97,24 @@ def summarise_group(entries: Sequence[Entry], model: int) -> str:
         called[UNFAMILIAR if model in entry.declined else entry.call(model)].append(place)
     unanswered, normal = called.pop("", []), called.pop(NORMAL, [])
     parts = [
-        f"{name} on {noun}{'s' * (len(places) > 1)} {_runs(places)}"
+        f"{name} on {places_in_words(places, noun)}"
         for name, places in sorted(called.items(), key=lambda item: (URGENCY.get(item[0], 1), -len(item[1])))
     ]
     parts += [f"NORMAL on {'the other ' if called else 'all ' * (not unanswered)}{len(normal)}"] * bool(normal)
     if unsure := [
         place for place, entry in enumerate(entries, 1) if (own := entry.answer(model)) and own.status == UNSURE
     ]:
-        parts.append(f"{UNSURE} of {noun}{'s' * (len(unsure) > 1)} {_runs(unsure)}")
+        parts.append(f"{UNSURE} of {places_in_words(unsure, noun)}")
     parts += [f"no answer for {len(unanswered)}"] * bool(unanswered)
     return "; ".join(parts)
 
 
-def _runs(places: list[int]) -> str:
+def places_in_words(places: list[int], noun: str) -> str:
     runs = [[place for _, place in run] for _, run in groupby(enumerate(places), lambda pair: pair[1] - pair[0])]
     named = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:MOST_RUNS])
-    return named + f" and {sum(map(len, runs[MOST_RUNS:]))} more" * (len(runs) > MOST_RUNS)
+    return f"{noun}{'s' * (len(places) > 1)} {named}" + f" and {sum(map(len, runs[MOST_RUNS:]))} more" * (
+        len(runs) > MOST_RUNS
+    )
 
 
 def en_face(folder: ScanFolder, scans: Sequence[Scan], wanted: Callable[[], bool]) -> NDArray | None:

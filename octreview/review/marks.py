@@ -48,7 +48,19 @@ class Mark(Strict):
         return math.hypot((x1 - x0) * across, (y1 - y0) * down), "µm" if spacing else "pixels"
 
     def caption(self, spacing: tuple[float, float] | None) -> str:
-        return "{:.0f} {}".format(*self.length(spacing)) if self.shape == "caliper" else self.finding
+        if self.shape == "caliper":
+            return "{:.0f} {}".format(*self.length(spacing))
+        if not spacing or self.shape == "point":
+            return self.finding
+        if self.shape == "polygon":
+            return f"{self.finding}, {self.area * spacing[0] * spacing[1]:.3f} mm²"
+        return "{}, {:.0f} × {:.0f} µm".format(self.finding, *1000 * np.ptp(self.points, 0) * spacing)
+
+    @property
+    def area(self) -> float:
+        """In pixels."""
+        x, y = np.array(self.outline).T
+        return abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
 
 
 def new_mark_kind() -> str:
@@ -97,8 +109,7 @@ def _geometry(mark: Mark, scan: Scan) -> dict[str, Any]:
     x, y = np.array(mark.outline).T
     box = {"bbox": [x.min(), y.min(), np.ptp(x), np.ptp(y)]}
     if mark.shape in ("box", "polygon"):
-        area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
-        return box | {"segmentation": [np.ravel(mark.outline).tolist()], "area": area}
+        return box | {"segmentation": [np.ravel(mark.outline).tolist()], "area": mark.area}
     keypoints = [value for point in mark.points for value in (*point, 2)]  # 2 is COCO's "labelled and visible"
     length = dict(zip(("length", "unit"), mark.length(scan.spacing), strict=True)) if mark.shape == "caliper" else {}
     return box | {"segmentation": [], "area": 0, "keypoints": keypoints, "num_keypoints": len(x)} | length

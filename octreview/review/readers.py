@@ -8,7 +8,7 @@ from octreview.evaluation.agreement import Kappa, cohen, fleiss
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
 from octreview.review.grades import references_in
-from octreview.review.record import ADJUDICATED, ADJUDICATION, GRADE, OTHER, UNGRADABLE
+from octreview.review.record import ADJUDICATED, ADJUDICATION, OTHER, UNGRADABLE
 from octreview.scans.mapping import ClassMap
 
 
@@ -26,6 +26,7 @@ class Agreement:
     disputed: int
     undecided: int
     seen: int  # graded scans left out of a model's rows because it learned from them
+    unfinished: list[str]  # models with no rows, since the scans classified first are no fair sample
 
 
 def measure_agreement(entries: Sequence[Entry], cards: Sequence[Card], class_maps: Sequence[ClassMap]) -> Agreement:
@@ -41,8 +42,11 @@ def measure_agreement(entries: Sequence[Entry], cards: Sequence[Card], class_map
     if several := [entry for entry in entries if len(grades[entry]) > 1]:
         kappa = fleiss([list(grades[entry].values()) for entry in several], _patients(several))
         comparisons.append(Comparison("All readers", "Fleiss", kappa, _blind(several, readers)))
-    seen = set()
+    seen, unfinished = set(), []
     for model, (card, classes) in enumerate(zip(cards, class_maps, strict=True)):
+        if not all(entry.answer(model) or entry.problem for entry in entries):
+            unfinished.append(card.name)
+            continue
         seen |= (own := seen_entries(card, everything) & grades.keys())
         for name in references:
             pairs = {
@@ -55,11 +59,11 @@ def measure_agreement(entries: Sequence[Entry], cards: Sequence[Card], class_map
             }
             if pairs:
                 kappa = cohen(list(pairs.values()), _patients(list(pairs)))
-                blind = _blind(list(pairs), readers if name == ADJUDICATED else [name])
+                blind = _blind(list(pairs), [name])
                 comparisons.append(Comparison(f"{name} and {card.name}", "Cohen", kappa, blind))
     disputed = [entry for entry in entries if entry.work.disputed]
     undecided = sum(not entry.work.value("", ADJUDICATION) for entry in disputed)
-    return Agreement(comparisons, len(disputed), undecided, len(seen))
+    return Agreement(comparisons, len(disputed), undecided, len(seen), unfinished)
 
 
 def _patients(entries: Sequence[Entry]) -> list[str]:
@@ -67,5 +71,7 @@ def _patients(entries: Sequence[Entry]) -> list[str]:
 
 
 def _blind(entries: Sequence[Entry], readers: Sequence[str]) -> float:
-    blind = [bool(each.blind) for entry in entries for each in entry.work.standing(GRADE) if each.reader in readers]
+    blind = [
+        bool(each.blind) for entry in entries for name in readers for each in entry.work.behind(name) if each.value
+    ]
     return sum(blind) / max(1, len(blind))

@@ -1,7 +1,7 @@
 """One change that a reader made to one scan, and what such changes add up to."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -81,6 +81,17 @@ class Work:
 
     def reference(self, name: str) -> str:
         return self.value(name, GRADE) or (self.adjudicated if name == ADJUDICATED else "")
+
+    def behind(self, reference: str) -> list[Record]:
+        """The grades that a reference rests on, each blind only if any adjudication was too. An adjudication always
+        comes from the list of disagreements, so what chose its scan is the readers' worklist."""
+        if own := reference and self.record(reference, GRADE):
+            return [own]
+        if reference != ADJUDICATED:
+            return []
+        final = self.standing(ADJUDICATION)
+        blind = all(each.blind for each in final)
+        return [replace(each, blind=each.blind and blind) for each in self.standing(GRADE)] or final
 
 
 NO_WORK = Work({})

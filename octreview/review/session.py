@@ -234,6 +234,7 @@ class Session:
             self._note_file(index, outcome.digest, outcome.problem)
             self.answered[model].add(index)
             self.entries[index].note(model, outcome.prediction)
+            self.groups.note_answer(self.entries[index], self.entries)
             if model in self.entries[index].declined:
                 self.unfamiliar.add(index)
             self._changed.add(index)

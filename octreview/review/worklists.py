@@ -9,11 +9,11 @@ import numpy as np
 
 from octreview.models.card import Card
 from octreview.review.entry import Entry
-from octreview.review.groups import URGENCY
+from octreview.review.groups import urgency
 from octreview.review.record import ADJUDICATION, FLAG, MARK, NOTE
 from octreview.review.session import Session
 from octreview.scans.mapping import ClassMap
-from octreview.scans.scan import NORMAL, class_of
+from octreview.scans.scan import class_of
 
 Keeps = Callable[[Entry], bool]
 
@@ -58,10 +58,11 @@ def worklists(session: Session) -> list[Worklist]:
     if session.role.blind:
         return [EVERYTHING, *plain, *[DISPUTED] * session.role.adjudicating]
     by_models = [
+        Worklist("Urgent first", _answered, urgency, by_priority=True),
         Worklist(
-            "Urgent first",
-            lambda entry: bool(entry.predictions or entry.declined or entry.problem),
-            _urgency,
+            "Urgent first, one a volume",
+            lambda entry: _answered(entry) and session.groups.stands_for_its_group(entry),
+            urgency,
             by_priority=True,
         ),
         Worklist("Least certain first", lambda entry: bool(entry.answer(0)), _certainty, by_priority=True),
@@ -91,14 +92,8 @@ def _annotated_by(reader: str, entry: Entry) -> bool:
     return any(each.reader == reader for each in entry.work.standing(MARK)) or bool(entry.work.value(reader, NOTE))
 
 
-def _urgency(entry: Entry) -> tuple:
-    """By the most urgent of the models' calls: the surest disease first, then unfamiliar scans, and the least sure
-    NORMAL first."""
-    ranks = (
-        (URGENCY.get(each.call, 1), each.confidence if each.call == NORMAL else -each.confidence)
-        for each in entry.predictions.values()
-    )
-    return min((*ranks, *[(1, 0)] * bool(entry.declined)), default=(2, 0))
+def _answered(entry: Entry) -> bool:
+    return bool(entry.predictions or entry.declined or entry.problem)
 
 
 def _certainty(entry: Entry) -> tuple:

@@ -55,6 +55,7 @@ class ScanFolder:
         if not self.path.exists():
             raise UserError(f"{path} does not exist.")
         self.root = self.path if self.path.is_dir() else self.path.parent
+        self.was_gone = False
         self._crops_by_size = sorted(pair for pair in self.layout.crops.items() if "×" in pair[0])
 
     def walk(self, findings: Findings | None = None) -> Iterator[Scan]:
@@ -88,6 +89,7 @@ class ScanFolder:
         with suppress(OSError), os.scandir(self.root) as entries:
             if next(entries, None):
                 return
+        self.was_gone = True
         raise FolderGone("The folder of scans is gone. Connect its drive or put it back.")
 
     def _tables(self, findings: Findings) -> dict[Path, list[Line]]:

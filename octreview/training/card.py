@@ -4,8 +4,12 @@ from octreview.models.card import Card, seen_key
 from octreview.models.network import Network
 from octreview.models.seen import source_of
 from octreview.models.weights import borrowed_digest
+from octreview.review.record import ADJUDICATED
 from octreview.training.context import Context
 from octreview.training.protocol import Partition
+from octreview.training.request import LABELS
+
+ONE_READER = "one reader's grades"
 
 
 def new_card(network: Network, partition: Partition, context: Context, name: str) -> Card:
@@ -23,11 +27,23 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
         classes=data.classes,
         borrowed_digest=borrowed_digest(network),
         recipe=recipe.name,
-        trained_on=recipe.card.trained_on,
-        limits=recipe.card.limits,
+        trained_on=recipe.card.trained_on or _trained_on(context),
+        limits=recipe.card.limits or _inherited(context, "limits"),
         started_from=earlier.card.name if earlier else "",
         subsets=partition.describe(data),
         patients_may_overlap=partition.may_share_patients(data),
         sources=[source_of(scans, digests), *(earlier.card.sources if earlier else ())],
         seen=frozenset(seen.union(earlier.card.seen if earlier else ())),
     )
+
+
+def _trained_on(context: Context) -> str:
+    kinds = {LABELS: "the data set's labels", ADJUDICATED: "adjudicated grades"}
+    own = f"Scans with {kinds.get(context.log.run.job.reference, ONE_READER)}."
+    return f"{own} {_inherited(context, 'trained_on')}".strip()
+
+
+def _inherited(context: Context, field: str) -> str:
+    """The first model's credit and warnings hold for what it passes on."""
+    card = context.earlier.card if context.earlier else None
+    return f"From {card.name}: {text}" if card and (text := getattr(card, field)) else ""

@@ -56,9 +56,7 @@ def test_classifying_waits_for_a_folder_that_has_gone(launch, scans, gate, mount
 
     if mount_point_stays:
         scans.rmdir()
-    away.rename(scans)
-    app.click(app.space.progress.button)
-    session = app.classified().space.session
+    session = app.reopening(lambda: away.rename(scans)).classified().space.session
     assert all(entry.call(0) for entry in session.entries) and not session.unreadable
     assert app.grades == ["CNV", *[""] * 7]
 
@@ -89,6 +87,8 @@ def test_reading_the_folder_again_shows_its_changes_and_keeps_the_grades(launch,
 def test_a_folder_that_cannot_reopen_for_another_reader_is_closed(launch, scans):
     app = launch(scans).listed()
     scans.rename(scans.with_name("away"))
+    app.press(Qt.Key.Key_F5)
+    assert "does not exist" in app.dismiss_message() and len(app.titles) == 8
     app.window.change_role(reader="Bo")
     assert "does not exist" in app.dismiss_message()
     assert app.space is None and app.window.welcome.isVisible()

@@ -109,6 +109,8 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     result = json.loads(octreview("agreement", synthetic, "--json"))
     assert (result["disputed"], result["undecided"]) == (4, 0)
     assert result["comparisons"][0]["kappa"]["value"] == pytest.approx(cohen_kappa_score(*grades))
+    with_model = json.loads(octreview("agreement", synthetic, "--json", "--model", "moe"))["comparisons"]
+    assert next(each["blind"] for each in with_model if each["between"] == "adjudicated and MoE") == 36 / 40
     request = Request(synthetic, tmp_path / "run", settings=tiny, reference="adjudicated")
     with closing(Cache()) as cache:
         changed = [
@@ -185,3 +187,21 @@ def test_keys_go_back_to_a_sample_that_esc_does_not_end(launch, scans):
     for key in ("3", Qt.Key.Key_Return, "1", Qt.Key.Key_Escape):
         app.press(key)
     assert len(app.titles) == 3 and app.grades.count("CNV") == 1
+
+
+def test_the_next_reader_gets_the_same_sample_and_another_folder_ends_adjudicating(launch, synthetic, scans):
+    app = launch(synthetic, reader="Ann", blind=True).listed()
+    app.choose(app.space.scans.controls.worklist, "Random sample")
+    app.space.scans.controls.sample_size.setValue(7)
+    assert len(app.reopening(lambda: app.window.change_role(reader="Bo")).titles) == 7
+    app.reopening(lambda: app.menu("Adjudicate")).reopening(lambda: app.window.open_folder(scans))
+    assert not app.space.session.role.adjudicating and len(app.titles) == 8
+
+
+def test_a_model_that_is_still_classifying_has_no_row_of_agreement(launch, scans, gate):
+    app = launch(scans).listed()
+    app.press("1")
+    app.menu("Agreement…")
+    dialog = app.dialog(TableDialog)
+    gate.set()
+    assert "Still classifying, so without rows: MoE" in dialog.note.text() and not dialog.rows[1:]

@@ -106,11 +106,15 @@ def test_a_plot_is_saved_as_png_and_svg(app, tmp_path):
 
 def test_the_summary_shows_a_note_still_being_typed_and_prints_as_one_page(launch, scans, tmp_path):
     app = launch(scans).classified()
-    app.press("n")
+    for key in (Qt.Key.Key_Down, "x", "2", Qt.Key.Key_Up, "n"):
+        app.press(key)
     app.qtbot.keyClicks(app.window.focusWidget(), "fluid nasally")
     app.menu("Print a summary of this patient…")
     dialog = app.dialog(SummaryDialog)
-    assert all(words in dialog.page.toPlainText() for words in ("Patient 1000", "fluid nasally"))
+    assert all(
+        words in dialog.page.toPlainText()
+        for words in ("Patient 1000", "fluid nasally", "DME on scan 2", "Flagged by tester: scan 2")
+    )
     app.click(dialog.print)
     printing = app.dialog(QPrintDialog)
     printing.printer().setOutputFileName(str(out := tmp_path / "printed.pdf"))

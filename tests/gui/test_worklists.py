@@ -131,3 +131,15 @@ def test_a_long_list_is_made_between_events_and_comes_out_the_same(launch, synth
     assert not scans.settled
     app.until(lambda: scans.settled)
     assert app.titles == at_once and scans.row == 0
+
+
+def test_each_volume_can_be_listed_by_its_most_urgent_slice(launch, tmp_path, slices, write_dicom):
+    for name in "ab":
+        write_dicom(tmp_path / "p" / f"{name}.dcm", slices, PatientID=name)
+    app = launch(tmp_path / "p").classified()
+    for index, probabilities in enumerate(np.eye(4)[[3, 2, 3, 3, 3, 3, 2, 3, 0, 3]]):
+        answer(app, index, probabilities)
+    app.choose(app.space.scans.controls.worklist, "Urgent first, one a volume")
+    assert app.titles == ["b.dcm, slice 4", "a.dcm, slice 2"]
+    answer(app, 4, [0, 0.8, 0.1, 0.1])
+    assert app.titles[1] == "a.dcm, slice 5"

@@ -7,6 +7,7 @@ from octreview.errors import UserError
 from octreview.jobs.worker import attempt
 from octreview.models.card import seen_key
 from octreview.models.weights import load_network
+from octreview.reports.figures import few_tested
 from octreview.scans.decode import read_frame
 
 BARELY = ("schedule.cycles=1", "optimiser.learning_rate=1e-12")
@@ -21,6 +22,8 @@ def test_the_starter_keeps_its_weights_and_the_rows_of_the_classes_that_stay(
         shutil.copy(path, data / "ERM" / path.name.replace("CNV", "ERM"))
     model = attempt(set_up(data, tmp_path / "run", "default", *tiny, *BARELY, "start_from=moe"), "cpu")[0].model
     assert (model.card.classes, model.card.started_from) == (["DRUSEN", "ERM", "NORMAL"], "MoE")
+    assert starter.card.limits in model.card.limits and "Kermany" in model.card.trained_on
+    assert "only 2 DRUSEN, 2 ERM, 2 NORMAL scans" in few_tested(model.card)
     assert set(starter.card.seen) < set(model.card.seen)
     ours, theirs = load_network(model), load_network(starter)
     torch.testing.assert_close(ours.mixtures[2].restore.weight, theirs.mixtures[2].restore.weight)

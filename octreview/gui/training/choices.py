@@ -47,7 +47,8 @@ def about(method: Method, folder: Path, settings: tuple[str, ...]) -> About:
         request = replace(request, study=method.source, as_study=True)
     recipe = next(iter(request.runs().values()))
     path = study_path(method.source) if method.is_study else recipe_path(method.source)
-    name = next(name for number in count(1) if not (folder / (name := f"{path.stem}-{number}")).exists())
+    stem = "tuned" if recipe.start_from else path.stem
+    name = next(name for number in count(1) if not (folder / (name := f"{stem}-{number}")).exists())
     return About(opening_comment(path), recipe, request.design().seeds if method.is_study else (recipe.seed,), name)
 
 

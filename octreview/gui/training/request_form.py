@@ -36,7 +36,7 @@ class RequestForm(QWidget):
         super().__init__()
         self._background, self._project = background, project
         self._recipe: Recipe | None = None
-        self._referenced = self._table = ""
+        self._referenced = self._table = self.preferred_reference = ""
         self.loading = 0  # answers that the fields still wait for
         self.folder = QLineEdit(placeholderText="A folder of labelled or graded scans")
         self.reference, self.method, self.start, self.device = (
@@ -208,7 +208,7 @@ class RequestForm(QWidget):
     def _load_references(self) -> None:
         def show(found: tuple[int, list[str]]) -> None:
             labelled, readers = found
-            chosen = self.reference.currentData()
+            chosen, self.preferred_reference = self.preferred_reference or self.reference.currentData(), ""
             while self.reference.count() > 1:
                 self.reference.removeItem(1)
             for reader in readers:

@@ -55,12 +55,13 @@ class TrainingTab(QSplitter):
     def take_focus(self) -> None:
         (self.runs if self.runs.rows else self.new).setFocus()
 
-    def ask_new(self, scans: Path | None, project: Path | None) -> None:
+    def ask_new(self, scans: Path | None, project: Path | None, reference: str) -> None:
         listed = self.monitor.listed
         earlier = [run.path for each in reversed(listed) for run in each.runs if run.state.phase == "finished"]
         sources = [model.source for model in self._in_use.models] + [str(path) for path in earlier]
         folder = self.monitor.watcher.queue.folder
         dialog = TrainingDialog(self, self._previewing, scans, project, sources, folder)
+        dialog.form.preferred_reference = reference
         if self._last:
             dialog.form.take_up(self._last)
         dialog.started.connect(self._start)
