@@ -72,6 +72,7 @@ class ScanList(QWidget):
         header, width = view.horizontalHeader(), view.fontMetrics().horizontalAdvance
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setHighlightSections(False)
+        header.setTextElideMode(Qt.TextElideMode.ElideRight)
         header.setSectionResizeMode(NAME_COLUMN, QHeaderView.ResizeMode.Stretch)
         for column in range(LABEL_COLUMN, self.table.columnCount()):
             widest = "unreadable" if FIRST_MODEL_COLUMN <= column < self.table.columnCount() - 1 else "NORMAL"

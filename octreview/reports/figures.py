@@ -115,7 +115,7 @@ def comparison_table(result: dict[str, Any]) -> Rows:
     rows = [["Figure", "A", "B", "A - B", "95% interval", "Paired t-test p"]]
     for key, own in result["figures"].items():
         show = decimal if key == "mcc" else percent
-        bounds, p = " to ".join(map(show, own["interval"] or ())), p_value(own.get("t_test_p"))
+        bounds, p = span(own["interval"], show), p_value(own.get("t_test_p"))
         rows.append([figure_name(key), show(own["a"]), show(own["b"]), show(own["difference"]), bounds, p])
     return rows if result["folds"] else [row[:-1] for row in rows]
 

@@ -18,7 +18,7 @@ from octreview.gui.training.monitor import Monitor
 from octreview.jobs.watcher import Listed, RunView
 from octreview.training.run_folder import RunFolder
 
-USE = "Use this &model"
+USE = "Use th&is model"
 MOST_MODELS = 4  # side by side in the Review tab
 LOG_LINES = 4
 PICTURE_LINES = 7  # its height, in lines of text
@@ -38,9 +38,9 @@ class RunPage(QWidget):
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedHeight(6)
         self.use = button(USE, lambda: in_use.use(self._path), primary=True)
-        self.use_all = button("Use these &models", lambda: in_use.use_only(self._first_seed), primary=True)
+        self.use_all = button("Use these mo&dels", lambda: in_use.use_only(self._first_seed), primary=True)
         self.use_all.setToolTip("Classify with each recipe's model from the first seed, to compare them scan by scan.")
-        self.report = button("Open the r&eport", lambda: open_outside(RunFolder(self._path).report), primary=True)
+        self.report = button("Open the repor&t", lambda: open_outside(RunFolder(self._path).report), primary=True)
         self.stop = button("&Stop and keep the best", partial(self._order, watcher.stop))
         self.stop.setToolTip("End training now, then test and keep the best model so far.")
         self.cancel = button("&Cancel", partial(self._order, watcher.cancel))
