@@ -1,10 +1,9 @@
 """The sheet of shortcuts. It is read off the menus, so it cannot fall behind them."""
 
 from html import escape
-from itertools import chain
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
 from octreview.gui.page_dialog import PageDialog
 from octreview.gui.theme import ACCENT, MUTED
@@ -27,8 +26,8 @@ OUTSIDE_MENUS = {
 COLUMNS = (("Grading", "Review"), ("View", "Mouse"), ("Marks", "File", "Readers", "Help"))
 
 
-def key_sheet(window: QMainWindow) -> PageDialog:
-    sections = OUTSIDE_MENUS | {_plain(menu): _keys(menu) for menu in window.menuBar().actions()}
+def key_sheet(window: QWidget, menus: list[QMenu]) -> PageDialog:
+    sections = OUTSIDE_MENUS | {_plain(menu.menuAction()): _keys(menu) for menu in menus}
 
     def section(name: str) -> str:
         lines = (
@@ -41,12 +40,11 @@ def key_sheet(window: QMainWindow) -> PageDialog:
     return PageDialog(window, "Keys", f"<table width='100%'><tr>{''.join(columns)}</tr></table>", (1160, 540))
 
 
-def _keys(action: QAction) -> Keys:
-    if isinstance(menu := action.menu(), QMenu):
-        # A submenu's keys stand in its tip, as one line.
-        return [(tip, _plain(action))] if (tip := menu.toolTip()) else list(chain(*map(_keys, menu.actions())))
-    keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-    return [(keys, _plain(action))] * bool(keys)
+def _keys(menu: QMenu) -> Keys:
+    """A submenu's keys stand in its tip, as one line."""
+    own = [(each.shortcut().toString(QKeySequence.SequenceFormat.NativeText), _plain(each)) for each in menu.actions()]
+    inner = [(each.toolTip(), _plain(each.menuAction())) for each in menu.findChildren(QMenu)]
+    return [line for line in own + inner if line[0]]
 
 
 def _plain(action: QAction) -> str:

@@ -38,8 +38,7 @@ class Menus:
     def __init__(self, window: "MainWindow") -> None:
         self._window, self.models = window, window.in_use.models
         self._conditions: list[tuple[QAction, Callable[[], bool]]] = []
-        for action in window.menuBar().actions():
-            action.menu().deleteLater()
+        self.all: list[QMenu] = []  # in some releases of PySide6, asking an action for its menu can delete the menu
         for name, fill in {
             "&File": self._file,
             "&Review": self._review,
@@ -49,7 +48,12 @@ class Menus:
             "&Help": self._help,
         }.items():
             self._menu: QMenu = window.menuBar().addMenu(name)
+            self.all.append(self._menu)
             fill()
+
+    def delete(self) -> None:
+        for menu in self.all:
+            menu.deleteLater()
 
     def refresh(self) -> None:
         for action, holds in self._conditions:
@@ -203,7 +207,7 @@ class Menus:
 
     def _help(self) -> None:
         window = self._window
-        self._add("&Keys", "F1", lambda: present(key_sheet(window)))
+        self._add("&Keys", "F1", lambda: present(key_sheet(window, self.all)))
         for saved in self.models:
             self._add(f"About {saved.card.name.replace('&', '&&')}", "", partial(_show_card, saved.card, window))
         about = f"octreview {version('octreview')}\n{NOT_A_DEVICE}\n\nGrades, runs and settings are in {data_folder()}."

@@ -269,6 +269,7 @@ class MainWindow(QMainWindow):
         self.folder_strip.clear()
         self.setWindowTitle("octreview")
         if self.menus.models != self.in_use.models:  # only now, so that a menu never names one model and runs another
+            self.menus.delete()
             self.menus = Menus(self)
         self._on_tab()
 

@@ -62,10 +62,7 @@ class Driver:
 
     def menu(self, text):
         (action,) = [
-            each
-            for menu in self.window.menuBar().actions()
-            for each in menu.menu().actions()
-            if each.text().replace("&", "") == text
+            each for menu in self.window.menus.all for each in menu.actions() if each.text().replace("&", "") == text
         ][-1:]
         assert action.isEnabled()
         action.trigger()

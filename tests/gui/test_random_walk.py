@@ -65,8 +65,8 @@ class Monkey:
             dialog.reject()
 
     def use_menu(self, window):
-        actions = [action for menu in window.menuBar().findChildren(QMenu) for action in menu.actions()]
-        usable = [each for each in actions if each.isEnabled() and each.text() and not each.menu()]
+        menus = [each for menu in window.menus.all for each in (menu, *menu.findChildren(QMenu))]
+        usable = [each for menu in menus for each in menu.actions() if each.isEnabled() and each.text()]
         self.pick([each for each in usable if "Quit" not in each.text() and "starter" not in each.text()]).trigger()
 
     def press(self, window):
