@@ -1,3 +1,4 @@
+import sys
 import threading
 from xml.etree import ElementTree
 
@@ -104,6 +105,7 @@ def test_a_plot_is_saved_as_png_and_svg(app, tmp_path):
     assert "DRUSEN" in "".join(ElementTree.parse(tmp_path / "m.svg").getroot().itertext())
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the print dialog is the system's own")
 def test_the_summary_shows_a_note_still_being_typed_and_prints_as_one_page(launch, scans, tmp_path):
     app = launch(scans).classified()
     for key in (Qt.Key.Key_Down, "x", "2", Qt.Key.Key_Up, "n"):
