@@ -225,13 +225,8 @@ class MainWindow(QMainWindow):
         dialogs.tell(self, title, message)
 
     def _show(self, opened: Opened) -> None:
-        folder, project, place, synthetic, role = (
-            opened.folder,
-            opened.project,
-            opened.place,
-            opened.synthetic,
-            self.role,
-        )
+        folder, project, place, synthetic = opened.folder, opened.project, opened.place, opened.synthetic
+        role = self.role
         if self.workspace and self.workspace.session.folder.path == folder.path and place == Place():
             before = self.workspace.scans.place()  # the next reader most likely reads the same sample
             place = Place(worklist=before.worklist * (before.worklist == AUDIT.name), sample=before.sample)

@@ -185,10 +185,14 @@ class Workspace(QWidget):
 
         self.save_place()
         if self.session.folder.was_gone and not self._fetching:
-            self._workers.other.run(self.session.folder.check_present, lambda _: self.folder_back.emit(), str, self)
+            self._workers.other.run(self.session.folder.check_present, self._on_folder_back, str, self)
         if not self._fetching:
             self._fetching = True
             self._workers.saving.run(self.session.fetch_news, note, note, self)
+
+    def _on_folder_back(self, _: None) -> None:
+        self.session.folder.was_gone = False  # or a folder that still cannot be opened would be tried for ever
+        self.folder_back.emit()
 
     def _back_up(self) -> None:
         self._workers.other.run(self.session.project.back_up, str, str)
