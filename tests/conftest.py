@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-# Before torch reads it: threads that spin would take the cores from the tests in the other processes.
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# Before torch reads it. Side by side, processes with one thread each get most done.
+os.environ.update({"OMP_NUM_THREADS": "1"} if "PYTEST_XDIST_WORKER" in os.environ else {})
 
 import imagecodecs
 import numpy as np
