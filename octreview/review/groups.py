@@ -112,9 +112,8 @@ def summarise_group(entries: Sequence[Entry], model: int) -> str:
 def places_in_words(places: list[int], noun: str) -> str:
     runs = [[place for _, place in run] for _, run in groupby(enumerate(places), lambda pair: pair[1] - pair[0])]
     named = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:MOST_RUNS])
-    return f"{noun}{'s' * (len(places) > 1)} {named}" + f" and {sum(map(len, runs[MOST_RUNS:]))} more" * (
-        len(runs) > MOST_RUNS
-    )
+    more = sum(map(len, runs[MOST_RUNS:]))
+    return f"{noun}{'s' * (len(places) > 1)} {named}" + f" and {more} more" * bool(more)
 
 
 def en_face(folder: ScanFolder, scans: Sequence[Scan], wanted: Callable[[], bool]) -> NDArray | None:
