@@ -18,7 +18,7 @@ from octreview.analysis.matrices import matrices
 from octreview.analysis.routing import routing_of
 from octreview.evaluation.comparison import compare_scored
 from octreview.evaluation.summary import Scored
-from octreview.inference.prediction import Prediction
+from octreview.inference.prediction import Prediction, answer_type
 from octreview.models.saved import SavedModel
 from octreview.reports.links import figure_tables, routing_tables
 from octreview.review.entry import Entry
@@ -35,10 +35,11 @@ def made_up(scans: int) -> Question:
         scan = Scan(f"{number}.png", patient=str(number // SCANS_A_PATIENT), label=card.classes[truth])
         entries.append(entry := Entry(scan, random.bytes(32).hex()))
         for model in range(2):
-            values = random.random(16 + 128 + 1, np.float32)
-            values[:4] = random.dirichlet(1 + 4 * np.eye(4)[truth])
-            values[-1] += card.calibration.familiar_above + 1
-            entry.predictions[model] = Prediction.of(values, card)
+            answer = np.zeros(1, answer_type(card))
+            answer["probabilities"] = random.dirichlet(1 + 4 * np.eye(4)[truth])
+            answer["routes"], answer["embedding"] = random.random((3, 4)), random.random(128)
+            answer["familiarity"] = card.calibration.familiar_above + 1
+            entry.predictions[model] = Prediction.of(answer[0], card)
     return Question(entries, entries, [card] * 2, [ClassMap(card.classes, {})] * 2)
 
 

@@ -50,7 +50,7 @@ def agreement(fast: list[Row], exact: list[Row]) -> dict[str, float]:
     return {
         **{
             f"same_{name}": sum(a.cells.get(name) == b.cells.get(name) for a, b in pairs) / len(pairs)
-            for name in ("prediction", "experts")
+            for name in ("prediction", "status", "experts")
         },
         "largest_probability_change": max(abs(a.number(name) - b.number(name)) for a, b in pairs for name in columns),
     }
@@ -87,7 +87,7 @@ def main() -> None:
             predictor = Predictor(saved, Cache())
             ours = one_scan_ms(predictor, ScanFolder(folder))
             result |= {"one_scan_ms": ours, "one_scan_ratio": figures_of(arguments.plain, "latency")["moe_ms"] / ours}
-            if predictor.device_name == "GPU":
+            if predictor.on_gpu:
                 seconds, _ = predict(folder, home, "--model", twin_of(saved, Path(scratch, "twin")))
                 result["pixel_cache_ratio"] = rate(seconds) / plain
     show(result)

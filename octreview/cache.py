@@ -27,8 +27,9 @@ class Cache:
     def get(self, keys: Sequence[str]) -> list[bytes | None]:
         with self._lock:
             try:
-                database, query = self._open(), "SELECT value FROM results WHERE key = ?"
-                return [_opened(key, *next(database.execute(query, (key,)), (None,))) for key in map(_hashed, keys)]
+                with self._open() as database:
+                    database.execute("BEGIN")  # so that the file is locked once, not once a key
+                    return [_read_value(database, _hashed(key)) for key in keys]
             except (sqlite3.Error, OSError) as error:
                 self._discard_if_damaged(error)
                 return [None] * len(keys)
@@ -38,7 +39,7 @@ class Cache:
             try:
                 with self._open() as database:
                     rows = (
-                        (key, _sealed(key, value))
+                        (key, _with_checksum(key, value))
                         for key, value in zip(map(_hashed, values), values.values(), strict=True)
                     )
                     database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows)
@@ -55,8 +56,10 @@ class Cache:
         if self._connection is None:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(self._path, WAIT_FOR_WRITER_S, check_same_thread=False)
+            # WAL needs shared memory, which computers with one home folder on a network disk do not have.
+            # Nothing waits for the disk, since a damaged value is noticed and computed again.
             self._connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF;"
                 "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID"
             )
         return self._connection
@@ -64,7 +67,7 @@ class Cache:
     def _discard_if_damaged(self, error: Exception) -> None:
         self.close()
         if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            for suffix in ("", "-wal", "-shm"):
+            for suffix in ("", "-journal", "-wal", "-shm"):
                 with suppress(OSError):
                     self._path.with_name(self._path.name + suffix).unlink()
 
@@ -73,11 +76,14 @@ def _hashed(key: str) -> bytes:
     return hashlib.sha256(key.encode(errors="surrogatepass")).digest()[:20]
 
 
-def _sealed(key: bytes, value: bytes) -> bytes:
+def _with_checksum(key: bytes, value: bytes) -> bytes:
     """SQLite notices damage to its own structure, but not to a value."""
     return value + zlib.crc32(key + value).to_bytes(CHECKSUM_BYTES)
 
 
-def _opened(key: bytes, stored: object) -> bytes | None:
-    value = stored[:-CHECKSUM_BYTES] if isinstance(stored, bytes) else b""
-    return value if _sealed(key, value) == stored else None
+def _read_value(database: sqlite3.Connection, key: bytes) -> bytes | None:
+    row = database.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
+    if row is None or not isinstance(row[0], bytes):
+        return None
+    value = row[0][:-CHECKSUM_BYTES]
+    return value if _with_checksum(key, value) == row[0] else None

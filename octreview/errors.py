@@ -18,5 +18,10 @@ def cause_of(error: BaseException) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Of a GPU's. Torch and each of its libraries have their own type for it, or none."""
+    """Tell whether a GPU's memory ran out. Torch and each of its libraries have their own type for that, or none."""
     return any(sign in str(error) for sign in ("out of memory", "ALLOC_FAILED", "ALLOCATION_FAILED"))
+
+
+def is_out_of_any_memory(error: BaseException) -> bool:
+    """Torch reports the CPU's memory running out as a plain RuntimeError."""
+    return isinstance(error, MemoryError) or "allocate memory" in str(error) or is_out_of_memory(error)

@@ -15,6 +15,8 @@ import imagecodecs
 import numpy as np
 import psutil
 import pytest
+import simulated_graphs
+import stand_in_gpu
 import timm
 import torch
 from pydicom import Dataset, dcmwrite, uid
@@ -22,6 +24,8 @@ from pydicom.encaps import encapsulate
 
 from octreview.cache import Cache
 from octreview.cli import main
+from octreview.inference.devices import available_devices
+from octreview.inference.notices import announce, listening
 from octreview.jobs.worker import attempt
 from octreview.models.pretrained import stand_in
 from octreview.models.saved import SavedModel
@@ -32,6 +36,10 @@ from octreview.training.request import Request
 from octreview.training.run_folder import RunFolder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+GPUS = available_devices()[:-1]
+if not GPUS:
+    stand_in_gpu.register()
 
 ENCODERS = {
     uid.JPEG2000Lossless: lambda frame: imagecodecs.jpeg2k_encode(frame, level=0, codecformat="j2k"),
@@ -60,6 +68,51 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("OCTREVIEW_HOME", str(tmp_path / "home"))
     yield tmp_path / "home"
     assert [thread.name for thread in threading.enumerate() if thread.name.startswith("octreview")] == []
+
+
+@pytest.fixture(autouse=True)
+def fresh_process_state():
+    """Predicting changes its thread's number of cores, and a notice is given only once."""
+    threads = torch.get_num_threads()
+    announce.cache_clear()
+    yield
+    torch.set_num_threads(threads)
+    stand_in_gpu.driver.unplug()
+
+
+@pytest.fixture(params=["cpu", *(GPUS or [stand_in_gpu.NAME])])
+def device(request):
+    """Each device that is present. Without a GPU, the second is a stand-in."""
+    stand_in_gpu.driver.plugged_in = request.param == stand_in_gpu.NAME
+    return request.param
+
+
+@pytest.fixture(params=GPUS or [stand_in_gpu.NAME])
+def gpu(request):
+    stand_in_gpu.driver.plugged_in = True
+    return request.param
+
+
+@pytest.fixture
+def stand_in_driver():
+    """For what only the stand-in GPU can do: fail on demand, and tell who used it."""
+    if GPUS:
+        pytest.skip("the stand-in would hide the real GPU")
+    stand_in_gpu.driver.plugged_in = True
+    return stand_in_gpu.driver
+
+
+@pytest.fixture
+def graphs(monkeypatch):
+    """The CUDA graphs that have been captured, in a simulation on the CPU."""
+    return simulated_graphs.simulate(monkeypatch)
+
+
+@pytest.fixture
+def notices():
+    heard = []
+    with listening(heard.append):
+        yield heard
 
 
 @pytest.fixture(scope="session")
@@ -146,8 +199,8 @@ def tiny():
 def set_up(cache):
     """Make a run's folder without training it."""
 
-    def make(path, out, recipe, *settings):
-        Request(path, out, (recipe,), settings=settings, device="cpu").set_up(cache, no_progress)
+    def make(path, out, recipe, *settings, device="cpu"):
+        Request(path, out, (recipe,), settings=settings, device=device).set_up(cache, no_progress)
         return RunFolder(out)
 
     return make

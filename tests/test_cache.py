@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 from octreview.cache import Cache
 
 
@@ -30,3 +33,13 @@ def test_a_value_with_one_wrong_byte_is_forgotten(cache, home):
     file = home / "cache" / "results.sqlite"
     file.write_bytes(file.read_bytes().replace(b"probabilities", b"probabilitiez"))
     assert cache.get(["key", "other"]) == [None, b"sound"]
+
+
+def test_it_uses_no_shared_memory_even_where_release_0_3_did(cache, home):
+    cache.put({"key": b"value"})
+    cache.close()
+    with closing(sqlite3.connect(home / "cache" / "results.sqlite")) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+    cache.put({"other": b"more"})
+    assert cache.get(["key", "other"]) == [b"value", b"more"]
+    assert not [path for path in (home / "cache").iterdir() if path.name.endswith(("-wal", "-shm"))]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from octreview.cli import readers, report, scans, scores, training, window
+from octreview.cli import check, readers, report, scans, scores, training, window
 from octreview.crash_log import as_user_error
 from octreview.errors import UserError
 from octreview.reports.terminal import say
@@ -23,7 +23,7 @@ app = typer.Typer(
 app.command("open")(window.open_window)
 for function in (
     *(scans.scan, scans.predict, scans.split, training.train, training.adapt, training.study, training.resume),
-    *(scores.evaluate, scores.compare, readers.grades, readers.agreement, report.report),
+    *(scores.evaluate, scores.compare, readers.grades, readers.agreement, report.report, check.check),
 ):
     app.command()(function)
 

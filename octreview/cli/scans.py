@@ -68,8 +68,6 @@ def predict(
         if device != "auto":
             predictor.engine()  # refuse a wrong device even when every result is cached
         write_predictions(out, saved.card, map(tallied, predictor.predict_all(folder, scans, progress)))
-    if predictor.notice:
-        say(predictor.notice)
     _say_written(out, statuses)
     if seen := sum(seen_by(saved.card, scans, digests)):
         say(f"The model learned from the patients of {seen:,} of these scans, so figures that include them flatter it.")

@@ -210,6 +210,7 @@ class Menus:
         self._add("&Keys", "F1", lambda: present(key_sheet(window, self.all)))
         for saved in self.models:
             self._add(f"About {saved.card.name.replace('&', '&&')}", "", partial(_show_card, saved.card, window))
+        self._add("&Check this computer…", "", window.check_computer)
         about = f"octreview {version('octreview')}\n{NOT_A_DEVICE}\n\nGrades, runs and settings are in {data_folder()}."
         self._add("About octreview", "", partial(tell, window, "About octreview", about, QMessageBox.Icon.NoIcon))
 

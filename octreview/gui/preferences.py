@@ -50,6 +50,13 @@ class Preferences:
     def set_models(self, models: list[SavedModel]) -> None:
         self._set("models", [model.source for model in models])
 
+    def device_name(self, choice: str) -> str:
+        """Return the device that this value of `--device` last led to, or nothing."""
+        return self._get("devices", {}).get(choice, "")
+
+    def set_device_name(self, choice: str, name: str) -> None:
+        self._set("devices", self._get("devices", {}) | {choice: name})
+
     def folder(self, project: Path | None) -> Path | None:
         """The last one that was open with this project."""
         folder, its_project = self._get("folder", ("", ""))

@@ -52,8 +52,7 @@ class ProgressStrip(QWidget):
             elif job.paused:
                 state = f"{'stopped' if job.failure else 'cancelled'} at {len(answered):,} of {total:,}"
             else:
-                device = job.predictor.device_name
-                state = f"{len(answered):,} of {total:,}" + (f" on the {device}" if device else "")
+                state = f"{len(answered):,} of {total:,}"
             parts.append(f"{card.name}: {state}")
         if session.complete:
             parts = [f"Classified {counted(total - len(session.unreadable), 'scan')}"] * bool(session.cards)
@@ -63,7 +62,6 @@ class ProgressStrip(QWidget):
             parts.append(f"{len(session.unfamiliar):,} unfamiliar")
         if session.unreadable:
             parts.append(f"{len(session.unreadable):,} unreadable")
-        parts += {job.predictor.notice for job in session.jobs} - {""}
         parts += {str(job.failure) for job in session.jobs if isinstance(job.failure, FolderGone)}
         self.text.setText("  ·  ".join(parts))
         able = [

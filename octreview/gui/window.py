@@ -16,6 +16,7 @@ from octreview.cache import Cache
 from octreview.gui import dialogs
 from octreview.gui.adapting import Adapting
 from octreview.gui.crop_dialog import CropDialog
+from octreview.gui.device_status import DeviceStatus
 from octreview.gui.exports import Exports
 from octreview.gui.folder_strip import FolderStrip
 from octreview.gui.held_keys import HeldKeys
@@ -25,6 +26,7 @@ from octreview.gui.notice import Notice
 from octreview.gui.opener import Opened, Opener, Source
 from octreview.gui.preferences import Preferences
 from octreview.gui.readers_menu import ReadersMenu
+from octreview.gui.self_test import start_self_test
 from octreview.gui.startup import Options
 from octreview.gui.theme import label, row
 from octreview.gui.training.monitor import Monitor
@@ -68,6 +70,7 @@ class MainWindow(QMainWindow):
         self.in_use = ModelsInUse(self, options, self._preferences, self._cache, self._workers.other)
         self.in_use.changed.connect(self._on_models)
         self.notice = Notice(self.statusBar())
+        self.device = DeviceStatus(options.device, self._preferences, lambda: self.in_use.predictors, self._is_listing)
         self.exports = Exports(self, self._workers, self.notice.say)
         self.readers = ReadersMenu(self, self._workers, partial(self.change_role, adjudicating=True))
         self._adapting = Adapting(self, self._workers, self.in_use.use)
@@ -87,6 +90,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("octreview")
         self.setAcceptDrops(True)
         self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addPermanentWidget(self.device.name)
         self.statusBar().addPermanentWidget(label(f"{NOT_A_DEVICE} ", "muted", wrap=False))
         self.welcome = welcome = Welcome()
         welcome.recent_chosen.connect(self.open_folder)
@@ -109,7 +113,14 @@ class MainWindow(QMainWindow):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addLayout(row(self.tabs, self.folder_strip, stretched=self.folder_strip))
-        layout.addWidget(self._pages)
+        layout.addWidget(self._pages, 1)
+        layout.addWidget(self.device)
+
+    def _is_listing(self) -> bool:
+        return self.workspace is not None and self.workspace.session.finding
+
+    def check_computer(self) -> None:
+        start_self_test(self, self._workers.long, self._options.device)
 
     def ask_folder(self) -> None:
         start = self.workspace.session.folder.root.parent if self.workspace else Path.home()
@@ -201,6 +212,7 @@ class MainWindow(QMainWindow):
         """After the window has closed: let grades and exports finish, and wait for the workers to stop."""
         self._workers.join()
         self.training.join()
+        self.device.join()
         for thread in self._threads:
             thread.join()
         self._cache.close()

@@ -161,7 +161,7 @@ class Workspace(QWidget):
             self.listed.emit()
         if len(session.entries) > known:
             self._prioritise()
-        jobs = [(job.paused, job.failure, job.predictor.device_name) for job in session.jobs]
+        jobs = [(job.paused, job.failure) for job in session.jobs]
         state = (session.finding, self.scans.returning, session.groups.any_shared, jobs)
         if state != self._state or self.current.index in changed or not changed.isdisjoint(review.volume.members):
             review.refresh()

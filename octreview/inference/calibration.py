@@ -39,15 +39,9 @@ def corrected(probabilities: NDArray, embeddings: NDArray, correction: NDArray) 
     return result
 
 
-def narrowest_lead(probabilities: NDArray, card: Card) -> NDArray:
-    """In log-probability: of the call over the next class, or of a cascade's first stage."""
-    scores = np.maximum(probabilities, 1e-30)
-    if not card.staged:
-        return np.diff(np.log(np.sort(scores)[:, -2:]))[:, 0]
-    diseases = np.delete(scores, normal := card.classes.index(NORMAL), 1)
-    abnormal = np.log(diseases.sum(1) / scores[:, normal])
-    second = np.diff(np.log(np.sort(np.pad(diseases, ((0, 0), (1, 0)), constant_values=1e-30))[:, -2:]))[:, 0]
-    return np.where(abnormal > 0, np.minimum(abnormal, second), -abnormal)
+def is_unsure(probabilities: NDArray, card: Card) -> NDArray[np.bool_]:
+    confidence = probabilities[np.arange(len(probabilities)), calls_of(probabilities, card)]
+    return confidence < card.calibration.unsure_below
 
 
 def calls_of(probabilities: NDArray, card: Card) -> NDArray[np.int64]:

@@ -1,47 +1,114 @@
-"""Choosing the device that a network runs on."""
+"""Choosing the device that a network runs on, and saying why a GPU cannot be used."""
 
-import threading
-from contextlib import AbstractContextManager, nullcontext
+import os
+import re
+import shutil
+import warnings
 
 import torch
 
-from octreview.errors import UserError
+from octreview.errors import UserError, cause_of
+from octreview.inference.notices import announce
 
-_THREADS = torch.get_num_threads()
-_GPU_TURN = threading.Lock()
+CPU = torch.device("cpu")
+INSTALL_GUIDE = "pytorch.org/get-started/locally"
+
+# Torch's own warnings about a driver or card run to many lines; `why_no_gpu` gives the same in one.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"torch\.cuda$")
 
 
 def available_devices() -> list[str]:
-    """The fastest first."""
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
-    return [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+    """List the devices that this torch can use, the fastest first. This starts no work on any of them."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if accelerator is None:
+        return ["cpu"]
+    if accelerator.type == "mps":
+        return ["mps", "cpu"]
+    indices = list(range(torch.accelerator.device_count()))
+    if accelerator.type == "cuda":
+        indices = [index for index in indices if _has_kernels_for(index)]
+    return [*(f"{accelerator.type}:{index}" for index in indices), "cpu"]
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """`auto` is the GPU where there is one."""
+    """`auto` is the GPU where there is a usable one, and `cuda` is the first usable NVIDIA card."""
     available = available_devices()
-    chosen = {"auto": available[0], "cuda": "cuda:0"}.get(name, name)
-    if chosen not in available:
-        raise UserError(f"There is no device {name!r} here. Choose from auto, {', '.join(available)}.")
-    if chosen.startswith("cuda"):
+    matches = [each for each in available if name in ("auto", each, each.partition(":")[0])]
+    if not matches:
+        choices = ", ".join(["auto", *available])
+        raise UserError(f"There is no device {name!r} here. Choose from {choices}. {why_no_gpu()}".strip())
+    device = torch.device(matches[0])
+    if name == "auto" and device == CPU and (reason := why_no_gpu()):
+        announce(f"The CPU is used. {reason}")
+    if device.type == "cuda":
         torch.backends.cudnn.allow_tf32 = False  # cuDNN's default is coarse enough to change the first routers' choices
-    return torch.device(chosen)
+    return device
+
+
+def why_no_gpu() -> str:
+    """Say why an NVIDIA card in this computer cannot be used, and how to mend that. Otherwise return nothing."""
+    if torch.cuda.is_available():
+        unsupported = [index for index in range(torch.cuda.device_count()) if not _has_kernels_for(index)]
+        if not unsupported:
+            return ""
+        major, minor = torch.cuda.get_device_capability(unsupported[0])
+        return (
+            f"Torch {torch.__version__} has no kernels for the {torch.cuda.get_device_name(unsupported[0])}. "
+            f"Install a build for compute capability {major}.{minor} from {INSTALL_GUIDE}."
+        )
+    if not shutil.which("nvidia-smi"):  # which comes with NVIDIA's driver
+        return ""
+    if not torch.backends.cuda.is_built():
+        return f"This torch is built without CUDA. To use the NVIDIA GPU, install a CUDA build from {INSTALL_GUIDE}."
+    try:
+        torch.cuda.init()
+    except RuntimeError as error:
+        return _driver_problem(error)
+    return ""
+
+
+def _driver_problem(error: RuntimeError) -> str:
+    if re.search("No CUDA GPUs|no NVIDIA driver", str(error)):  # as on a cluster's CPU node, or when a user hides them
+        return ""
+    if re.search("too old|insufficient", str(error)):
+        return (
+            f"The NVIDIA driver is too old for this torch, which needs CUDA {torch.version.cuda}. "
+            f"Update the driver, or install a build for an older CUDA from {INSTALL_GUIDE}."
+        )
+    return f"CUDA does not start ({cause_of(error).rstrip('.')}). Restart the computer, or install the driver again."
+
+
+def _has_kernels_for(index: int) -> bool:
+    """Compiled code runs on later cards of its own generation, and PTX ("compute") on any later card."""
+    if torch.version.hip:  # AMD's cards are named another way, and are left to the proof of each backend
+        return True
+    major, minor = torch.cuda.get_device_capability(index)
+    for kind, built_major, built_minor in re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list())):
+        is_later = (major, minor) >= (int(built_major), int(built_minor))
+        if is_later and (kind == "compute" or major == int(built_major)):
+            return True
+    return False
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than FP32, so only hardware support counts."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    uses_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return device == CPU and uses_avx512 and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
-def use_every_core() -> None:
-    """A thread that first uses torch after a `claim` inherits its single core, and would then round differently."""
-    torch.set_num_threads(_THREADS)
+def device_name(device: torch.device) -> str:
+    """Return a name for people, such as "CPU" or "GPU NVIDIA H100"."""
+    if device == CPU:
+        return "CPU"
+    if device.type == "cuda":
+        return f"GPU {torch.cuda.get_device_name(device)}"
+    return f"GPU {device}"
 
 
-def claim(device: torch.device) -> AbstractContextManager:
-    """What a worker thread holds while it runs a batch: one core to itself, or the whole GPU in turn."""
-    if torch.get_num_threads() > 1:
-        torch.set_num_threads(1)  # for this thread; a batch on each core beats every core on one batch
-    return nullcontext() if device.type == "cpu" else _GPU_TURN
+def describe_processor(device: torch.device) -> str:
+    """Return all that decides which kernels torch runs on the device."""
+    cpu = sorted(torch.cpu.get_capabilities().items())
+    limits = (torch.backends.cpu.get_cpu_capability(), os.environ.get("ONEDNN_MAX_CPU_ISA"))
+    return f"{device_name(device)} {cpu} {limits}"

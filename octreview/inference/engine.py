@@ -1,77 +1,113 @@
-"""A loaded model on its device: pixels in, probabilities out."""
+"""A loaded model that any thread may call: pixels in, calibrated probabilities out."""
 
 import threading
+import weakref
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from octreview.errors import UserError, is_out_of_memory
-from octreview.inference.activation import class_activation
+from octreview.errors import UserError, cause_of, is_out_of_memory
+from octreview.inference.backends.backend import Backend
+from octreview.inference.backends.proof import DeviceFailed
 from octreview.inference.calibration import tempered
-from octreview.inference.devices import choose_device, claim
-from octreview.inference.prediction import GPU_BATCH
+from octreview.inference.devices import CPU, choose_device, device_name
+from octreview.inference.notices import announce
+from octreview.inference.prediction import GPU_BATCH, Answers
 from octreview.inference.runner import Runner
-from octreview.models.network import as_input
+from octreview.inference.threads import GPU_THREAD, run_on
 from octreview.models.saved import SavedModel
 from octreview.scans.depth import Pixels
 
-CPU = torch.device("cpu")
-MOVED = "The GPU ran out of memory, so classifying goes on with the CPU."
+Result = TypeVar("Result")
 
 
 class Engine:
-    """Meant for one thread a core. Short of GPU memory it takes fewer scans at a time, then moves to the CPU."""
+    """Short of GPU memory, it takes fewer scans at a time. If the GPU still fails, it moves to the CPU."""
 
     def __init__(self, model: SavedModel, device: str = "auto", exact: bool = False) -> None:
         self._model, self._exact = model, exact
-        self._most, self._moving = GPU_BATCH, threading.Lock()
-        self.notice = ""
+        self._largest_batch = GPU_BATCH
+        self._recovering = threading.Lock()
+        chosen = choose_device(device)
         try:
-            self._runner = Runner(model, choose_device(device), exact)
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
+            self._load(chosen)
+        except Exception as error:
+            if not _is_gpu_failure(chosen, error):
                 raise
-            self._move_to_cpu()
+            self._move_to_cpu(error)
+
+    @property
+    def backend(self) -> Backend:
+        return self._runner.backend
 
     @property
     def on_gpu(self) -> bool:
         return self._runner.device != CPU
 
-    def run(self, pixels: Pixels) -> NDArray[np.float32]:
-        """A row a scan, as `Prediction` reads it."""
-        card, rows = self._model.card, []
-        while len(pixels):
-            runner, count = self._runner, min(self._most, len(pixels))
-            try:
-                rows.append(runner.run(pixels[:count]))
-                pixels = pixels[count:]
-            except RuntimeError as error:
-                if runner.device == CPU or not is_out_of_memory(error):
-                    raise
-                self._need_less(runner, count)
-        result = np.concatenate(rows)
-        if not np.isfinite(result).all():
+    def run(self, pixels: Pixels) -> Answers:
+        card = self._model.card
+        answers = self._surviving_gpu_failures(partial(self._answer_in_batches, pixels), len(pixels))
+        if not np.isfinite(answers.view(np.float32)).all():
             raise UserError(f"The model {card.name} gives no valid probabilities. Its weights may be damaged.")
-        result[:, : len(card.classes)] = tempered(result[:, : len(card.classes)], card.calibration.temperature, card)
-        return result
+        answers["probabilities"] = tempered(answers["probabilities"], card.calibration.temperature, card)
+        return answers
 
-    @torch.inference_mode()
     def activation(self, pixels: Pixels) -> NDArray[np.float32]:
-        """For one framed scan: (classes, height, width)."""
-        runner = self._runner
-        with claim(runner.device):
-            return (
-                class_activation(runner.precise, as_input(torch.tensor(pixels)[None].to(runner.device))).cpu().numpy()
-            )
+        """Return the overlay for one framed scan, as (classes, height, width)."""
+        return self._surviving_gpu_failures(lambda runner: runner.activation(pixels), scans=1)
 
-    def _need_less(self, runner: Runner, count: int) -> None:
-        with self._moving:
-            runner.forget_recordings()
-            if count > 1:
-                self._most = min(self._most, 1 << (count - 1).bit_length() - 1)
-            elif runner is self._runner:
-                self._move_to_cpu()
+    def close(self) -> None:
+        """Free the GPU's memory, and wait for that. An engine that is merely dropped frees it a little later."""
+        if self.on_gpu:
+            run_on(self._runner.device, self._runner.close)
 
-    def _move_to_cpu(self) -> None:
-        self._runner, self._most, self.notice = Runner(self._model, CPU, self._exact), GPU_BATCH, MOVED
+    def _load(self, device: torch.device) -> None:
+        self._runner = run_on(device, partial(Runner, self._model, device, self._exact))
+        self.device_name = device_name(device)
+        if device != CPU:
+            weakref.finalize(self, GPU_THREAD.run_later, self._runner.close)
+
+    def _answer_in_batches(self, pixels: Pixels, runner: Runner) -> Answers:
+        size = self._largest_batch
+        return np.concatenate([runner.answer(pixels[start : start + size]) for start in range(0, len(pixels), size)])
+
+    def _surviving_gpu_failures(self, work: Callable[[Runner], Result], scans: int) -> Result:
+        while True:
+            runner, batch = self._runner, min(scans, self._largest_batch)
+            try:
+                return run_on(runner.device, partial(work, runner))
+            except Exception as error:
+                if not _is_gpu_failure(runner.device, error):
+                    raise
+                self._recover(runner, batch, error)
+
+    def _recover(self, runner: Runner, batch: int, error: Exception) -> None:
+        with self._recovering:
+            if runner is not self._runner:  # another thread has already moved to the CPU
+                return
+            if is_out_of_memory(error) and batch > 1:
+                while self._largest_batch >= batch:
+                    self._largest_batch //= 2
+                run_on(runner.device, runner.save_memory)
+                return
+            self._move_to_cpu(error)
+            run_on(runner.device, runner.close)
+
+    def _move_to_cpu(self, error: Exception) -> None:
+        self._load(CPU)
+        self._largest_batch = GPU_BATCH
+        if is_out_of_memory(error):
+            announce("The GPU ran out of memory, so classifying goes on with the CPU.")
+        elif isinstance(error, DeviceFailed):
+            announce(f"{error} Classifying goes on with the CPU.")
+        else:
+            announce(f"The GPU failed ({cause_of(error).rstrip('.')}), so classifying goes on with the CPU.")
+
+
+def _is_gpu_failure(device: torch.device, error: Exception) -> bool:
+    """Other user errors, such as damaged weights, would be the same on the CPU."""
+    return device != CPU and (isinstance(error, DeviceFailed) or not isinstance(error, UserError))

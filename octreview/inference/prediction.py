@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,27 @@ from octreview.tables import write_table
 
 NOT_CLASSIFIED, UNSURE, UNFAMILIAR = "not classified", "unsure", "unfamiliar"
 EMBEDDING = 128
-# A scan's row: class probabilities, any routing ones, an embedding, and the gate's score.
-LAST_ROUTES_IN_ROW, EMBEDDING_IN_ROW = slice(-1 - EMBEDDING - EXPERTS, -1 - EMBEDDING), slice(-1 - EMBEDDING, -1)
 BATCH, GPU_BATCH = 8, 128
+
+
+# A network's answers have one record a scan, of the type that `answer_type` gives.
+Answers = NDArray[np.void]
+
+
+def answer_type(card: Card) -> np.dtype:
+    return _answer_type(len(card.classes), STAGES if card.network.kind == "moe" else 0)
+
+
+@cache  # so that 100,000 answers share one type
+def _answer_type(classes: int, routers: int) -> np.dtype:
+    return np.dtype(
+        [
+            ("probabilities", np.float32, (classes,)),
+            ("routes", np.float32, (routers, EXPERTS)),
+            ("embedding", np.float32, (EMBEDDING,)),
+            ("familiarity", np.float32),
+        ]
+    )
 
 
 def stage_probabilities(probabilities: NDArray, classes: Sequence[str]) -> tuple[float, dict[str, float]]:
@@ -32,18 +51,22 @@ class Prediction:
     call: str  # empty if the scan is unfamiliar
     confidence: float  # the probability of the call
     status: str  # ok, unsure or unfamiliar
-    values: NDArray[np.float32]  # its row
-    class_count: int
-    stages: int  # of experts
+    _answer: Answers  # one record, which takes less memory than an array for each field
 
     @classmethod
-    def of(cls, values: NDArray[np.float32], card: Card) -> "Prediction":
-        shape = len(card.classes), STAGES * (card.network.kind == "moe")
-        if values[-1] <= card.calibration.familiar_above:
-            return cls("", 0, UNFAMILIAR, values, *shape)
-        confidence = float(values[call := calls_of(values[: len(card.classes)], card)])
+    def of(cls, answer: np.void | bytes, card: Card) -> "Prediction":
+        """Make it from one of a network's answers, or from what `to_bytes` gave."""
+        stored = answer if isinstance(answer, bytes) else answer.tobytes()
+        record: Answers = np.ndarray((), answer_type(card), stored)
+        if record["familiarity"] <= card.calibration.familiar_above:
+            return cls("", 0, UNFAMILIAR, record)
+        call = calls_of(record["probabilities"], card)
+        confidence = float(record["probabilities"][call])
         status = UNSURE if confidence < card.calibration.unsure_below else "ok"
-        return cls(card.classes[call], confidence, status, values, *shape)
+        return cls(card.classes[call], confidence, status, record)
+
+    def to_bytes(self) -> bytes:
+        return self._answer.tobytes()
 
     @property
     def verdict(self) -> str:
@@ -52,22 +75,22 @@ class Prediction:
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
-        return self.values[: self.class_count]
+        return self._answer["probabilities"]
 
     @property
     def routes(self) -> NDArray[np.float32]:
         """(stages, experts); no rows for a network without experts."""
-        return self.values[self.class_count : self.class_count + self.stages * EXPERTS].reshape(-1, EXPERTS)
+        return self._answer["routes"]
 
     @property
     def embedding(self) -> NDArray[np.float32]:
         """Of unit length."""
-        return self.values[EMBEDDING_IN_ROW]
+        return self._answer["embedding"]
 
     @property
     def familiarity(self) -> float:
         """The gate's score."""
-        return float(self.values[-1])
+        return float(self._answer["familiarity"])
 
     @property
     def experts(self) -> str:

@@ -23,6 +23,9 @@ from octreview.scans.scan import Scan
 if TYPE_CHECKING:
     from octreview.inference.engine import Engine
 
+# Part of every answer's cache key: raise it when answers that are already cached should no longer be shown.
+ANSWER_VERSION = 2
+
 
 class Predictor:
     """Safe to call from several threads. Torch is loaded only once a scan needs the network."""
@@ -34,17 +37,18 @@ class Predictor:
         self._loading = threading.Lock()
 
     @property
-    def device_name(self) -> str:
-        """Empty until the network has been needed."""
-        return "" if self._engine is None else "GPU" if self._engine.on_gpu else "CPU"
+    def on_gpu(self) -> bool:
+        """This is false until the network has been needed."""
+        return self._engine is not None and self._engine.on_gpu
 
     @property
-    def notice(self) -> str:
-        return self._engine.notice if self._engine else ""
+    def device_name(self) -> str:
+        """This is empty until the network has been needed."""
+        return self._engine.device_name if self._engine else ""
 
     @property
     def batch_size(self) -> int:
-        return GPU_BATCH if self.device_name == "GPU" else BATCH
+        return GPU_BATCH if self.on_gpu else BATCH
 
     def fetched(self, progress: Progress) -> Self:
         """With any ImageNet weights that the model borrows downloaded."""
@@ -62,6 +66,13 @@ class Predictor:
 
                 self._engine = Engine(self.model, self._device, self._exact)
             return self._engine
+
+    def close(self) -> None:
+        """Free any GPU memory now. The network is loaded again if it is needed."""
+        with self._loading:
+            if self._engine is not None:
+                self._engine.close()
+                self._engine = None
 
     def predict_all(
         self, folder: ScanFolder, scans: Sequence[Scan], progress: Progress = no_progress
@@ -94,16 +105,14 @@ class Predictor:
             Outcome(
                 scan,
                 digest,
-                Prediction.of(np.frombuffer(values, np.float32), self.model.card)
-                if values and not scan.problem
-                else None,
+                Prediction.of(values, self.model.card) if values and not scan.problem else None,
             )
             for scan, digest, values in zip(scans, digests, stored, strict=True)
         ]
 
     def _compute(self, folder: ScanFolder, unknown: Sequence[Outcome]) -> list[Outcome]:
         # Only a GPU waits for decoding, so only there are the pixels worth their room on disk.
-        source, keep = PixelCache(folder, self.model.card.network.framing, self._cache), self.device_name == "GPU"
+        source, keep = PixelCache(folder, self.model.card.network.framing, self._cache), self.on_gpu
         readings = source.read([each.scan for each in unknown], [each.digest for each in unknown], keep)
         pixels = [reading.pixels for reading in readings if reading.pixels is not None]
         answers = iter(self.engine().run(np.stack(pixels)) if pixels else ())
@@ -111,11 +120,11 @@ class Predictor:
         for reading in readings:
             prediction = None if reading.problem else Prediction.of(next(answers), self.model.card)
             if prediction:
-                learned[self._key(folder, reading.scan, reading.digest)] = prediction.values.tobytes()
+                learned[self._key(folder, reading.scan, reading.digest)] = prediction.to_bytes()
             outcomes.append(Outcome(reading.scan, reading.digest, prediction, reading.problem))
         if learned:
             self._cache.put(learned)
         return outcomes
 
     def _key(self, folder: ScanFolder, scan: Scan, digest: str) -> str:
-        return f"answer {self.model.identity} {self._exact} {folder.content_key(scan, digest)}"
+        return f"answer {ANSWER_VERSION} {self.model.identity} {self._exact} {folder.content_key(scan, digest)}"

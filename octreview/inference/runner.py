@@ -1,88 +1,97 @@
-"""A model's networks on one device, with the fast path held to the exact one."""
+"""A model on one device: its fastest proven backend, with the reference for close calls."""
 
-from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
-from torch import Tensor
 
-from octreview.inference.calibration import corrected, narrowest_lead
-from octreview.inference.devices import claim
-from octreview.inference.fast import folded, lowered
-from octreview.inference.graphs import Replayed
-from octreview.inference.prediction import EMBEDDING, EMBEDDING_IN_ROW, LAST_ROUTES_IN_ROW
-from octreview.models.network import Network, as_input
+from octreview.errors import cause_of, is_out_of_any_memory
+from octreview.inference.activation import class_activation
+from octreview.inference.answerer import Answerer
+from octreview.inference.backends.backend import Backend
+from octreview.inference.backends.candidates import prediction_backends
+from octreview.inference.backends.proof import announce_fallback, first_proven, probe_scans
+from octreview.inference.devices import CPU
+from octreview.inference.prediction import Answers
+from octreview.inference.rounding import close_calls, compare_answers
+from octreview.models.network import as_input
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_gate, load_network
 from octreview.scans.depth import Pixels
 
-# Where a class or an expert leads by less than this in log-probability, rounding could have made the choice.
-CLOSE_CALL = 0.5
-
 
 class Runner:
-    """`exact` runs the network as it was trained, in FP32. Otherwise tolerant layers run in low precision, and the
-    scans for which that could change the class or the expert path are run again in FP32."""
+    """For a GPU, make it and call it only on the GPU's thread."""
 
     def __init__(self, model: SavedModel, device: torch.device, exact: bool) -> None:
-        self.device, network = device, load_network(model)
-        self.precise = network if exact else folded(network)
-        self._quick = None if exact else lowered(self.precise, device)
-        for each in filter(None, (self.precise, self._quick)):
-            each.place(device)
-        self._gate = load_gate(model).place(device)
-        self._card = model.card
-        self._corrections = [np.array(each) for each in model.card.calibration.corrections]
-        self._projection: Tensor | None = None
-        # A scikit-learn head works on the CPU, which no recording can hold.
-        self._records = device.type == "cuda" and not exact and getattr(model.card.network, "head", "mlp") == "mlp"
-        self._recordings: dict[tuple[Network, int], Callable[[Tensor], Tensor]] = {}
+        self.device, self._card = device, model.card
+        network, gate = load_network(model), load_gate(model)
 
-    @torch.inference_mode()
-    def run(self, pixels: Pixels) -> NDArray[np.float32]:
-        with claim(self.device):
-            rows = self._corrected(self._rows(self._quick or self.precise, pixels))
-            if self._quick and (close := ~(self._lead(rows) >= CLOSE_CALL)).any():  # an overflow's NaN counts as close
-                rows[close] = self._corrected(self._rows(self.precise, pixels[close]))
-        return rows
+        @cache
+        def answerer_on(backend: Backend) -> Answerer:
+            return Answerer(network, gate, model.card, backend)
 
-    def _corrected(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        classes = len(self._card.classes)
-        for correction in self._corrections:
-            rows[:, :classes] = corrected(rows[:, :classes], rows[:, EMBEDDING_IN_ROW], correction)
-        return rows
+        def compare(backend: Backend) -> None:
+            pixels = probe_scans(model.card.network.framing)
+            expected, _ = answerer_on(Backend(CPU)).answer(pixels)
+            found, variants = answerer_on(backend).answer(pixels)
+            compare_answers(found, variants, expected, answerer_on(backend).margins)
 
-    def _lead(self, rows: NDArray[np.float32]) -> NDArray:
-        """Of the closest choice that rounding can affect: the class, or the last expert."""
-        lead = narrowest_lead(rows[:, : len(self._card.classes)], self._card)
-        if self._card.network.kind != "moe":
-            return lead
-        return np.minimum(lead, narrowest_lead(rows[:, LAST_ROUTES_IN_ROW], self._card))
+        subject = f"prediction {model.identity}"
+        self.backend = first_proven([Backend(device)], subject, compare)
+        self._reference: Answerer | None = answerer_on(self.backend)
+        self._fast: Answerer | None = None
+        if not exact:
+            self.backend = first_proven(prediction_backends(model.card.network, device), subject, compare)
+        if not self.backend.is_reference:
+            self._fast = answerer_on(self.backend)
 
-    def forget_recordings(self) -> None:
-        """They hold memory of their own."""
-        with claim(self.device):
-            self._records = False
-            self._recordings.clear()
-            torch.cuda.empty_cache()
+    def answer(self, pixels: Pixels) -> Answers:
+        fast = self._fast
+        if fast is None:
+            return self._reference_answers(pixels)
+        try:
+            answers, variants = fast.answer(pixels)
+        except Exception as error:  # A kernel can fail at a batch size that the proof did not try.
+            if is_out_of_any_memory(error):
+                raise
+            self._fast, self.backend = None, Backend(self.device)
+            announce_fallback(fast.backend, cause_of(error).rstrip("."), self.backend)
+            return self._reference_answers(pixels)
+        close = close_calls(answers, variants, self._card, fast.margins)
+        if close.any():
+            answers[close] = self._reference_answers(pixels[close])
+        return answers
 
-    def _rows(self, network: Network, pixels: Pixels) -> NDArray[np.float32]:
-        batch = torch.from_numpy(pixels).to(self.device)
-        if not self._records:
-            return self._answers(network, batch).cpu().numpy()
-        size = 1 << (len(pixels) - 1).bit_length()  # a recording has one size, so few sizes are used
-        recording = self._recordings.setdefault((network, size), Replayed(partial(self._answers, network)))
-        return recording(F.pad(batch, (0, 0, 0, 0, 0, size - len(pixels))))[: len(pixels)].cpu().numpy()
+    @torch.no_grad()
+    def activation(self, pixels: Pixels) -> NDArray[np.float32]:
+        grey = as_input(torch.tensor(pixels)[None].to(self.device))
+        return class_activation(self._open_reference().network, grey).cpu().numpy()
 
-    def _answers(self, network: Network, pixels: Tensor) -> Tensor:
-        output = network(grey := as_input(pixels))
-        assert output.pooled is not None
-        if self._projection is None:  # fixed and random: it keeps distances, at a size worth caching
-            directions = np.random.RandomState(0).standard_normal((output.pooled.shape[1], EMBEDDING))
-            self._projection = torch.from_numpy(directions).float().to(self.device)
-        embedding = F.normalize(output.pooled @ self._projection)
-        routes = [] if output.routes is None else [output.routes.flatten(1)]
-        return torch.cat([output.logits.softmax(1), *routes, embedding, self._gate(grey)[:, None]], 1)
+    def save_memory(self) -> None:
+        if self._fast:
+            self._fast.drop_graphs()
+        _empty_cache(self.device)
+
+    def close(self) -> None:
+        """Free the device's memory now, whichever threads still hold this object."""
+        self._reference = self._fast = None
+        _empty_cache(self.device)
+
+    def _reference_answers(self, pixels: Pixels) -> Answers:
+        answers, _ = self._open_reference().answer(pixels)
+        return answers
+
+    def _open_reference(self) -> Answerer:
+        if self._reference is None:
+            raise RuntimeError("the runner is closed")
+        return self._reference
+
+
+def _empty_cache(device: torch.device) -> None:
+    """Hand the memory that torch keeps for reuse back to other programs, such as a training run."""
+    if device.type in ("cuda", "mps"):
+        with suppress(RuntimeError):  # after a fault in a kernel, every CUDA call fails
+            torch.get_device_module(device).empty_cache()

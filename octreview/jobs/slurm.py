@@ -1,11 +1,15 @@
 """A run as a Slurm job, submitted through submitit. The run's folder must be on a disk that the nodes share."""
 
+import math
 import os
+import re
 import shutil
+import signal
 import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +22,11 @@ from octreview.training.run_folder import RunFolder, State
 
 ASK_EVERY_S = 5
 DEFAULTS = {"time": "1-00:00:00", "cpus-per-task": "4", "mem": "16G"}
+TIME_FORMS = (
+    r"(?P<minutes>\d{1,7})(:(?P<seconds>\d{1,7}))?",
+    r"(?P<hours>\d{1,7}):(?P<minutes>\d{1,7}):(?P<seconds>\d{1,7})",
+    r"(?P<days>\d{1,7})-(?P<hours>\d{1,7})(:(?P<minutes>\d{1,7})(:(?P<seconds>\d{1,7}))?)?",
+)
 ENDINGS = {
     "OUT_OF_MEMORY": "The job ran out of memory. Ask for more with the sbatch option mem.",
     "TIMEOUT": "The job reached its time limit. Resume it, or ask for more with the sbatch option time.",
@@ -41,9 +50,13 @@ def check_slurm(run: RunFolder) -> None:
 @dataclass(frozen=True)
 class OnNode:
     path: Path
+    has_time_limit: bool = True
 
     def __call__(self) -> None:
         run = RunFolder(self.path)
+        if not self.has_time_limit:
+            # submitit's handler of this warning needs a time limit. Slurm still requeues a job that it pre-empts.
+            signal.signal(signal.SIGUSR2, signal.SIG_IGN)
         # Torch would otherwise start a thread for every core of a node that does not fence its jobs in.
         os.environ.setdefault("OMP_NUM_THREADS", os.environ.get("SLURM_CPUS_PER_TASK", "1"))
         with suppress(UserError):  # it is in the run's state
@@ -87,16 +100,32 @@ def _submit(run: RunFolder) -> str:
         fetch_weights(run.recipe.network.backbone)  # nodes often have no network
     job = run.job
     options = DEFAULTS | ({} if job.device == "cpu" else {"gres": "gpu:1"}) | (job.sbatch or {})
+    minutes = minutes_of(options.pop("time"))
+    # Spelt as submitit spells its own, they replace those. It must be told the time itself, or it would assume
+    # five minutes: as the limit where none is given, and to tell a job that is pre-empted from one out of time.
+    others = {key.replace("-", "_"): value for key, value in options.items() if value}
     executor = submitit.SlurmExecutor(run.path / "slurm")
-    # These options come last in the script, where they win over submitit's own defaults.
-    executor.update_parameters(job_name="octreview", additional_parameters={k: v for k, v in options.items() if v})
+    executor.update_parameters(job_name="octreview", time=minutes, additional_parameters=others)
     try:
-        number = executor.submit(OnNode(run.path)).job_id
+        number = executor.submit(OnNode(run.path, has_time_limit=bool(minutes))).job_id
     except submitit.core.utils.FailedJobError as error:
         raise UserError(f"Slurm refused the job: {' '.join(str(error).split())}") from error
     if run.state().phase in ("waiting", "interrupted"):
         run.set_state(State(phase="waiting", slurm_job=number))
     return number
+
+
+def minutes_of(limit: str) -> int | None:
+    """Read a time limit in any of sbatch's forms. As in Slurm, 0 is no limit; None leaves it to the partition."""
+    if not limit:
+        return None
+    if limit.upper() in ("UNLIMITED", "INFINITE"):
+        return 0
+    for form in TIME_FORMS:
+        if match := re.fullmatch(form, limit):
+            parts = {unit: int(digits) for unit, digits in match.groupdict().items() if digits}
+            return math.ceil(timedelta(**parts) / timedelta(minutes=1))
+    raise UserError(f"The sbatch option time is written as 90, 4:00:00 or 2-12:00:00; {limit!r} is not.")
 
 
 @lru_cache(1)

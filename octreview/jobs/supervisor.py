@@ -68,6 +68,7 @@ def devices_for(name: str) -> list[str]:
     from octreview.inference.devices import available_devices
 
     available = available_devices()
+    # Without a usable card, the run is left to choose its device, and to say why it is not the GPU.
     return [each for each in available if each.startswith("cuda")] or [available[0] if name == "auto" else name]
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from octreview.crash_log import log_unexpected
-from octreview.errors import UserError, cause_of, is_out_of_memory
+from octreview.errors import UserError, cause_of, is_out_of_any_memory, is_out_of_memory
 from octreview.parallel import Progress, no_progress
 from octreview.reports.figures import Rows
 from octreview.training.events import Cancelled, RunLog
@@ -64,8 +64,7 @@ def _cause(error: Exception, run: RunFolder) -> str:
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename or run.path}: {cause_of(error)}."
-    # Torch reports the CPU's memory running out as a plain RuntimeError.
-    if isinstance(error, MemoryError) or is_out_of_memory(error) or "allocate memory" in str(error):
+    if is_out_of_any_memory(error):
         return f"The {'GPU' if is_out_of_memory(error) else 'computer'} ran out of memory. {LESS_MEMORY}"
     return log_unexpected(error)
 

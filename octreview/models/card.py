@@ -32,6 +32,11 @@ class Framed(Strict):
         height = 8 * round(self.input_size / 14) if self.view == "retina" else self.input_size
         return Framing(self.view, height, self.input_size)
 
+    @property
+    def architecture(self) -> str:
+        """This is the backbone's name without the tag of its weights, such as resnet18."""
+        return self.backbone.partition(".")[0]  # type: ignore[attr-defined]
+
 
 class MoESpec(Framed):
     cost: ClassVar[int] = 1  # ranks the kinds by their time a scan

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from octreview.models.card import CascadeSpec
 from octreview.models.heads import Scaler, Stages, new_head
-from octreview.models.network import Network, Output
-from octreview.models.resizer import SCALES, Autoencoder, PlainResizer
+from octreview.models.network import Network, Output, average
+from octreview.models.resizer import SCALES, Autoencoder, PlainResizer, scale_sizes
 
 SMALLEST_SIDE = 32
 SMALLEST_SIDES = {"inception_v3": 75}
@@ -21,14 +21,18 @@ EXTRACTOR = ("resizer.", "backbone.")  # the tensors that decide the features
 
 class Cascade(Network):
     def __init__(self, spec: CascadeSpec, classes: Sequence[str]) -> None:
-        super().__init__(spec.backbone, num_classes=0)
+        smallest_side = SMALLEST_SIDES.get(spec.architecture, SMALLEST_SIDE)
+        sizes = [
+            (max(height, smallest_side), max(width, smallest_side)) for height, width in scale_sizes(*spec.framing.size)
+        ]
+        super().__init__(spec.backbone, sizes, num_classes=0)
         self.spec = spec
         if hasattr(self.backbone, "pre_logits"):
             self.backbone.pre_logits = nn.Identity()  # VGG's 120 million fully connected weights go unused
         self._tuned = (f"features.denseblock{spec.tuned_block}.",) if spec.tuned_block else ()
         for name, parameter in self.backbone.named_parameters():
             parameter.requires_grad_(name.startswith(self._tuned))
-        self._smallest_side = SMALLEST_SIDES.get(spec.backbone.split(".")[0], SMALLEST_SIDE)
+        self._smallest_side = smallest_side
         self.width = SCALES * self.backbone.num_features
         self.resizer: nn.Module = Autoencoder() if spec.resizer == "autoencoder" else PlainResizer()
         self.scaler = Scaler(self.width)
@@ -50,7 +54,7 @@ class Cascade(Network):
 
     def features(self, grey: Tensor) -> Tensor:
         parts = grey.split(CPU_CHUNK) if grey.device.type == "cpu" else (grey,)
-        return torch.cat([torch.cat([each.mean((2, 3)) for each in self.feature_maps(part)], 1) for part in parts])
+        return torch.cat([torch.cat([average(each) for each in self.feature_maps(part)], 1) for part in parts])
 
     def feature_maps(self, grey: Tensor) -> list[Tensor]:
         least = self._smallest_side
@@ -60,18 +64,14 @@ class Cascade(Network):
             else each
             for each in self.resizer(grey)
         )
-        return [self.backbone.forward_features(self.to_rgb(picture)) for picture in pictures]
+        return [self.channels_first(self.backbone.forward_features(self.to_rgb(picture))) for picture in pictures]
 
-    def tolerant_layers(self) -> list[nn.Module]:
-        """Only under MLP heads: a tree's answer can jump, however far ahead it seems."""
-        blocks = [
-            each for name, each in self.backbone.named_modules() if name.rpartition(".")[2].startswith("denseblock")
-        ]
-        return blocks if self.spec.head == "mlp" else []
+    def low_precision_layers(self) -> list[nn.Module]:
+        return [each for name, each in self.backbone.features.named_children() if name.startswith("denseblock")]
 
     def classify(self, pooled: Tensor) -> Tensor:
         return self.heads(self.scaler(pooled))
 
     def forward(self, grey: Tensor) -> Output:
         scaled = self.scaler(self.features(grey))
-        return Output(self.heads(scaled), pooled=scaled)
+        return Output(self.heads(scaled), None, scaled)

@@ -1,8 +1,8 @@
 """LightP3R-MoE: ResNet18 with three Top-1 mixtures of light experts.
 
 Each scan picks its expert's weights by a one-hot matrix product, instead of each expert picking its scans.
-Shapes therefore never depend on the routing and nothing is read back to the host, so a step can be compiled
-and captured as a CUDA graph.
+Shapes therefore never depend on the routing and nothing is read back to the host, so a step can be captured
+as a CUDA graph.
 """
 
 from typing import Any
@@ -105,9 +105,14 @@ class LightMoE(nn.Module):
     def _experts(self, x: Tensor, index: Tensor) -> Tensor:
         chosen = self.reduce.weight.new_zeros(len(x), EXPERTS).scatter(1, index[:, None], 1.0)
         narrow = _grid(self.reduce_norm(self.reduce(_positions(x), chosen), chosen).relu(), x)
-        filtered: Any = sum(conv(narrow) * chosen[:, k, None, None, None] for k, conv in enumerate(self.filters))
+        filtered = self._filter(narrow, chosen)
         narrow = self.filter_norm(_positions(filtered), chosen).relu()
         return _grid(self.restore_norm(self.restore(narrow, chosen), chosen), x)
+
+    def _filter(self, narrow: Tensor, chosen: Tensor) -> Any:
+        # On a CPU, torch 2.14 gives a wrong bfloat16 weight gradient for the dilated filters. FP32 is faster there too.
+        with torch.autocast("cpu", enabled=False):
+            return sum(conv(narrow) * chosen[:, k, None, None, None] for k, conv in enumerate(self.filters))
 
 
 def _positions(grid: Tensor) -> Tensor:
@@ -120,7 +125,7 @@ def _grid(positions: Tensor, like: Tensor) -> Tensor:
 
 class MoE(Network):
     def __init__(self, spec: MoESpec, classes: int) -> None:
-        super().__init__(spec.backbone, num_classes=classes)
+        super().__init__(spec.backbone, [spec.framing.size], num_classes=classes)
         self.spec = spec
         self.mixtures = nn.ModuleList(LightMoE(channels, stage, spec) for stage, channels in enumerate(STAGE_CHANNELS))
 
@@ -140,9 +145,7 @@ class MoE(Network):
         x, third = self.mixtures[2](net.layer4(net.layer3(x)), [first, second])
         return x, torch.stack([first, second, third], 1)
 
-    def tolerant_layers(self) -> list[nn.Module]:
+    def low_precision_layers(self) -> list[nn.Module]:
         """Only what follows the second router: it and the first are often nearly tied, so rounding would move paths.
         A mixture's output can be negative, which rules out the convolutions that read it directly."""
-        if self.spec.top_k > 1:  # only the first choice is checked for being close
-            return []
         return [self.backbone.layer3[0].conv2, self.backbone.layer3[1], self.backbone.layer4]

@@ -1,34 +1,47 @@
 """What all networks share: their input and their output."""
 
+import copy
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import timm
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 
 class Output(NamedTuple):
     logits: Tensor  # (scans, classes)
-    routes: Tensor | None = None  # routing probabilities, (scans, stages, experts)
-    pooled: Tensor | None = None  # what the classifier read
+    routes: Tensor | None  # routing probabilities, (scans, stages, experts)
+    pooled: Tensor  # what the classifier read
 
 
 class GreyToRgb(nn.Module):
-    """Grey scans in [0, 1] to the normalised three channels that a pretrained backbone expects."""
+    """Grey scans in [0, 1] become the normalised three channels that a backbone expects, at any `size` it needs."""
 
     mean: Tensor
     std: Tensor
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], size: tuple[int, int] | None) -> None:
         super().__init__()
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(config[name]).view(1, 3, 1, 1), persistent=False)
+        self._size = size
 
     def forward(self, grey: Tensor) -> Tensor:
+        if self._size and grey.shape[2:] != self._size:
+            grey = F.interpolate(grey, self._size, mode="bilinear")
         return ((grey - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
 
 class Placed(nn.Module):
+    def cpu_copy(self) -> Self:
+        """Unlike a deep copy that is then moved, this takes no memory on a GPU."""
+        copies: dict[int, Tensor] = {id(each): each.to("cpu", copy=True) for each in self.buffers()}
+        for each in self.parameters():
+            copies[id(each)] = nn.Parameter(each.detach().to("cpu", copy=True), each.requires_grad)
+        return copy.deepcopy(self, copies)
+
     def place(self, device: torch.device) -> Self:
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -36,11 +49,11 @@ class Placed(nn.Module):
 class Network(Placed):
     """A classifier built on one of timm's backbones. It takes `as_input` and gives an `Output`."""
 
-    def __init__(self, backbone: str, **options: Any) -> None:
+    def __init__(self, backbone: str, input_sizes: Sequence[tuple[int, int]], **options: Any) -> None:
         super().__init__()
         model: Any = timm.create_model(backbone, **options)
         self.backbone = model
-        self.to_rgb: nn.Module = GreyToRgb(model.pretrained_cfg)
+        self.to_rgb: nn.Module = GreyToRgb(model.pretrained_cfg, _required_size(model, input_sizes))
 
     def is_borrowed(self, name: str) -> bool:
         """Whether the tensor `name` is ImageNet's, unchanged, and so is left out of the saved model."""
@@ -57,16 +70,53 @@ class Network(Placed):
         }
 
     def feature_maps(self, grey: Tensor) -> list[Tensor]:
-        """What the classifier sees before it is averaged over the picture."""
-        return [self.backbone.forward_features(self.to_rgb(grey))]
+        """Return what the classifier sees before `average` is taken of it."""
+        return [self.channels_first(self.backbone.forward_features(self.to_rgb(grey)))]
+
+    def channels_first(self, features: Tensor) -> Tensor:
+        """Arrange a backbone's features as (scans, channels, height, width), or as (scans, channels, tokens)."""
+        if features.ndim == 3:
+            return features.transpose(1, 2)
+        return features.permute(0, 3, 1, 2) if self._has_channels_last else features
 
     def classify(self, pooled: Tensor) -> Tensor:
-        """Logits from the means of `feature_maps`, side by side."""
+        """Return the logits for the averages of `feature_maps`, side by side."""
+        if self._has_channels_last:
+            return self.backbone.forward_head(pooled[:, None, None, :])
         return self.backbone.forward_head(pooled[:, :, None, None])
 
-    def tolerant_layers(self) -> list[nn.Module]:
-        """Layers whose convolutions may run in low precision. None of those may get negative input."""
+    @property
+    def _has_channels_last(self) -> bool:
+        return getattr(self.backbone, "output_fmt", "") == "NHWC"
+
+    def low_precision_layers(self) -> list[nn.Module]:
+        """Return the layers whose convolutions may run in low precision. None of those may get negative input."""
         return []
+
+    def low_precision_convolutions(self) -> dict[str, nn.Conv2d]:
+        inside = {module for layer in self.low_precision_layers() for module in layer.modules()}
+        return {name: each for name, each in self.named_modules() if each in inside and isinstance(each, nn.Conv2d)}
+
+
+@torch.no_grad()
+def _required_size(backbone: Any, input_sizes: Sequence[tuple[int, int]]) -> tuple[int, int] | None:
+    """Most transformers have learned an embedding for each position, and take only their own size. Return that size,
+    unless the backbone takes all of `input_sizes`. timm marks some as fixed that are not, so they are tried."""
+    if not backbone.pretrained_cfg.get("fixed_input_size"):
+        return None
+    try:
+        for size in input_sizes:
+            backbone.eval().forward_features(torch.zeros(1, 3, *size))
+    except (AssertionError, RuntimeError, ValueError, IndexError):
+        return tuple(backbone.pretrained_cfg["input_size"][1:])
+    finally:
+        backbone.train()
+    return None
+
+
+def average(feature_map: Tensor) -> Tensor:
+    """Average over all positions or tokens."""
+    return feature_map.mean(tuple(range(2, feature_map.ndim)))
 
 
 def as_input(pixels: Tensor) -> Tensor:

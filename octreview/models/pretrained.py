@@ -20,9 +20,13 @@ class WeightsNeeded(UserError):
         self.backbone = backbone
 
 
+def weights_folder() -> Path:
+    return Path(os.environ.get("OCTREVIEW_WEIGHTS") or data_folder() / "weights")
+
+
 def stand_in(backbone: str) -> Path:
     """Where a user without a network puts the file."""
-    return Path(os.environ.get("OCTREVIEW_WEIGHTS") or data_folder() / "weights") / backbone / FILE
+    return weights_folder() / backbone / FILE
 
 
 def find_weights(backbone: str) -> Path:

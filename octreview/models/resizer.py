@@ -7,11 +7,14 @@ SCALES = 3
 WIDTH = 8
 
 
+def scale_sizes(height: int, width: int) -> list[tuple[int, int]]:
+    """The scales have a half, a quarter and an eighth of each side."""
+    return [(height // 2**step, width // 2**step) for step in range(1, SCALES + 1)]
+
+
 class PlainResizer(nn.Module):
     def forward(self, grey: Tensor) -> list[Tensor]:
-        """A half, a quarter and an eighth of the side."""
-        sizes = ([side // 2**step for side in grey.shape[2:]] for step in range(1, SCALES + 1))
-        return [F.interpolate(grey, size, mode="bilinear", antialias=True) for size in sizes]
+        return [F.interpolate(grey, size, mode="bilinear", antialias=True) for size in scale_sizes(*grey.shape[2:])]
 
 
 class _Halve(nn.Module):

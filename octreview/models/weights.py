@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import timm
 from safetensors import SafetensorError
@@ -98,9 +99,15 @@ def load_gate(model: SavedModel | None) -> Gate:
     return gate.eval().requires_grad_(False)
 
 
+def classifier_prefixes(backbone: Any) -> tuple[str, ...]:
+    """Return how the names of the classifier's tensors begin. A distilled transformer has two classifiers."""
+    names = backbone.pretrained_cfg["classifier"]
+    return (f"{names}.",) if isinstance(names, str) else tuple(f"{name}." for name in names)
+
+
 def load_backbone(backbone: nn.Module, path: Path) -> None:
     """Fill everything but the classifier, whose classes are ImageNet's."""
-    classifier = f"{backbone.pretrained_cfg['classifier']}."  # type: ignore[index]
+    classifier = classifier_prefixes(backbone)
     tensors = {name: tensor for name, tensor in read_tensors(path).items() if not name.startswith(classifier)}
     try:
         missing = backbone.load_state_dict(tensors, strict=False).missing_keys

@@ -21,6 +21,10 @@ class Framing(NamedTuple):
     height: int
     width: int
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.height, self.width
+
     def region(self, pixels: Pixels, crop: Box | None) -> Box:
         """`crop` is the user's."""
         return crop or (find_bscan(pixels) if self.view == "retina" else Box.around(pixels))

@@ -25,11 +25,14 @@ class Draws:
 
     def __init__(self, grey: Tensor, random: torch.Generator | None) -> None:
         self._grey, self._random = grey, random
+        # A seeded generator draws on the CPU, so that every device gets the same changes.
+        self._drawn_on = random.device if random else grey.device
         self.down = torch.linspace(-1, 1, grey.shape[2], device=grey.device)[:, None]
         self.across = torch.linspace(-1, 1, grey.shape[3], device=grey.device)
 
     def between(self, low: float, high: float) -> Tensor:
-        return self._grey.new_empty(len(self._grey), 1, 1, 1).uniform_(low, high, generator=self._random)
+        values = torch.empty(len(self._grey), 1, 1, 1, device=self._drawn_on)
+        return values.uniform_(low, high, generator=self._random).to(self._grey.device)
 
     def chance(self, probability: float) -> Tensor:
         return (self.between(0, 1) < probability).float()
@@ -37,8 +40,8 @@ class Draws:
     def noise(self, rows: int = 0, columns: int = 0, mode: str = "bilinear") -> Tensor:
         """Normal, drawn on a grid of this size and enlarged to the scans' own. A side of 1 is left to broadcast."""
         size = self._grey.shape[2:]
-        values = self._grey.new_empty(len(self._grey), 1, rows or size[0], columns or size[1])
-        values.normal_(generator=self._random)
+        values = torch.empty(len(self._grey), 1, rows or size[0], columns or size[1], device=self._drawn_on)
+        values = values.normal_(generator=self._random).to(self._grey.device)
         enlarged = [1 if drawn == 1 else side for drawn, side in zip((rows, columns), size, strict=True)]
         return F.interpolate(values, enlarged, mode=mode) if rows else values
 

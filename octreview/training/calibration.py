@@ -5,7 +5,6 @@ import torch
 
 from octreview.evaluation.metrics import Integers
 from octreview.inference.calibration import ENOUGH_ERRORS, calls_of, fit_temperature, fit_threshold, tempered
-from octreview.inference.fast import folded
 from octreview.models.card import Calibration, Card
 from octreview.models.network import Network
 from octreview.parallel import batches, watched
@@ -27,8 +26,8 @@ def calibrate(network: Network, card: Card, partition: Partition, context: Conte
     held_out = len(partition.validation) > 0
     scans: Integers = partition.validation if held_out else partition.train
     scans = np.sort(np.random.default_rng(context.recipe.seed).permutation(scans)[:MOST_SCANS])
-    network, truth = folded(network.eval()).place(context.device), context.data.labels[scans]
-    random = torch.Generator(context.device).manual_seed(context.recipe.seed)
+    network, truth = network.eval().place(context.device), context.data.labels[scans]
+    random = torch.Generator().manual_seed(context.recipe.seed)
 
     def answers(change: Augmentation | None) -> np.ndarray:
         parts = batches(scans.tolist(), BATCH)

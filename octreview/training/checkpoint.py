@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,7 +31,7 @@ def store(path: Path, network: Network, optimiser: Optimizer, state: LoopState) 
         "place": torch.tensor([state.update, state.over, *state.best_score], dtype=torch.float64),
         "routed": state.routed,
         "router_gradients": state.router_gradients,
-        f"random {device.type}": _generators(device).get_rng_state(*[device] * (device.type != "cpu")),
+        f"random {device.type}": _random_state(device),
     }
     parts = {"network": network.own_state(), "best": state.best_weights}
     parts |= {f"optimiser {name}": optimiser.state.get(each, {}) for name, each in network.named_parameters()}
@@ -57,15 +56,24 @@ def restore(path: Path, network: Network, optimiser: Optimizer, say: Callable[[s
             like = torch.empty_like(parameter) if key != "step" else torch.empty_like(value, device=device)
             optimiser.state[parameter][key] = like.copy_(value)
     if (random := tensors.get(f"random {device.type}")) is not None:
-        _generators(device).set_rng_state(random, *[device] * (device.type != "cpu"))
+        _set_random_state(random, device)
     update, over, macro_f1, tie_break = tensors["place"].tolist()
     say(f"Resuming after update {update:,.0f}.")
     counts = (tensors["routed"].to(device), tensors["router_gradients"])
     return LoopState(int(update), bool(over), (macro_f1, tie_break), parts.get("best", {}), *counts)
 
 
-def _generators(device: torch.device) -> Any:
-    return torch if device.type == "cpu" else torch.get_device_module(device)
+def _random_state(device: torch.device) -> Tensor:
+    if device.type == "cpu":
+        return torch.get_rng_state()
+    return torch.get_device_module(device).get_rng_state(device)
+
+
+def _set_random_state(state: Tensor, device: torch.device) -> None:
+    if device.type == "cpu":
+        torch.set_rng_state(state)
+    else:
+        torch.get_device_module(device).set_rng_state(state, device)
 
 
 def _by_part(tensors: Mapping[str, Tensor]) -> dict[str, dict[str, Tensor]]:

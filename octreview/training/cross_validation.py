@@ -73,9 +73,8 @@ def _answer(fold: Partition, context: Context, measuring: bool) -> Iterator[Fold
         trainer = Trainer(network, context)
         trainer.fit(fold)
         task = "stage one" if classes == [ABNORMAL, NORMAL] else "all at once"
-        yield FoldAnswers(
-            context.recipe.name, task, classes, fold.test, trainer.answers(fold.test).logits.log_softmax(1)
-        )
+        logits, _ = trainer.answers(fold.test)
+        yield FoldAnswers(context.recipe.name, task, classes, fold.test, logits.log_softmax(1))
         if measuring:
             log_cost(network, context.recipe.name, context)
         return

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -11,15 +12,20 @@ from torch import Tensor
 
 from octreview.array_store import STORED_AT_ONCE, ArrayStore
 from octreview.evaluation.metrics import Integers
-from octreview.inference.devices import claim
-from octreview.inference.fast import folded
+from octreview.inference.backends.backend import Backend
+from octreview.inference.backends.candidates import feature_backends
+from octreview.inference.backends.proof import first_proven, probe_scans, relative_difference, require_close
+from octreview.inference.devices import CPU
+from octreview.inference.threads import run_on
 from octreview.models.cascade import CPU_CHUNK, EXTRACTOR, Cascade
+from octreview.models.network import as_input
 from octreview.models.weights import digest_of
 from octreview.parallel import batches, in_parallel, watched
 from octreview.training.augment import augment
 from octreview.training.context import Context
 
 GPU_BATCH = 64
+ALLOWED_DIFFERENCE = 1e-3  # as a share of the features' norm
 
 
 def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) -> Tensor:
@@ -43,18 +49,20 @@ def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) 
     if not missing:
         return torch.from_numpy(features)
 
-    quick = folded(network.eval()).place(context.device)
+    on_device = _on_proven_backend(network, context.device)
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def compute(batch: Sequence[int]) -> np.ndarray:
-        with claim(context.device):
-            grey = context.input(np.array(batch))
-            if copy:
-                grey = torch.cat([_changed(each, scan, copy, context) for each, scan in zip(grey, batch, strict=True)])
-            return quick.features(grey).cpu().numpy()
+        grey = context.input(np.array(batch))
+        if copy:
+            grey = torch.cat([_changed(each, scan, copy, context) for each, scan in zip(grey, batch, strict=True)])
+        return on_device.features(grey).cpu().numpy()
 
-    size = CPU_CHUNK if context.device.type == "cpu" else GPU_BATCH
-    rows = chain.from_iterable(in_parallel(compute, batches(missing, size)))
+    if context.device == CPU:
+        parts = in_parallel(lambda batch: run_on(CPU, partial(compute, batch)), batches(missing, CPU_CHUNK))
+    else:
+        parts = map(compute, batches(missing, GPU_BATCH))  # on this thread, which has the GPU while the run trains
+    rows = chain.from_iterable(parts)
     fresh = {}
     for scan, row in zip(
         missing, watched(rows, "Extracting features", len(missing), context.log.scan_progress), strict=True
@@ -67,8 +75,19 @@ def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) 
     return torch.from_numpy(features)
 
 
+def _on_proven_backend(network: Cascade, device: torch.device) -> Cascade:
+    def compare(backend: Backend) -> None:
+        grey = as_input(torch.from_numpy(probe_scans(network.spec.framing)))
+        expected = Backend(CPU).copy_for_prediction(network).features(grey)
+        found = backend.copy_for_prediction(network).features(grey.to(device))
+        require_close("a scan's features", relative_difference(found, expected), ALLOWED_DIFFERENCE)
+
+    subject = f"features {network.spec.model_dump_json()}"
+    return first_proven(feature_backends(network.spec, device), subject, compare).copy_for_prediction(network)
+
+
 def _changed(grey: Tensor, scan: int, copy: int, context: Context) -> Tensor:
     """Seeded by the scan's content, so that it does not matter which thread or run extracts it."""
     seed = hashlib.sha256(f"{context.data.key(scan)} {copy} {context.recipe.seed}".encode()).digest()
-    random = torch.Generator(grey.device).manual_seed(int.from_bytes(seed[:7]))
+    random = torch.Generator().manual_seed(int.from_bytes(seed[:7]))
     return augment(grey[None], context.recipe.augmentation, random)

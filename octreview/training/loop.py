@@ -4,19 +4,19 @@ import copy
 import math
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from octreview.errors import UserError
 from octreview.evaluation import metrics
 from octreview.evaluation.metrics import Integers
 from octreview.evaluation.routing import collapse_notice
-from octreview.inference.winograd import with_winograd
-from octreview.models.network import Network, Output
+from octreview.inference.backends.gradients import choose_training_backend
+from octreview.models.network import Network
 from octreview.training.checkpoint import LoopState, restore, store
 from octreview.training.context import Context
 from octreview.training.events import Cancelled
@@ -55,9 +55,12 @@ class Trainer:
         blocks = {name: list(map(len, own)) for name, own in zip(self.data.classes, plan.blocks, strict=True)}
         total, counts = plan.total_updates, torch.from_numpy(self.data.labels[partition.train]).bincount()
         weights = class_weights(counts, self.recipe.loss).to(self.device)
-        self._step = step = Step(self.network, self.recipe, self.data.classes, weights, total * plan.batch_size)
+        backend = choose_training_backend(self.network, self.recipe.network, self.device, self.recipe.precision)
+        self._step = step = Step(self.network, self.recipe, self.data.classes, weights, backend)
         state = restore(self.context.checkpoint, self.network, step.optimiser, self.log.note)
-        self.log.event("plan", blocks=blocks, batch_size=plan.batch_size, updates=total, done=state.update)
+        self.log.event(
+            "plan", blocks=blocks, batch_size=plan.batch_size, updates=total, done=state.update, backend=backend.name
+        )
         self.log.progress("Training", state.update, total, plan.batch_size)
         save = partial(store, self.context.checkpoint, self.network, step.optimiser, state)
         saved, start = time.monotonic(), 0
@@ -85,8 +88,7 @@ class Trainer:
     def _update(self, batch: Integers, state: LoopState, total: int, first_of_cycle: bool) -> None:
         rate = self.recipe.optimiser.learning_rate * rate_factor(state.update, total, self.recipe.optimiser)
         labels = to_device(self.data.labels[batch], self.device)
-        with with_winograd(self.network) if self.device.type == "cpu" and not self._step.bfloat16 else nullcontext():
-            loss = self._step(self.context.pixels[batch], labels, rate, state, first_of_cycle)
+        loss = self._step(self.context.pixels[batch], labels, rate, state, first_of_cycle)
         if state.update % max(1, total // LOSS_POINTS) == 0:
             if not math.isfinite(value := loss.item()):
                 raise UserError(DIVERGED)
@@ -122,16 +124,17 @@ class Trainer:
             on_best()
 
     @torch.no_grad()
-    def answers(self, scans: Integers) -> Output:
+    def answers(self, scans: Integers) -> tuple[Tensor, Tensor | None]:
+        """Return the logits and any routing probabilities, on the CPU."""
         self.network.eval()
         parts = np.array_split(scans, math.ceil(len(scans) / VALIDATION_BATCH))
         outputs = [self.network(self.context.input(part)) for part in parts]
         routes = None if outputs[0].routes is None else torch.cat([each.routes for each in outputs]).cpu()
-        return Output(torch.cat([each.logits for each in outputs]).cpu(), routes)
+        return torch.cat([each.logits for each in outputs]).cpu(), routes
 
     def _validate(self, scans: Integers) -> tuple[float, float, dict[str, float], list[list[int]]]:
         """Macro-F1, loss, sensitivity by class, and scans by stage and expert."""
-        logits, routes, _ = self.answers(scans)
+        logits, routes = self.answers(scans)
         truth = self.data.labels[scans]
         loss = F.cross_entropy(logits, torch.from_numpy(truth)).item()
         if not math.isfinite(loss):

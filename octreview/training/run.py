@@ -1,5 +1,6 @@
 """Carrying a run from wherever it stands to a tested model or cross-validated predictions."""
 
+import math
 from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -9,10 +10,13 @@ import torch
 
 from octreview.cache import Cache
 from octreview.evaluation.predictions_file import evaluate_file
-from octreview.inference.devices import choose_device, use_every_core
+from octreview.inference.backends.proof import DeviceFailed
+from octreview.inference.devices import CPU, choose_device
+from octreview.inference.notices import announce, listening
 from octreview.inference.prediction import Outcome, write_predictions
 from octreview.inference.predictor import Predictor
 from octreview.inference.robustness import measure_robustness
+from octreview.inference.threads import use_every_core
 from octreview.models.card import Calibration
 from octreview.models.cascade import Cascade
 from octreview.models.pretrained import fetch_weights
@@ -45,7 +49,18 @@ class Finished:
 
 
 def train(log: RunLog, device_name: str) -> Finished:
-    recipe, device = log.run.recipe, choose_device(device_name)
+    with listening(log.note):
+        try:
+            return _train_on(choose_device(device_name), log)
+        except DeviceFailed as failure:
+            if log.run.job.device != "auto":
+                raise
+            announce(f"{failure} Training goes on with the CPU.")
+        return _train_on(CPU, log)
+
+
+def _train_on(device: torch.device, log: RunLog) -> Finished:
+    recipe = log.run.recipe
     use_every_core()
     data, parts = log.run.data()
     overlap = any(part.may_share_patients(data) for part in parts)
@@ -86,15 +101,18 @@ def _train_and_test(partition: Partition, context: Context) -> SavedModel:
     card.stopped_early = context.log.stopped_early
     card.calibration = calibrate(network, card, partition, context)
     model = save_model(run.model, network, gate, card)
+    if run.job.in_study:
+        log_cost(network, "", context)
+    network.cpu()  # from here on, only the predictors' own thread uses the GPU
     if run.job.in_study:  # its rows must be scored on the same scans, and uncalibrated as in the papers
         model = SavedModel(
             model.folder, model.card.model_copy(update={"calibration": Calibration(familiar_above=-1e30)})
         )
 
     # The only use of the test subset, through the saved file and the code that users predict with.
-    predictor = Predictor(model, context.cache, str(context.device), exact=True)
     tested = [data.scans[index] for index in partition.test]
-    outcomes = list(predictor.predict_all(data.folder, tested, context.log.scan_progress))
+    with closing(Predictor(model, context.cache, str(context.device), exact=True)) as predictor:
+        outcomes = list(predictor.predict_all(data.folder, tested, context.log.scan_progress))
     for index, outcome in zip(partition.test, outcomes, strict=True):
         data.check_unchanged(index, outcome.digest)
     write_predictions(run.test_predictions, card, outcomes)
@@ -104,22 +122,19 @@ def _train_and_test(partition: Partition, context: Context) -> SavedModel:
     )
     if context.earlier:
         _compare_with(context.earlier, outcomes, context)
-    if run.job.in_study:
-        log_cost(network, "", context)
     if context.recipe.test_robustness:
-        predictor, sample = (
-            Predictor(model, context.cache, str(context.device)),
-            tested[:: -(-len(tested) // ROBUSTNESS_SCANS)],
-        )
-        card.robustness = measure_robustness(predictor, data.folder, sample, context.log.progress)
+        sample = tested[:: math.ceil(len(tested) / ROBUSTNESS_SCANS)]
+        with closing(Predictor(model, context.cache, str(context.device))) as predictor:
+            card.robustness = measure_robustness(predictor, data.folder, sample, context.log.progress)
     card.test, card.test_without_class = estimates(figures), figures["no_call"]
     return save_card(run.model, card)
 
 
 def _compare_with(earlier: SavedModel, outcomes: list[Outcome], context: Context) -> None:
     """In counts, since the few test scans of a fine-tuning would make percentages look surer than they are."""
-    scans, predictor = [each.scan for each in outcomes], Predictor(earlier, context.cache, str(context.device))
-    before = list(predictor.predict_all(context.data.folder, scans, context.log.scan_progress))
+    scans = [each.scan for each in outcomes]
+    with closing(Predictor(earlier, context.cache, str(context.device))) as predictor:
+        before = list(predictor.predict_all(context.data.folder, scans, context.log.scan_progress))
 
     def right(own: list[Outcome], classes: list[str]) -> int:
         return sum(bool(each.prediction and each.prediction.call == class_of(each.scan.label, classes)) for each in own)

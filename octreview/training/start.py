@@ -7,7 +7,7 @@ from octreview.models.cascade import EXTRACTOR, Cascade
 from octreview.models.moe import LightMoE
 from octreview.models.network import Network
 from octreview.models.saved import SavedModel
-from octreview.models.weights import build_network, load_backbone, load_network
+from octreview.models.weights import build_network, classifier_prefixes, load_backbone, load_network
 from octreview.training.context import Context
 
 
@@ -29,7 +29,7 @@ def _inherit(network: Network, earlier: SavedModel, classes: list[str]) -> None:
     """Take every tensor that fits, and the classifier's rows of the classes that both know. A cascade takes its
     extractor alone, because heads belong to the features that they were fitted to."""
     theirs, own = load_network(earlier).own_state(), network.own_state()
-    classifier = f"backbone.{network.backbone.pretrained_cfg['classifier']}."
+    classifier = tuple(f"backbone.{prefix}" for prefix in classifier_prefixes(network.backbone))
     for name in theirs.keys() & own.keys():
         if isinstance(network, Cascade) and not name.startswith(EXTRACTOR):
             continue

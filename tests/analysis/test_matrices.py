@@ -1,8 +1,7 @@
-import numpy as np
+from made_up import made_up_prediction
 
 from octreview.analysis.cohort import Question, gather
 from octreview.analysis.matrices import BY_VOLUME, STAGE_ONE, STAGE_TWO, matrices
-from octreview.inference.prediction import Prediction
 from octreview.models.saved import SavedModel
 from octreview.review.entry import Entry
 from octreview.scans.mapping import ClassMap
@@ -17,7 +16,7 @@ def matrices_of(*slices):
     for frame, (volume, label, values) in enumerate(slices):
         entries.append(Entry(Scan(volume, frame, volume, label, volume=volume), f"{frame:064x}"))
         if values:
-            entries[-1].predictions[0] = Prediction.of(np.float32([*values, 9]), card)
+            entries[-1].predictions[0] = made_up_prediction(card, values)
     found = matrices(gather(Question(entries, entries, [card], [ClassMap(card.classes, {})])))
     return {name: {cell: len(own) for cell, own in matrix.cells.items()} for name, matrix in found.items()}
 

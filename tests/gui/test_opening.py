@@ -99,7 +99,7 @@ def test_a_file_replaced_while_open_gets_a_new_prediction_and_no_grade(launch, s
     (scans / first.scan.path).write_bytes((scans / last.scan.path).read_bytes())
     app.press(Qt.Key.Key_Up)
     app.classified()
-    assert (first.grade, first.predictions[0].values.tolist()) == ("", last.predictions[0].values.tolist())
+    assert (first.grade, first.predictions[0].to_bytes()) == ("", last.predictions[0].to_bytes())
 
 
 def test_switching_folder_in_mid_prediction_mixes_nothing(launch, scans, gate):

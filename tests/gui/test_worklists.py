@@ -1,7 +1,8 @@
 import numpy as np
+from made_up import made_up_prediction
 from PySide6.QtCore import QPoint, Qt
 
-from octreview.inference.prediction import Outcome, Prediction
+from octreview.inference.prediction import Outcome
 from octreview.review.project import Project
 
 Shift = Qt.KeyboardModifier.ShiftModifier
@@ -12,9 +13,10 @@ def listed(app):
 
 
 def answer(app, index, probabilities, model=0):
-    session, values = app.space.session, np.float32([*probabilities, *[1, 0, 0, 0] * 3, 9])
+    session = app.space.session
+    prediction = made_up_prediction(session.cards[model], probabilities)
     entry = session.entries[index]
-    session._record(model, {index: Outcome(entry.scan, entry.digest, Prediction.of(values, session.cards[model]))})
+    session._record(model, {index: Outcome(entry.scan, entry.digest, prediction)})
     app.until(lambda: not session._changed)
 
 

@@ -1,28 +1,23 @@
+"""Default answers are the reference's, on every device, and a failing GPU costs no answer."""
+
+import gc
+import threading
+import weakref
+
 import numpy as np
 import pytest
+import stand_in_gpu
 import torch
-from torch import nn
 
-from octreview.inference.devices import choose_device
+from octreview.inference.answerer import Answerer
 from octreview.inference.engine import Engine
-from octreview.inference.fast import Int8Conv, folded, lowered
-from octreview.inference.runner import Runner
-from octreview.inference.winograd import WinogradConv
-from octreview.models.card import CascadeSpec, MoESpec
-from octreview.models.cascade import Cascade
-from octreview.models.moe import MoE
-from octreview.models.network import as_input
-from octreview.models.weights import load_network
+from octreview.inference.prediction import Prediction, answer_type
+from octreview.inference.rounding import MARGINS, Margins, close_calls, variants_of
+from octreview.inference.threads import run_on
+from octreview.models.card import Calibration
+from octreview.models.network import Output
+from octreview.parallel import in_parallel
 from octreview.scans.folder import ScanFolder
-
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
-
-
-@pytest.fixture(autouse=True)
-def keep_thread_count():
-    threads = torch.get_num_threads()
-    yield
-    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="module")
@@ -31,96 +26,131 @@ def pixels(synthetic, starter):
     return np.stack([folder.read(scan, starter.card.network.framing).pixels for scan in folder.scans()[::3]])
 
 
-def choices(values):
-    return values[:, :16].reshape(len(values), 4, 4).argmax(2)
+@pytest.fixture
+def choices(starter):
+    def of(answers):
+        predictions = [Prediction.of(answer, starter.card) for answer in answers]
+        return [(each.call, each.status, each.experts) for each in predictions]
+
+    return of
 
 
-def test_folding_changes_only_rounding(starter, pixels):
-    network, grey = load_network(starter), as_input(torch.from_numpy(pixels[:4]))
-    torch.testing.assert_close(tuple(folded(network)(grey)), tuple(network(grey)), rtol=0, atol=1e-4)
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_the_fast_path_keeps_class_and_path_whatever_is_in_the_batch(starter, pixels, device):
+def test_the_fast_path_keeps_class_status_and_path_whatever_is_in_the_batch(starter, pixels, device, choices, notices):
     exact = Engine(starter, "cpu", exact=True).run(pixels)
     fast = Engine(starter, device)
-    # On a GPU the later single scans are replayed from a recording.
     together, alone = fast.run(pixels), np.concatenate([fast.run(scan[None]) for scan in pixels])
-    for values in (together, alone):
-        assert np.array_equal(choices(values), choices(exact))
-        assert np.abs(values - exact)[:, :4].max() < 0.05
+    for answers in (together, alone):
+        assert choices(answers) == choices(exact)
+        assert np.abs(answers["probabilities"] - exact["probabilities"]).max() < 0.05
+    assert (str(fast.backend.device), fast.backend.is_reference, notices) == (device, False, [])
 
 
-def test_close_calls_are_run_again_in_fp32(starter, pixels, monkeypatch):
-    monkeypatch.setattr("octreview.inference.runner.CLOSE_CALL", np.inf)
-    np.testing.assert_allclose(Engine(starter).run(pixels[:4]), Engine(starter, exact=True).run(pixels[:4]), atol=1e-4)
+def test_close_calls_are_run_again_by_the_reference(starter, pixels, monkeypatch):
+    for precision in MARGINS:
+        monkeypatch.setitem(MARGINS, precision, Margins(20, 20))
+    fast, exact = Engine(starter).run(pixels[:4]), Engine(starter, exact=True).run(pixels[:4])
+    np.testing.assert_allclose(fast.view(np.float32), exact.view(np.float32), atol=1e-4)
 
 
-def test_nothing_before_the_second_router_is_rounded(pixels):
-    precise = folded(MoE(MoESpec(), 4).eval().requires_grad_(False))
-    quick, grey = lowered(precise, torch.device("cpu")), as_input(torch.from_numpy(pixels[:2]))
-    if quick is None:
-        pytest.skip("this processor has no low-precision path")
-    for module in quick.modules():
-        if isinstance(module, Int8Conv):
-            module.register_forward_pre_hook(
-                lambda _, inputs: None if inputs[0].min() >= 0 else pytest.fail("negative")
-            )
-    torch.testing.assert_close(quick(grey).routes[:, :2], precise(grey).routes[:, :2], rtol=0, atol=1e-6)
+@pytest.mark.parametrize(
+    ("probabilities", "last_routes", "first_routes", "is_close"),
+    [
+        ([0.97, 0.01, 0.01, 0.01], [0.9, 0.1, 0, 0], [0.51, 0.49, 0, 0], False),
+        ([0.97, 0.01, 0.01, 0.01], [0.55, 0.45, 0, 0], [1, 0, 0, 0], True),  # the last expert
+        ([0.97, 0.01, 0.01, 0.01], [1, 0, 0, 0], [0.5001, 0.4999, 0, 0], True),  # the first expert
+        ([0.91, 0.03, 0.03, 0.03], [1, 0, 0, 0], [1, 0, 0, 0], True),  # whether it is unsure
+        ([0.70, 0.10, 0.10, 0.10], [1, 0, 0, 0], [1, 0, 0, 0], True),  # a probability, by over 0.05
+        ([np.nan, 0.1, 0.1, 0.10], [1, 0, 0, 0], [1, 0, 0, 0], True),
+    ],
+)
+def test_what_rounding_could_change_is_a_close_call(starter, probabilities, last_routes, first_routes, is_close):
+    card = starter.card.model_copy(update={"calibration": Calibration(unsure_below=0.9)})
+    answers = np.zeros(1, answer_type(card))
+    answers["probabilities"], answers["routes"] = probabilities, [first_routes, [1, 0, 0, 0], last_routes]
+    margins, output = Margins(0.4, 0.4), Output(torch.tensor([probabilities]).log(), None, torch.zeros(1, 1))
+    variants = np.zeros((1, 8), answers.dtype)
+    variants["probabilities"] = variants_of(output, None, margins, None)[0].softmax(2).numpy()
+    assert close_calls(answers, variants, card, margins).tolist() == [is_close]
 
 
-@pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="needs an x86 processor")
-def test_int8_sums_do_not_overflow_at_full_scale():
-    conv = nn.Conv2d(64, 16, 3, padding=1).requires_grad_(False)
-    conv.weight.fill_(1)
-    brightest_and_blank = torch.stack([torch.full((64, 8, 8), 7.0), torch.zeros(64, 8, 8)])
-    torch.testing.assert_close(Int8Conv(conv)(brightest_and_blank), conv(brightest_and_blank), rtol=1e-4, atol=1e-4)
+def test_the_overlay_is_the_same_on_every_device(starter, pixels, device):
+    expected = Engine(starter, "cpu", exact=True).activation(pixels[0])
+    np.testing.assert_allclose(Engine(starter, device).activation(pixels[0]), expected, atol=0.01)
 
 
-@pytest.mark.parametrize("size", [(28, 28), (10, 7), (1, 1)])
-def test_winograd_equals_the_direct_convolution_forward_and_back(size, monkeypatch):
-    monkeypatch.setattr("octreview.inference.winograd.CHUNK_VALUES", 2**12)
-    conv, x = nn.Conv2d(64, 128, 3, padding=1), torch.randn(3, 64, *size, requires_grad=True)
-    outputs, weights = [WinogradConv(conv)(x), conv(x)], torch.randn(3, 128, *size)
-    torch.testing.assert_close(*outputs, rtol=0, atol=1e-4)
-    for ours, theirs in zip(*(torch.autograd.grad(y, (x, conv.weight), weights) for y in outputs), strict=True):
-        assert (ours - theirs).abs().max() < 1e-4 * theirs.abs().max()
+def test_one_thread_loads_runs_and_frees_on_the_gpu(starter, pixels, stand_in_driver):
+    freed_on = []
+    gc.disable()  # so that a reference cycle would keep the networks
+    try:
+        (engine,) = in_parallel(lambda _: Engine(starter), [0])
+        list(in_parallel(engine.run, np.split(pixels[:4], 4)))
+        engine.activation(pixels[0])
+        for answerer in (engine._runner._fast, engine._runner._reference):
+            weakref.finalize(answerer.network, lambda: freed_on.append(threading.current_thread().name))
+        del engine, answerer
+        owner = run_on(torch.device(stand_in_gpu.NAME), lambda: threading.current_thread().name)
+    finally:
+        gc.enable()
+    assert stand_in_driver.threads == {owner} and freed_on == [owner, owner]
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_a_densenet_cascade_is_the_same_folded_and_near_it_lowered(device):
-    torch.manual_seed(0)
-    network = (
-        Cascade(CascadeSpec(backbone="densenet121.tv_in1k"), ["CNV", "DME", "NORMAL"]).eval().requires_grad_(False)
-    )
-    for norm in (each for each in network.modules() if isinstance(each, nn.BatchNorm2d)):
-        norm.weight.uniform_(-0.5, 1.5), norm.bias.normal_(0, 0.1), norm.running_mean.normal_(0, 0.1)
-    grey, place = torch.rand(2, 1, 72, 128), choose_device(device)
-    plain, precise = network.features(grey), folded(network)
-    for each, tolerance in ((lowered(precise, place) or precise, 0.05), (precise, 1e-4)):
-        assert (each.place(place).features(grey.to(place)).cpu() - plain).norm() < tolerance * plain.norm()
+def fail_with(error):
+    def fail(operator, arguments):
+        raise error
+
+    return fail
 
 
 @pytest.mark.parametrize(("room", "sizes", "moved"), [(3, [2] * 7, False), (0, [], True)])
 def test_out_of_gpu_memory_the_batch_shrinks_and_then_the_cpu_takes_over(
-    starter, pixels, monkeypatch, room, sizes, moved
+    starter, pixels, stand_in_driver, monkeypatch, choices, notices, room, sizes, moved
 ):
-    expected, on_gpu = Engine(starter, "cpu").run(pixels), []
+    expected, engine, on_gpu = Engine(starter, "cpu").run(pixels), Engine(starter), []
+    answer = Answerer.answer
 
-    class Cramped:
-        def __init__(self, model, device, exact):
-            self.device, self._real = device, Runner(model, torch.device("cpu"), exact)
-            self.forget_recordings = self._real.forget_recordings
+    def cramped(self, batch):
+        if self.backend.device.type != "cpu" and not self.backend.is_reference:
+            if len(batch) > room:
+                raise torch.OutOfMemoryError("CUDA out of memory.")
+            on_gpu.append(len(batch))
+        return answer(self, batch)
 
-        def run(self, batch):
-            if self.device.type == "cuda":
-                if len(batch) > room:
-                    raise torch.OutOfMemoryError("CUDA out of memory.")
-                on_gpu.append(len(batch))
-            return self._real.run(batch)
+    monkeypatch.setattr(Answerer, "answer", cramped)
+    assert choices(engine.run(pixels)) == choices(expected)
+    assert (on_gpu, not engine.on_gpu, "CPU" in "".join(notices)) == (sizes, moved, moved)
 
-    monkeypatch.setattr("octreview.inference.engine.Runner", Cramped)
-    monkeypatch.setattr("octreview.inference.engine.choose_device", lambda name: torch.device("cuda"))
+
+def test_the_overlay_survives_running_out_of_gpu_memory(starter, pixels, stand_in_driver, notices):
     engine = Engine(starter)
-    assert np.array_equal(choices(engine.run(pixels)), choices(expected))
-    assert (on_gpu, not engine.on_gpu, "CPU" in engine.notice) == (sizes, moved, moved)
+    expected = engine.activation(pixels[0])
+    stand_in_driver.before_each_operator = fail_with(torch.OutOfMemoryError("CUDA out of memory."))
+    np.testing.assert_allclose(engine.activation(pixels[0]), expected, atol=0.01)
+    assert engine.device_name == "CPU" and notices == [
+        "The GPU ran out of memory, so classifying goes on with the CPU."
+    ]
+
+
+@pytest.mark.parametrize("when", ["loading", "running"])
+def test_a_gpu_that_fails_leads_to_the_cpu(starter, pixels, stand_in_driver, choices, notices, when):
+    engine = Engine(starter) if when == "running" else None
+    stand_in_driver.before_each_operator = fail_with(RuntimeError("CUDA error: no kernel image is available"))
+    engine = engine or Engine(starter)
+    answers = np.concatenate(list(in_parallel(engine.run, np.split(pixels[:4], 4))))
+    assert choices(answers) == choices(Engine(starter, "cpu", exact=True).run(pixels[:4]))
+    assert engine.device_name == "CPU" and "no kernel image" in notices[-1] and "with the CPU" in notices[-1]
+
+
+def test_graphs_are_captured_once_a_size_and_give_the_reference_answers(starter, pixels, graphs, choices, notices):
+    exact, engine = Engine(starter, "cpu", exact=True).run(pixels[:8]), Engine(starter, "cpu")
+    answers = np.concatenate([engine.run(part) for part in np.split(pixels[:8], [1, 2, 5])])
+    assert choices(answers) == choices(exact) and notices == []
+    np.testing.assert_allclose(answers["probabilities"], exact["probabilities"], atol=1e-4)
+    assert [graph.replays for graph in graphs] == [3, 2]  # of four scans, the proof's included, and of one
+
+
+def test_a_capture_that_fails_is_announced(starter, pixels, graphs, monkeypatch, notices):
+    embed = Answerer._embed
+    monkeypatch.setattr(Answerer, "_embed", lambda self, pooled: embed(self, pooled * (pooled.max().item() > 0)))
+    engine = Engine(starter, "cpu")
+    assert len(engine.run(pixels[:2])) == 2 and engine.backend.fused and not engine.backend.cuda_graphs
+    assert len(notices) == 1 and "not permitted when stream is capturing" in notices[0]

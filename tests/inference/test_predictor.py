@@ -30,7 +30,7 @@ def test_only_new_content_is_computed(scans, starter, computed):
     shutil.copy(moved / first[7].scan.path, moved / first[0].scan.path)
     second, count = computed(moved, starter)
     assert count == 0
-    assert second[0].prediction.values.tolist() == first[7].prediction.values.tolist()
+    assert second[0].prediction.to_bytes() == first[7].prediction.to_bytes()
 
 
 def test_exact_and_other_weights_do_not_share_results(scans, starter, computed, tmp_path):

@@ -1,8 +1,11 @@
 import os
+import re
 import signal
 
 import pytest
+from submitit.helpers import DelayedSubmission
 
+from octreview.errors import UserError
 from octreview.jobs import slurm, supervisor
 from octreview.jobs.watcher import Watcher
 from octreview.training.history import read_history
@@ -111,6 +114,40 @@ def test_slurm_gets_each_run_once_and_its_endings_are_named(synthetic, tmp_path,
     script = (fake_slurm / "submitted").read_text("utf-8")
     assert script.count("--gres=gpu:1") == 1 and "--comment='a b; c'" in script
     assert "out of memory" in run.state().cause and "invalid partition" in refused.state().cause
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Slurm is not for Windows")
+@pytest.mark.parametrize(
+    ("limit", "minutes"),
+    [
+        (None, 1440),
+        ("90", 90),
+        ("1:30", 2),
+        ("4:00:00", 240),
+        ("2-12", 3600),
+        ("1-0:5", 1445),
+        ("UNLIMITED", 0),
+        ("", None),
+    ],
+)
+def test_slurm_and_submitit_both_get_the_users_time_limit(
+    synthetic, tmp_path, set_up, tiny, fake_slurm, limit, minutes
+):
+    run = set_up(synthetic, tmp_path / "run", "default", *tiny)
+    options = {"job-name": "mine"} if limit is None else {"job-name": "mine", "time": limit}
+    run.assign(run.job.model_copy(update={"sbatch": options}))
+    slurm.SlurmAttempt(run)
+    script = (fake_slurm / "submitted").read_text("utf-8")
+    assert re.findall("--time=(.*)", script) == ([] if minutes is None else [str(minutes)])
+    assert re.findall("--job-name=(.*)", script) == ["mine"]
+    # By this, submitit tells a job that is pre-empted from one that is out of time.
+    submitted = DelayedSubmission.load(run.path / "slurm" / "7_submitted.pkl")
+    assert (submitted._timeout_min, submitted.function.has_time_limit) == (minutes, bool(minutes))
+
+
+def test_a_time_limit_that_slurm_would_not_understand_is_refused():
+    with pytest.raises(UserError, match="4:00:00"):
+        slurm.minutes_of("4h")
 
 
 @pytest.mark.skipif(not os.environ.get("OCTREVIEW_TEST_SLURM"), reason="set OCTREVIEW_TEST_SLURM=1 to submit real jobs")

@@ -1,9 +1,9 @@
-import numpy as np
 import pytest
 import torch
-
+from made_up import made_up_prediction
 from octreview.inference.fast import folded
-from octreview.inference.prediction import Prediction, stage_probabilities
+
+from octreview.inference.prediction import stage_probabilities
 from octreview.models.card import Card, CascadeSpec
 from octreview.models.cascade import Cascade
 from octreview.models.heads import MlpHead, Stages
@@ -69,4 +69,4 @@ def test_stages_multiply_wherever_normal_stands_among_the_classes():
 )
 def test_stage_one_decides_first(probabilities, staged, call):
     card = Card(name="cascade", network=CascadeSpec(staged=staged), classes=CLASSES)
-    assert Prediction.of(np.float32([*probabilities, 1]), card).call == call
+    assert made_up_prediction(card, probabilities, familiarity=1).call == call

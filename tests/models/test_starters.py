@@ -16,6 +16,16 @@ from octreview.scans.folder import ScanFolder
 GOALS = {"moe": 0.98, "cascade": 0.95}
 
 
+def downloaded(name):
+    model = SavedModel.open(name)
+    if model.card.borrowed_digest:
+        try:
+            fetch_weights(model.card.network.backbone)
+        except UserError as error:
+            pytest.skip(str(error))
+    return model
+
+
 @pytest.fixture(scope="module")
 def kermany(shared):
     folder = ScanFolder(shared / "data/kermany")
@@ -24,12 +34,7 @@ def kermany(shared):
 
 @pytest.mark.parametrize("name", GOALS)
 def test_it_meets_its_goal_and_its_card_on_patients_it_never_saw(name, kermany, cache, tmp_path):
-    (folder, readings), model = kermany, SavedModel.open(name)
-    if model.card.borrowed_digest:
-        try:
-            fetch_weights(model.card.network.backbone)
-        except UserError as error:
-            pytest.skip(str(error))
+    (folder, readings), model = kermany, downloaded(name)
     learned = set(model.card.seen)
     known = {reading.scan.patient for reading in readings if seen_key(reading.digest) in learned}
     unseen = [reading.scan for reading in readings if reading.scan.patient not in known]
@@ -41,11 +46,13 @@ def test_it_meets_its_goal_and_its_card_on_patients_it_never_saw(name, kermany, 
     assert measured >= GOALS[name]
 
 
-def test_the_moes_fast_path_gives_the_exact_class_and_path(kermany, starter, cache):
-    folder, readings = kermany
-    scans = [reading.scan for reading in readings[::7]]
+@pytest.mark.parametrize(("name", "step"), [("moe", 2), ("cascade", 6)])
+def test_the_default_answers_on_ordinary_scans_are_the_exact_ones(name, step, shared, cache):
+    folder, model = ScanFolder(shared / "data/kermany-more"), downloaded(name)
     fast, exact = (
-        [(each.prediction.call, each.prediction.experts) for each in predictor.predict_all(folder, scans)]
-        for predictor in (Predictor(starter, cache), Predictor(starter, cache, exact=True))
+        [each.prediction for each in predictor.predict_all(folder, folder.scans()[::step])]
+        for predictor in (Predictor(model, cache), Predictor(model, cache, exact=True))
     )
-    assert fast == exact
+    for one, other in zip(fast, exact, strict=True):
+        assert (one.call, one.status, one.experts) == (other.call, other.status, other.experts)
+        assert abs(one.probabilities - other.probabilities).max() < 0.05

@@ -3,10 +3,11 @@ import shutil
 
 import numpy as np
 import pytest
+from made_up import made_up_prediction
 
 from octreview.errors import UserError
 from octreview.inference.calibration import corrected
-from octreview.inference.prediction import EMBEDDING, Outcome, Prediction
+from octreview.inference.prediction import EMBEDDING, Outcome
 from octreview.inference.predictor import Predictor
 from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
@@ -21,10 +22,8 @@ def outcomes(card, labels, embed, patients=20):
     """A model that calls everything CNV, without much conviction."""
     for number, label in enumerate(labels):
         embedding = embed(number % patients, card.classes.index(label))
-        values = np.float32([0.4, 0.2, 0.2, 0.2, *[0.25] * 12, *embedding / np.linalg.norm(embedding), 5])
-        yield Outcome(
-            Scan(f"{number}.png", 0, str(number % patients), label), f"{number:x}f" * 32, Prediction.of(values, card)
-        )
+        prediction = made_up_prediction(card, [0.4, 0.2, 0.2, 0.2], 0.25, embedding / np.linalg.norm(embedding), 5)
+        yield Outcome(Scan(f"{number}.png", 0, str(number % patients), label), f"{number:x}f" * 32, prediction)
 
 
 def test_what_the_embedding_shows_is_learned_and_an_ungraded_class_is_left_alone(starter):

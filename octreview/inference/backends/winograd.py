@@ -38,10 +38,8 @@ INTO, OF_KERNEL, OUT_OF = (torch.tensor(rows).float() for rows in (INPUT, KERNEL
 
 
 def suits(conv: nn.Module) -> bool:
-    """It pays with AVX2. With wider units it is unmeasured, and the direct convolution has more to gain."""
     return (
-        torch.backends.cpu.get_cpu_capability() == "AVX2"
-        and isinstance(conv, nn.Conv2d)
+        isinstance(conv, nn.Conv2d)
         and (conv.kernel_size, conv.groups, conv.padding_mode) == ((3, 3), 1, "zeros")
         and conv.stride == conv.padding == conv.dilation == (1, 1)
         and min(conv.in_channels, conv.out_channels) >= FEWEST_CHANNELS
@@ -64,11 +62,17 @@ class WinogradConv(nn.Module):
         return out + self.bias[:, None, None] if out.requires_grad else out.add_(self.bias[:, None, None])
 
 
-@contextmanager
-def with_winograd(network: nn.Module) -> Iterator[None]:
+def use_winograd(network: nn.Module) -> dict[str, nn.Module]:
+    """Replace each convolution that suits it, and return the originals by name."""
     originals = {name: module for name, module in network.named_modules() if suits(module)}
     for name, conv in originals.items():
         network.set_submodule(name, WinogradConv(conv))
+    return originals
+
+
+@contextmanager
+def with_winograd(network: nn.Module) -> Iterator[None]:
+    originals = use_winograd(network)
     try:
         yield
     finally:
@@ -106,7 +110,8 @@ class _Convolution(torch.autograd.Function):
             spectra = _transformed(INTO, patches).view(SPAN**2, -1, channels)
             tiles = _transformed(OUT_OF, spectra @ kernels.mT).view(TILE, TILE, len(part), rows, columns, -1)
             result.copy_(tiles.permute(2, 3, 0, 4, 1, 5))
-            kept += [spectra] * ctx.needs_input_grad[1]
+            if ctx.needs_input_grad[1]:
+                kept.append(spectra)
         ctx.save_for_backward(kernels, *kept)
         return out.view(scans, rows * TILE, columns * TILE, -1)[:, :height, :width].contiguous()
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 
-class QuickDenseBlock(nn.Module):
-    """In place of timm's `DenseBlock`, once its second normalisations are folded. The layers write into one array."""
+class InPlaceDenseBlock(nn.Module):
+    """It replaces timm's `DenseBlock`, once its second normalisations are fused. The layers write into one array."""
 
     def __init__(self, block: Any) -> None:
         super().__init__()
@@ -20,7 +20,8 @@ class QuickDenseBlock(nn.Module):
         maps[:, :known] = x
         for layer in self.layers:
             new = layer(maps[:, :known])
-            maps[:, known : (known := known + new.shape[1])] = new
+            maps[:, known : known + new.shape[1]] = new
+            known += new.shape[1]
         return maps
 
 
@@ -30,10 +31,11 @@ class _Layer(nn.Module):
 
     def __init__(self, layer: Any) -> None:
         super().__init__()
-        norm, self.narrow, self.spread = layer.norm1, layer.conv1, layer.conv2
+        norm, self.conv1, self.conv2 = layer.norm1, layer.conv1, layer.conv2
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         self.register_buffer("scale", scale[:, None, None])
         self.register_buffer("shift", (norm.bias - norm.running_mean * scale)[:, None, None])
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.spread(self.narrow(torch.addcmul(self.shift, maps, self.scale).relu_()).relu_())
+        normalised = torch.addcmul(self.shift, maps, self.scale).relu_()
+        return self.conv2(self.conv1(normalised).relu_())

@@ -1,0 +1,70 @@
+"""The backends that are worth trying for a network on a device. Each list has the fastest first."""
+
+from dataclasses import replace
+
+import torch
+
+from octreview.inference.backends.backend import Backend, Precision
+from octreview.inference.devices import has_fast_bfloat16
+from octreview.models.card import CascadeSpec, MoESpec, Spec
+
+# The timm architectures that the fast paths were written for. Any other runs by the reference.
+RESNETS = {"resnet18", "resnet34", "resnet50", "resnet101", "resnet152"}
+DENSENETS = {"densenet121", "densenet161", "densenet169", "densenet201"}
+
+
+def prediction_backends(spec: Spec, device: torch.device) -> list[Backend]:
+    if not _has_fast_path(spec):
+        return [Backend(device)]
+    fast = [Backend(device, fused=True)]
+    if precision := _low_precision(spec, device):
+        fast.insert(0, Backend(device, precision, fused=True, winograd=precision == "int8" and _winograd_pays(device)))
+    # A scikit-learn head works on the CPU, which no graph can hold.
+    has_torch_head = not isinstance(spec, CascadeSpec) or spec.head == "mlp"
+    if device.type == "cuda" and has_torch_head:
+        fast.insert(0, replace(fast[0], cuda_graphs=True))
+    return [*fast, Backend(device)]
+
+
+def feature_backends(spec: Spec, device: torch.device) -> list[Backend]:
+    """A cascade's heads learn from its features, so those are never rounded."""
+    if not _has_fast_path(spec):
+        return [Backend(device)]
+    return [Backend(device, fused=True), Backend(device)]
+
+
+def training_backends(spec: Spec, device: torch.device, precision: str) -> list[Backend]:
+    """`precision` is the recipe's: auto, fp32 or bf16."""
+    backends = [Backend(device)]
+    if spec.architecture in RESNETS and _winograd_pays(device):
+        backends.insert(0, Backend(device, winograd=True))
+    if precision == "bf16" or (precision == "auto" and _has_fast_path(spec) and has_fast_bfloat16(device)):
+        backends.insert(0, Backend(device, "bfloat16"))
+    if device.type == "cuda" and _has_fast_path(spec):
+        backends.insert(0, replace(backends[0], cuda_graphs=True))
+    return backends
+
+
+def _has_fast_path(spec: Spec) -> bool:
+    return spec.architecture in RESNETS or spec.architecture in DENSENETS
+
+
+def _low_precision(spec: Spec, device: torch.device) -> Precision | None:
+    """Return the fastest precision that the network's answers are known to bear."""
+    if isinstance(spec, MoESpec) and spec.top_k == 1:
+        if device.type != "cpu":
+            return "FP16"
+        if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+            return "int8"
+    # Under any other head than an MLP, the answer can jump however far ahead it seems.
+    if isinstance(spec, CascadeSpec) and spec.architecture in DENSENETS and spec.head == "mlp":
+        if device.type != "cpu":
+            return "FP16"
+        if has_fast_bfloat16(device):  # int8 would move a cascade's probabilities by as much as 0.3
+            return "bfloat16"
+    return None
+
+
+def _winograd_pays(device: torch.device) -> bool:
+    """With AVX-512, the direct convolution is the faster one."""
+    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2"
