@@ -1,6 +1,5 @@
 import threading
 
-import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
@@ -22,7 +21,10 @@ def answering(monkeypatch):
         run = Engine.run
 
         def answer(self, pixels):
-            return np.float32([[*probabilities, 9]] * len(pixels)) if pixels.shape[2] == 128 else run(self, pixels)
+            answers = run(self, pixels)
+            if pixels.shape[2] == 128:
+                answers["probabilities"], answers["familiarity"] = probabilities, 9
+            return answers
 
         monkeypatch.setattr(Engine, "run", answer)
         monkeypatch.setattr(Predictor, "_key", lambda self, folder, scan, digest: f"{self.model.identity} {digest}")
