@@ -16,14 +16,14 @@ from octreview.analysis.curves import TradeOff, ranking_curves
 from octreview.analysis.embeddings import map_of
 from octreview.analysis.matrices import matrices
 from octreview.analysis.routing import routing_of
+from octreview.domain.classes import ClassMap
+from octreview.domain.scan import Scan
 from octreview.evaluation.comparison import compare_scored
 from octreview.evaluation.summary import Scored
-from octreview.inference.prediction import Prediction, answer_type
+from octreview.inference.answers import answer_type, prediction_of
 from octreview.models.saved import SavedModel
-from octreview.reports.links import figure_tables, routing_tables
+from octreview.reports.drill_down import figure_tables, routing_tables
 from octreview.review.entry import Entry
-from octreview.scans.mapping import ClassMap
-from octreview.scans.scan import Scan
 
 SCANS_A_PATIENT, LOOPED, REPLICATES = 18, 20, 5000
 
@@ -39,7 +39,7 @@ def made_up(scans: int) -> Question:
             answer["probabilities"] = random.dirichlet(1 + 4 * np.eye(4)[truth])
             answer["routes"], answer["embedding"] = random.random((3, 4)), random.random(128)
             answer["familiarity"] = card.calibration.familiar_above + 1
-            entry.predictions[model] = Prediction.of(answer[0], card)
+            entry.predictions[model] = prediction_of(answer[0], card)
     return Question(entries, entries, [card] * 2, [ClassMap(card.classes, {})] * 2)
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.inference.prediction import Prediction
+from octreview.imaging.distortions import CHANGES, TURNS, distorted
+from octreview.inference.answers import prediction_of
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel
-from octreview.scans.distortions import CHANGES, TURNS, distorted
 from octreview.scans.folder import ScanFolder
 
 if __name__ == "__main__":
@@ -27,5 +27,5 @@ if __name__ == "__main__":
         pictures = [pixels for scan in folder.scans() if (pixels := folder.read(scan).pixels) is not None]
         for name, change in {"As they are": CHANGES["Unchanged"], **TURNS}.items():
             frames = (framing.framed(distorted(pixels, change, seed)) for seed, pixels in enumerate(pictures))
-            answers = (Prediction.of(engine.run(np.array([frame]))[0], model.card) for frame in frames)
+            answers = (prediction_of(engine.run(np.array([frame]))[0], model.card) for frame in frames)
             print(f"{folder.path.name}, {name}: {dict(Counter(answer.verdict for answer in answers))}")

@@ -17,7 +17,7 @@ from octreview.cache import Cache
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel, save_card
 from octreview.scans.folder import ScanFolder
-from octreview.tables import Row, read_table
+from octreview.support.tables import Row, read_table
 
 
 def predict(path: Path, home: Path, *options: object) -> tuple[float, list[Row]]:

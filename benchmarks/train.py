@@ -11,8 +11,8 @@ from pathlib import Path
 
 from harness import OCTREVIEW, at_home, figures_of, show
 
-from octreview.training.history import History
-from octreview.training.run_folder import RunFolder
+from octreview.training.runs.history import History
+from octreview.training.runs.run_folder import RunFolder
 
 BATCH, WARM_UP, TIMED_S = 64, 5, 25
 

@@ -19,8 +19,8 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from octreview.gui.application import open_window
-from octreview.gui.startup import Options
+from octreview.gui.options import Options
+from octreview.gui.shell.application import open_window
 from octreview.models.saved import SavedModel
 
 BEAT_MS = 2

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from octreview.cache import Cache
 from octreview.errors import UserError
-from octreview.storage import cache_folder, replacing
+from octreview.support.storage import cache_folder, replacing
 
 LIMIT_BYTES = 20 * 10**9
 PRUNING_CHANCE = 0.02  # it looks at every file, so not each time

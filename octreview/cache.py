@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from octreview.storage import cache_folder
+from octreview.support.storage import cache_folder
 
 WAIT_FOR_WRITER_S = 2
 CHECKSUM_BYTES = 4

@@ -24,16 +24,16 @@ from pydicom.encaps import encapsulate
 
 from octreview.cache import Cache
 from octreview.cli import main
+from octreview.imaging.synthetic import synthetic_scan, write_synthetic_folder
 from octreview.inference.devices import available_devices
 from octreview.inference.notices import announce, listening
 from octreview.jobs.worker import attempt
 from octreview.models.pretrained import stand_in
 from octreview.models.saved import SavedModel
 from octreview.models.weights import write_tensors
-from octreview.parallel import no_progress
-from octreview.scans.synthetic import synthetic_scan, write_synthetic_folder
-from octreview.training.request import Request
-from octreview.training.run_folder import RunFolder
+from octreview.support.parallel import no_progress
+from octreview.training.runs.request import Request
+from octreview.training.runs.run_folder import RunFolder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

@@ -9,8 +9,8 @@ import pytest
 import typer
 
 from octreview.cli import app
-from octreview.training.recipe import load_recipe
-from octreview.training.study import study_path
+from octreview.training.config.recipe import load_recipe
+from octreview.training.runs.study import study_path
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md"))}

@@ -8,11 +8,11 @@ import numpy as np
 
 from octreview.analysis.cohort import Cohort, Question, gather
 from octreview.cache import Cache
-from octreview.parallel import Progress
 from octreview.review.entry import Entry
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels import subset_of
-from octreview.scans.likeness import look_alikes
+from octreview.scans.near_duplicates import look_alikes
+from octreview.support.parallel import Progress
 
 Group = list[Entry]
 

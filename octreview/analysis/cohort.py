@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from octreview.domain.classes import ClassMap
+from octreview.domain.scan import STACK
 from octreview.evaluation.summary import Scored
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
 from octreview.review.record import OTHER, UNGRADABLE
 from octreview.review.worklists import UNSELECTIVE
-from octreview.scans.mapping import ClassMap
-from octreview.scans.scan import STACK
 
 LEFT_OUT_UNFAMILIAR = "unfamiliar, so given no class"
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from octreview.analysis.cohort import Cohort
+from octreview.domain.classes import ABNORMAL, NORMAL, class_of
+from octreview.domain.patient import group_key
 from octreview.evaluation.metrics import Integers
 from octreview.review.entry import Entry
-from octreview.review.groups import URGENCY, group_key
-from octreview.scans.scan import ABNORMAL, NORMAL, class_of
+from octreview.review.groups import URGENCY
 
 BY_SCAN, BY_VOLUME, STAGE_ONE, STAGE_TWO = "by scan", "by volume", "stage one", "stage two"
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import typer
 
 from octreview.cli import check, readers, report, scans, scores, training, window
-from octreview.crash_log import as_user_error
 from octreview.errors import UserError
 from octreview.reports.terminal import say
+from octreview.support.crash_log import as_user_error
 
 app = typer.Typer(
     help="Classify, review and grade retinal OCT. `octreview [PATH]` opens the window.",

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
-from octreview.parallel import Progress
 from octreview.reports.terminal import say_findings
 from octreview.review.entry import Entry
 from octreview.review.grades import GradeBook
@@ -13,7 +13,7 @@ from octreview.review.layouts import open_folder
 from octreview.review.project import Project
 from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import Findings
-from octreview.scans.scan import Scan
+from octreview.support.parallel import Progress
 
 if TYPE_CHECKING:
     from octreview.inference.predictor import Predictor

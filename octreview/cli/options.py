@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from octreview.storage import check_destination
+from octreview.support.storage import check_destination
 
 Scans = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of B-scans, or one scan.")]
 OutTable = Annotated[

@@ -11,13 +11,13 @@ import typer
 from octreview.cache import Cache
 from octreview.cli.opening import classified, graded_folder, scans_of
 from octreview.cli.options import MODEL_HELP, AsJson, Device, ProjectFile, Scans
+from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table, say, showing_progress
 from octreview.review.grades import GradeBook
-from octreview.scans.mapping import ClassMap
-from octreview.storage import check_destination
-from octreview.tables import write_table
+from octreview.support.storage import check_destination
+from octreview.support.tables import write_table
 
 
 def grades(

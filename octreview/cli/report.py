@@ -9,14 +9,14 @@ import typer
 from octreview.cache import Cache
 from octreview.cli.opening import classified
 from octreview.cli.options import MODEL_HELP, Device, LabelTable, ProjectFile, Scans
+from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.figures import counted
 from octreview.reports.terminal import say, showing_progress
 from octreview.review.grades import GradeBook, check_reference
 from octreview.review.layouts import open_folder
 from octreview.review.project import Project
-from octreview.scans.mapping import ClassMap
-from octreview.storage import check_destination
+from octreview.support.storage import check_destination
 
 
 def report(

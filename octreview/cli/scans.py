@@ -10,13 +10,13 @@ import typer
 from octreview.cache import Cache
 from octreview.cli.opening import folder_at, scans_of
 from octreview.cli.options import MODEL_HELP, ByScan, Device, LabelTable, OutTable, ProjectFile, Scans
+from octreview.domain.scan import DETAIL_COLUMNS, SCAN_COLUMNS, status_of
 from octreview.reports import figures
 from octreview.reports.figures import counted
 from octreview.reports.folder_summary import summarise_folder
 from octreview.reports.terminal import say, say_left_out, showing_progress
 from octreview.scans.layout import Findings
-from octreview.scans.scan import DETAIL_COLUMNS, SCAN_COLUMNS, status_of
-from octreview.tables import write_table
+from octreview.support.tables import write_table
 
 UNREADABLE = "unreadable"
 
@@ -50,7 +50,8 @@ def predict(
     project: ProjectFile = None,
 ) -> None:
     """Classify every scan. The cascade downloads its ImageNet weights on first use."""
-    from octreview.inference.prediction import Outcome, write_predictions
+    from octreview.domain.prediction import Outcome
+    from octreview.inference.answers import write_predictions
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
     from octreview.models.seen import seen_by
@@ -83,7 +84,7 @@ def split(
 ) -> None:
     """Split labelled scans 70/10/20 into train, validation and test, with no patient in two subsets."""
     from octreview.scans.labels import labelled, read_name_list
-    from octreview.training.split import SUBSETS, deal, group_scans, write_split
+    from octreview.training.data.split import SUBSETS, group_scans, split_patients, write_split
 
     folder = folder_at(path, project, labels)
     found = scans_of(folder) if path.is_dir() else read_name_list(path)
@@ -92,7 +93,7 @@ def split(
         with closing(Cache()) as cache, showing_progress() as progress:
             readable = [reading for reading in folder.check(scans, cache, progress) if not reading.problem]
         scans, digests = labelled([reading.scan for reading in readable]), [reading.digest for reading in readable]
-    dealt = deal([scan.label for scan in scans], group_scans(scans, digests, by_scan), seed=seed)
+    dealt = split_patients([scan.label for scan in scans], group_scans(scans, digests, by_scan), seed=seed)
     subsets = [SUBSETS[index] for index in dealt]
     write_split(out, scans, subsets)
     sizes = Counter(subsets)

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from octreview.cli.options import AsJson, Mappings
+from octreview.domain.classes import parse_mapping
 from octreview.reports import figures
 from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table
-from octreview.scans.mapping import parse_mapping
-from octreview.storage import check_destination
+from octreview.support.storage import check_destination
 
 
 def evaluate(

@@ -25,7 +25,7 @@ def train(
 ) -> None:
     """Train and test a model, or cross-validate a recipe. ImageNet weights are downloaded on first use."""
     from octreview.jobs import foreground
-    from octreview.training.request import Request
+    from octreview.training.runs.request import Request
 
     folder_at(path, project)
     what = ((recipe,), "", (), _settings(settings, by_scan))
@@ -54,8 +54,8 @@ def study(
 ) -> None:
     """Train recipes under several seeds on one split, and write tables that compare them."""
     from octreview.jobs import foreground
-    from octreview.training.request import Request, parse_seeds
-    from octreview.training.study import study_names
+    from octreview.training.runs.request import Request, parse_seeds
+    from octreview.training.runs.study import study_names
 
     if bool(name) == bool(recipes):
         raise UserError(
@@ -83,8 +83,8 @@ def adapt(
     from octreview.models.saved import SavedModel
     from octreview.reports.adaptation import adapt_to, before_and_after
     from octreview.scans.layout import Findings
-    from octreview.training.request import Request
-    from octreview.training.run_folder import RunFolder
+    from octreview.training.runs.request import Request
+    from octreview.training.runs.run_folder import RunFolder
 
     RunFolder(out).check_free()
     saved, request = SavedModel.open(model), Request(path, out, reference=reference, project=project, table=labels)

@@ -20,7 +20,8 @@ def open_window(
     project: ProjectFile = None,
 ) -> None:
     """Open the window. The word `open` may be left out; add --demo for synthetic scans."""
-    from octreview.gui.startup import Options, start
+    from octreview.gui.options import Options
+    from octreview.gui.shell.startup import start
     from octreview.models.saved import SavedModel
 
     if path and demo:

@@ -11,7 +11,7 @@ from octreview.evaluation.folds import by_fold, folds_of, paired_t_test
 from octreview.evaluation.named_figures import COUNTED, counted_figures
 from octreview.evaluation.predictions_file import LabelMapping, PredictionsFile, read_predictions
 from octreview.evaluation.summary import Scored, defined
-from octreview.tables import write_table
+from octreview.support.tables import write_table
 
 
 def compare_files(

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from numpy.typing import NDArray
 
+from octreview.domain.classes import ABNORMAL, NORMAL
 from octreview.evaluation import metrics
 from octreview.evaluation.metrics import Floats
 from octreview.evaluation.summary import Scored
-from octreview.scans.scan import ABNORMAL, NORMAL
 
 COUNTED = ("accuracy", "balanced_accuracy", "macro_f1", "mcc")
 COUNTED_BY_CLASS = ("sensitivity", "specificity", "precision", "f1")

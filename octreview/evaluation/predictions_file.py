@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.evaluation.summary import Scored, summarise
-from octreview.scans.mapping import ClassMap
-from octreview.tables import Row, read_table
+from octreview.support.tables import Row, read_table
 
 LabelMapping = Mapping[str, Sequence[str]]
 MAP_HINT = "Other labels can be mapped, as in --map AMD=CNV,DRUSEN."

@@ -9,16 +9,16 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 from octreview.analysis.cohort import Subset
 from octreview.analysis.embeddings import most_similar
 from octreview.gui.analysis.tab import AnalysisTab
-from octreview.gui.current_scan import CurrentScan
-from octreview.gui.dialogs import tell
-from octreview.gui.grade_panel import HINT
-from octreview.gui.grader import Grader
-from octreview.gui.progress_strip import ProgressStrip
-from octreview.gui.review_tab import ReviewTab
-from octreview.gui.scan_list import ScanList
-from octreview.gui.theme import label
-from octreview.gui.workers import Workers
-from octreview.review.place import Place, save_place
+from octreview.gui.browser.progress_strip import ProgressStrip
+from octreview.gui.browser.scan_list import ScanList
+from octreview.gui.common.dialogs import tell
+from octreview.gui.common.theme import label
+from octreview.gui.common.workers import Workers
+from octreview.gui.review.current_scan import CurrentScan
+from octreview.gui.review.grade_panel import HINT
+from octreview.gui.review.grader import Grader
+from octreview.gui.review.tab import ReviewTab
+from octreview.review.last_position import Place, save_place
 from octreview.review.record import Record
 from octreview.review.session import Session
 from octreview.review.worklists import in_order

@@ -7,15 +7,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from octreview.imaging.depth import Pixels
+from octreview.inference.answers import EMBEDDING, Answers, answer_type
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.cuda_graph import WARM_UP_CALLS, CudaGraph, SideStream
 from octreview.inference.calibration import corrected
-from octreview.inference.prediction import EMBEDDING, Answers, answer_type
 from octreview.inference.rounding import MARGINS, feature_noise, variants_of
 from octreview.models.card import Card
 from octreview.models.gate import Gate
 from octreview.models.network import Network, as_input
-from octreview.scans.depth import Pixels
 
 
 class Answerer:

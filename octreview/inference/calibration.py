@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from octreview.domain.classes import NORMAL
 from octreview.models.card import Card
-from octreview.scans.scan import NORMAL
 
 TEMPERATURES = np.round(np.geomspace(0.25, 16, 121), 3)
 ENOUGH_ERRORS = 30  # with fewer, a temperature that sharpens would rest on luck

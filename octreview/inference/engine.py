@@ -11,16 +11,16 @@ import torch
 from numpy.typing import NDArray
 
 from octreview.errors import UserError, cause_of, is_out_of_memory
+from octreview.imaging.depth import Pixels
+from octreview.inference.answers import GPU_BATCH, Answers
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.proof import DeviceFailed
 from octreview.inference.calibration import tempered
 from octreview.inference.devices import CPU, choose_device, device_name
 from octreview.inference.notices import announce
-from octreview.inference.prediction import GPU_BATCH, Answers
 from octreview.inference.runner import Runner
 from octreview.inference.threads import GPU_THREAD, run_on
 from octreview.models.saved import SavedModel
-from octreview.scans.depth import Pixels
 
 Result = TypeVar("Result")
 

@@ -7,13 +7,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
-from octreview.crash_log import as_user_error
+from octreview.domain.prediction import Outcome
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
-from octreview.inference.prediction import BATCH, Outcome
+from octreview.inference.answers import BATCH
 from octreview.inference.predictor import Predictor
-from octreview.parallel import WORKERS
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import Scan
+from octreview.support.crash_log import as_user_error
+from octreview.support.parallel import WORKERS
 
 RECHECK_S = 0.1
 NICENESS = 7  # behind the window, but ahead of a training run

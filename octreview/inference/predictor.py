@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.inference.prediction import BATCH, GPU_BATCH, Outcome, Prediction
+from octreview.domain.prediction import Outcome
+from octreview.domain.scan import Scan
+from octreview.imaging.retina import Floats
+from octreview.inference.answers import BATCH, GPU_BATCH, prediction_of
 from octreview.inference.preload import preload_torch
 from octreview.models.pretrained import fetch_weights, find_weights
 from octreview.models.saved import SavedModel
-from octreview.parallel import Progress, in_parallel, no_progress, watched
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.pixel_cache import PixelCache
-from octreview.scans.retina import Floats
-from octreview.scans.scan import Scan
+from octreview.support.parallel import Progress, in_parallel, no_progress, watched
 
 if TYPE_CHECKING:
     from octreview.inference.engine import Engine
@@ -105,7 +106,7 @@ class Predictor:
             Outcome(
                 scan,
                 digest,
-                Prediction.of(values, self.model.card) if values and not scan.problem else None,
+                prediction_of(values, self.model.card) if values and not scan.problem else None,
             )
             for scan, digest, values in zip(scans, digests, stored, strict=True)
         ]
@@ -118,7 +119,7 @@ class Predictor:
         answers = iter(self.engine().run(np.stack(pixels)) if pixels else ())
         outcomes, learned = [], {}
         for reading in readings:
-            prediction = None if reading.problem else Prediction.of(next(answers), self.model.card)
+            prediction = None if reading.problem else prediction_of(next(answers), self.model.card)
             if prediction:
                 learned[self._key(folder, reading.scan, reading.digest)] = prediction.to_bytes()
             outcomes.append(Outcome(reading.scan, reading.digest, prediction, reading.problem))

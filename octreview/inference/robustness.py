@@ -5,13 +5,14 @@ from itertools import chain
 
 import numpy as np
 
-from octreview.inference.prediction import BATCH, Prediction
+from octreview.domain.classes import NORMAL, class_of
+from octreview.domain.scan import Scan
+from octreview.imaging.distortions import CHANGES, TURNS, distorted
+from octreview.inference.answers import BATCH, prediction_of
 from octreview.inference.predictor import Predictor
 from octreview.models.card import Robustness
-from octreview.parallel import Progress, batches, in_parallel, watched
-from octreview.scans.distortions import CHANGES, TURNS, distorted
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import NORMAL, Scan, class_of
+from octreview.support.parallel import Progress, batches, in_parallel, watched
 
 
 def measure_robustness(
@@ -29,7 +30,7 @@ def measure_robustness(
         for change in changes.values():
             changed = (distorted(pixels, change, seed) for seed, pixels in zip(places, pictures, strict=True))
             answers = predictor.engine().run(np.stack([card.network.framing.framed(each) for each in changed]))
-            calls.append([Prediction.of(values, card).call for values in answers])
+            calls.append([prediction_of(values, card).call for values in answers])
         return list(zip(*calls, strict=True))
 
     rows = chain.from_iterable(in_parallel(calls_under_each_change, batches(range(len(scans)), BATCH)))

@@ -11,10 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from octreview.inference.answers import Answers
 from octreview.inference.backends.backend import Precision
 from octreview.inference.backends.proof import require_close
 from octreview.inference.calibration import calls_of, is_unsure, tempered
-from octreview.inference.prediction import Answers
 from octreview.models.card import Card
 from octreview.models.cascade import Cascade
 from octreview.models.network import Network, Output

@@ -8,18 +8,18 @@ import torch
 from numpy.typing import NDArray
 
 from octreview.errors import cause_of, is_out_of_any_memory
+from octreview.imaging.depth import Pixels
 from octreview.inference.activation import class_activation
 from octreview.inference.answerer import Answerer
+from octreview.inference.answers import Answers
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.candidates import prediction_backends
 from octreview.inference.backends.proof import announce_fallback, first_proven, probe_scans
 from octreview.inference.devices import CPU
-from octreview.inference.prediction import Answers
 from octreview.inference.rounding import close_calls, compare_answers
 from octreview.models.network import as_input
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_gate, load_network
-from octreview.scans.depth import Pixels
 
 
 class Runner:

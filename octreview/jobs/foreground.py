@@ -12,10 +12,10 @@ from octreview.jobs.worker import attempt
 from octreview.reports import figures
 from octreview.reports.terminal import print_table, say, say_findings, say_left_out, showing_progress
 from octreview.scans.layout import Findings
-from octreview.training.history import History
-from octreview.training.request import Request, command_line
-from octreview.training.run_folder import RunFolder
-from octreview.training.study import StudyFolder, runs_in
+from octreview.training.runs.history import History
+from octreview.training.runs.request import Request, command_line
+from octreview.training.runs.run_folder import RunFolder
+from octreview.training.runs.study import StudyFolder, runs_in
 
 
 def start(request: Request) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from octreview.jobs.worker import LESS_MEMORY, in_child_process
-from octreview.training.run_folder import RunFolder
+from octreview.training.runs.run_folder import RunFolder
 
 # A run looks for a cancel between its steps, but one step of scikit-learn can take minutes.
 CANCEL_GRACE_S = 10

@@ -12,9 +12,9 @@ from octreview.errors import UserError
 from octreview.jobs.local import last_line
 from octreview.jobs.supervisor import is_pending, supervise
 from octreview.models.card import Strict
-from octreview.storage import data_folder, write_text
-from octreview.training.run_folder import WAIT_FOR_LOCK_S, RunFolder, is_held, read_record, write_record
-from octreview.training.study import StudyFolder, runs_in
+from octreview.support.storage import data_folder, write_text
+from octreview.training.runs.run_folder import WAIT_FOR_LOCK_S, RunFolder, is_held, read_record, write_record
+from octreview.training.runs.study import StudyFolder, runs_in
 
 WINDOWS_FLAGS = ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP", "BELOW_NORMAL_PRIORITY_CLASS")
 

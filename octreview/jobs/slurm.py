@@ -18,7 +18,7 @@ from typing import Any
 from octreview.errors import UserError
 from octreview.jobs.worker import attempt
 from octreview.models.pretrained import fetch_weights
-from octreview.training.run_folder import RunFolder, State
+from octreview.training.runs.run_folder import RunFolder, State
 
 ASK_EVERY_S = 5
 DEFAULTS = {"time": "1-00:00:00", "cpus-per-task": "4", "mem": "16G"}

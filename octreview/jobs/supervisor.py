@@ -8,7 +8,7 @@ from functools import cache
 from octreview.errors import UserError
 from octreview.jobs.local import LocalAttempt
 from octreview.jobs.slurm import SlurmAttempt
-from octreview.training.run_folder import RunFolder, State
+from octreview.training.runs.run_folder import RunFolder, State
 
 LOOK_EVERY_S = 0.25
 

@@ -9,11 +9,11 @@ from octreview.errors import UserError
 from octreview.jobs.queue import Queue
 from octreview.jobs.slurm import check_slurm, why_no_slurm
 from octreview.jobs.supervisor import is_pending
-from octreview.storage import read_text
-from octreview.training.history import History
-from octreview.training.recipe import Recipe
-from octreview.training.run_folder import RunFolder, State, Wish
-from octreview.training.study import StudyFolder, runs_in
+from octreview.support.storage import read_text
+from octreview.training.config.recipe import Recipe
+from octreview.training.runs.history import History
+from octreview.training.runs.run_folder import RunFolder, State, Wish
+from octreview.training.runs.study import StudyFolder, runs_in
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from octreview.crash_log import log_unexpected
 from octreview.errors import UserError, cause_of, is_out_of_any_memory, is_out_of_memory
-from octreview.parallel import Progress, no_progress
 from octreview.reports.figures import Rows
-from octreview.training.events import Cancelled, RunLog
-from octreview.training.run_folder import RunFolder, State
+from octreview.support.crash_log import log_unexpected
+from octreview.support.parallel import Progress, no_progress
+from octreview.training.runs.events import Cancelled, RunLog
+from octreview.training.runs.run_folder import RunFolder, State
 
 if TYPE_CHECKING:
     from octreview.training.run import Finished

@@ -4,8 +4,8 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, model_validator
 
+from octreview.imaging.framing import Framing, View
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS
-from octreview.scans.framing import Framing, View
 
 FORMAT = 3  # each format only adds keys, so older cards open as they are
 SEEN_DIGEST_LENGTH = 16

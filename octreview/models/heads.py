@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from octreview.domain.classes import NORMAL
 from octreview.models.card import HeadKind
-from octreview.scans.scan import NORMAL
 
 # Trees and naive Bayes give exact zeros, which would leave stage two's answer undefined in the joint probabilities.
 SMALLEST_PROBABILITY = 1e-6

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from octreview.errors import UserError
-from octreview.parallel import Progress, no_progress
-from octreview.storage import data_folder
+from octreview.support.parallel import Progress, no_progress
+from octreview.support.storage import data_folder
 
 FILE = "model.safetensors"
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from octreview.domain.prediction import ModelId
 from octreview.errors import UserError, cause_of
 from octreview.models.card import FORMAT, Card
-from octreview.storage import read_text, shipped_folder, write_text
+from octreview.support.storage import read_text, shipped_folder, write_text
 
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
@@ -46,6 +47,11 @@ class SavedModel:
             if self.folder.parent == shipped_folder("resources") / "models"
             else str(self.folder.absolute())
         )
+
+    @cached_property
+    def id(self) -> ModelId:
+        """A scan's results are found under this. It may hold a path, so it is never shown or stored."""
+        return f"{self.card.name} at {self.source}"
 
     @property
     def gate_file(self) -> Path:

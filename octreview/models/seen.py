@@ -9,8 +9,9 @@ import hashlib
 import hmac
 from collections.abc import Iterable, Sequence
 
+from octreview.domain.patient_id import canonical_id
+from octreview.domain.scan import Scan
 from octreview.models.card import Card, Source, seen_key
-from octreview.scans.scan import Scan, same_patient
 
 KEY_DIGITS = 32
 MOST_LOCKS = 1024  # enough that nearly any large part of a data set holds one
@@ -42,6 +43,6 @@ def _turned(key: str, digest: str) -> str:
 
 def _hashed(key: str, patients: Iterable[str]) -> dict[str, str]:
     return {
-        each: hmac.digest(key.encode(), same_patient(each).encode(errors="replace"), "sha256")[:8].hex()
+        each: hmac.digest(key.encode(), canonical_id(each).encode(errors="replace"), "sha256")[:8].hex()
         for each in patients
     }

@@ -19,7 +19,7 @@ from octreview.models.moe import MoE
 from octreview.models.network import Network
 from octreview.models.pretrained import find_weights
 from octreview.models.saved import GATE_FILE, STARTERS, WEIGHTS_FILE, SavedModel, save_card
-from octreview.storage import replacing
+from octreview.support.storage import replacing
 
 
 def check_backbone(name: str) -> None:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from octreview.cache import Cache
+from octreview.domain.scan import Scan
 from octreview.evaluation.bootstrap import interval, resampled_confusions
 from octreview.evaluation.metrics import class_metrics, confusion, mean_where_defined
 from octreview.inference.predictor import Predictor
 from octreview.models.seen import seen_by
-from octreview.parallel import Progress
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, counted, joined, percent
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import Findings
-from octreview.scans.scan import Scan
-from octreview.training.adaptation import NO_CALL, Adaptation, adapt
+from octreview.support.parallel import Progress
+from octreview.training.calibrate.adaptation import NO_CALL, Adaptation, adapt
 
 
 def adapt_to(

@@ -13,9 +13,9 @@ from octreview.evaluation.predictions_file import read_predictions
 from octreview.evaluation.summary import Scored
 from octreview.reports.colours import class_colour_code
 from octreview.reports.figures import NOT_A_DEVICE, PATIENTS_MAY_OVERLAP, Rows, confusion_table, p_value
-from octreview.storage import read_text, shipped_folder, write_text
-from octreview.tables import write_table
-from octreview.training.run_folder import RunFolder
+from octreview.support.storage import read_text, shipped_folder, write_text
+from octreview.support.tables import write_table
+from octreview.training.runs.run_folder import RunFolder
 
 FIGURES = {
     "accuracy": "Accuracy",

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from octreview.inference.predictor import Predictor
-from octreview.parallel import Progress
 from octreview.reports.error_report import ErrorReport
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.reports.pages import PAGE_SUFFIXES, write_error_pages
 from octreview.scans.folder import ScanFolder
-from octreview.storage import check_destination, replacing, storable
-from octreview.tables import write_table
+from octreview.support.parallel import Progress
+from octreview.support.storage import check_destination, replacing, storable
+from octreview.support.tables import write_table
 
 SUFFIXES = (*PAGE_SUFFIXES, ".xlsx", ".csv")
 Tables = list[Sequence[Sequence[object]]]

@@ -8,22 +8,22 @@ from datetime import date
 import numpy as np
 
 from octreview.analysis.cohort import Cohort
+from octreview.domain.prediction import Prediction
 from octreview.errors import UserError
 from octreview.evaluation.bootstrap import interval
 from octreview.evaluation.metrics import ratio
-from octreview.inference.prediction import Prediction
 from octreview.inference.predictor import Predictor
 from octreview.models.pretrained import WeightsNeeded
-from octreview.parallel import Progress, watched
+from octreview.reports.drill_down import grading_note, reference_name
 from octreview.reports.figures import Rows, confusion_table, counted, meaning_of_normal, percent, span
-from octreview.reports.links import grading_note, reference_name
-from octreview.reports.twins import Twins
+from octreview.reports.label_conflicts import Twins
 from octreview.review.entry import Entry
 from octreview.review.marks import FINDINGS, Mark, read_mark
 from octreview.review.project import Project
 from octreview.review.pseudonyms import pseudonyms
 from octreview.review.record import ADJUDICATION, GRADE, MARK, NOTE
 from octreview.scans.folder import ScanFolder
+from octreview.support.parallel import Progress, watched
 
 USUAL_PAIR = ("DRUSEN", "CNV")
 MOST_PATIENTS = 10

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from octreview.domain.classes import ABNORMAL, NORMAL
 from octreview.models.card import Card, Subset
-from octreview.scans.scan import ABNORMAL, NORMAL
 
 NOT_A_DEVICE = "For research and review. Not a medical device."
 PATIENTS_MAY_OVERLAP = "Test scans may share patients with the training scans, so these figures may be inflated."

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from octreview.domain.scan import Scan
 from octreview.reports.figures import counted, joined
 from octreview.scans.layout import Findings
-from octreview.scans.scan import Scan
 
 MOST_LABELS = 12
 

@@ -10,12 +10,12 @@ import jinja2
 
 from octreview.errors import UserError
 from octreview.inference.predictor import Predictor
-from octreview.parallel import Progress, watched
 from octreview.reports.error_report import Case, ErrorReport
 from octreview.reports.figures import NOT_A_DEVICE, Rows, probability
 from octreview.reports.pictures import Picture, picture
 from octreview.scans.folder import ScanFolder
-from octreview.storage import check_destination, read_text, replacing, shipped_folder
+from octreview.support.parallel import Progress, watched
+from octreview.support.storage import check_destination, read_text, replacing, shipped_folder
 
 PAGE_SUFFIXES = (".pdf", ".html")
 

@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from octreview.domain.classes import NORMAL
+from octreview.domain.patient import group_key
+from octreview.domain.prediction import UNFAMILIAR
 from octreview.errors import UserError
-from octreview.inference.prediction import UNFAMILIAR
 from octreview.inference.predictor import Predictor
-from octreview.parallel import Progress
 from octreview.reports.error_report import answers_for, described_marks, free_text_of
 from octreview.reports.figures import counted, joined, meaning_of_normal, shortened
 from octreview.reports.pages import blocks, write_pages
 from octreview.reports.pictures import Picture, picture
 from octreview.review.entry import Entry
-from octreview.review.groups import URGENCY, group_key, places_in_words, summarise_group
+from octreview.review.groups import URGENCY, places_in_words, summarise_group
 from octreview.review.record import ADJUDICATION, FLAG, GRADE, MARK, NOTE, UNGRADABLE
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import NORMAL
+from octreview.support.parallel import Progress
 
 EYES = {"OD": "Right eye (OD)", "OS": "Left eye (OS)", "": "Eye not recorded"}
 WIDEST_PICTURE, ALL_PICTURES_HIGH = 400, 740  # in the template's pixels
@@ -69,7 +70,7 @@ def summarise_patient(
     for eye, name in EYES.items():
         if visits := sorted(
             (each for each in groups.values() if each[0].scan.eye == eye),
-            key=lambda each: each[0].scan.date,
+            key=lambda each: each[0].scan.iso_date,
             reverse=True,
         ):
             shown = [latest := _visit(visits[0], folder, predictors, 0.5)]

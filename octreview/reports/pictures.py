@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from octreview.imaging.crop import find_bscan
 from octreview.reports.colours import class_colour_code, finding_colour_code
 from octreview.review.marks import Mark
-from octreview.scans.crop import find_bscan
 from octreview.scans.folder import Reading
 
 BOX = (800, 500)

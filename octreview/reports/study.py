@@ -12,9 +12,9 @@ from octreview.models.experts import EXPERTS
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, figure_name, joined, p_value
 from octreview.reports.markup import Table, latex, markdown
 from octreview.reports.study_results import RAREST, TEST, Method, Test, compare_methods, read_methods
-from octreview.storage import write_text
-from octreview.tables import write_table
-from octreview.training.study import Study, StudyFolder
+from octreview.support.storage import write_text
+from octreview.support.tables import write_table
+from octreview.training.runs.study import Study, StudyFolder
 
 UNSCALED = ("nll", "brier")  # every other figure is shown in percent
 

@@ -11,8 +11,8 @@ from octreview.evaluation.metrics import Floats
 from octreview.evaluation.named_figures import all_figures, counted_figures
 from octreview.evaluation.predictions_file import PredictionsFile, read_predictions
 from octreview.evaluation.seeds import Difference, hierarchical_bootstrap, holm
-from octreview.training.history import History, read_history
-from octreview.training.study import StudyFolder
+from octreview.training.runs.history import History, read_history
+from octreview.training.runs.study import StudyFolder
 
 TEST = "test"  # the one task of a run that is not cross-validated
 RAREST = "rarest "

@@ -10,9 +10,9 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Column, Table
 
-from octreview.parallel import Progress
 from octreview.reports.figures import Rows, counted
 from octreview.scans.layout import Findings
+from octreview.support.parallel import Progress
 
 LOG_EVERY_S = 10
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-from octreview.storage import replacing
+from octreview.support.storage import replacing
 
 KEPT = 10  # the newest so many, and the last of each of so many days
 DAY = slice(len("2026-01-31"))

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
+from octreview.domain.scan import Scan
 from octreview.review.entry import Entry
-from octreview.scans.scan import Scan
 
 
 def blinded(entries: Sequence[Entry], reader: str) -> list[Entry]:

@@ -4,11 +4,11 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from octreview.inference.prediction import UNSURE, Outcome, Prediction
+from octreview.domain.prediction import UNSURE, Outcome, Prediction
+from octreview.domain.scan import Scan
 from octreview.models.card import Card
 from octreview.models.seen import seen_by
 from octreview.review.record import NO_WORK, Work
-from octreview.scans.scan import Scan
 
 
 @dataclass(slots=True, eq=False)

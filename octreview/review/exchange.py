@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
 from octreview.review.grades import GradeBook, Standing, shared_ending
 from octreview.review.marks import Mark
@@ -19,9 +20,8 @@ from octreview.review.record import ADJUDICATION, FLAG, GRADE, MARK, NOTE, OTHER
 from octreview.scans.digests import digests_of
 from octreview.scans.label_table import split_path
 from octreview.scans.labels import SURE_CLASSES
-from octreview.scans.scan import Scan
-from octreview.storage import storable
-from octreview.tables import Row, read_table, write_table
+from octreview.support.storage import storable
+from octreview.support.tables import Row, read_table, write_table
 
 GRADE_COLUMNS = (
     *("path", "frame", "reader", "grade", "time", "patient", "label", "shown", "digest"),

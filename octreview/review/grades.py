@@ -8,14 +8,14 @@ from itertools import takewhile
 from pathlib import Path
 
 from octreview.cache import Cache
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.review.entry import Entry
 from octreview.review.project import Project
 from octreview.review.record import ADJUDICATED, GRADE, NO_WORK, OTHER, UNGRADABLE, Record, Work
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import Scan
-from octreview.storage import storable
+from octreview.support.storage import storable
 
 NOT_A_CLASS = ("", UNGRADABLE, OTHER)
 

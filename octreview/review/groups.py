@@ -7,22 +7,18 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
+from octreview.domain.classes import NORMAL
+from octreview.domain.patient import GroupKey, Patient, group_key
+from octreview.domain.prediction import UNFAMILIAR, UNSURE
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
-from octreview.inference.prediction import UNFAMILIAR, UNSURE
 from octreview.review.entry import Entry
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import NORMAL, Scan
 
-GroupKey = tuple[str, str, str, str]
 LARGEST_GROUP = 2048  # past this it is a data set in one file, not an eye
 FEWEST_FOR_EN_FACE = 5
 MOST_RUNS = 4
 URGENCY = {"CNV": 0, "DME": 0, "ABNORMAL": 0, "AMD": 0, UNFAMILIAR: 2, NORMAL: 3}  # any other disease is 1
-
-
-def group_key(scan: Scan) -> GroupKey | None:
-    """One volume, or one patient's lone scans. Eyes and dates that are known to differ never share a group."""
-    return (scan.patient, scan.eye, scan.date, scan.volume) if scan.patient or scan.volume else None
 
 
 def urgency(entry: Entry) -> tuple:
@@ -68,24 +64,21 @@ class Groups:
             bool(entry.problem) or not self.around(entry.scan) or self._most_urgent.get(group_key(entry.scan)) is entry
         )
 
-    def at_other_visit(self, index: int, scan: Scan) -> int | None:
-        """The slice at the same relative place in the same eye: at the visit before, or else the one after."""
+    def at_other_visit(self, index: int, entries: Sequence[Entry]) -> int | None:
+        """Find the slice at the same relative place in the same eye, at the visit before or else the one after."""
+        scan = entries[index].scan
         if not (scan.patient and scan.eye and scan.date and (key := group_key(scan))):
             return None
-        own = self._members[key]
-        visits = [
-            other
-            for other in self._by_patient[scan.patient]
-            if other[1] == scan.eye and other[2] not in ("", scan.date)
-        ]
-        if not visits:
+        indices = {
+            entries[each].scan: each for group in self._by_patient[scan.patient] for each in self._members[group]
+        }
+        eye = Patient.of(indices).eye(scan.eye)
+        visit = eye.visit_to_compare_with(scan.date) if eye else None
+        if visit is None:
             return None
-        earlier = [other[2] for other in visits if other[2] < scan.date]
-        date = max(earlier) if earlier else min(other[2] for other in visits)
-        theirs = min(
-            (self._members[each] for each in visits if each[2] == date), key=lambda each: abs(len(each) - len(own))
-        )
-        return theirs[int((own.index(index) + 0.5) / len(own) * len(theirs))]
+        own = self._members[key]
+        other = min(visit.groups, key=lambda series: abs(len(series.scans) - len(own))).scans
+        return indices[other[int((own.index(index) + 0.5) / len(own) * len(other))]]
 
 
 def summarise_group(entries: Sequence[Entry], model: int) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from octreview.review.project import Project
 from octreview.scans.folder import ScanFolder
 from octreview.scans.layout import NO_TABLE, Layout
-from octreview.storage import storable
+from octreview.support.storage import storable
 
 
 def open_folder(path: Path, project: Project, table: str = "") -> ScanFolder:

@@ -11,10 +11,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from octreview.domain.scan import Scan
 from octreview.models.card import Strict
 from octreview.review.record import MARK, Work
-from octreview.scans.scan import Scan
-from octreview.storage import check_destination, write_text
+from octreview.support.storage import check_destination, write_text
 
 Point = tuple[float, float]
 Shape = Literal["box", "polygon", "point", "caliper"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from octreview.errors import UserError, cause_of
 from octreview.review.backups import back_up, backups_of
 from octreview.review.record import GRADE, Record
-from octreview.storage import data_folder
+from octreview.support.storage import data_folder
 
 APPLICATION_ID = 0x4F435452  # "OCTR"
 WAIT_FOR_WRITER_S = 10

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from octreview.review.entry import Entry
 from octreview.review.project import Project
-from octreview.storage import storable
-from octreview.tables import write_table
+from octreview.support.storage import storable
+from octreview.support.tables import write_table
 
 PATIENT, SCAN = "P", "S"
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from octreview.domain.classes import ClassMap
 from octreview.evaluation.agreement import Kappa, cohen, fleiss
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
 from octreview.review.grades import references_in
 from octreview.review.record import ADJUDICATED, ADJUDICATION, OTHER, UNGRADABLE
-from octreview.scans.mapping import ClassMap
 
 
 @dataclass(frozen=True)

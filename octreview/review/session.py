@@ -9,12 +9,12 @@ from functools import partial
 from queue import SimpleQueue
 
 from octreview.cache import Cache
-from octreview.crash_log import as_user_error
+from octreview.domain.classes import ClassMap
+from octreview.domain.prediction import Outcome
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.inference.job import PredictionJob
-from octreview.inference.prediction import Outcome
 from octreview.inference.predictor import Predictor
-from octreview.parallel import batches, giving_way
 from octreview.review.blinding import blinded
 from octreview.review.entry import Entry
 from octreview.review.grades import GradeBook, blank_record
@@ -23,8 +23,8 @@ from octreview.review.project import Cursor, Project
 from octreview.review.record import ADJUDICATION, GRADE, NO_WORK, Record
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.layout import Findings
-from octreview.scans.mapping import ClassMap
-from octreview.scans.scan import Scan
+from octreview.support.crash_log import as_user_error
+from octreview.support.parallel import batches, giving_way
 
 FOUND_AT_ONCE = 500
 FOUND_EVERY_S = 0.05

@@ -7,13 +7,12 @@ from itertools import combinations
 
 import numpy as np
 
+from octreview.domain.classes import ClassMap, class_of
 from octreview.models.card import Card
 from octreview.review.entry import Entry
 from octreview.review.groups import urgency
 from octreview.review.record import ADJUDICATION, FLAG, MARK, NOTE
 from octreview.review.session import Session
-from octreview.scans.mapping import ClassMap
-from octreview.scans.scan import class_of
 
 Keeps = Callable[[Entry], bool]
 
@@ -30,7 +29,7 @@ EVERYTHING = Worklist("All scans")
 AUDIT = Worklist("Random sample")
 BY_PATIENT = Worklist(
     "By patient, eye and visit",
-    rank=lambda entry: (not entry.scan.patient, entry.scan.patient.zfill(24), entry.scan.eye, entry.scan.date),
+    rank=lambda entry: (not entry.scan.patient, entry.scan.patient.zfill(24), entry.scan.eye, entry.scan.iso_date),
 )
 DISPUTED = Worklist(
     "Readers disagree", lambda entry: entry.work.disputed, lambda entry: (bool(entry.work.value("", ADJUDICATION)),)

@@ -13,13 +13,13 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from octreview.domain.scan import Scan
 from octreview.errors import cause_of
-from octreview.scans.depth import Extent, Pixels, to_bytes
+from octreview.imaging.depth import Extent, Pixels, to_bytes
 from octreview.scans.digests import digest_of, stamp_of
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.picture import decode_picture
 from octreview.scans.limits import MAX_FILE_BYTES, MAX_IN_MEMORY, NotAScan, UnreadableScan, check_bytes
-from octreview.scans.scan import Scan
 
 # Part of every cache key: raise it when the same file would give a model other pixels.
 PREPROCESSING_VERSION = 3

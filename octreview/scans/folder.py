@@ -10,19 +10,19 @@ from pathlib import Path
 from numpy.typing import NDArray
 
 from octreview.cache import Cache
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
-from octreview.parallel import Progress, batches, in_parallel, no_progress, watched
-from octreview.scans.crop import Box
+from octreview.imaging.crop import Box
+from octreview.imaging.depth import Pixels
+from octreview.imaging.framing import Framing
 from octreview.scans.decode import PREPROCESSING_VERSION, READABLE, read_frame
-from octreview.scans.depth import Pixels
 from octreview.scans.digests import digests_of
-from octreview.scans.framing import Framing
 from octreview.scans.label_table import TABLE_SUFFIXES, Line, apply_lines, read_lines
 from octreview.scans.layout import NO_TABLE, Findings, Layout, size_name
 from octreview.scans.limits import UnreadableScan
-from octreview.scans.scan import Scan
 from octreview.scans.walk import JUNK_STARTS, Place, Walk
-from octreview.tables import NoSuchTable
+from octreview.support.parallel import Progress, batches, in_parallel, no_progress, watched
+from octreview.support.tables import NoSuchTable
 
 CHECKED_AT_ONCE = 32
 

@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from octreview.domain.classes import NORMAL
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.scans.decode import BY_SUFFIX, suffix_of
+from octreview.scans.fields import eye_of, iso_date, known_id
 from octreview.scans.labels import NEH, OCTDL
-from octreview.scans.scan import NORMAL, Scan, eye_of, iso_date, known_id
-from octreview.tables import Row, plain_name, read_table
+from octreview.support.tables import Row, plain_name, read_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 # The names that each column may have, the surest first.
@@ -34,7 +36,7 @@ class Line:
     parts: tuple[str, ...]  # of the path, without the extension
     suffix: str
     frame: int | None  # None is every frame
-    facts: dict[str, str]  # the fields of a scan that it fills
+    facts: dict[str, Any]  # the fields of a scan that it fills
 
 
 def read_lines(path: Path, chosen: bool) -> list[Line]:
@@ -54,11 +56,11 @@ def read_lines(path: Path, chosen: bool) -> list[Line]:
 
 
 def _line(row: Row, cells: dict[str, str]) -> Line:
-    facts = {
+    facts: dict[str, Any] = {
         "label": " ".join(unicodedata.normalize("NFKC", known_id(cells.get("label"))).upper().split()).rstrip("."),
         "patient": re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", known_id(cells.get("patient"))),  # an id formatted as a number
         "eye": eye_of(cells.get("eye")),
-        "date": known_id(cells.get("date")),
+        "date": iso_date(cells.get("date", "")),
     }
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", facts["patient"]):
         raise UserError(
@@ -135,8 +137,6 @@ def _frames_of(line: Line, indices: list[int], scans: Sequence[Scan]) -> list[in
 def _changes(line: Line, scan: Scan) -> dict[str, Any]:
     """Less what only repeats the path in a data set's own shorthand."""
     changes = {field: value for field, value in line.facts.items() if value != getattr(scan, field)}
-    if scan.date and not iso_date(changes.get("date", "")):  # 01/02/2026 could be either, and the header knows
-        changes.pop("date", None)
     if scan.source == OCTDL and changes.get("label") == "NO":
         changes["label"] = NORMAL
     if scan.source == NEH and scan.patient.endswith(f"-{changes.get('patient')}"):

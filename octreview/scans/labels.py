@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from octreview.domain.classes import DEFAULT_CLASSES, NORMAL
+from octreview.domain.scan import Laterality, Scan
 from octreview.errors import UserError
-from octreview.scans.scan import DEFAULT_CLASSES, NORMAL, Scan
-from octreview.storage import read_text
+from octreview.support.storage import read_text
 
 KERMANY, DUKE, NEH, OCTDL, CLASS_FOLDERS = "Kermany-style names", "Duke", "NEH", "OCTDL", "Class folders"
 SURE_CLASSES = frozenset({*DEFAULT_CLASSES, "AMD"})
@@ -70,10 +71,10 @@ def subset_of(path: str) -> str:
     return next((SUBSET_FOLDERS[part] for part in reversed(path.upper().split("/")[:-1]) if part in SUBSET_FOLDERS), "")
 
 
-def eye_in(path: str) -> str:
+def eye_in(path: str) -> Laterality:
     """OD or OS, in capitals, as a folder or a word of the name. A path that has both states neither."""
     eyes = set(EYE_IN_PATH.findall(path)) if "OD" in path or "OS" in path else ()
-    return next(iter(eyes)) if len(eyes) == 1 else ""
+    return Laterality(next(iter(eyes))) if len(eyes) == 1 else Laterality.UNKNOWN
 
 
 def class_folders(names: Collection[str], in_other_subsets: Collection[str] = ()) -> set[str]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from octreview.scans.crop import Box
+from octreview.imaging.crop import Box
 
 Origin = Literal["recognised", "own folder", "top folder", "none"]
 NO_TABLE = "none"

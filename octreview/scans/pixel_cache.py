@@ -6,10 +6,10 @@ import numpy as np
 
 from octreview.array_store import ArrayStore
 from octreview.cache import Cache
-from octreview.parallel import in_process
+from octreview.domain.scan import Scan
+from octreview.imaging.framing import Framing
 from octreview.scans.folder import Reading, ScanFolder
-from octreview.scans.framing import Framing
-from octreview.scans.scan import Scan
+from octreview.support.parallel import in_process
 
 WORTH_A_PROCESS = 32  # scans
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from unicodedata import normalize
 
+from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
-from octreview.parallel import giving_way
 from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, TIFF, scans_in, suffix_of
 from octreview.scans.formats.heidelberg_xml import read_export
 from octreview.scans.labels import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
 from octreview.scans.layout import Findings, Layout, Origin
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
-from octreview.scans.scan import Scan
+from octreview.support.parallel import giving_way
 
 DIGITS = re.compile(r"[0-9]+")
 JUNK_STARTS, JUNK = (".", "__MACOSX", "~$"), {"thumbs.db", "desktop.ini"}
@@ -174,6 +174,8 @@ class Walk:
             header.date,
             header.spacing,
             header.problem,
+            header.pattern,
+            header.position,
         )
 
 

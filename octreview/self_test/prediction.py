@@ -10,19 +10,20 @@ import numpy as np
 import torch
 from torch import nn
 
+from octreview.domain.classes import DEFAULT_CLASSES
+from octreview.domain.prediction import Prediction
+from octreview.imaging.depth import Pixels
+from octreview.imaging.synthetic import synthetic_scan
+from octreview.inference.answers import BATCH, GPU_BATCH, prediction_of
 from octreview.inference.backends.proof import Mismatch, probe_scans, require_close
 from octreview.inference.engine import Engine
-from octreview.inference.prediction import BATCH, GPU_BATCH, Prediction
 from octreview.inference.rounding import LARGEST_CHANGE
 from octreview.models.card import Card, CnnSpec
 from octreview.models.network import as_input
 from octreview.models.pretrained import WeightsNeeded
 from octreview.models.saved import SavedModel
 from octreview.models.weights import build_network, load_gate, save_model
-from octreview.parallel import in_parallel
-from octreview.scans.depth import Pixels
-from octreview.scans.scan import DEFAULT_CLASSES
-from octreview.scans.synthetic import synthetic_scan
+from octreview.support.parallel import in_parallel
 
 # A DenseNet, which has a fast path, and one of each kind that a fast path would break.
 OTHER_BACKBONES = (
@@ -90,7 +91,7 @@ def _timed_predictions(engine: Engine, card: Card, pixels: Pixels) -> tuple[list
     start = time.perf_counter()
     answers = list(chain.from_iterable(in_parallel(engine.run, parts)))
     rate = len(pixels) / (time.perf_counter() - start)
-    return [Prediction.of(answer, card) for answer in answers], rate
+    return [prediction_of(answer, card) for answer in answers], rate
 
 
 def _choices(prediction: Prediction) -> tuple[str, str, str]:

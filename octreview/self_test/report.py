@@ -21,7 +21,7 @@ from octreview.models.pretrained import weights_folder
 from octreview.models.saved import STARTERS
 from octreview.self_test.prediction import OTHER_BACKBONES, check_backbone, check_starter
 from octreview.self_test.training import check_run, check_updates
-from octreview.storage import shipped_folder
+from octreview.support.storage import shipped_folder
 
 Show = Callable[[str], object]
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from octreview.cache import Cache
+from octreview.imaging.synthetic import write_synthetic_folder
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.cuda_graph import WARM_UP_CALLS
 from octreview.inference.backends.gradients import choose_training_backend, compare_gradients
@@ -19,15 +20,14 @@ from octreview.jobs.worker import attempt
 from octreview.models.network import Network
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_network
-from octreview.parallel import no_progress
-from octreview.scans.synthetic import write_synthetic_folder
 from octreview.self_test.prediction import compare_with_reference
-from octreview.training.checkpoint import LoopState
-from octreview.training.history import read_history
-from octreview.training.recipe import Augmentation, Recipe, load_recipe
-from octreview.training.request import Request
-from octreview.training.run_folder import RunFolder
-from octreview.training.step import Step
+from octreview.support.parallel import no_progress
+from octreview.training.config.recipe import Augmentation, Recipe, load_recipe
+from octreview.training.fit.checkpoint import LoopState
+from octreview.training.fit.step import Step
+from octreview.training.runs.history import read_history
+from octreview.training.runs.request import Request
+from octreview.training.runs.run_folder import RunFolder
 
 UNTIMED_UPDATES = WARM_UP_CALLS + 2  # the first of a cycle, the warm-up and any capture
 TIMED_UPDATES = 3

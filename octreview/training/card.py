@@ -5,9 +5,9 @@ from octreview.models.network import Network
 from octreview.models.seen import source_of
 from octreview.models.weights import borrowed_digest
 from octreview.review.record import ADJUDICATED
-from octreview.training.context import Context
-from octreview.training.protocol import Partition
-from octreview.training.request import LABELS
+from octreview.training.data.protocol import Partition
+from octreview.training.fit.context import Context
+from octreview.training.runs.request import LABELS
 
 ONE_READER = "one reader's grades"
 

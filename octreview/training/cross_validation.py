@@ -9,21 +9,22 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
+from octreview.domain.classes import ABNORMAL, NORMAL, class_of
+from octreview.domain.scan import SCAN_COLUMNS
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.inference.calibration import staged_calls
 from octreview.models.cascade import Cascade
-from octreview.scans.scan import ABNORMAL, NORMAL, SCAN_COLUMNS, class_of
-from octreview.storage import read_text, write_text
-from octreview.tables import write_table
-from octreview.training.cascade import prepare_features
-from octreview.training.context import Context
-from octreview.training.cost import log_cost
-from octreview.training.features import extract
-from octreview.training.heads import fit_head, fit_stages
-from octreview.training.loop import Trainer
-from octreview.training.protocol import Partition
-from octreview.training.start import starting_network
+from octreview.support.storage import read_text, write_text
+from octreview.support.tables import write_table
+from octreview.training.cascade.features import extract
+from octreview.training.cascade.heads import fit_head, fit_stages
+from octreview.training.cascade.pipeline import prepare_features
+from octreview.training.data.protocol import Partition
+from octreview.training.fit.context import Context
+from octreview.training.fit.cost import log_cost
+from octreview.training.fit.loop import Trainer
+from octreview.training.fit.start import starting_network
 
 
 @dataclass(frozen=True)

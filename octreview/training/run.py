@@ -9,11 +9,13 @@ from pathlib import Path
 import torch
 
 from octreview.cache import Cache
+from octreview.domain.classes import class_of
+from octreview.domain.prediction import Outcome
 from octreview.evaluation.predictions_file import evaluate_file
+from octreview.inference.answers import write_predictions
 from octreview.inference.backends.proof import DeviceFailed
 from octreview.inference.devices import CPU, choose_device
 from octreview.inference.notices import announce, listening
-from octreview.inference.prediction import Outcome, write_predictions
 from octreview.inference.predictor import Predictor
 from octreview.inference.robustness import measure_robustness
 from octreview.inference.threads import use_every_core
@@ -22,21 +24,20 @@ from octreview.models.cascade import Cascade
 from octreview.models.pretrained import fetch_weights
 from octreview.models.saved import SavedModel, save_card
 from octreview.models.weights import check_backbone, save_model
-from octreview.scans.scan import class_of
-from octreview.training.calibration import calibrate
+from octreview.training.calibrate.gate import fit_gate
+from octreview.training.calibrate.temperature import calibrate
 from octreview.training.card import new_card
-from octreview.training.cascade import fit_cascade
-from octreview.training.context import Context
-from octreview.training.cost import log_cost
+from octreview.training.cascade.pipeline import fit_cascade
 from octreview.training.cross_validation import cross_validate
+from octreview.training.data.fine_tuning import cautions
+from octreview.training.data.pixels import RunPixels
+from octreview.training.data.protocol import Partition
 from octreview.training.estimates import estimates
-from octreview.training.events import RunLog
-from octreview.training.fine_tuning import cautions
-from octreview.training.gate import fit_gate
-from octreview.training.loop import Trainer
-from octreview.training.pixels import RunPixels
-from octreview.training.protocol import Partition
-from octreview.training.start import starting_network
+from octreview.training.fit.context import Context
+from octreview.training.fit.cost import log_cost
+from octreview.training.fit.loop import Trainer
+from octreview.training.fit.start import starting_network
+from octreview.training.runs.events import RunLog
 
 ROBUSTNESS_SCANS = 500
 

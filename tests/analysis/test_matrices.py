@@ -2,10 +2,10 @@ from made_up import made_up_prediction
 
 from octreview.analysis.cohort import Question, gather
 from octreview.analysis.matrices import BY_VOLUME, STAGE_ONE, STAGE_TWO, matrices
+from octreview.domain.classes import ClassMap
+from octreview.domain.scan import Scan
 from octreview.models.saved import SavedModel
 from octreview.review.entry import Entry
-from octreview.scans.mapping import ClassMap
-from octreview.scans.scan import Scan
 
 CNV, DRUSEN, NORMAL = [0.7, 0.1, 0.1, 0.1], [0.1, 0.1, 0.7, 0.1], [0.05, 0.05, 0.2, 0.7]
 

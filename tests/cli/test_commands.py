@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from octreview.gui.startup import DEBIAN_PACKAGES
+from octreview.gui.shell.startup import DEBIAN_PACKAGES
 
 
 def test_scan_lists_every_file_with_its_status(octreview, scans, tmp_path, read_csv):
@@ -108,7 +108,7 @@ def test_commands_need_no_qt_and_cached_results_need_no_torch(scans, tmp_path):
         ("", "", "There is no display"),
         ("", "no-such-platform", "Qt"),
         (
-            "import sys, octreview.gui.startup as s; sys.modules['PySide6.QtWidgets'] = None;"
+            "import sys, octreview.gui.shell.startup as s; sys.modules['PySide6.QtWidgets'] = None;"
             "s.missing_libraries = lambda: ['libEGL.so.1'];",
             "offscreen",
             "missing: libEGL.so.1. On Debian or Ubuntu: sudo apt install libegl1",

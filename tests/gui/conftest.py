@@ -4,9 +4,10 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
-from octreview.gui.startup import Options
-from octreview.gui.theme import apply_theme
-from octreview.gui.window import MainWindow
+from octreview.gui.common.theme import apply_theme
+from octreview.gui.options import Options
+from octreview.gui.shell.menus import Menus
+from octreview.gui.shell.window import MainWindow
 from octreview.inference.predictor import Predictor
 
 PATIENCE_MS = 120_000
@@ -16,7 +17,7 @@ class Driver:
     """Works a window through real key and mouse events."""
 
     def __init__(self, qtbot, window):
-        self.qtbot, self.window = qtbot, window
+        self.qtbot, self.window, self.menus = qtbot, window, Menus(window)
 
     @property
     def space(self):
@@ -62,7 +63,7 @@ class Driver:
 
     def menu(self, text):
         (action,) = [
-            each for menu in self.window.menus.all for each in menu.actions() if each.text().replace("&", "") == text
+            each for menu in self.menus.all for each in menu.actions() if each.text().replace("&", "") == text
         ][-1:]
         assert action.isEnabled()
         action.trigger()

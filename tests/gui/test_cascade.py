@@ -67,7 +67,7 @@ def test_the_panel_shows_both_stages_and_which_decided(
 ):
     answering(probabilities)
     review = launch(scans, [starter, cascade]).classified().space.review
-    stages = review.side.panels[1].workings
+    stages = review.side.panels[1].explanation
     assert review.side.panels[1].call.text() == call and review.side.panels[0].call.text() != "–"
     assert "decided here" in (stages.first_heading, stages.second_heading)[decided].text()
     assert stages.first.values == pytest.approx({"ABNORMAL": 1 - probabilities[3]})

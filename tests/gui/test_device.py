@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QApplication, QPushButton
 
-from octreview.gui.long_task import TaskDialog
-from octreview.gui.page_dialog import PageDialog
+from octreview.gui.common.long_task import TaskDialog
+from octreview.gui.common.page_dialog import PageDialog
 
 
 def test_the_status_bar_names_the_device_before_any_folder_and_after_a_restart(launch, device):

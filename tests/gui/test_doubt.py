@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
 
-from octreview.gui.crop_dialog import CropDialog
-from octreview.gui.table_dialog import TableDialog
+from octreview.gui.common.table_dialog import TableDialog
+from octreview.gui.viewer.crop_dialog import CropDialog
+from octreview.imaging.distortions import CHANGES, distorted
+from octreview.imaging.synthetic import synthetic_scan
 from octreview.models.saved import SavedModel
-from octreview.scans.distortions import CHANGES, distorted
-from octreview.scans.synthetic import synthetic_scan
 
 
 def test_an_unfamiliar_scan_shows_no_class_and_rises_above_the_normal_ones(launch, scans):

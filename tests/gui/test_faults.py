@@ -9,14 +9,14 @@ import pytest
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QMessageBox
 
-from octreview import crash_log
-from octreview.gui.crashes import CrashNotices
-from octreview.gui.report_dialog import ReportDialog
+from octreview.gui.actions.report_dialog import ReportDialog
+from octreview.gui.shell.crashes import CrashNotices
 from octreview.gui.training.dialog import TrainingDialog
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel, save_card
 from octreview.review.project import Project
 from octreview.scans.folder import ScanFolder
+from octreview.support import crash_log
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 
@@ -172,12 +172,15 @@ def open_training_dialog(app):
     ("work", "start"),
     [
         ("octreview.scans.folder.read_frame", lambda app: app.press(Qt.Key.Key_G)),
-        ("octreview.inference.engine.class_activation", lambda app: app.press(Qt.Key.Key_H)),
+        ("octreview.inference.runner.class_activation", lambda app: app.press(Qt.Key.Key_H)),
         ("octreview.gui.analysis.map_page.map_of", open_map),
-        ("octreview.training.preview.survey", open_training_dialog),
+        ("octreview.training.runs.preview.survey", open_training_dialog),
         ("octreview.scans.walk._listing", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
         ("octreview.review.project.back_up", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
-        ("octreview.gui.download.fetch_weights", lambda app: app.window._workers.downloader.start("unused.in1k")),
+        (
+            "octreview.gui.common.download.fetch_weights",
+            lambda app: app.window._workers.downloader.start("unused.in1k"),
+        ),
     ],
 )
 def test_quitting_never_waits_on_screen_and_keeps_the_grades(launch, scans, hold, backbone, work, start):
@@ -209,9 +212,9 @@ def start_audit(app, folder):
 @pytest.mark.parametrize(
     ("work", "start", "title"),
     [
-        ("octreview.gui.exports.build_report", start_report, "Export"),
+        ("octreview.gui.actions.exports.build_report", start_report, "Export"),
         ("octreview.gui.analysis.audit_page.audit", start_audit, "Audit"),
-        ("octreview.gui.adapting.adapt_to", lambda app, _: app.menu("Adapt MoE to my grades…"), "Adapting"),
+        ("octreview.gui.actions.adapting.adapt_to", lambda app, _: app.menu("Adapt MoE to my grades…"), "Adapting"),
     ],
 )
 def test_quitting_asks_before_it_cancels_what_the_user_ordered(launch, scans, tmp_path, hold, work, start, title):

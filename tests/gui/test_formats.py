@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from octreview.gui.folder_dialog import FolderDialog
+from octreview.gui.browser.folder_dialog import FolderDialog
 
 
 def turn_wheel(app, notches):

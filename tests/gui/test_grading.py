@@ -6,7 +6,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QInputDialog
 
 from octreview.errors import UserError
-from octreview.gui.grader import IMPATIENT_AFTER_S
+from octreview.gui.review.grader import IMPATIENT_AFTER_S
 from octreview.review.project import Project
 
 

@@ -7,8 +7,8 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from octreview.gui.card_dialog import CardDialog
-from octreview.gui.page_dialog import PageDialog
+from octreview.gui.common.card_dialog import CardDialog
+from octreview.gui.common.page_dialog import PageDialog
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
 from octreview.scans.folder import ScanFolder
@@ -30,7 +30,7 @@ def test_a_dropped_folder_shows_the_scan_its_probabilities_and_its_path(launch, 
     assert np.array_equal(review.viewer.image.image, ScanFolder(scans).read(entry.scan).pixels)
     assert review.title.text() == "CNV/CNV-1000-2-synthetic.png"
     assert list(panel.bars.values.values()) == prediction.probabilities.tolist()
-    assert panel.workings.heading.text().endswith(prediction.experts.replace("-", " → "))
+    assert panel.explanation.heading.text().endswith(prediction.experts.replace("-", " → "))
     assert app.space.progress.text.text() == "Classified 8 scans"
     assert app.window.size().toTuple() == (1366, 730) and not app.space.banner.isVisible()
 
@@ -171,7 +171,7 @@ def test_the_card_gives_the_data_the_figures_and_the_caveat(launch, scans, start
 def test_recent_folders_reopen_from_the_menu_and_the_welcome_page_but_not_for_a_blinded_reader(launch, scans):
     app = launch(scans / "CNV").listed()
     app.reopening(lambda: app.window.open_folder(scans / "DME"))
-    menu = app.window.menus.recent
+    menu = app.menus.recent
     menu.aboutToShow.emit()
     assert [action.text()[-3:] for action in menu.actions()[:2]] == ["DME", "CNV"]
     app.reopening(menu.actions()[1].trigger)
@@ -183,7 +183,7 @@ def test_recent_folders_reopen_from_the_menu_and_the_welcome_page_but_not_for_a_
     app.click(app.window.welcome.recent[1])
     assert app.listed().titles[0].startswith("DME")
     app.reopening(lambda: app.menu("Blinded reading"))
-    assert not app.window.recent_folders() and not app.window.menus.recent.menuAction().isEnabled()
+    assert not app.window.recent_folders() and not app.menus.recent.menuAction().isEnabled()
 
 
 def test_the_last_folder_asked_for_wins_over_a_change_of_reader(launch, scans):

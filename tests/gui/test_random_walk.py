@@ -21,10 +21,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from octreview import crash_log
 from octreview.gui.workspace import Workspace
 from octreview.review.project import Project
 from octreview.review.session import Session
+from octreview.support import crash_log
 
 STEPS, ROUNDS = 150, 3
 MOST_GROWTH_MB = 150
@@ -65,9 +65,10 @@ class Monkey:
             dialog.reject()
 
     def use_menu(self, window):
-        menus = [each for menu in window.menus.all for each in (menu, *menu.findChildren(QMenu))]
+        menus = [each for menu in self.app.menus.all for each in (menu, *menu.findChildren(QMenu))]
         usable = [each for menu in menus for each in menu.actions() if each.isEnabled() and each.text()]
-        self.pick([each for each in usable if "Quit" not in each.text() and "starter" not in each.text()]).trigger()
+        avoided = ("Quit", "starter", "Check this computer")
+        self.pick([each for each in usable if not any(words in each.text() for words in avoided)]).trigger()
 
     def press(self, window):
         self.app.qtbot.keyClick(window.focusWidget() or window, self.pick(KEYS))

@@ -17,10 +17,10 @@ from PySide6.QtWidgets import (
 from sklearn.metrics import cohen_kappa_score
 
 from octreview.cache import Cache
-from octreview.gui.table_dialog import TableDialog
+from octreview.gui.common.table_dialog import TableDialog
 from octreview.review.project import Project
 from octreview.scans.layout import Findings
-from octreview.training.request import Request
+from octreview.training.runs.request import Request
 
 KEYS = {"CNV": "1", "DME": "2", "DRUSEN": "3", "NORMAL": "4"}
 

@@ -9,9 +9,9 @@ from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtPrintSupport import QPrintDialog
 
-from octreview.gui.long_task import TaskDialog
-from octreview.gui.report_dialog import ReportDialog
-from octreview.gui.summary_dialog import SummaryDialog
+from octreview.gui.actions.report_dialog import ReportDialog
+from octreview.gui.actions.summary_dialog import SummaryDialog
+from octreview.gui.common.long_task import TaskDialog
 from octreview.reports import pages
 
 

@@ -12,7 +12,7 @@ from octreview.jobs.worker import attempt
 from octreview.review.project import Project
 from octreview.review.record import Record
 from octreview.scans.decode import read_frame
-from octreview.training.run_folder import RunFolder
+from octreview.training.runs.run_folder import RunFolder
 
 pytestmark = pytest.mark.usefixtures("no_process_left")
 
@@ -100,7 +100,7 @@ def test_a_cascade_outlives_the_window_and_is_used_from_the_next(launch, synthet
     app.click(page.use)
     app.until(lambda: len(app.space.session.cards) == 2)
     assert all(1 in entry.predictions for entry in app.classified().space.session.entries)
-    assert app.space.review.side.panels[1].workings.first.values["ABNORMAL"] is not None
+    assert app.space.review.side.panels[1].explanation.first.values["ABNORMAL"] is not None
 
 
 def test_a_study_can_be_cancelled_and_resumed_to_its_tables_and_its_models_compared(launch, synthetic, tiny):

@@ -2,7 +2,7 @@ import numpy as np
 from made_up import made_up_prediction
 from PySide6.QtCore import QPoint, Qt
 
-from octreview.inference.prediction import Outcome
+from octreview.domain.prediction import Outcome
 from octreview.review.project import Project
 
 Shift = Qt.KeyboardModifier.ShiftModifier
@@ -128,7 +128,7 @@ def test_a_long_list_is_made_between_events_and_comes_out_the_same(launch, synth
     app.choose(scans.controls.worklist, "Urgent first")
     at_once = app.titles
     app.choose(scans.controls.worklist, "All scans")
-    monkeypatch.setattr("octreview.gui.scan_table.STEP", 4)
+    monkeypatch.setattr("octreview.gui.browser.scan_table.STEP", 4)
     app.choose(scans.controls.worklist, "Urgent first")
     assert not scans.settled
     app.until(lambda: scans.settled)

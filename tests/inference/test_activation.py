@@ -2,13 +2,13 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from octreview.domain.scan import Scan
 from octreview.inference.activation import class_activation
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
 from octreview.models.card import CnnSpec
 from octreview.models.cnn import Cnn
 from octreview.scans.folder import Reading
-from octreview.scans.scan import Scan
 
 
 @torch.no_grad()

@@ -10,14 +10,14 @@ import stand_in_gpu
 import torch
 
 from octreview.inference.answerer import Answerer
+from octreview.inference.answers import answer_type, prediction_of
 from octreview.inference.engine import Engine
-from octreview.inference.prediction import Prediction, answer_type
 from octreview.inference.rounding import MARGINS, Margins, close_calls, variants_of
 from octreview.inference.threads import run_on
 from octreview.models.card import Calibration
 from octreview.models.network import Output
-from octreview.parallel import in_parallel
 from octreview.scans.folder import ScanFolder
+from octreview.support.parallel import in_parallel
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def pixels(synthetic, starter):
 @pytest.fixture
 def choices(starter):
     def of(answers):
-        predictions = [Prediction.of(answer, starter.card) for answer in answers]
+        predictions = [prediction_of(answer, starter.card) for answer in answers]
         return [(each.call, each.status, each.experts) for each in predictions]
 
     return of

@@ -2,9 +2,9 @@ from queue import SimpleQueue
 
 import pytest
 
+from octreview.domain.prediction import Outcome
+from octreview.domain.scan import Scan
 from octreview.inference.job import PredictionJob
-from octreview.inference.prediction import Outcome
-from octreview.scans.scan import Scan
 
 SCANS = {index: Scan(f"{index}.png") for index in range(40)}
 

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
+from octreview.imaging.synthetic import synthetic_scan
 from octreview.inference.predictor import Predictor
 from octreview.scans.folder import ScanFolder
-from octreview.scans.synthetic import synthetic_scan
 
 
 @pytest.fixture

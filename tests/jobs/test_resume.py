@@ -12,8 +12,8 @@ import pytest
 from octreview.errors import UserError
 from octreview.jobs.worker import attempt
 from octreview.models.saved import SavedModel
-from octreview.training.history import read_history
-from octreview.training.run_folder import RunFolder
+from octreview.training.runs.history import read_history
+from octreview.training.runs.run_folder import RunFolder
 
 LONGER = ("schedule.cycles=3", "schedule.min_updates=24", "checkpoint_seconds=0.5")
 

@@ -8,8 +8,8 @@ from submitit.helpers import DelayedSubmission
 from octreview.errors import UserError
 from octreview.jobs import slurm, supervisor
 from octreview.jobs.watcher import Watcher
-from octreview.training.history import read_history
-from octreview.training.run_folder import State
+from octreview.training.runs.history import read_history
+from octreview.training.runs.run_folder import State
 
 ENDLESS = "schedule.min_updates=100000"
 

@@ -3,7 +3,7 @@ import torch
 from made_up import made_up_prediction
 from octreview.inference.fast import folded
 
-from octreview.inference.prediction import stage_probabilities
+from octreview.inference.answers import stage_probabilities
 from octreview.models.card import Card, CascadeSpec
 from octreview.models.cascade import Cascade
 from octreview.models.heads import MlpHead, Stages

@@ -2,11 +2,11 @@ import hashlib
 
 import pytest
 
+from octreview.domain.scan import Scan
 from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
 from octreview.models.seen import seen_by, source_of
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import Scan
 
 
 def folder(*files):

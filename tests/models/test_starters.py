@@ -6,7 +6,7 @@ import pytest
 
 from octreview.errors import UserError
 from octreview.evaluation.predictions_file import evaluate_file
-from octreview.inference.prediction import write_predictions
+from octreview.inference.answers import write_predictions
 from octreview.inference.predictor import Predictor
 from octreview.models.card import seen_key
 from octreview.models.pretrained import fetch_weights

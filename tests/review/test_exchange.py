@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from octreview.domain.scan import Scan
 from octreview.review.grades import blank_record
 from octreview.review.marks import Mark
 from octreview.review.project import Project
 from octreview.scans.decode import read_frame
-from octreview.scans.scan import Scan
 
 FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "DME/DME-2000-1-synthetic.png"
 BOX = Mark(shape="box", finding="drusen", points=((30, 40), (10, 20)), size=(512, 496)).model_dump_json()

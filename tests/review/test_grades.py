@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
+from octreview.domain.scan import Scan
 from octreview.review.grades import GradeBook
 from octreview.review.project import Project
 from octreview.review.session import Role, Session
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import Scan
 
 FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "CNV/CNV-1000-2-synthetic.png"
 

@@ -9,10 +9,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from octreview.imaging.depth import Extent, to_bytes
+from octreview.imaging.synthetic import synthetic_scan
 from octreview.scans.decode import read_frame, scans_in
-from octreview.scans.depth import Extent, to_bytes
 from octreview.scans.limits import UnreadableScan
-from octreview.scans.synthetic import synthetic_scan
 
 PIXELS = synthetic_scan("DME", 1)
 

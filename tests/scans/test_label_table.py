@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from octreview.domain.classes import ClassMap
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.scans.folder import ScanFolder
 from octreview.scans.label_table import apply_lines, read_lines
 from octreview.scans.layout import Findings, Layout
-from octreview.scans.mapping import ClassMap
-from octreview.scans.scan import Scan
 
 RIGHT = {"a/1.png": ("CNV", "7"), "a/Zoë.png": ("NORMAL", "8"), "b/1.png": ("", "")}
 
@@ -63,7 +63,7 @@ def test_a_workbook_with_a_title_and_typed_cells(folder, tmp_path):
     book.save(tmp_path / "t.xlsx")
     assert found(folder, table=str(tmp_path / "t.xlsx")) == RIGHT
     first = ScanFolder(folder, Layout(table=str(tmp_path / "t.xlsx"))).scans()[0]
-    assert (first.eye, first.date) == ("OS", "2026-02-01")
+    assert (first.eye, first.iso_date) == ("OS", "2026-02-01")
 
 
 @pytest.mark.parametrize(

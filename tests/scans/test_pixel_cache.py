@@ -1,8 +1,8 @@
 import numpy as np
 
-from octreview.scans.crop import Box
+from octreview.imaging.crop import Box
+from octreview.imaging.framing import Framing
 from octreview.scans.folder import ScanFolder
-from octreview.scans.framing import Framing
 from octreview.scans.layout import Layout
 from octreview.scans.pixel_cache import PixelCache
 
@@ -13,8 +13,8 @@ def test_processes_and_the_cache_give_the_pixels_of_a_plain_read(synthetic, cach
     folder = ScanFolder(synthetic)
     plain = folder.read_all(scans := folder.scans(), FRAMING)
     digests, source = [each.digest for each in plain], PixelCache(folder, FRAMING, cache)
-    monkeypatch.setattr("octreview.parallel.FEWEST_PROCESSES", 1)
-    monkeypatch.setattr("octreview.parallel.IDLE_PROCESS_S", 1)
+    monkeypatch.setattr("octreview.support.parallel.FEWEST_PROCESSES", 1)
+    monkeypatch.setattr("octreview.support.parallel.IDLE_PROCESS_S", 1)
     decoded = source.read(scans, digests, keep=True)
     monkeypatch.delattr(ScanFolder, "read")
     for readings in (decoded, source.read(scans, digests, keep=False)):

@@ -10,8 +10,8 @@ import pytest
 from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate, generate_frames
 
+from octreview.imaging.framing import Framing
 from octreview.scans.folder import ScanFolder
-from octreview.scans.framing import Framing
 from octreview.scans.layout import Findings
 
 
@@ -77,7 +77,7 @@ def test_a_clinics_dicom_export(tmp_path, slices, write_dicom):
         *(("IM0001", frame) for frame in range(5)),
         *((f"series/{name}", 0) for name in "cba"),
     ]
-    facts = [(scan.patient, scan.eye, scan.date, scan.spacing) for scan in (scans[0], scans[-1])]
+    facts = [(scan.patient, scan.eye, scan.iso_date, scan.spacing) for scan in (scans[0], scans[-1])]
     assert facts == [("P 7", "OS", "2026-03-14", (0.0113, 0.0039)), ("", "", "", None)]
     assert len({scan.volume for scan in scans} - {""}) == 2
     assert {reason.split()[1]: own.count for reason, own in findings.skipped.items()} == {
@@ -196,7 +196,7 @@ def test_raw_heidelberg_values_get_the_display_transform(tmp_path, slices):
     path = write_vol(tmp_path / "a.vol", slices)
     assert np.array_equal(pixels_of(path), slices)
     scan = opened(path)[0][0].scan
-    assert (scan.patient, scan.eye, scan.date, scan.spacing) == ("Müller-1", "OS", "2026-03-14", (0.0113, 0.0039))
+    assert (scan.patient, scan.eye, scan.iso_date, scan.spacing) == ("Müller-1", "OS", "2026-03-14", (0.0113, 0.0039))
     path.write_bytes(path.read_bytes()[:-9])
     assert "truncated" in problem_of(path)
     assert "circle scan" in problem_of(write_vol(path, slices[:1], pattern=2))
@@ -208,7 +208,7 @@ def test_the_heidelberg_samples_read_as_eyepy_reads_them(shared):
     for path in (xml, xml / "test_dummy.xml"):
         assert np.array_equal(pixels_of(path), eyepy.import_heyex_xml(xml).data)
     readings, _ = opened(shared / "data/formats")
-    facts = {(each.scan.patient, each.scan.eye, each.scan.date, each.scan.spacing) for each in readings}
+    facts = {(each.scan.patient, each.scan.eye, each.scan.iso_date, each.scan.spacing) for each in readings}
     assert len(readings) == 20 and facts == {("Study-01", "OD", "2000-01-01", (0.011819, 0.003872))}
 
 

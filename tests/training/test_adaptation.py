@@ -5,17 +5,18 @@ import numpy as np
 import pytest
 from made_up import made_up_prediction
 
+from octreview.domain.prediction import Outcome
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
+from octreview.inference.answers import EMBEDDING
 from octreview.inference.calibration import corrected
-from octreview.inference.prediction import EMBEDDING, Outcome
 from octreview.inference.predictor import Predictor
 from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
-from octreview.parallel import no_progress
 from octreview.reports.adaptation import adapt_to, before_and_after
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import Scan
-from octreview.training.adaptation import adapt
+from octreview.support.parallel import no_progress
+from octreview.training.calibrate.adaptation import adapt
 
 
 def outcomes(card, labels, embed, patients=20):

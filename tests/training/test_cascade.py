@@ -7,13 +7,13 @@ import skops.io
 import torch
 from sklearn.preprocessing import FunctionTransformer
 
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.models.card import HeadKind
 from octreview.models.saved import save_card
 from octreview.models.weights import load_network, read_tensors, write_tensors
 from octreview.scans.folder import ScanFolder
-from octreview.scans.scan import Scan
-from octreview.training.autoencoder import log_cosh, pseudo_huber
+from octreview.training.cascade.autoencoder import log_cosh, pseudo_huber
 
 
 def test_the_two_losses_by_hand():

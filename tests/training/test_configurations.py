@@ -22,7 +22,8 @@ def test_each_network_of_the_paper_trains_and_its_fast_path_agrees(synthetic, tm
         assert len(cycle["router_gradients"]) == 3 and min(cycle["router_gradients"]) > 0
     pixels = np.random.default_rng(0).integers(256, size=(2, 64, 64), dtype=np.uint8)
     fast, exact = (Engine(model, "cpu", exact).run(pixels) for exact in (False, True))
-    np.testing.assert_allclose(fast, exact, atol=0.03)
+    for field in fast.dtype.names:
+        np.testing.assert_allclose(fast[field], exact[field], atol=0.03)
 
 
 def test_router_gradients_leave_out_the_routing_losses(synthetic, tmp_path, set_up, tiny, events):

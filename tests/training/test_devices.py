@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from octreview.errors import UserError
+from octreview.imaging.synthetic import synthetic_scan
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
 from octreview.jobs.worker import attempt
 from octreview.models.saved import SavedModel
 from octreview.scans.folder import ScanFolder
-from octreview.scans.synthetic import synthetic_scan
 
 LOOP = ("schedule.cycles=1", "schedule.batch_size=8", "schedule.min_updates=2", "network.input_size=64")
 FRESH = ("pretrained=false", *LOOP)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from octreview.errors import UserError
-from octreview.training.mcsp import make_plan
-from octreview.training.recipe import load_recipe
-from octreview.training.samplers import cycles_of
+from octreview.training.config.recipe import load_recipe
+from octreview.training.data.mcsp import make_plan
+from octreview.training.data.samplers import cycles_of
 
 
 def planned(totals, recipe):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from octreview.training.augment import augment
-from octreview.training.loop import rate_factor
-from octreview.training.losses import class_weights, classification_loss, indecision_loss, routing_loss
-from octreview.training.recipe import Augmentation, load_recipe
+from octreview.training.config.recipe import Augmentation, load_recipe
+from octreview.training.data.augment import augment
+from octreview.training.fit.loop import rate_factor
+from octreview.training.fit.losses import class_weights, classification_loss, indecision_loss, routing_loss
 
 
 def test_the_papers_loss_by_hand():

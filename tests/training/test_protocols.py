@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import ttest_rel
 
 from octreview.errors import UserError
-from octreview.training import cascade
+from octreview.training.cascade import pipeline as cascade
 
 TASKS = ("stage one", "stage two", "both stages", "all at once")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from octreview.errors import UserError
-from octreview.training.recipe import load_recipe, recipe_names
+from octreview.training.config.recipe import load_recipe, recipe_names
 
 
 @pytest.mark.parametrize("name", recipe_names())

@@ -9,8 +9,8 @@ from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_network
 from octreview.scans.decode import read_frame
-from octreview.training.context import Context
-from octreview.training.loop import Trainer
+from octreview.training.fit.context import Context
+from octreview.training.fit.loop import Trainer
 
 
 @pytest.fixture

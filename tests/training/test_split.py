@@ -3,9 +3,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from octreview.domain.classes import DEFAULT_CLASSES
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
-from octreview.scans.scan import DEFAULT_CLASSES, Scan
-from octreview.training.split import deal, group_scans
+from octreview.training.data.split import group_scans, split_patients
 
 PAPER = {
     "train": ((26_218, 8_119, 6_207, 18_596), 3_260),
@@ -29,17 +30,17 @@ def test_shares_hold_by_class_and_the_seed_decides_the_split():
     random = np.random.default_rng(0)
     groups = np.arange(300).repeat(random.integers(1, 9, 300))
     labels = random.choice(["A", "B", "C"], len(groups), p=[0.7, 0.2, 0.1])
-    subsets = deal(labels, groups)
+    subsets = split_patients(labels, groups)
     for label in "ABC":
         own = subsets[labels == label]
         assert np.bincount(own) / len(own) == pytest.approx([0.7, 0.1, 0.2], abs=0.02)
     assert len(set(zip(groups, subsets, strict=True))) == 300
-    assert np.array_equal(subsets, deal(labels, groups))
-    assert not np.array_equal(subsets, deal(labels, groups, seed=1))
+    assert np.array_equal(subsets, split_patients(labels, groups))
+    assert not np.array_equal(subsets, split_patients(labels, groups, seed=1))
 
 
 def test_three_patients_a_class_go_one_to_each_subset():
-    subsets = deal(list("AAABBB"), np.arange(6))
+    subsets = split_patients(list("AAABBB"), np.arange(6))
     assert sorted(subsets[:3]) == sorted(subsets[3:]) == [0, 1, 2]
 
 

@@ -8,10 +8,10 @@ from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.gradients import choose_training_backend
 from octreview.inference.devices import CPU
 from octreview.models.weights import build_network
-from octreview.training import step as step_module
-from octreview.training.checkpoint import LoopState
-from octreview.training.recipe import load_recipe
-from octreview.training.step import Step
+from octreview.training.config.recipe import load_recipe
+from octreview.training.fit import step as step_module
+from octreview.training.fit.checkpoint import LoopState
+from octreview.training.fit.step import Step
 
 UNCHANGED = ["augmentation.flip=false", "augmentation.rotation=0", "augmentation.shift=0", "augmentation.zoom=[1,1]"]
 RECIPE = load_recipe("mcsp-moe", ["network.input_size=64", *UNCHANGED])

@@ -6,9 +6,9 @@ from typing import Any
 from octreview.analysis.audit import audit
 from octreview.analysis.cohort import Cohort, Question
 from octreview.gui.analysis.page import TablesPage
-from octreview.gui.long_task import LongTasks
-from octreview.gui.theme import button, label, row
-from octreview.reports.links import audit_tables
+from octreview.gui.common.long_task import LongTasks
+from octreview.gui.common.theme import button, label, row
+from octreview.reports.drill_down import audit_tables
 from octreview.review.session import Session
 
 WHAT = "Looks for copies, conflicting labels, patients in more than one subset, and probable label errors."

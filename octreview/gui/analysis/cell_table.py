@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QTableWidget
 
-from octreview.gui.theme import ACCENT
+from octreview.gui.common.theme import ACCENT
 
 
 class CellTable(QTableWidget):

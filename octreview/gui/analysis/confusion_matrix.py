@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTableWidgetItem
 
 from octreview.evaluation.metrics import Integers, ratio
 from octreview.gui.analysis.cell_table import CellTable
-from octreview.gui.theme import MUTED, TEXT, class_colour
+from octreview.gui.common.theme import MUTED, TEXT, class_colour
 
 RIGHT_TINT, WRONG_TINT = "#4a6fb5", "#b5602f"
 

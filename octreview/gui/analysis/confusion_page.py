@@ -10,7 +10,7 @@ from octreview.evaluation.metrics import overall_metrics
 from octreview.evaluation.summary import defined
 from octreview.gui.analysis.confusion_matrix import ConfusionMatrix
 from octreview.gui.analysis.page import Page
-from octreview.gui.theme import label, narrow_combo, row
+from octreview.gui.common.theme import label, narrow_combo, row
 from octreview.reports.figures import counted, joined, percent
 
 

@@ -11,7 +11,7 @@ from octreview.analysis.cohort import Cohort
 from octreview.analysis.curves import TradeOff, ranking_curves, reliability, risk_and_coverage
 from octreview.gui.analysis.page import Links, Page
 from octreview.gui.analysis.plot import Plot
-from octreview.gui.theme import TEXT, label, narrow_combo, row
+from octreview.gui.common.theme import TEXT, label, narrow_combo, row
 from octreview.reports.error_report import USUAL_PAIR
 from octreview.reports.figures import percent
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from octreview.analysis.cohort import Subset
 from octreview.analysis.routing import Routing
-from octreview.gui.theme import BASE, LEFT, MUTED, RIGHT, TEXT, class_colour
+from octreview.gui.common.theme import BASE, LEFT, MUTED, RIGHT, TEXT, class_colour
 from octreview.reports.figures import counted, shortened
 
 NODE, GAP, BAND_ALPHA = 12, 16, 120

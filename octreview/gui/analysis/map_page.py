@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from octreview.analysis.cohort import Cohort, Question, Subset
 from octreview.analysis.embeddings import FEWEST, ScanMap, map_of
 from octreview.gui.analysis.page import Page
-from octreview.gui.theme import BASE, LINE, MUTED, TEXT, WARNING, button, label, narrow_combo, row
+from octreview.gui.common.theme import BASE, LINE, MUTED, TEXT, WARNING, button, label, narrow_combo, row
 from octreview.reports.colours import class_colour_code
 from octreview.reports.figures import counted, joined
 from octreview.review.entry import Entry

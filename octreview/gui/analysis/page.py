@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QScrollArea, QTableWidgetItem
 
 from octreview.analysis.cohort import Cohort, Subset
 from octreview.gui.analysis.cell_table import CellTable
-from octreview.gui.theme import ACCENT, MUTED, label
-from octreview.reports.links import Cell, LinkTable
+from octreview.gui.common.theme import ACCENT, MUTED, label
+from octreview.reports.drill_down import Cell, LinkTable
 
 COLUMN_GAP = 18
 

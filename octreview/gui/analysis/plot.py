@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSizePolicy
 
 from octreview.analysis.cohort import Subset
 from octreview.analysis.curves import Line
-from octreview.gui.theme import ACCENT, BASE, LINE, MUTED, TEXT
+from octreview.gui.common.theme import ACCENT, BASE, LINE, MUTED, TEXT
 from octreview.reports.colours import class_colour_code
 from octreview.reports.figures import counted
 

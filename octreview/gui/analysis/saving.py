@@ -8,10 +8,10 @@ from PySide6.QtGui import QColor, QImage, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
-from octreview.gui import dialogs
-from octreview.gui.background import Background
-from octreview.gui.theme import BASE
-from octreview.storage import check_destination, replacing
+from octreview.gui.common import dialogs
+from octreview.gui.common.background import Background
+from octreview.gui.common.theme import BASE
+from octreview.support.storage import check_destination, replacing
 
 SUFFIXES = (".png", ".svg")
 PNG_SCALE = 3

@@ -18,11 +18,11 @@ from octreview.gui.analysis.map_page import MapPage
 from octreview.gui.analysis.page import Page
 from octreview.gui.analysis.saving import ask_to_save
 from octreview.gui.analysis.table_pages import ComparePage, ExpertsPage, FiguresPage
-from octreview.gui.scan_list import ScanList
-from octreview.gui.theme import button, label, narrow_combo, row
-from octreview.gui.workers import Workers
+from octreview.gui.browser.scan_list import ScanList
+from octreview.gui.common.theme import button, label, narrow_combo, row
+from octreview.gui.common.workers import Workers
+from octreview.reports.drill_down import grading_note, reference_name
 from octreview.reports.figures import counted, joined
-from octreview.reports.links import grading_note, reference_name
 from octreview.review.record import ADJUDICATED
 from octreview.review.session import Session
 

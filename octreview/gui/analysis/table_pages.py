@@ -10,9 +10,9 @@ from octreview.analysis.routing import routing_of
 from octreview.evaluation.routing import collapse_notice
 from octreview.gui.analysis.flow import Flow
 from octreview.gui.analysis.page import TablesPage
-from octreview.gui.theme import label, narrow_combo, row
+from octreview.gui.common.theme import label, narrow_combo, row
 from octreview.models.card import Card
-from octreview.reports.links import LinkTable, comparison_tables, figure_tables, routing_tables
+from octreview.reports.drill_down import LinkTable, comparison_tables, figure_tables, routing_tables
 
 
 class FiguresPage(TablesPage):

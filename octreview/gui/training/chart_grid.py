@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
-from octreview.gui.theme import BASE, MUTED, label, row
+from octreview.gui.common.theme import BASE, MUTED, label, row
 from octreview.gui.training.charts import Chart
 
 MOST_COLUMNS = 4

@@ -8,7 +8,7 @@ import numpy as np
 from octreview.evaluation.routing import routing_entropy
 from octreview.jobs.watcher import RunView
 from octreview.reports.colours import class_colour_code
-from octreview.training.history import Event
+from octreview.training.runs.history import Event
 
 # Apart from the classes' colours, so that a run or an expert is not read as a diagnosis.
 SERIES_COLOURS = ("#9db8ff", "#ffaabb", "#e6e9ee", "#bbcc33", "#c9a7ff", "#9ee5e0", "#e6b85c", "#8a93a3", "#ff7f7f")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from octreview.errors import UserError
 from octreview.models.saved import STARTERS, SavedModel
-from octreview.training.recipe import Recipe, opening_comment, read_toml, recipe_names, recipe_path
-from octreview.training.request import Request
-from octreview.training.study import study_path
+from octreview.training.config.recipe import Recipe, opening_comment, read_toml, recipe_names, recipe_path
+from octreview.training.runs.request import Request
+from octreview.training.runs.study import study_path
 
 RECIPE_FOR_KIND = {"moe": "default", "cascade": "cascade", "cnn": "baseline"}
 

@@ -8,14 +8,14 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
 from octreview.errors import UserError
-from octreview.gui.background import Background
-from octreview.gui.theme import button, label, link_button, row
+from octreview.gui.common.background import Background
+from octreview.gui.common.theme import button, label, link_button, row
 from octreview.gui.training import choices
 from octreview.gui.training.preview_pane import PreviewPane
 from octreview.gui.training.request_form import RequestForm
-from octreview.training.preview import Preview, Previewer
-from octreview.training.request import Request
-from octreview.training.split import PatientsUnknown
+from octreview.training.data.split import PatientsUnknown
+from octreview.training.runs.preview import Preview, Previewer
+from octreview.training.runs.request import Request
 
 SETTLE_MS = 200
 COMMAND_LINES = 2

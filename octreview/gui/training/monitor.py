@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from octreview.gui.background import Background
+from octreview.gui.common.background import Background
 from octreview.jobs.watcher import Listed, Watcher
 
 Result = TypeVar("Result")

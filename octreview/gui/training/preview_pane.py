@@ -3,11 +3,11 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
-from octreview.gui.page_dialog import html_table
-from octreview.gui.theme import label
+from octreview.gui.common.page_dialog import html_table
+from octreview.gui.common.theme import label
 from octreview.gui.training.schedule_picture import SchedulePicture
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, joined, subset_table
-from octreview.training.preview import Preview
+from octreview.training.runs.preview import Preview
 
 SAMPLERS = {
     "mcsp": "Each stage trains on one block of each class; an outlined block is a repeat. Numbers are scans.",

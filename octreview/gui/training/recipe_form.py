@@ -11,9 +11,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QScrollArea, QWidget
 
-from octreview.gui.theme import label
+from octreview.gui.common.theme import label
 from octreview.models.card import CascadeSpec, MoESpec
-from octreview.training.recipe import Recipe
+from octreview.training.config.recipe import Recipe
 
 ASKED_ELSEWHERE = {"name", "seed", "start_from", "network.kind", "split.by_scan"}
 FIRST_SECTIONS = ("schedule", "optimiser", "network")

@@ -11,19 +11,19 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from octreview.errors import UserError
-from octreview.gui import dialogs
-from octreview.gui.background import Background
-from octreview.gui.theme import button, label, link_button, narrow_combo, row
+from octreview.gui.common import dialogs
+from octreview.gui.common.background import Background
+from octreview.gui.common.theme import button, label, link_button, narrow_combo, row
 from octreview.gui.training import choices
 from octreview.gui.training.choices import About, Method
 from octreview.gui.training.recipe_form import RecipeForm
 from octreview.jobs.slurm import why_no_slurm
 from octreview.models.saved import SavedModel
 from octreview.review.record import ADJUDICATED
-from octreview.training.preview import references_of
-from octreview.training.recipe import Recipe
-from octreview.training.request import LABELS, Request, parse_seeds
-from octreview.training.study import study_names
+from octreview.training.config.recipe import Recipe
+from octreview.training.runs.preview import references_of
+from octreview.training.runs.request import LABELS, Request, parse_seeds
+from octreview.training.runs.study import study_names
 
 Result = TypeVar("Result")
 SLURM = "slurm"

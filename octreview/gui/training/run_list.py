@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from octreview.gui.theme import MUTED, WARNING
+from octreview.gui.common.theme import MUTED, WARNING
 from octreview.gui.training.wording import brief, brief_study
 from octreview.jobs.watcher import Listed
 

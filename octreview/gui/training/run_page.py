@@ -8,15 +8,15 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QLabel, QPlainTextEdit, QProgressBar, QSizePolicy, QTextBrowser, QVBoxLayout, QWidget
 
-from octreview.gui.dialogs import open_outside
-from octreview.gui.models_in_use import ModelsInUse
-from octreview.gui.theme import button, label, row
+from octreview.gui.common.dialogs import open_outside
+from octreview.gui.common.models_in_use import ModelsInUse
+from octreview.gui.common.theme import button, label, row
 from octreview.gui.training import wording
 from octreview.gui.training.chart_grid import ChartGrid, Legend
 from octreview.gui.training.charts import charts_of, series_colour
 from octreview.gui.training.monitor import Monitor
 from octreview.jobs.watcher import Listed, RunView
-from octreview.training.run_folder import RunFolder
+from octreview.training.runs.run_folder import RunFolder
 
 USE = "Use th&is model"
 MOST_MODELS = 4  # side by side in the Review tab

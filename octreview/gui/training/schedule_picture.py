@@ -4,9 +4,9 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from octreview.gui.theme import BASE, LEFT, MUTED, class_colour
+from octreview.gui.common.theme import BASE, LEFT, MUTED, class_colour
 from octreview.reports.figures import shortened
-from octreview.training.mcsp import Plan
+from octreview.training.data.mcsp import Plan
 
 MOST_STAGES = 12
 

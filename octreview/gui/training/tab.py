@@ -7,16 +7,16 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
-from octreview.gui import dialogs
-from octreview.gui.background import Background
-from octreview.gui.models_in_use import ModelsInUse
-from octreview.gui.theme import button, label, row
+from octreview.gui.common import dialogs
+from octreview.gui.common.background import Background
+from octreview.gui.common.models_in_use import ModelsInUse
+from octreview.gui.common.theme import button, label, row
 from octreview.gui.training.dialog import TrainingDialog
 from octreview.gui.training.monitor import Monitor
 from octreview.gui.training.run_list import RunList
 from octreview.gui.training.run_page import RunPage
-from octreview.training.preview import Preview
-from octreview.training.request import Request
+from octreview.training.runs.preview import Preview
+from octreview.training.runs.request import Request
 
 EMPTY = (
     "No runs yet. Choose Train a model to learn from labelled or graded scans.\nRuns go on after this window closes."

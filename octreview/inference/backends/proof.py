@@ -13,14 +13,14 @@ import numpy as np
 import timm
 import torch
 
+from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.errors import UserError, cause_of, is_out_of_any_memory
+from octreview.imaging.depth import Pixels
+from octreview.imaging.framing import Framing
 from octreview.inference.backends.backend import Backend
 from octreview.inference.devices import CPU, describe_processor, device_name
 from octreview.inference.notices import announce
-from octreview.scans.depth import Pixels
-from octreview.scans.framing import Framing
-from octreview.scans.scan import DEFAULT_CLASSES
-from octreview.storage import cache_folder, read_text, write_text
+from octreview.support.storage import cache_folder, read_text, write_text
 
 
 class Mismatch(Exception):
@@ -68,7 +68,7 @@ def relative_difference(found: torch.Tensor, expected: torch.Tensor) -> float:
 @cache
 def probe_scans(framing: Framing) -> Pixels:
     """Return the small batch that backends are compared on: one drawn scan of each class."""
-    from octreview.scans.synthetic import synthetic_scan  # it loads SciPy, which a remembered proof does without
+    from octreview.imaging.synthetic import synthetic_scan  # it loads SciPy, which a remembered proof does without
 
     return np.stack([framing.framed(synthetic_scan(label, seed=1)) for label in DEFAULT_CLASSES])
 

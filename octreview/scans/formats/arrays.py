@@ -17,7 +17,9 @@ from natsort import natsorted
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from octreview.scans.depth import grey
+from octreview.domain.scan import STACK, Scan
+from octreview.imaging.depth import grey
+from octreview.scans.fields import eye_of, iso_date, known_id
 from octreview.scans.formats.contents import Contents
 from octreview.scans.limits import (
     MAX_STACKED,
@@ -29,7 +31,6 @@ from octreview.scans.limits import (
     check_frames,
     check_size,
 )
-from octreview.scans.scan import STACK, Scan, eye_of, iso_date, known_id
 
 CHANNELS = (1, 3, 4)
 NARROWEST_SCAN = 100  # a last axis shorter than this counts frames

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from numpy.typing import NDArray
 
-from octreview.scans.scan import Scan
+from octreview.domain.scan import Scan
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from typing import Any, BinaryIO
 
 from pydicom import Dataset, uid
 
+from octreview.domain.scan import Scan
+from octreview.scans.fields import eye_of, iso_date, known_id, millimetres
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.dicom_pixels import PixelData, read_header
 from octreview.scans.limits import CIRCLE, LOCALIZER, NotAScan, UnreadableScan, check_frames, check_size
-from octreview.scans.scan import Scan, eye_of, iso_date, known_id, millimetres
 
 warnings.filterwarnings("ignore", module="pydicom")  # they quote header values, which may name the patient
 SOURCE = "DICOM"
@@ -82,7 +83,7 @@ def _scan(frame: int, header: Dataset, groups: list[Dataset]) -> Scan:
         known_id(header.get("PatientID")),
         source=SOURCE,
         eye=eye_of(side),
-        date=next(filter(None, (iso_date(str(header.get(name, ""))[:8]) for name in DATES)), ""),
+        date=next(filter(None, (iso_date(str(header.get(name, ""))[:8]) for name in DATES)), None),
         spacing=millimetres(across, down),
         problem=SHAPES.get(shape, "") if shape else CIRCLE * pattern.startswith(("circle", "concentric circle")),
     )

@@ -12,7 +12,7 @@ from pydicom.encaps import get_frame, parse_basic_offsets, parse_fragments
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 from pydicom.pixels.utils import get_expected_length
 
-from octreview.scans.depth import grey, inverted
+from octreview.imaging.depth import grey, inverted
 from octreview.scans.formats.picture import JPEG_END
 from octreview.scans.limits import TRUNCATED, UnreadableScan, check_bytes
 

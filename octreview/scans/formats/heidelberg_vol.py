@@ -1,7 +1,7 @@
 """Heidelberg's raw `.vol`, by eyepy's description of it. eyepy's own reader would load every frame at once."""
 
 import os
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import construct
 import numpy as np
@@ -9,9 +9,10 @@ from eyepy.core.utils import from_vol_intensity
 from eyepy.io.he.vol_reader import vol_format
 from numpy.typing import NDArray
 
+from octreview.domain.scan import Scan
+from octreview.scans.fields import eye_of, iso_date, known_id, millimetres
 from octreview.scans.formats.contents import Contents
 from octreview.scans.limits import CIRCLE, TRUNCATED, UnreadableScan, check_frames, check_size
-from octreview.scans.scan import Scan, eye_of, iso_date, known_id, millimetres
 
 SOURCE = "Heidelberg .vol"
 HEADER_BYTES = 2048
@@ -57,7 +58,10 @@ def open_vol(file: BinaryIO) -> Contents:
         return from_vol_intensity(np.where((raw > 0) & (raw < NO_VALUE), raw, 0))
 
     patient = known_id(_text(header.patient_id)) or f"HEYEX {header.pid}" * bool(header.pid)
-    facts = {"eye": eye_of(_text(header.scan_position)), "date": iso_date((header.visit_date or "")[:10])}
+    facts: dict[str, Any] = {
+        "eye": eye_of(_text(header.scan_position)),
+        "date": iso_date((header.visit_date or "")[:10]),
+    }
     spacing = millimetres(header.scale_x, header.scale_y)
     scans = [Scan("", frame, patient, source=SOURCE, spacing=spacing, **facts) for frame in range(header.n_bscans)]
     return Contents(scans, read)

@@ -8,9 +8,10 @@ from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from octreview.domain.scan import Scan
 from octreview.errors import cause_of
+from octreview.scans.fields import eye_of, iso_date, known_id, millimetres
 from octreview.scans.limits import CIRCLE, NotAScan, UnreadableScan, check_bytes
-from octreview.scans.scan import Scan, eye_of, iso_date, known_id, millimetres
 
 SOURCE = "Heidelberg XML"
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from octreview.scans.depth import grey
+from octreview.imaging.depth import grey
 from octreview.scans.limits import MAX_PIXELS, TRUNCATED, UnreadableScan, check_size
 
 JPEG_END = b"\xff\xd9"

@@ -10,11 +10,11 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC
 
-from octreview.scans.depth import grey, inverted
+from octreview.domain.scan import Scan
+from octreview.imaging.depth import grey, inverted
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.picture import decode_picture, upright
 from octreview.scans.limits import MAX_FRAMES, TRUNCATED, UnreadableScan, check_bytes, check_frames, check_size
-from octreview.scans.scan import Scan
 
 logging.getLogger("tifffile").disabled = True  # what it would log is given as the scan's problem
 PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)

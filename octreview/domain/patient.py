@@ -1,0 +1,116 @@
+"""A patient has eyes, an eye has visits, a visit has series, and a series has scans."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from octreview.domain.geometry import Geometry
+from octreview.domain.scan import Laterality, Scan
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class Series:
+    """The scans of one acquisition, in order. A lone picture is a series of one."""
+
+    scans: tuple[Scan, ...]
+
+    @property
+    def is_volume(self) -> bool:
+        return bool(self.scans[0].volume)
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        first = self.scans[0]
+        positions = tuple(scan.position for scan in self.scans if scan.position)
+        if len(positions) < len(self.scans):
+            return Geometry(first.pattern, first.spacing)
+        return Geometry(first.pattern, first.spacing, positions)
+
+
+@dataclass(frozen=True)
+class Visit:
+    """All series of one eye on one day."""
+
+    date: datetime.date | None
+    series: tuple[Series, ...]
+
+    @property
+    def groups(self) -> list[Series]:
+        """Give the scans as they are read together: each volume, and then all lone scans as if they were one."""
+        volumes = [series for series in self.series if series.is_volume]
+        lone_scans = tuple(series.scans[0] for series in self.series if not series.is_volume)
+        if lone_scans:
+            return [*volumes, Series(lone_scans)]
+        return volumes
+
+
+@dataclass(frozen=True)
+class Eye:
+    """Its visits run from the oldest to the latest. Scans without a date form a visit before them all."""
+
+    laterality: Laterality
+    visits: tuple[Visit, ...]
+
+    def visit_to_compare_with(self, date: datetime.date) -> Visit | None:
+        """Return the visit before that date, or else the one after it."""
+        earlier = [visit for visit in self.visits if visit.date and visit.date < date]
+        if earlier:
+            return earlier[-1]
+        return next((visit for visit in self.visits if visit.date and visit.date > date), None)
+
+
+@dataclass(frozen=True)
+class Patient:
+    """The right eye comes first, then the left, then any scans that name no eye."""
+
+    id: str  # empty if it is unknown
+    eyes: tuple[Eye, ...]
+
+    @classmethod
+    def of(cls, scans: Iterable[Scan]) -> "Patient":
+        """Arrange the scans of one person."""
+        by_eye = _grouped(scans, lambda scan: scan.eye)
+        first_scan = next(iter(by_eye.values()))[0]
+        return cls(first_scan.patient, tuple(_eye(by_eye[side]) for side in Laterality if side in by_eye))
+
+    def eye(self, laterality: Laterality) -> Eye | None:
+        return next((eye for eye in self.eyes if eye.laterality == laterality), None)
+
+
+class GroupKey(NamedTuple):
+    """It names one of a visit's `groups` without arranging the whole patient."""
+
+    patient: str
+    eye: Laterality
+    date: datetime.date | None
+    volume: str
+
+
+def group_key(scan: Scan) -> GroupKey | None:
+    """Return None for a lone scan of an unknown patient, which is read on its own."""
+    if scan.patient or scan.volume:
+        return GroupKey(scan.patient, scan.eye, scan.date, scan.volume)
+    return None
+
+
+def _eye(scans: list[Scan]) -> Eye:
+    by_date = _grouped(scans, lambda scan: scan.date)
+    dates = sorted(by_date, key=lambda date: date or datetime.date.min)
+    return Eye(scans[0].eye, tuple(_visit(by_date[date]) for date in dates))
+
+
+def _visit(scans: list[Scan]) -> Visit:
+    by_series = _grouped(scans, lambda scan: scan.volume or (scan.path, scan.frame))
+    return Visit(scans[0].date, tuple(Series(tuple(slices)) for slices in by_series.values()))
+
+
+def _grouped(scans: Iterable[Scan], key_of: Callable[[Scan], Key]) -> dict[Key, list[Scan]]:
+    groups = defaultdict(list)
+    for scan in scans:
+        groups[key_of(scan)].append(scan)
+    return dict(groups)

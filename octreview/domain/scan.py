@@ -1,0 +1,52 @@
+"""A scan is one B-scan, with what its file, its path and any label table say about it."""
+
+import datetime
+from dataclasses import dataclass
+from enum import StrEnum
+
+from octreview.domain.geometry import Pattern, Position, Spacing
+
+SCAN_COLUMNS = ("path", "frame", "patient", "label", "status")
+DETAIL_COLUMNS = ("eye", "date", "volume", "spacing_across_mm", "spacing_down_mm")
+STACK = "Array stack"  # a source whose frames need not belong to one eye
+
+
+class Laterality(StrEnum):
+    RIGHT = "OD"
+    LEFT = "OS"
+    UNKNOWN = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """A field that is empty or None is unknown."""
+
+    path: str  # relative to the opened folder, with forward slashes
+    frame: int = 0
+    patient: str = ""
+    label: str = ""  # the data set's, never a model's or a reader's
+    source: str = ""  # the format or data set that it was recognised as
+    volume: str = ""  # the same for all slices of one; empty for a lone scan
+    eye: Laterality = Laterality.UNKNOWN
+    date: datetime.date | None = None  # of the visit
+    spacing: Spacing | None = None
+    problem: str = ""  # known without decoding
+    pattern: Pattern = Pattern.UNKNOWN
+    position: Position | None = None
+
+    @property
+    def iso_date(self) -> str:
+        return self.date.isoformat() if self.date else ""
+
+    def row(self, status: str) -> list[object]:
+        """Return the cells under `SCAN_COLUMNS`."""
+        return [self.path, self.frame, self.patient, self.label, status]
+
+    def details(self) -> list[object]:
+        """Return the cells under `DETAIL_COLUMNS`."""
+        across, down = self.spacing or ("", "")
+        return [self.eye.value, self.iso_date, self.volume, across, down]
+
+
+def status_of(problem: str) -> str:
+    return f"unreadable: {problem}" if problem else "ok"

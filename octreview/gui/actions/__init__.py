@@ -1,0 +1,1 @@
+"""Menu commands that act on the open folder, with their dialogs."""

@@ -1,0 +1,59 @@
+"""Adapting a model to the reader's grades, in one step."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from octreview.gui.common import dialogs
+from octreview.gui.common.table_dialog import TableDialog
+from octreview.gui.common.theme import button
+from octreview.gui.common.workers import Workers
+from octreview.gui.workspace import Workspace
+from octreview.reports.adaptation import adapt_to, before_and_after
+from octreview.reports.figures import Rows
+from octreview.review.grades import GradeBook
+from octreview.review.record import ADJUDICATED
+from octreview.support.parallel import Progress
+from octreview.support.storage import data_folder
+from octreview.training.calibrate.adaptation import Adaptation
+from octreview.training.data.split import PatientsUnknown
+
+BY_SCAN = "Scans of one patient may then be on both sides of the test, which flatters the adapted model."
+
+
+class Adapting:
+    def __init__(self, window: QWidget, workers: Workers, use: Callable[[Path], object]) -> None:
+        self._window, self._workers, self._use = window, workers, use
+
+    def start(self, model: int, space: Workspace, by_scan: bool = False) -> None:
+        session = space.session
+        predictor, scans = session.jobs[model].predictor, [entry.scan for entry in session.entries]
+        reference = ADJUDICATED if session.role.adjudicating else session.role.reader
+
+        def work(progress: Progress) -> tuple[Adaptation, str, Rows] | str:
+            graded = GradeBook(session.project, session.folder, session.cache).as_labels(scans, reference)
+            try:
+                adaptation = adapt_to(predictor, session.folder, graded, session.cache, by_scan, progress)
+            except PatientsUnknown as error:
+                return error.cause
+            return adaptation, *before_and_after(adaptation)
+
+        def show(result: tuple[Adaptation, str, Rows] | str) -> None:
+            if isinstance(result, str):
+                again = partial(self.start, model, space, by_scan=True)
+                dialogs.confirm(self._window, "Patients are unknown", f"{result} {BY_SCAN}", "&Adapt anyway", again)
+                return
+            adaptation, note, rows = result
+            switch = button("&Use the adapted model", partial(self._switch, adaptation))
+            dialogs.present(TableDialog(self._window, f"{adaptation.earlier.card.name}, adapted", note, rows, switch))
+
+        if space.is_listed():
+            self._workers.long.run("Adapting", work, show, space)
+
+    def _switch(self, adaptation: Adaptation) -> None:
+        folder = data_folder() / "models" / f"adapted {datetime.now():%Y-%m-%d %H-%M-%S}"
+        complain = partial(dialogs.tell, self._window, "The adapted model was not saved")
+        self._workers.other.run(partial(adaptation.save, folder), lambda saved: self._use(saved.folder), complain)

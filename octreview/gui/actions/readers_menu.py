@@ -1,0 +1,78 @@
+"""What the Readers menu does with the open folder: agreement, history, and merging a grades file."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from octreview.gui.common import dialogs
+from octreview.gui.common.table_dialog import TableDialog
+from octreview.gui.common.theme import button
+from octreview.gui.common.workers import Workers
+from octreview.gui.workspace import Workspace
+from octreview.reports.figures import Rows
+from octreview.reports.readers import HISTORY_COLUMNS, agreement_notes, agreement_table, history_rows, merge_summary
+from octreview.review.exchange import import_grades
+from octreview.review.grades import GradeBook
+from octreview.review.readers import Agreement, measure_agreement
+
+
+class ReadersMenu:
+    def __init__(self, parent: QWidget, workers: Workers, adjudicate: Callable[[], object]) -> None:
+        self._parent, self._workers, self._adjudicate = parent, workers, adjudicate
+
+    def agreement(self, space: Workspace) -> None:
+        def show(result: Agreement) -> None:
+            buttons = [button("&Adjudicate", self._adjudicate, primary=True)] if result.undecided else []
+            dialogs.present(TableDialog(space, "Agreement", agreement_notes(result), agreement_table(result), *buttons))
+
+        session = space.session
+        if space.is_listed():
+            measure = partial(measure_agreement, session.entries.copy(), session.cards, session.class_maps)
+            self._workers.other.run(measure, show, self._complaint("Agreement"), space)
+
+    def history(self, whole_folder: bool, space: Workspace) -> None:
+        session, current = space.session, space.scans.current
+        entries = session.entries.copy() if whole_folder else [] if current is None else [session.entries[current]]
+
+        def read() -> Rows:
+            standings = GradeBook(session.project, session.folder, session.cache).standing(
+                [each.scan for each in entries]
+            )
+            own = (
+                (entry.title, [each for each in standing.history if session.may_see(each)])
+                for entry, standing in zip(entries, standings, strict=True)
+                if standing.history
+            )
+            rows = [
+                [f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M:%S}", *rest]
+                for time, *rest in history_rows(own)
+            ]
+            return [[name.capitalize() for name in HISTORY_COLUMNS], *rows]
+
+        def show(rows: Rows) -> None:
+            note = (
+                "Every change, newest first, in local time." if rows[1:] else "Nothing has been graded or marked yet."
+            )
+            dialogs.present(TableDialog(space, "History", note, rows))
+
+        self._workers.other.run(read, show, self._complaint("History"), space)
+
+    def merge(self, space: Workspace) -> None:
+        session = space.session
+
+        def merge(path: Path) -> str:
+            book = GradeBook(session.project, session.folder, session.cache)
+            return merge_summary(import_grades(book, [entry.scan for entry in session.entries], path))
+
+        def start(path: Path) -> None:
+            done = partial(dialogs.tell, self._parent, "Merged", icon=QMessageBox.Icon.NoIcon)
+            self._workers.saving.run(partial(merge, path), done, self._complaint("Nothing was merged"))
+
+        if space.is_listed():
+            dialogs.ask_file(self._parent, "Merge a grades file", Path.home(), "Tables (*.csv *.xlsx)", start)
+
+    def _complaint(self, title: str) -> Callable[[str], object]:
+        return partial(dialogs.tell, self._parent, title)

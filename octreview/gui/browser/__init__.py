@@ -1,0 +1,1 @@
+"""The left of the window lists the open folder's scans."""

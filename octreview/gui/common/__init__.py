@@ -1,0 +1,1 @@
+"""Widgets, dialogs and background threads that several parts of the window share."""

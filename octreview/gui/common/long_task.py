@@ -1,0 +1,99 @@
+"""Work that takes long enough to need a progress bar and a Cancel button."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtWidgets import QDialog, QProgressBar, QVBoxLayout, QWidget
+from shiboken6 import isValid
+
+from octreview.errors import UserError
+from octreview.gui.common import dialogs
+from octreview.gui.common.background import Background
+from octreview.gui.common.theme import button, label, row
+from octreview.support.parallel import Progress
+
+Result = TypeVar("Result")
+REDRAW_MS, SHOWN_AFTER_MS = 200, 400
+
+
+class TaskDialog(QDialog):
+    """It is not modal, so reading goes on meanwhile."""
+
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+        self.cancelled, self.step = False, ("Starting", 0, 0)
+        self._text, self._bar, self.cancel = label(), QProgressBar(textVisible=False), button("Cancel", self.reject)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self._text)
+        layout.addLayout(row(self._bar, self.cancel, stretched=self._bar))
+        self.setMinimumWidth(380)
+        self.rejected.connect(partial(setattr, self, "cancelled", True))
+        timer = QTimer(self, interval=REDRAW_MS)
+        timer.timeout.connect(self._redraw)
+        timer.start()
+        self._redraw()
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        """For the worker thread, so it touches no widget."""
+        if self.cancelled:
+            raise UserError("Cancelled.")
+        self.step = (task, done, total)
+
+    def _redraw(self) -> None:
+        task, done, total = self.step
+        self._text.setText(f"{task}: {done:,} of {total:,}" if total else f"{task}…")
+        self._bar.setRange(0, total)
+        self._bar.setValue(done)
+
+
+class LongTasks:
+    """Each has a thread of its own, so that an export need not wait for an audit."""
+
+    def __init__(self, window: QWidget) -> None:
+        self._window = window
+        self._running: dict[TaskDialog, Background] = {}
+
+    @property
+    def titles(self) -> list[str]:
+        return [dialog.windowTitle() for dialog in self._running if not dialog.cancelled]
+
+    def run(
+        self,
+        title: str,
+        work: Callable[[Progress], Result],
+        on_done: Callable[[Result], object],
+        listener: QObject | None = None,
+    ) -> None:
+        dialog = TaskDialog(self._window, title)
+
+        def end(action: Callable[[], object]) -> None:
+            self._running.pop(dialog).join()
+            dialog.hide()
+            dialog.deleteLater()
+            if isValid(listener):
+                action()
+
+        def complain(message: str) -> None:
+            if not dialog.cancelled:
+                dialogs.tell(self._window, f"{title} failed", message)
+
+        background = self._running[dialog] = Background(dialog)
+        background.run(
+            partial(work, dialog.progress),
+            lambda result: end(partial(on_done, result)),
+            lambda message: end(partial(complain, message)),
+        )
+        QTimer.singleShot(SHOWN_AFTER_MS, dialog, lambda: dialog.setVisible(not dialog.cancelled))
+
+    def cancel(self) -> None:
+        for dialog in self._running:
+            dialog.reject()
+
+    def join(self) -> None:
+        self.cancel()
+        for background in self._running.values():
+            background.join()

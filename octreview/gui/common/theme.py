@@ -1,0 +1,130 @@
+"""Colours and small text widgets shared by all panels."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QIcon, QImage, QPalette
+from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QLabel, QPushButton, QToolButton, QWidget
+
+from octreview.imaging.depth import Pixels
+from octreview.reports.colours import class_colour_code
+from octreview.review.record import OTHER, UNGRADABLE
+from octreview.support.storage import shipped_folder
+
+BASE, PANEL, RAISED, LINE = "#14171c", "#1e2229", "#2b313b", "#414a58"
+TEXT, MUTED, ACCENT, SELECTED, WARNING = "#e6e9ee", "#a0a9b6", "#9db8ff", "#33456b", "#ffb86b"
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+STYLE = f"""
+QLabel[role=muted] {{ color: {MUTED}; }}
+QLabel[role=heading] {{ font-weight: 600; }}
+QLabel[role=title] {{ font-size: 14pt; font-weight: 600; }}
+QLabel[role=warning] {{ color: {WARNING}; }}
+QLabel[role=banner] {{ color: {BASE}; background: {WARNING}; padding: 4px 10px; font-weight: 600; }}
+QPushButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 5px 12px; }}
+QPushButton:hover, QPushButton:focus {{ border-color: {ACCENT}; }}
+QPushButton:checked {{ background: {SELECTED}; border-color: {TEXT}; font-weight: 600; }}
+QPushButton:disabled {{ color: #69727f; }}
+QPushButton:flat {{ background: none; border: none; color: {ACCENT}; padding: 2px 4px; }}
+QPushButton:flat:focus {{ text-decoration: underline; }}
+QToolButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 3px; padding: 2px 3px; }}
+QToolButton:checked {{ background: {SELECTED}; border-color: {TEXT}; }}
+QLineEdit QToolButton {{ background: none; border: none; padding: 0; }}
+QLineEdit {{ border: 1px solid {LINE}; border-radius: 3px; padding: 3px; background: {BASE}; }}
+QLineEdit:focus {{ border-color: {ACCENT}; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
+QPushButton[role=primary]:enabled {{ background: {SELECTED}; border-color: {ACCENT}; font-weight: 600; }}
+QAbstractItemView::indicator:unchecked, QMenu::indicator:non-exclusive:unchecked {{ border: 1px solid {MUTED}; }}
+QMenu::indicator {{ width: 12px; height: 12px; margin-left: 4px; }}
+QTabBar::tab {{ padding: 7px 18px; color: {MUTED}; border-bottom: 2px solid transparent; }}
+QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
+QStatusBar::item {{ border: none; }}
+"""
+
+
+def class_colour(name: str) -> QColor:
+    if name in (UNGRADABLE, OTHER):
+        return QColor(MUTED)
+    return QColor(class_colour_code(name))
+
+
+def apply_theme(application: QApplication) -> None:
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(RAISED), QColor(PANEL))
+    for colour, roles in {
+        BASE: (role.Base,),
+        RAISED: (role.ToolTipBase,),
+        TEXT: (role.Text, role.WindowText, role.ButtonText, role.HighlightedText, role.ToolTipText),
+        MUTED: (role.PlaceholderText,),
+        SELECTED: (role.Highlight,),
+        ACCENT: (role.Link,),
+    }.items():
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(LINE).lighter())
+    application.setStyle("Fusion")
+    application.setPalette(palette)
+    application.setStyleSheet(STYLE)
+    application.setWindowIcon(QIcon(str(shipped_folder("resources") / "icon.svg")))
+
+
+def link_button(text: str = "") -> QPushButton:
+    """A click leaves the focus where it was, so the arrow keys go on moving through the scans."""
+    link = QPushButton(text.replace("&", "&&"), flat=True, autoDefault=False)
+    link.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return link
+
+
+def button(text: str, on_click: Callable[[], object], primary: bool = False) -> QPushButton:
+    widget = QPushButton(text, autoDefault=False)
+    widget.setProperty("role", "primary" if primary else "")
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def row(*parts: QWidget | None, stretched: QWidget | None = None) -> QHBoxLayout:
+    """None is a gap that takes the spare width."""
+    layout = QHBoxLayout()
+    for part in parts:
+        if part is None:
+            layout.addStretch()
+        else:
+            layout.addWidget(part, int(part is stretched))
+    return layout
+
+
+def toggle_button(text: str, tip: str) -> QToolButton:
+    toggle = QToolButton()
+    toggle.setCheckable(True)
+    toggle.setText(text)
+    toggle.setToolTip(tip)
+    toggle.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return toggle
+
+
+def narrow_combo(name: str, letters: int) -> QComboBox:
+    """As narrow as the layout needs, with a list as wide as its items."""
+    combo = QComboBox(maxVisibleItems=24, minimumContentsLength=letters)
+    combo.setAccessibleName(name)
+    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    combo.setStyleSheet("combobox-popup: 0")  # a list that scrolls, not one as tall as the screen
+    combo.view().setMinimumWidth(combo.fontMetrics().horizontalAdvance("0") * 32)
+    return combo
+
+
+def grey_image(pixels: Pixels) -> QImage:
+    height, width = pixels.shape
+    return QImage(pixels.tobytes(), width, height, width, QImage.Format.Format_Grayscale8).copy()
+
+
+def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = False) -> QLabel:
+    """Always plain text, so that a file or class name is never read as markup."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setProperty("role", role)
+    widget.setWordWrap(wrap)
+    if centred:
+        widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return widget

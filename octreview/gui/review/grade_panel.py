@@ -1,0 +1,68 @@
+"""The grade buttons and their keys."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QIcon, QKeySequence, QPixmap, QShortcut
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+
+from octreview.gui.common.theme import class_colour, label, link_button
+from octreview.review.record import OTHER, UNGRADABLE
+
+CLASS_KEYS = "1234567890"
+HINT = "A key grades the scan and moves on."
+
+
+class GradePanel(QWidget):
+    """The keys belong to this panel, so they do nothing while it, and with it the scan, is out of sight."""
+
+    graded = Signal(str)
+    undo_asked = Signal()
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        super().__init__()
+        self.heading = label(role="heading")
+        self.undo = link_button("Undo")
+        self.undo.setEnabled(False)
+        self.undo.clicked.connect(self.undo_asked)
+        self.outcome = label(HINT, "muted")
+        self.buttons: dict[str, QPushButton] = {}
+        keys = dict.fromkeys(classes, "") | dict(zip(classes, CLASS_KEYS, strict=False)) | {OTHER: "O", UNGRADABLE: "U"}
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        for place, (name, key) in enumerate(keys.items()):
+            swatch = QPixmap(10, 10)
+            swatch.fill(class_colour(name))
+            button = QPushButton(QIcon(swatch), f"{key}  {name}".replace("&", "&&"))
+            button.setCheckable(True)
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            button.setStyleSheet("text-align: left")
+            button.clicked.connect(partial(self._on_click, name))
+            grid.addWidget(button, *divmod(place, 2))
+            self.buttons[name] = button
+            self._bind(key, name)
+        self._bind("Delete", "")
+        self._bind("Backspace", "")
+        top = QHBoxLayout()
+        top.addWidget(self.heading, 1)
+        top.addWidget(self.undo)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addLayout(top)
+        layout.addLayout(grid)
+        layout.addWidget(self.outcome)
+
+    def _bind(self, key: str, grade: str) -> None:
+        QShortcut(QKeySequence(key), self).activated.connect(partial(self.graded.emit, grade))
+
+    def _on_click(self, name: str, checked: bool = False) -> None:
+        self.buttons[name].toggle()  # a button shows as chosen only once its grade is saved
+        self.graded.emit(name)
+
+    def show_grade(self, grade: str, who: str, gradable: bool) -> None:
+        self.heading.setText(f"{who}: {grade or 'none yet'}")
+        for name, button in self.buttons.items():
+            button.setChecked(name == grade)
+            button.setEnabled(gradable)

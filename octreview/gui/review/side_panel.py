@@ -1,0 +1,69 @@
+"""Right of the scan: each model's answer, and the grade buttons."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from octreview.gui.common.download import Downloader, DownloadOffer
+from octreview.gui.common.theme import LINE, label
+from octreview.gui.review.grade_panel import GradePanel
+from octreview.gui.review.model_panel import ModelPanel
+from octreview.inference.job import PredictionJob
+from octreview.review.entry import Entry
+from octreview.review.session import Session
+
+WIDTH_IN_DIGITS = 41
+BLIND = "Blinded reading. Names, labels, models and other readers are hidden, and the scans are shuffled for you."
+
+
+class SidePanel(QWidget):
+    def __init__(self, session: Session, downloader: Downloader) -> None:
+        super().__init__()
+        self._session = session
+        self.panels = [
+            ModelPanel(card, DownloadOffer(job, downloader))
+            for card, job in zip(session.cards, session.jobs, strict=True)
+        ]
+        self.grades = GradePanel(session.classes)
+        stack = QVBoxLayout(answers := QWidget())
+        stack.setContentsMargins(0, 0, 0, 0)
+        stack.setSpacing(6)
+        if session.role.blind:
+            stack.addWidget(label(BLIND, "muted"))
+        for panel in self.panels:
+            stack.addWidget(panel)
+            stack.addWidget(_rule())
+        stack.addStretch()
+        self.answers = QScrollArea(widgetResizable=True)
+        self.answers.setFrameShape(QFrame.Shape.NoFrame)
+        self.answers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.answers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.answers.setWidget(answers)
+        self.setFixedWidth(WIDTH_IN_DIGITS * self.fontMetrics().horizontalAdvance("0"))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.answers, 1)
+        layout.addWidget(self.grades)
+
+    def show_entry(self, entry: Entry | None, answered: bool, gradable: bool) -> None:
+        session = self._session
+        for model, (panel, job) in enumerate(zip(self.panels, session.jobs, strict=True)):
+            if entry and answered:
+                seen = session.cards[model].has_seen(entry.digest, entry.scan.frame)
+                panel.show_prediction(entry.answer(model), seen, _why_no_answer(job))
+            else:
+                panel.show_prediction(None)
+        who = f"{'Adjudication' if session.role.adjudicating else 'Grade'} by {session.role.reader}"
+        self.grades.show_grade(entry.grade if entry else "", who, gradable)
+
+
+def _rule() -> QFrame:
+    rule = QFrame()
+    rule.setFixedHeight(1)
+    rule.setStyleSheet(f"background: {LINE}")
+    return rule
+
+
+def _why_no_answer(job: PredictionJob) -> str:
+    if job.failure:
+        return str(job.failure)
+    return "Cancelled. Choose Resume to classify." if job.paused else "Classifying…"

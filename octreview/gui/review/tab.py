@@ -1,0 +1,217 @@
+"""The Review tab: the scan, what each model says about it, and the reader's work on it."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
+
+from octreview.gui.browser.scan_list import ScanList
+from octreview.gui.browser.thumbnails import Thumbnails
+from octreview.gui.common.latest_request import LatestRequest
+from octreview.gui.common.theme import label
+from octreview.gui.common.workers import Workers
+from octreview.gui.review.current_scan import CurrentScan
+from octreview.gui.review.notes import Notes
+from octreview.gui.review.side_panel import SidePanel
+from octreview.gui.viewer.scan_viewer import Look, Viewer, is_cropped
+from octreview.gui.viewer.second_scan import SecondScan
+from octreview.gui.viewer.tool_bar import ToolBar
+from octreview.gui.viewer.volume_panel import VolumePanel
+from octreview.reports.figures import joined
+from octreview.review.entry import Entry
+from octreview.review.marks import marks_of
+from octreview.review.session import Session
+from octreview.scans.decode import READABLE
+from octreview.scans.folder import Reading
+
+GRID_HINT = "Shift+arrows, Space or Ctrl+A select. A grade key grades the selection. Enter opens a scan."
+TOOL_HINT = "Click, or Shift+arrows (finer with Ctrl) and Space. Enter ends a polygon; Esc ends marking."
+SELECTED_HINT = "Drag a corner to reshape the mark. T changes its finding, and Delete removes it."
+
+
+class ReviewTab(QWidget):
+    annotated = Signal(int, Reading, str, str)
+    comparing = Signal(bool)
+
+    def __init__(self, session: Session, scans: ScanList, current: CurrentScan, workers: Workers) -> None:
+        super().__init__()
+        self._session, self._scans, self._current = session, scans, current
+        self.look = Look()
+        self.title, self.facts = label(role="heading", wrap=False), label(role="muted", wrap=False)
+        self.viewer, self.second = Viewer(self.look), SecondScan(session, self.look, workers.reading)
+        self.tools = ToolBar(self.viewer.editor, session.cards)
+        self.thumbnails = Thumbnails(session, scans, workers.reading)
+        self.volume, self.notes = VolumePanel(session, workers.pictures), Notes(session)
+        self.side = SidePanel(session, workers.downloader)
+        self._overlays = LatestRequest(workers.overlays, kept=32, parent=self)
+        self._lay_out()
+
+        self.viewer.editor.edited.connect(self._on_mark)
+        self.viewer.editor.changed.connect(self._show_facts)
+        self.viewer.canvas.slice_asked.connect(self.step_slices)
+        for viewer in (self.viewer, self.second.viewer):
+            viewer.canvas.levelled.connect(self.shift_levels)
+            viewer.canvas.setFocusProxy(scans.view)  # a click takes the keyboard back from a text field
+        self.tools.overlay_changed.connect(self._show_overlay)
+        self._overlays.arrived.connect(self._show_overlay)
+        self.volume.picked.connect(scans.select)
+        self.thumbnails.opened.connect(self.toggle_grid)
+        self.notes.edited.connect(self.annotated)
+        for done in (self.tools.chosen, self.notes.note.left, scans.controls.chosen):
+            done.connect(self.take_focus)
+        current.changed.connect(self._show_scan)
+        self._show_scan()
+
+    def _lay_out(self) -> None:
+        self._pair = QWidget()
+        pair = QHBoxLayout(self._pair)
+        pair.setContentsMargins(0, 0, 0, 0)
+        pair.addWidget(self.second, 1)
+        self._which = label("Current scan, which the keys grade", "muted", wrap=False)
+        self._which.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._which.hide()
+        pair.addLayout(own := QVBoxLayout(), 1)
+        own.setSpacing(2)
+        own.addWidget(self._which)
+        own.addWidget(self.viewer, 1)
+        self._stage = QStackedWidget()
+        self._stage.addWidget(self._pair)
+        self._stage.addWidget(self.thumbnails)
+        centre = QVBoxLayout()
+        centre.setSpacing(3)
+        for text in (self.title, self.facts):
+            text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)  # a long path must not widen it
+        for part in (self.title, self.facts, self.tools, self._stage, self.volume, self.notes):
+            centre.addWidget(part, int(part is self._stage))
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(4, 6, 8, 0)
+        layout.setSpacing(12)
+        layout.addLayout(centre, 1)
+        layout.addWidget(self.side)
+
+    @property
+    def in_grid(self) -> bool:
+        return self._stage.currentWidget() is self.thumbnails
+
+    @property
+    def shown(self) -> tuple[int, Reading] | None:
+        """The scan on screen. A file can change after it was shown, and what is known of other pixels must not stand
+        beside these."""
+        index, reading = self._current.index, self._current.reading
+        if index is None or reading is None or reading.problem or self._session.entries[index].digest != reading.digest:
+            return None
+        return index, reading
+
+    def take_focus(self) -> None:
+        (self.thumbnails if self.in_grid else self._scans.view).setFocus(Qt.FocusReason.OtherFocusReason)
+
+    def toggle_grid(self) -> None:
+        self._stage.setCurrentWidget(self._pair if self.in_grid else self.thumbnails)
+        self.thumbnails.deselect()
+        self.viewer.editor.choose_tool(None)
+        self.tools.setHidden(self.in_grid)
+        self.take_focus()
+        self.refresh()
+
+    def compare(self, other_visit: bool) -> None:
+        self.second.toggle(self._current.index, other_visit)
+        self._which.setHidden(self.second.isHidden())
+        self.comparing.emit(not self.second.isHidden())
+        self.viewer.fit()
+
+    def shift_levels(self, brighter: float, more_contrast: float) -> None:
+        self.look.shift(brighter, more_contrast)
+        self.change_look()
+
+    def change_look(self, **changes: object) -> None:
+        vars(self.look).update(changes)
+        for viewer in (self.viewer, self.second.viewer):
+            viewer.apply_look()
+            if "true_aspect" in changes:
+                viewer.fit()
+        self._show_facts()
+
+    def step_slices(self, steps: int) -> None:
+        """Within the volume, whatever the worklist holds, and never on into another patient."""
+        if self._scans.current in (members := self.volume.members):
+            self._scans.select(members[min(len(members) - 1, max(0, members.index(self._scans.current) + steps))])
+
+    def _on_mark(self, kind: str, value: str) -> None:
+        if shown := self.shown:
+            self.annotated.emit(*shown, kind, value)
+
+    def _show_scan(self) -> None:
+        reading = self._current.reading
+        if reading and reading.native is not None:
+            self.viewer.show_reading(reading)
+        elif reading:
+            unreadable = f"This file cannot be read: {reading.problem}.\nPress ↓ for the next scan."
+            self.viewer.show_message(self._current.failure or unreadable)
+        self.refresh()
+
+    def refresh(self) -> None:
+        session, index, shown = self._session, self._current.index, self.shown
+        entry = None if index is None else session.entries[index]
+        if entry is None:
+            self.viewer.show_message(self._why_empty())
+        self.title.setText(entry.title if entry else "")
+        self.viewer.canvas.in_volume = bool(entry and entry.scan.volume)
+        if entry and shown:
+            own, others = marks_of(entry.work, session.role.reader)
+            self.viewer.editor.show_marks(own, others)
+            for mark in own.values():
+                self.tools.offer(mark.finding)
+        self.side.show_entry(entry, answered=shown is not None, gradable=shown is not None or self.in_grid)
+        self.notes.show_scan(shown)
+        self.volume.show_around(index)
+        self.second.follow(index)
+        self._show_facts()
+        self._show_overlay()
+
+    def _show_facts(self) -> None:
+        editor, index, reading = self.viewer.editor, self._current.index, self._current.reading
+        hint = GRID_HINT if self.in_grid else TOOL_HINT if editor.tool else SELECTED_HINT * bool(editor.selected)
+        facts = _facts(self._session.entries[index], reading, self.look) if index is not None and reading else ""
+        self.facts.setText(hint or facts)
+
+    def _show_overlay(self) -> None:
+        choice, shown = self.tools.overlay.currentData(), self.shown
+        self.viewer.show_overlay(None)
+        if (
+            choice
+            and shown
+            and not self.in_grid
+            and (entry := self._session.entries[shown[0]]).call(model := choice[0])
+        ):
+            predictor, name = self._session.jobs[model].predictor, choice[1] or entry.call(model)
+            maps = self._overlays.get((model, entry.digest, entry.scan.frame), partial(predictor.activation, shown[1]))
+            if isinstance(maps, str):
+                self.facts.setText(f"No overlay. {maps}")
+            elif maps is not None:
+                strength = maps[predictor.model.card.classes.index(name)]
+                self.viewer.show_overlay(strength, name, self.tools.opacity.value() / 100)
+
+    def _why_empty(self) -> str:
+        if self._scans.returning:
+            return "Looking for the scan where you stopped…"
+        if self._session.finding:
+            return "Looking for scans…"
+        if self._session.entries:
+            return "No scan is in this list. Choose another worklist or filter, or Show all."
+        return f"This folder holds no B-scans as {READABLE} files.\nDrop another here, or choose File > Open folder."
+
+
+def _facts(entry: Entry, reading: Reading, look: Look) -> str:
+    scan = entry.scan
+    facts = (
+        not entry.alias and f"Patient {scan.patient or 'unknown'}",
+        scan.eye,
+        scan.iso_date,
+        scan.label and f"data set label {scan.label}",
+        look.true_aspect and ("true aspect" if scan.spacing else "no true aspect: the spacing is unknown"),
+        (look.level, look.window) != (Look.level, Look.window) and f"level {look.level:.0%}, window {look.window:.0%}",
+        is_cropped(reading) and "the models see the dashed part (Ctrl+B)",
+        scan.spacing and "{:.1f} × {:.1f} µm".format(*(1000 * each for each in scan.spacing)),
+        reading.pixels is not None and "{1} × {0} pixels".format(*reading.pixels.shape),
+    )
+    return joined(*facts, by="  ·  ")

@@ -1,0 +1,95 @@
+"""The device's name in the status bar, and a line above it when work has fallen back to a slower way."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from octreview.gui.common.background import Background
+from octreview.gui.common.preferences import Preferences
+from octreview.gui.common.theme import label, link_button, row
+from octreview.inference.notices import listening
+from octreview.inference.predictor import Predictor
+from octreview.inference.preload import preload_torch
+
+REFRESH_MS = 500
+
+
+class DeviceStatus(QWidget):
+    """This widget is the line of notices, and `name` is the label for the status bar.
+
+    Finding the device takes torch, which a folder of cached answers does without. Until a model has loaded, the
+    label shows the device of last time. Only at the very first start is the device looked up for the label's sake.
+    """
+
+    _announced = Signal(str)
+
+    def __init__(
+        self,
+        choice: str,
+        preferences: Preferences,
+        predictors: Callable[[], Sequence[Predictor]],
+        is_listing: Callable[[], bool],
+    ) -> None:
+        super().__init__()
+        self._choice, self._preferences, self._predictors, self._is_listing = (
+            choice,
+            preferences,
+            predictors,
+            is_listing,
+        )
+        self._known = "CPU" if choice == "cpu" else preferences.device_name(choice)
+        self._lookup: Background | None = None
+        self.name = label(f"Device: {self._known or 'looking…'}", "muted", wrap=False)
+        self.name.setContentsMargins(0, 0, 12, 0)
+        self.notices, self.dismiss = label(role="warning"), link_button("Hide")
+        self.notices.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.notices.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.dismiss.clicked.connect(self.hide)
+        self.setLayout(line := row(self.notices, self.dismiss, stretched=self.notices))
+        line.setContentsMargins(8, 4, 8, 0)
+        self.hide()
+        self._announced.connect(self._show_notice, Qt.ConnectionType.QueuedConnection)
+        self._listening = ExitStack()
+        self._listening.enter_context(listening(self._announced.emit))
+        self._timer = QTimer(self, interval=REFRESH_MS)
+        self._timer.timeout.connect(self._refresh)
+        self._timer.start()
+
+    def join(self) -> None:
+        self._timer.stop()
+        self._listening.close()
+        if self._lookup:
+            self._lookup.join()
+
+    def _refresh(self) -> None:
+        names = {predictor.device_name for predictor in self._predictors()} - {""}
+        if names:
+            self._show_name(" and ".join(sorted(names)))
+        elif not self._known and not self._lookup and not self._is_listing():
+            self._lookup = Background(self)
+            self._lookup.run(partial(_look_up, self._choice), self._show_name, self._show_no_device)
+
+    def _show_name(self, name: str) -> None:
+        if name != self._known:
+            self._known = name
+            self._preferences.set_device_name(self._choice, name)
+            self.name.setText(f"Device: {name}")
+
+    def _show_no_device(self, problem: str) -> None:
+        self.name.setText("Device: none")
+        self._show_notice(problem)
+
+    def _show_notice(self, notice: str) -> None:
+        self.notices.setText(f"{self.notices.text()}\n{notice}".strip())
+        self.name.setToolTip(self.notices.text())
+        self.show()
+
+
+def _look_up(choice: str) -> str:
+    preload_torch()
+    from octreview.inference.devices import choose_device, device_name
+
+    return device_name(choose_device(choice))

@@ -1,0 +1,1 @@
+"""The centre of the window shows a B-scan with its marks and its series."""

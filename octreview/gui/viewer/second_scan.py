@@ -1,0 +1,68 @@
+"""A second scan beside the current one: a pinned one, or the same eye at another visit."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
+
+from octreview.gui.common.background import Background
+from octreview.gui.common.latest_request import LatestRequest
+from octreview.gui.common.theme import label
+from octreview.gui.viewer.scan_viewer import Look, Viewer
+from octreview.reports.figures import joined
+from octreview.review.marks import marks_of
+from octreview.review.session import Session
+from octreview.scans.folder import Reading
+
+
+class SecondScan(QWidget):
+    def __init__(self, session: Session, look: Look, background: Background) -> None:
+        super().__init__()
+        self._session = session
+        self.index: int | None = None
+        self.following = False  # the other visit of whichever scan is current
+        self._shown: Reading | None = None
+        self._readings = LatestRequest(background, kept=1, parent=self)
+        self.viewer, self.caption = Viewer(look), label(role="warning", wrap=False)
+        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.viewer.editor.blockSignals(True)  # its marks are only shown
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(self.caption)
+        layout.addWidget(self.viewer, 1)
+        self._readings.arrived.connect(self._show)
+        self.hide()
+
+    def toggle(self, current: int | None, following: bool) -> None:
+        same = not self.isHidden() and following == self.following
+        self.setVisible(current is not None and not same)
+        self.index, self.following = current, following
+        self.follow(current)
+
+    def follow(self, current: int | None) -> None:
+        if self.following and not self.isHidden():
+            self.index = (
+                None if current is None else self._session.groups.at_other_visit(current, self._session.entries)
+            )
+        self._show()
+
+    def _show(self) -> None:
+        if self.isHidden():
+            return
+        reading = None
+        if self.index is not None:
+            entry = self._session.entries[self.index]
+            reading = self._readings.get(self.index, partial(self._session.folder.read, entry.scan))
+        if isinstance(reading, Reading) and reading.native is not None:
+            if reading is not self._shown:
+                self.viewer.show_reading(reading)
+            self.viewer.editor.show_marks(*marks_of(entry.work, self._session.role.reader))
+            self.viewer.canvas.viewport().update()
+            what = "Other visit:" if self.following else "Pinned:"
+            self.caption.setText(
+                joined(what, entry.scan.patient, entry.scan.iso_date, entry.scan.eye, entry.title.rpartition("/")[2])
+            )
+        elif self.index is None or reading is not None:
+            self.caption.setText(" ")
+            self.viewer.show_message("It cannot be read." if reading else "No other visit of this eye is known.")
+        self._shown = reading

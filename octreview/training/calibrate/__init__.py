@@ -1,0 +1,1 @@
+"""This package fits what stands between a network's output and its answer."""

@@ -1,0 +1,1 @@
+"""Recipes hold every setting of a training run."""

@@ -1,0 +1,280 @@
+"""Recipes: everything that decides a training run, as TOML checked against one schema."""
+
+import tomllib
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import reduce
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from octreview.errors import UserError
+from octreview.models.card import SPECS, CascadeSpec, HeadKind, MoESpec, Spec, Strict
+from octreview.models.saved import STARTERS
+from octreview.support.storage import read_text, shipped_folder
+
+SPLIT_SEED = 2026
+SPLIT_SHARES = (0.7, 0.1, 0.2)
+
+
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if not 0 < bounds[0] <= bounds[1]:
+        raise ValueError("give [lowest, highest], both above 0")
+    return bounds
+
+
+Factors = Annotated[tuple[float, float], AfterValidator(_ascending)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+NonNegative = Annotated[float, Field(ge=0)]
+Sampler = Literal["mcsp", "shuffled stages", "random mixing", "full data", "balanced"]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Augmentation(Strict):
+    """Each change is drawn anew for every scan presented. The defaults change nothing."""
+
+    flip: bool = False
+    rotation: NonNegative = Field(default=0, description="Degrees either way.")
+    shift: Fraction = Field(default=0, description="A share of the side.")
+    zoom: Factors = (1, 1)
+    horizontal_scale: Factors = (1, 1)
+    vertical_scale: Factors = (1, 1)
+    bend: Fraction = Field(default=0, description="The height of a smooth wave along the scan, as a share of its own.")
+    ripple: Fraction = Field(
+        default=0, description="The chance of small waves through all layers, as from eye movement."
+    )
+    off_centre: Fraction = Field(
+        default=0,
+        description="The chance that only part of the width is shown: a normal scan's side, or a lesion's middle.",
+    )
+    mirror: Fraction = Field(default=0, description="The chance that uncovered sides show the scan mirrored.")
+    white_border: Fraction = Field(default=0, description="The chance that uncovered corners are white, not black.")
+    gamma: Factors = (1, 1)
+    gain: Factors = (1, 1)
+    offset: Fraction = Field(default=0, description="The largest change of brightness, where white is 1.")
+    noise: Fraction = Field(default=0, description="The largest standard deviation, where white is 1.")
+    blur: Fraction = Field(default=0, description="The chance of a slight blur.")
+    shading: NonNegative = Field(default=0, description="How far the log of the brightness drifts over the scan.")
+    speckle: Fraction = Field(default=0, description="The largest standard deviation, as a share of the brightness.")
+    cut: Fraction = Field(default=0, description="The chance that the top and bottom are blank, as after a tight crop.")
+    white_edge: Fraction = Field(default=0, description="The chance of white wedges at the top and bottom.")
+    icon: Fraction = Field(default=0, description="The chance of a small patterned square at one side.")
+
+
+class Schedule(Strict):
+    sampler: Sampler = Field(default="mcsp", description="Each gets the updates and validation points of MCSP.")
+    block_size: Annotated[int, Field(ge=1)] | Literal["smallest class", "whole class"] = Field(
+        default="smallest class", description='Scans in a block: a number, "smallest class" or "whole class".'
+    )
+    cycles: int = Field(default=10, ge=1, le=10_000, description="The model is validated after each.")
+    batch_size: int = Field(default=64, ge=2)
+    min_updates: int = Field(
+        default=0,
+        ge=0,
+        le=10**7,
+        description="Above 0, stages repeat until it is reached and the batch shrinks to fit.",
+    )
+
+
+class Optimiser(Strict):
+    learning_rate: float = Field(default=3e-4, gt=0)
+    weight_decay: NonNegative = 1e-4
+    warm_up: Fraction = Field(default=0.05, description="A share of all updates.")
+    final_rate: Fraction = Field(default=0.05, description="A share of the learning rate.")
+
+
+class Loss(Strict):
+    kind: Literal["cross-entropy", "weighted", "focal", "class-balanced"] = "cross-entropy"
+    focal_gamma: NonNegative = 2
+    class_balanced_beta: float = Field(default=0.9999, ge=0, lt=1)
+    label_smoothing: Fraction = 0.05
+    balance: NonNegative = Field(default=0.05, description="The weight of the loss that spreads scans over experts.")
+    decisiveness: NonNegative = Field(default=0, description="The weight of the loss that makes routers commit.")
+
+
+class Split(Strict):
+    protocol: Literal["holdout", "folds", "folders"] = "holdout"
+    shares: tuple[Fraction, Fraction, Fraction] = Field(default=SPLIT_SHARES, description="Train, validation, test.")
+    folds: int = Field(default=5, ge=2, le=20)
+    seed: int = Field(default=SPLIT_SEED, ge=0)
+    by_scan: bool = Field(default=False, description="Ignore patients, who may then be in several subsets.")
+
+    @model_validator(mode="after")
+    def _shares_are_whole(self) -> Self:
+        if abs(sum(self.shares) - 1) > 1e-6 or not (self.shares[0] and self.shares[2]):
+            raise ValueError("shares must add up to 1, with some for training and some for testing")
+        return self
+
+
+class AutoencoderTraining(Strict):
+    epochs: int = Field(default=20, ge=1)
+    learning_rate: float = Field(default=5e-3, gt=0)
+    delta: float = Field(default=0.1, gt=0, description="Of the pseudo-Huber loss, where white is 1.")
+
+
+class HeadTraining(Strict):
+    epochs: int = Field(default=50, ge=1)
+    batch_size: int = Field(default=128, ge=2)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    label_smoothing: Fraction = 0
+    balance_classes: bool = False
+    augmented_copies: int = Field(default=0, ge=0)
+    compare: tuple[HeadKind, ...] = Field(default=(), description="Further heads to cross-validate.")
+
+
+class GateTraining(Strict):
+    fresh: bool = Field(default=False, description="Train a new gate. Otherwise the starter's is tuned, if need be.")
+    updates: int = Field(default=300, ge=1, le=100_000)
+
+
+class CardText(Strict):
+    name: str = ""
+    trained_on: str = ""
+    limits: str = ""
+
+
+class Recipe(Strict):
+    name: str
+    seed: Seed = 17
+    pretrained: bool = Field(default=True, description="Start from ImageNet's weights, not random ones.")
+    start_from: str = Field(default="", description="A starter model's name, or a model or run folder, to fine-tune.")
+    normal_against_abnormal: bool = Field(default=False, description="Join every class but NORMAL into ABNORMAL.")
+    expert_gain: float = Field(default=1, gt=0, description="The scale that each expert's output starts with.")
+    checkpoint_seconds: NonNegative = Field(default=60, description="The most training that a crash can cost.")
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    test_robustness: bool = Field(default=False, description="Also test on changed copies of the test scans.")
+    tie_break: Literal["earliest", "validation loss"] = "earliest"
+    network: Spec = MoESpec()
+    split: Split = Split()
+    schedule: Schedule = Schedule()
+    optimiser: Optimiser = Optimiser()
+    loss: Loss = Loss()
+    augmentation: Augmentation = Augmentation()
+    autoencoder: AutoencoderTraining = AutoencoderTraining()
+    heads: HeadTraining = HeadTraining()
+    gate: GateTraining = GateTraining()
+    card: CardText = CardText()
+
+    @property
+    def uses_loop(self) -> bool:
+        """Whether `schedule`, `optimiser` and `loss` apply, and a validation subset is needed."""
+        return not isinstance(self.network, CascadeSpec) or self.network.tuned_block > 0
+
+    @property
+    def needs_imagenet(self) -> bool:
+        return isinstance(self.network, CascadeSpec) or (self.pretrained and not self.start_from)
+
+    @property
+    def head_kinds(self) -> list[HeadKind]:
+        own = [self.network.head] if isinstance(self.network, CascadeSpec) else []
+        return list(dict.fromkeys([*own, *self.heads.compare]))
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        cascade = isinstance(self.network, CascadeSpec)
+        if cascade and not self.pretrained:
+            raise ValueError("the cascade's backbone is frozen, so it must be pretrained")
+        if self.heads.compare and not (cascade and self.split.protocol == "folds"):
+            raise ValueError("heads.compare needs a cascade and split.protocol=folds")
+        return self
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in shipped_folder("recipes").glob("*.toml"))
+
+
+def recipe_path(name: str, beside: Path = Path()) -> Path:
+    path = (shipped_folder("recipes") / f"{name}.toml" if name in recipe_names() else beside / name).resolve()
+    if not path.is_file():
+        raise UserError(f"There is no recipe {name}. Give a TOML file or one of: {', '.join(recipe_names())}.")
+    return path
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path.name} is not valid TOML: {error}.") from error
+
+
+def opening_comment(path: Path) -> str:
+    """What a recipe or study says of itself."""
+    return " ".join(line.lstrip("# ") for line in takewhile(lambda line: line[:1] == "#", read_text(path).splitlines()))
+
+
+def load_recipe(name: str, settings: Sequence[str] = (), beside: Path = Path()) -> Recipe:
+    """A shipped recipe or a TOML file, changed by `KEY=VALUE` settings such as `schedule.cycles=3`."""
+    changes = list(map(_parsed, settings))
+    fields = reduce(_merged, changes, _fields(name, beside, (), fine_tuning=False))
+    if fields.get("start_from"):
+        fields = reduce(_merged, changes, _fields(name, beside, (), fine_tuning=True))
+    try:
+        recipe = Recipe.model_validate(fields)
+    except ValidationError as error:
+        raise UserError(f"Recipe {name}: {_fault(error)}.") from error
+    if recipe.start_from.lower() not in ("", *STARTERS):
+        recipe.start_from = str(Path(recipe.start_from).resolve())  # the run may resume from another working folder
+    return recipe
+
+
+def _fault(error: ValidationError) -> str:
+    """With the key as the user writes it, which pydantic does not keep."""
+    first = error.errors()[0]
+    models: dict[object, Any] = {spec().kind: spec for spec in SPECS}
+    section: Any = Recipe
+    key: list[str] = []
+    for part in first["loc"]:
+        if key == ["network"] and part in models:
+            section = models[part]
+        elif part in section.model_fields or first["type"] == "extra_forbidden":
+            key.append(str(part))
+            inner = section.model_fields[part].default if part in section.model_fields else None
+            section = type(inner) if isinstance(inner, Strict) else section
+    cause = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        meant = get_close_matches(key[-1], section.model_fields, 1)
+        cause = "this recipe has no such key" + (f"; did you mean {meant[0]}" if meant else "")
+    elif first["type"] == "string_pattern_mismatch":
+        cause = "give a timm name with its tag, such as densenet121.tv_in1k"
+    return f"{'.'.join(key)}: {cause}".lstrip(": ")
+
+
+def _fields(name: str, beside: Path, chain: tuple[Path, ...], fine_tuning: bool) -> dict[str, Any]:
+    path = recipe_path(name, beside)
+    if path in chain:
+        raise UserError(f"Recipe {name} extends itself.")
+    fields = {"name": path.stem} | read_toml(path)
+    parent, gentler = fields.pop("extends", None), fields.pop("fine_tuning", {})
+    if not isinstance(gentler, dict):
+        raise UserError(f"Recipe {name}: fine_tuning must be a section. To fine-tune, set start_from.")
+    base = _fields(str(parent), path.parent, (*chain, path), fine_tuning) if parent else {"network": {"kind": "moe"}}
+    return reduce(_merged, (fields, gentler if fine_tuning else {}), base)
+
+
+def _parsed(setting: str) -> dict[str, Any]:
+    key, equals, text = setting.partition("=")
+    if not equals:
+        raise UserError(f"--set takes KEY=VALUE, not {setting!r}.")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text  # the shell has eaten its quotes
+    if key.strip().startswith(("card.", "start_from")) and not isinstance(value, str):
+        value = text  # a name may look like a number or a date
+    for part in reversed(key.strip().split(".")):
+        value = {part: value}
+    return value
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    old, new = base.get("network"), changes.get("network")
+    if isinstance(old, dict) and isinstance(new, dict) and new.get("kind", old.get("kind")) != old.get("kind"):
+        # Another kind of network has other keys, so it inherits only those that it knows.
+        known = {key for spec in SPECS if spec().kind == new["kind"] for key in spec.model_fields}
+        base = base | {"network": {key: value for key, value in old.items() if key in known}}
+    return base | {
+        key: _merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in changes.items()
+    }

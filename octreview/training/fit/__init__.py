@@ -1,0 +1,1 @@
+"""This package updates a network's weights."""

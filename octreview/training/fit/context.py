@@ -1,0 +1,32 @@
+"""What every step of a run works with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from octreview.cache import Cache
+from octreview.evaluation.metrics import Integers
+from octreview.models.network import as_input
+from octreview.models.saved import SavedModel
+from octreview.training.config.recipe import Recipe
+from octreview.training.data.dataset import TrainingData
+from octreview.training.data.pixels import RunPixels
+from octreview.training.runs.events import RunLog
+
+
+@dataclass(frozen=True)
+class Context:
+    data: TrainingData
+    recipe: Recipe
+    device: torch.device
+    log: RunLog
+    imagenet_weights: Path | None
+    earlier: SavedModel | None  # the model to fine-tune
+    checkpoint: Path
+    cache: Cache
+    pixels: RunPixels
+
+    def input(self, scans: Integers) -> Tensor:
+        return as_input(self.pixels[scans])

@@ -1,0 +1,69 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from octreview.errors import UserError
+from octreview.support.tables import read_table, write_table
+
+
+def read(tmp_path, content):
+    path = tmp_path / "table.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_table(path, ("patient", "label"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "patient,label,p\n7,CNV,0.25\n",
+        "\ufeffpatient;label;p\r\n7;CNV;0,25\r\n",
+        "Results, March;;\n;;\n Patient ; LABEL ;P\n\n7;CNV;25%\n;;\n",
+        'sep=,\npatient,label,p\n7, "CNV","0,25"',
+        "patient\tlabel\tp\t\n7\tCNV\t2.5E-01\t\npatient\tlabel\tp\t\n",
+    ],
+)
+def test_tables_as_spreadsheets_save_them_read_alike(tmp_path, content):
+    (row,) = read(tmp_path, content).rows
+    assert (row.cells["patient"], row.cells["label"], row.number("p")) == ("7", "CNV", 0.25)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no header row"),
+        ("patient,label,label\n", "more than one column named label"),
+        ("patient,label,p\n7,CNV,0,25\n", "line 2: 4 cells under 3 columns"),
+        ("patient,label\nMüller,CNV".encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, content, cause):
+    with pytest.raises(UserError, match=cause):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("text", ["high", "nan", "1,234.5", ""])
+def test_a_cell_that_is_no_number_names_its_line(tmp_path, text):
+    with pytest.raises(UserError, match="line 2: p is"):
+        read(tmp_path, f"patient;label;p\n7;CNV;{text}").rows[0].number("p")
+
+
+@settings(deadline=None)
+@given(st.text("=+-@'\",; aé1").map(str.strip))
+def test_text_survives_a_round_trip_and_never_starts_a_formula(tmp_path_factory, read_csv, text):
+    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
+    write_table(path, ("patient", "label"), [(text, "CNV")])
+    assert not read_csv(path)[0]["patient"].startswith(("=", "+", "-", "@"))
+    assert read_table(path, ("patient",)).rows[0].cells["patient"] == text
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    def rows():
+        yield ["new"]
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "out" / "table.csv"
+    write_table(path, ["old"], [])
+    with pytest.raises(UserError, match="no space left"):
+        write_table(path, ["new"], rows())
+    assert path.read_text("utf-8").strip() == "old"
+    assert list(path.parent.iterdir()) == [path]
