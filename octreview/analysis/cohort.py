@@ -13,7 +13,7 @@ from octreview.domain.scan import STACK
 from octreview.evaluation.summary import Scored
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
-from octreview.review.record import OTHER, UNGRADABLE
+from octreview.review.project.record import OTHER, UNGRADABLE
 from octreview.review.worklists import UNSELECTIVE
 
 LEFT_OUT_UNFAMILIAR = "unfamiliar, so given no class"

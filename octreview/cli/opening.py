@@ -8,11 +8,11 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.reports.terminal import say_findings
 from octreview.review.entry import Entry
-from octreview.review.grades import GradeBook
-from octreview.review.layouts import open_folder
-from octreview.review.project import Project
+from octreview.review.project.corrections import open_folder
+from octreview.review.project.file import Project
+from octreview.review.project.grade_book import GradeBook
+from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
-from octreview.scans.layout import Findings
 from octreview.support.parallel import Progress
 
 if TYPE_CHECKING:
@@ -42,6 +42,6 @@ def folder_at(path: Path, project: Path | None, table: str = "") -> ScanFolder:
 
 
 def scans_of(folder: ScanFolder) -> list[Scan]:
-    scans = folder.scans(findings := Findings())
+    scans = folder.scans(findings := ListingNotes())
     say_findings(findings)
     return scans

@@ -15,7 +15,7 @@ from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table, say, showing_progress
-from octreview.review.grades import GradeBook
+from octreview.review.project.grade_book import GradeBook
 from octreview.support.storage import check_destination
 from octreview.support.tables import write_table
 
@@ -66,7 +66,7 @@ def agreement(
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
     from octreview.reports.readers import agreement_notes, agreement_table
-    from octreview.review.readers import measure_agreement
+    from octreview.review.agreement import measure_agreement
 
     store, folder = graded_folder(path, project, may_be_new=False)
     models = [SavedModel.open(name) for name in model or ()]
@@ -74,7 +74,7 @@ def agreement(
         predictors = [Predictor(saved, cache, device).fetched(progress) for saved in models]
         entries = classified(GradeBook(store, folder, cache), folder, predictors, progress)
     cards = [saved.card for saved in models]
-    result = measure_agreement(entries, cards, [ClassMap(card.classes, folder.layout.mapping) for card in cards])
+    result = measure_agreement(entries, cards, [ClassMap(card.classes, folder.corrections.mapping) for card in cards])
     if as_json:
         print(json.dumps(asdict(result), indent=1))
         return

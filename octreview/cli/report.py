@@ -13,9 +13,9 @@ from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.figures import counted
 from octreview.reports.terminal import say, showing_progress
-from octreview.review.grades import GradeBook, check_reference
-from octreview.review.layouts import open_folder
-from octreview.review.project import Project
+from octreview.review.project.corrections import open_folder
+from octreview.review.project.file import Project
+from octreview.review.project.grade_book import GradeBook, check_reference
 from octreview.support.storage import check_destination
 
 
@@ -50,7 +50,7 @@ def report(
     from octreview.reports.error_report import Choices, build_report, check_pair, free_text_of, parse_pair
     from octreview.reports.pages import PAGE_SUFFIXES
     from octreview.reports.patient_summary import scans_of_patient, summarise_patient
-    from octreview.review.pseudonyms import write_key
+    from octreview.review.project.pseudonyms import write_key
 
     check_destination(out, PAGE_SUFFIXES if patient else SUFFIXES)
     if key and (patient or identify):
@@ -63,7 +63,7 @@ def report(
             each for each in map(SavedModel.open, STARTERS) if each.card.network.kind != models[0].card.network.kind
         ][:1]
     folder, cards = open_folder(path, store := Project(project), labels), [each.card for each in models]
-    class_maps, pair = [ClassMap(card.classes, folder.layout.mapping) for card in cards], parse_pair(errors)
+    class_maps, pair = [ClassMap(card.classes, folder.corrections.mapping) for card in cards], parse_pair(errors)
     with closing(Cache()) as cache, showing_progress() as progress:
         book, predictors = GradeBook(store, folder, cache), [Predictor(each, cache, device) for each in models]
         for asked in predictors[: max(1, len(model or ()))]:  # a companion that nobody asked for downloads nothing

@@ -15,7 +15,7 @@ from octreview.reports import figures
 from octreview.reports.figures import counted
 from octreview.reports.folder_summary import summarise_folder
 from octreview.reports.terminal import say, say_left_out, showing_progress
-from octreview.scans.layout import Findings
+from octreview.scans.corrections import ListingNotes
 from octreview.support.tables import write_table
 
 UNREADABLE = "unreadable"
@@ -30,7 +30,7 @@ def scan(
 ) -> None:
     """List the scans with their patients and labels, and check that each can be read."""
     folder = folder_at(path, project, labels)
-    scans = folder.scans(findings := Findings())
+    scans = folder.scans(findings := ListingNotes())
     with closing(Cache()) as cache, showing_progress() as progress:
         readings = folder.check(scans, cache, progress)
     rows = (each.scan.row(status_of(each.problem)) + each.scan.details() * details for each in readings)

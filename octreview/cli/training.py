@@ -82,14 +82,14 @@ def adapt(
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
     from octreview.reports.adaptation import adapt_to, before_and_after
-    from octreview.scans.layout import Findings
+    from octreview.scans.corrections import ListingNotes
     from octreview.training.runs.request import Request
     from octreview.training.runs.run_folder import RunFolder
 
     RunFolder(out).check_free()
     saved, request = SavedModel.open(model), Request(path, out, reference=reference, project=project, table=labels)
     with closing(Cache()) as cache, showing_progress() as progress:
-        folder, graded, _ = request.labelled_scans(cache, findings := Findings())
+        folder, graded, _ = request.labelled_scans(cache, findings := ListingNotes())
         predictor = Predictor(saved, cache, device).fetched(progress)
         adaptation = adapt_to(predictor, folder, graded, cache, by_scan, progress)
     say_findings(findings)

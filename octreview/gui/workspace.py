@@ -19,7 +19,7 @@ from octreview.gui.review.grade_panel import HINT
 from octreview.gui.review.grader import Grader
 from octreview.gui.review.tab import ReviewTab
 from octreview.review.last_position import Place, save_place
-from octreview.review.record import Record
+from octreview.review.project.record import Record
 from octreview.review.session import Session
 from octreview.review.worklists import in_order
 

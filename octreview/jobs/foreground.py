@@ -11,7 +11,7 @@ from octreview.jobs.supervisor import supervise
 from octreview.jobs.worker import attempt
 from octreview.reports import figures
 from octreview.reports.terminal import print_table, say, say_findings, say_left_out, showing_progress
-from octreview.scans.layout import Findings
+from octreview.scans.corrections import ListingNotes
 from octreview.training.runs.history import History
 from octreview.training.runs.request import Request, command_line
 from octreview.training.runs.run_folder import RunFolder
@@ -32,7 +32,7 @@ def start(request: Request) -> None:
     for recipe in recipes:
         check_backbone(recipe.network.backbone)
     with closing(Cache()) as cache, showing_progress() as progress:
-        left_out = request.set_up(cache, progress, findings := Findings())
+        left_out = request.set_up(cache, progress, findings := ListingNotes())
     say_findings(findings)
     say_left_out(left_out)
     resume(request.out)

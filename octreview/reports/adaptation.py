@@ -11,9 +11,9 @@ from octreview.evaluation.metrics import class_metrics, confusion, mean_where_de
 from octreview.inference.predictor import Predictor
 from octreview.models.seen import seen_by
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, counted, joined, percent
+from octreview.scans.corrections import ListingNotes
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
-from octreview.scans.layout import Findings
 from octreview.support.parallel import Progress
 from octreview.training.calibrate.adaptation import NO_CALL, Adaptation, adapt
 
@@ -21,7 +21,7 @@ from octreview.training.calibrate.adaptation import NO_CALL, Adaptation, adapt
 def adapt_to(
     predictor: Predictor, folder: ScanFolder, graded: Sequence[Scan], cache: Cache, by_scan: bool, progress: Progress
 ) -> Adaptation:
-    everything = folder.scans(Findings(tolerant=True))  # an ungraded training scan still shows whose the others are
+    everything = folder.scans(ListingNotes(tolerant=True))  # an ungraded training scan still shows whose the others are
     digests = digests_of([folder.root / scan.path for scan in everything], cache)
     flags = zip(everything, seen_by(predictor.model.card, everything, digests), strict=True)
     seen = {(scan.path, scan.frame) for scan, own in flags if own}

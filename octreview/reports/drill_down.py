@@ -24,7 +24,7 @@ from octreview.reports.figures import (
     percent,
     span,
 )
-from octreview.review.record import ADJUDICATED
+from octreview.review.project.record import ADJUDICATED
 
 Cell = str | Subset
 

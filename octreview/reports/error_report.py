@@ -19,9 +19,9 @@ from octreview.reports.figures import Rows, confusion_table, counted, meaning_of
 from octreview.reports.label_conflicts import Twins
 from octreview.review.entry import Entry
 from octreview.review.marks import FINDINGS, Mark, read_mark
-from octreview.review.project import Project
-from octreview.review.pseudonyms import pseudonyms
-from octreview.review.record import ADJUDICATION, GRADE, MARK, NOTE
+from octreview.review.project.file import Project
+from octreview.review.project.pseudonyms import pseudonyms
+from octreview.review.project.record import ADJUDICATION, GRADE, MARK, NOTE
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress, watched
 

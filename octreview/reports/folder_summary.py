@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from octreview.domain.scan import Scan
 from octreview.reports.figures import counted, joined
-from octreview.scans.layout import Findings
+from octreview.scans.corrections import ListingNotes
 
 MOST_LABELS = 12
 
@@ -20,7 +20,7 @@ class FolderSummary:
     warnings: list[str]
 
 
-def summarise_folder(scans: Sequence[Scan], findings: Findings) -> FolderSummary:
+def summarise_folder(scans: Sequence[Scan], findings: ListingNotes) -> FolderSummary:
     labels = Counter(scan.label for scan in scans if scan.label)
     patients = Counter(scan.patient for scan in scans)
     unknown = patients.pop("", 0)

@@ -17,7 +17,7 @@ from octreview.reports.pages import blocks, write_pages
 from octreview.reports.pictures import Picture, picture
 from octreview.review.entry import Entry
 from octreview.review.groups import URGENCY, places_in_words, summarise_group
-from octreview.review.record import ADJUDICATION, FLAG, GRADE, MARK, NOTE, UNGRADABLE
+from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, MARK, NOTE, UNGRADABLE
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from octreview.reports.figures import Rows, counted, decimal, joined, percent, span
+from octreview.review.agreement import Agreement
 from octreview.review.exchange import ADDED, Merged
 from octreview.review.marks import read_mark
-from octreview.review.readers import Agreement
-from octreview.review.record import MARK, Record, slot_of
+from octreview.review.project.record import MARK, Record, slot_of
 
 HISTORY_COLUMNS = ("time", "scan", "reader", "what", "from", "to", "blind", "shown", "worklist")
 

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from octreview.reports.figures import Rows, counted
-from octreview.scans.layout import Findings
+from octreview.scans.corrections import ListingNotes
 from octreview.support.parallel import Progress
 
 LOG_EVERY_S = 10
@@ -21,7 +21,7 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def say_findings(findings: Findings) -> None:
+def say_findings(findings: ListingNotes) -> None:
     for line in [*(f"Labels and patients come from {name}." for name in findings.tables), *findings.warnings]:
         say(line)
     if skipped := sum(own.count for own in findings.skipped.values()):

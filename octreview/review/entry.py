@@ -8,7 +8,7 @@ from octreview.domain.prediction import UNSURE, Outcome, Prediction
 from octreview.domain.scan import Scan
 from octreview.models.card import Card
 from octreview.models.seen import seen_by
-from octreview.review.record import NO_WORK, Work
+from octreview.review.project.record import NO_WORK, Work
 
 
 @dataclass(slots=True, eq=False)

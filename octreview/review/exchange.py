@@ -14,9 +14,20 @@ from pydantic import TypeAdapter, ValidationError
 
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
-from octreview.review.grades import GradeBook, Standing, shared_ending
 from octreview.review.marks import Mark
-from octreview.review.record import ADJUDICATION, FLAG, GRADE, MARK, NOTE, OTHER, UNGRADABLE, Record, now, slot_of
+from octreview.review.project.grade_book import GradeBook, Standing, shared_ending
+from octreview.review.project.record import (
+    ADJUDICATION,
+    FLAG,
+    GRADE,
+    MARK,
+    NOTE,
+    OTHER,
+    UNGRADABLE,
+    Record,
+    now,
+    slot_of,
+)
 from octreview.scans.digests import digests_of
 from octreview.scans.label_table import split_path
 from octreview.scans.labels import SURE_CLASSES

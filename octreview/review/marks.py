@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from octreview.domain.scan import Scan
 from octreview.models.card import Strict
-from octreview.review.record import MARK, Work
+from octreview.review.project.record import MARK, Work
 from octreview.support.storage import check_destination, write_text
 
 Point = tuple[float, float]

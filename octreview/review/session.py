@@ -17,12 +17,12 @@ from octreview.inference.job import PredictionJob
 from octreview.inference.predictor import Predictor
 from octreview.review.blinding import blinded
 from octreview.review.entry import Entry
-from octreview.review.grades import GradeBook, blank_record
 from octreview.review.groups import Groups
-from octreview.review.project import Cursor, Project
-from octreview.review.record import ADJUDICATION, GRADE, NO_WORK, Record
+from octreview.review.project.file import Cursor, Project
+from octreview.review.project.grade_book import GradeBook, blank_record
+from octreview.review.project.record import ADJUDICATION, GRADE, NO_WORK, Record
+from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import Reading, ScanFolder
-from octreview.scans.layout import Findings
 from octreview.support.crash_log import as_user_error
 from octreview.support.parallel import batches, giving_way
 
@@ -71,8 +71,8 @@ class Session:
         self._known_openly: set[tuple[str, int]] = set()  # scans to which this reader cannot be blind again
         self._cursor: Cursor | None = None  # how far the project has been read; used by one thread at a time
         self.cards = [predictor.model.card for predictor in predictors]
-        self.class_maps = [ClassMap(card.classes, folder.layout.mapping) for card in self.cards]
-        self.findings = Findings(tolerant=True)  # whole once finding has ended
+        self.class_maps = [ClassMap(card.classes, folder.corrections.mapping) for card in self.cards]
+        self.listing_notes = ListingNotes(tolerant=True)  # whole once finding has ended
         self.entries: list[Entry] = []
         self.finding = True
         self.failure: UserError | None = None
@@ -183,7 +183,7 @@ class Session:
             self._post(self.readers.update, book.all_readers)
             found: list[Scan] = []
             due = 0.0
-            for scan in giving_way(self.folder.walk(self.findings)):
+            for scan in giving_way(self.folder.walk(self.listing_notes)):
                 if self._closed:
                     return
                 found.append(scan)

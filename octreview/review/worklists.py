@@ -11,7 +11,7 @@ from octreview.domain.classes import ClassMap, class_of
 from octreview.models.card import Card
 from octreview.review.entry import Entry
 from octreview.review.groups import urgency
-from octreview.review.record import ADJUDICATION, FLAG, MARK, NOTE
+from octreview.review.project.record import ADJUDICATION, FLAG, MARK, NOTE
 from octreview.review.session import Session
 
 Keeps = Callable[[Entry], bool]

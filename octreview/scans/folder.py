@@ -15,10 +15,10 @@ from octreview.errors import UserError
 from octreview.imaging.crop import Box
 from octreview.imaging.depth import Pixels
 from octreview.imaging.framing import Framing
+from octreview.scans.corrections import NO_TABLE, Corrections, ListingNotes, size_name
 from octreview.scans.decode import PREPROCESSING_VERSION, READABLE, read_frame
 from octreview.scans.digests import digests_of
 from octreview.scans.label_table import TABLE_SUFFIXES, Line, apply_lines, read_lines
-from octreview.scans.layout import NO_TABLE, Findings, Layout, size_name
 from octreview.scans.limits import UnreadableScan
 from octreview.scans.walk import JUNK_STARTS, Place, Walk
 from octreview.support.parallel import Progress, batches, in_parallel, no_progress, watched
@@ -49,22 +49,22 @@ class Reading:
 class ScanFolder:
     """A folder of scans, or a single file taken as a folder that holds only it."""
 
-    def __init__(self, path: Path, layout: Layout | None = None) -> None:
-        self.layout = layout or Layout()
+    def __init__(self, path: Path, corrections: Corrections | None = None) -> None:
+        self.corrections = corrections or Corrections()
         self.path = Path(os.path.abspath(path))  # noqa: PTH100 (resolve() would trade a link's name for its target's)
         if not self.path.exists():
             raise UserError(f"{path} does not exist.")
         self.root = self.path if self.path.is_dir() else self.path.parent
         self.was_gone = False
-        self._crops_by_size = sorted(pair for pair in self.layout.crops.items() if "×" in pair[0])
+        self._crops_by_size = sorted(pair for pair in self.corrections.crops.items() if "×" in pair[0])
 
-    def walk(self, findings: Findings | None = None) -> Iterator[Scan]:
+    def walk(self, findings: ListingNotes | None = None) -> Iterator[Scan]:
         """Yield scans in natural order: as they are found, or with a table once all are."""
-        findings = findings or Findings()
+        findings = findings or ListingNotes()
         tables: dict[Path, list[Line]] = {}
         with self._doing_without_tables(findings):
             tables = self._tables(findings)
-        walk, place = Walk(self.layout, findings, {path.name for path in tables}), Place(self.root, "")
+        walk, place = Walk(self.corrections, findings, {path.name for path in tables}), Place(self.root, "")
         found = walk.folder(place) if self.path == self.root else walk.files(place, [self.path.name])
         if not tables:
             yield from found
@@ -74,8 +74,8 @@ class ScanFolder:
             scans = self._with_tables(scans, tables, findings)
         yield from scans
 
-    def scans(self, findings: Findings | None = None) -> list[Scan]:
-        findings = findings or Findings()
+    def scans(self, findings: ListingNotes | None = None) -> list[Scan]:
+        findings = findings or ListingNotes()
         if scans := list(self.walk(findings)):
             return scans
         skipped = "".join(
@@ -92,10 +92,10 @@ class ScanFolder:
         self.was_gone = True
         raise FolderGone("The folder of scans is gone. Connect its drive or put it back.")
 
-    def _tables(self, findings: Findings) -> dict[Path, list[Line]]:
-        if self.layout.table:
-            chosen = Path(self.layout.table)
-            return {} if self.layout.table == NO_TABLE else {chosen: read_lines(chosen, chosen=True)}
+    def _tables(self, findings: ListingNotes) -> dict[Path, list[Line]]:
+        if self.corrections.table:
+            chosen = Path(self.corrections.table)
+            return {} if self.corrections.table == NO_TABLE else {chosen: read_lines(chosen, chosen=True)}
         tables = {}
         for path in sorted(self.root.glob("*.*") if self.path == self.root else ()):
             if path.suffix.lower() in TABLE_SUFFIXES and not path.name.startswith(JUNK_STARTS) and path.is_file():
@@ -105,12 +105,12 @@ class ScanFolder:
                     findings.warnings.append(f"Not used for labels: {error}")
         return {path: lines for path, lines in tables.items() if lines}
 
-    def _with_tables(self, scans: list[Scan], tables: dict[Path, list[Line]], findings: Findings) -> list[Scan]:
+    def _with_tables(self, scans: list[Scan], tables: dict[Path, list[Line]], findings: ListingNotes) -> list[Scan]:
         scans, unmatched = apply_lines(list(chain(*tables.values())), scans, self.root)
         missed = {line.place for line in unmatched}
         for path, lines in tables.items():
             own = [line for line in lines if line.place in missed]
-            if len(own) == len(lines) and self.layout.table:
+            if len(own) == len(lines) and self.corrections.table:
                 raise UserError(f"No line of {path} names a scan in {self.path}.")
             findings.tables += [path.name] * (len(own) < len(lines))
             if own:
@@ -120,7 +120,7 @@ class ScanFolder:
         return scans
 
     @contextmanager
-    def _doing_without_tables(self, findings: Findings) -> Iterator[None]:
+    def _doing_without_tables(self, findings: ListingNotes) -> Iterator[None]:
         try:
             yield
         except UserError as error:
@@ -136,7 +136,7 @@ class ScanFolder:
             frame = read_frame(self.root / scan.path, scan.frame)
         except UnreadableScan as error:
             return Reading(scan, problem=str(error))
-        crop = self.layout.crops.get(frame.digest) or self.layout.crops.get(size_name(frame.pixels.shape))
+        crop = self.corrections.crops.get(frame.digest) or self.corrections.crops.get(size_name(frame.pixels.shape))
         if framing:
             return Reading(scan, frame.digest, frame.size, framing.framed(frame.pixels, crop))
         return Reading(scan, frame.digest, frame.size, frame.pixels, "", frame.native, frame.levels, crop)
@@ -151,7 +151,9 @@ class ScanFolder:
 
     def content_key(self, scan: Scan, digest: str) -> str:
         """Names the pixels that a model is given, wherever the file lies."""
-        return f"{PREPROCESSING_VERSION} {digest} {scan.frame} {self.layout.crops.get(digest) or self._crops_by_size}"
+        return (
+            f"{PREPROCESSING_VERSION} {digest} {scan.frame} {self.corrections.crops.get(digest) or self._crops_by_size}"
+        )
 
     def identify(self, scans: Sequence[Scan], cache: Cache) -> list[Reading]:
         """As `check`, with the sizes of the files."""

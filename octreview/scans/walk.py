@@ -11,10 +11,10 @@ from unicodedata import normalize
 
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
+from octreview.scans.corrections import Corrections, ListingNotes, Origin
 from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, TIFF, scans_in, suffix_of
 from octreview.scans.formats.heidelberg_xml import read_export
 from octreview.scans.labels import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
-from octreview.scans.layout import Findings, Layout, Origin
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
 from octreview.support.parallel import giving_way
 
@@ -41,8 +41,8 @@ class Place:
 
 
 class Walk:
-    def __init__(self, layout: Layout, findings: Findings, tables: set[str]) -> None:
-        self._layout, self._findings, self._tables = layout, findings, tables
+    def __init__(self, corrections: Corrections, findings: ListingNotes, tables: set[str]) -> None:
+        self._corrections, self._findings, self._tables = corrections, findings, tables
         self._visited: set[Path] = set()
 
     def folder(self, place: Place) -> Iterator[Scan]:
@@ -148,7 +148,7 @@ class Walk:
                 yield replace(scan, path=file, volume=volume)
 
     def _are_slices(self, pictures: list[str], above: str, place: Place) -> bool:
-        if not self._layout.slices or len(pictures) < 2:
+        if not self._corrections.slices or len(pictures) < 2:
             return False
         stated = stated_by(above, pictures[0], place.label)
         if stated.source in (DUKE, NEH):
@@ -166,8 +166,8 @@ class Walk:
         return Scan(
             path,
             header.frame,
-            _chosen(self._layout.patients, header.patient or stated.patient, place),
-            _chosen(self._layout.labels, stated.label, place).upper(),
+            _chosen(self._corrections.patients, header.patient or stated.patient, place),
+            _chosen(self._corrections.labels, stated.label, place).upper(),
             stated.source if stated.patient and not header.patient else header.source or stated.source,
             volume,
             header.eye or eye_in(path if place.prefix else f"{place.path.name}/{name}"),

@@ -4,7 +4,7 @@ from octreview.models.card import Card, seen_key
 from octreview.models.network import Network
 from octreview.models.seen import source_of
 from octreview.models.weights import borrowed_digest
-from octreview.review.record import ADJUDICATED
+from octreview.review.project.record import ADJUDICATED
 from octreview.training.data.protocol import Partition
 from octreview.training.fit.context import Context
 from octreview.training.runs.request import LABELS

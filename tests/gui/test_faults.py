@@ -14,7 +14,7 @@ from octreview.gui.shell.crashes import CrashNotices
 from octreview.gui.training.dialog import TrainingDialog
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel, save_card
-from octreview.review.project import Project
+from octreview.review.project.file import Project
 from octreview.scans.folder import ScanFolder
 from octreview.support import crash_log
 
@@ -176,7 +176,7 @@ def open_training_dialog(app):
         ("octreview.gui.analysis.map_page.map_of", open_map),
         ("octreview.training.runs.preview.survey", open_training_dialog),
         ("octreview.scans.walk._listing", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
-        ("octreview.review.project.back_up", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
+        ("octreview.review.project.file.back_up", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
         (
             "octreview.gui.common.download.fetch_weights",
             lambda app: app.window._workers.downloader.start("unused.in1k"),

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QInputDialog
 
 from octreview.errors import UserError
 from octreview.gui.review.grader import IMPATIENT_AFTER_S
-from octreview.review.project import Project
+from octreview.review.project.file import Project
 
 
 @pytest.fixture

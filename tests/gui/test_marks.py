@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog
 
-from octreview.review.project import Project
+from octreview.review.project.file import Project
 
 Shift, Left = Qt.KeyboardModifier.ShiftModifier, Qt.MouseButton.LeftButton
 

@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 )
 
 from octreview.gui.workspace import Workspace
-from octreview.review.project import Project
+from octreview.review.project.file import Project
 from octreview.review.session import Session
 from octreview.support import crash_log
 

@@ -18,8 +18,8 @@ from sklearn.metrics import cohen_kappa_score
 
 from octreview.cache import Cache
 from octreview.gui.common.table_dialog import TableDialog
-from octreview.review.project import Project
-from octreview.scans.layout import Findings
+from octreview.review.project.file import Project
+from octreview.scans.corrections import ListingNotes
 from octreview.training.runs.request import Request
 
 KEYS = {"CNV": "1", "DME": "2", "DRUSEN": "3", "NORMAL": "4"}
@@ -114,7 +114,9 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     request = Request(synthetic, tmp_path / "run", settings=tiny, reference="adjudicated")
     with closing(Cache()) as cache:
         changed = [
-            scan.path for scan in request.labelled_scans(cache, Findings())[1] if not scan.path.startswith(scan.label)
+            scan.path
+            for scan in request.labelled_scans(cache, ListingNotes())[1]
+            if not scan.path.startswith(scan.label)
         ]
     assert changed == ["DRUSEN/DRUSEN-3001-2-synthetic.png"]
     app = launch(synthetic, reader="Cy").classified()

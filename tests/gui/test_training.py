@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from octreview.gui.training.dialog import TrainingDialog
 from octreview.jobs.worker import attempt
-from octreview.review.project import Project
-from octreview.review.record import Record
+from octreview.review.project.file import Project
+from octreview.review.project.record import Record
 from octreview.scans.decode import read_frame
 from octreview.training.runs.run_folder import RunFolder
 

@@ -3,7 +3,7 @@ from made_up import made_up_prediction
 from PySide6.QtCore import QPoint, Qt
 
 from octreview.domain.prediction import Outcome
-from octreview.review.project import Project
+from octreview.review.project.file import Project
 
 Shift = Qt.KeyboardModifier.ShiftModifier
 

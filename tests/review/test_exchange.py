@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from octreview.domain.scan import Scan
-from octreview.review.grades import blank_record
 from octreview.review.marks import Mark
-from octreview.review.project import Project
+from octreview.review.project.file import Project
+from octreview.review.project.grade_book import blank_record
 from octreview.scans.decode import read_frame
 
 FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "DME/DME-2000-1-synthetic.png"

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from octreview.domain.scan import Scan
-from octreview.review.grades import GradeBook
-from octreview.review.project import Project
+from octreview.review.project.file import Project
+from octreview.review.project.grade_book import GradeBook
 from octreview.review.session import Role, Session
 from octreview.scans.folder import ScanFolder
 

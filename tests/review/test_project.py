@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from octreview.errors import UserError
-from octreview.review.backups import backups_of
-from octreview.review.project import Project
-from octreview.review.record import Record
-from octreview.scans.layout import Layout
+from octreview.review.project.backups import backups_of
+from octreview.review.project.file import Project
+from octreview.review.project.record import Record
+from octreview.scans.corrections import Corrections
 
 
 def grade(number=0):
@@ -139,5 +139,5 @@ def test_the_project_of_release_0_2_opens_whole(tmp_path, octreview, read_csv):
     for project, imports in ((path, ()), (tmp_path / "new", ("--import", sample / "grades.csv"))):
         octreview("grades", sample / "scans", "--project", project, *imports, "--out", tmp_path / "g.csv")
         assert read_csv(tmp_path / "g.csv") == read_csv(sample / "grades.csv")
-    layout = Layout.model_validate_json(Project(path).setting(Project(path).history()[0].folder, "layout"))
-    assert layout == Layout(slices=False, mapping={"AMD": ("CNV", "DRUSEN")})
+    layout = Corrections.model_validate_json(Project(path).setting(Project(path).history()[0].folder, "layout"))
+    assert layout == Corrections(slices=False, mapping={"AMD": ("CNV", "DRUSEN")})

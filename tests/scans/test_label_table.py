@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from octreview.domain.classes import ClassMap
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
+from octreview.scans.corrections import Corrections, ListingNotes
 from octreview.scans.folder import ScanFolder
 from octreview.scans.label_table import apply_lines, read_lines
-from octreview.scans.layout import Findings, Layout
 
 RIGHT = {"a/1.png": ("CNV", "7"), "a/Zoë.png": ("NORMAL", "8"), "b/1.png": ("", "")}
 
@@ -28,7 +28,7 @@ def folder(tmp_path):
 
 
 def found(folder, findings=None, **layout):
-    return {scan.path: (scan.label, scan.patient) for scan in ScanFolder(folder, Layout(**layout)).scans(findings)}
+    return {scan.path: (scan.label, scan.patient) for scan in ScanFolder(folder, Corrections(**layout)).scans(findings)}
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def found(folder, findings=None, **layout):
 )
 def test_a_table_in_the_folder_is_used_as_excel_saves_it(folder, text):
     (folder / "my labels.csv").write_bytes(text.encode())
-    assert found(folder, findings := Findings()) == RIGHT
+    assert found(folder, findings := ListingNotes()) == RIGHT
     assert (findings.tables, findings.warnings, findings.skipped) == (["my labels.csv"], [], {})
 
 
@@ -62,7 +62,7 @@ def test_a_workbook_with_a_title_and_typed_cells(folder, tmp_path):
         sheet.append(row)
     book.save(tmp_path / "t.xlsx")
     assert found(folder, table=str(tmp_path / "t.xlsx")) == RIGHT
-    first = ScanFolder(folder, Layout(table=str(tmp_path / "t.xlsx"))).scans()[0]
+    first = ScanFolder(folder, Corrections(table=str(tmp_path / "t.xlsx"))).scans()[0]
     assert (first.eye, first.iso_date) == ("OS", "2026-02-01")
 
 
@@ -80,7 +80,7 @@ def test_an_ambiguous_table_stops_a_command_and_is_left_out_in_the_window(folder
     (folder / "t.csv").write_bytes(content)
     with pytest.raises(UserError, match=cause):
         found(folder)
-    assert set(found(folder, findings := Findings(tolerant=True)).values()) == {("", "")} and findings.warnings
+    assert set(found(folder, findings := ListingNotes(tolerant=True)).values()) == {("", "")} and findings.warnings
     assert set(found(folder, table="none").values()) == {("", "")}
 
 
@@ -94,7 +94,7 @@ def test_other_tables_and_our_own_outputs_change_nothing(folder):
 def test_lines_that_name_no_scan_are_counted_and_never_land_on_a_namesake(folder):
     (folder / "Zoë.png").touch()
     (folder / "t.csv").write_text("file,label\na/1.png,CNV\nb/Zoë.png,DME", encoding="utf-8")
-    assert found(folder, findings := Findings())["Zoë.png"] == ("", "")
+    assert found(folder, findings := ListingNotes())["Zoë.png"] == ("", "")
     assert findings.warnings[0].startswith("1 of 2 lines name no scan")
 
 

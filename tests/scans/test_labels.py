@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from octreview.scans.corrections import Corrections
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels import SURE_CLASSES, class_folders, read_name_list, stated_by
-from octreview.scans.layout import Layout
 
 
 def tree(root, paths):
@@ -20,7 +20,7 @@ def tree(root, paths):
 
 
 def found(root, **layout):
-    return {scan.path: (scan.label, scan.patient) for scan in ScanFolder(root, Layout(**layout)).scans()}
+    return {scan.path: (scan.label, scan.patient) for scan in ScanFolder(root, Corrections(**layout)).scans()}
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import numpy as np
 
 from octreview.imaging.crop import Box
 from octreview.imaging.framing import Framing
+from octreview.scans.corrections import Corrections
 from octreview.scans.folder import ScanFolder
-from octreview.scans.layout import Layout
 from octreview.scans.pixel_cache import PixelCache
 
 FRAMING = Framing("retina", 40, 64)
@@ -26,6 +26,6 @@ def test_a_corrected_crop_does_not_get_the_old_pixels(scans, cache):
     before = folder.read(scan := folder.scans()[0], FRAMING)
     PixelCache(folder, FRAMING, cache).read([scan], [before.digest], keep=True)
     for key in (before.digest, "512×496"):
-        cropped = ScanFolder(scans, Layout(crops={key: Box(0, 0, 200, 496)}))
+        cropped = ScanFolder(scans, Corrections(crops={key: Box(0, 0, 200, 496)}))
         (after,) = PixelCache(cropped, FRAMING, cache).read([scan], [before.digest], keep=False)
         assert not np.array_equal(after.pixels, before.pixels)

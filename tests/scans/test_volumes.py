@@ -11,12 +11,12 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate, generate_frames
 
 from octreview.imaging.framing import Framing
+from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
-from octreview.scans.layout import Findings
 
 
 def opened(path):
-    folder, findings = ScanFolder(path), Findings()
+    folder, findings = ScanFolder(path), ListingNotes()
     return [folder.read(scan) for scan in folder.walk(findings)], findings
 
 

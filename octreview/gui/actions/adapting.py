@@ -14,8 +14,8 @@ from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.reports.adaptation import adapt_to, before_and_after
 from octreview.reports.figures import Rows
-from octreview.review.grades import GradeBook
-from octreview.review.record import ADJUDICATED
+from octreview.review.project.grade_book import GradeBook
+from octreview.review.project.record import ADJUDICATED
 from octreview.support.parallel import Progress
 from octreview.support.storage import data_folder
 from octreview.training.calibrate.adaptation import Adaptation

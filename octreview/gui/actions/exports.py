@@ -20,9 +20,9 @@ from octreview.reports.pages import PAGE_SUFFIXES
 from octreview.reports.patient_summary import Summary, scans_with, summarise_patient
 from octreview.review.entry import Entry
 from octreview.review.exchange import export_grades
-from octreview.review.grades import GradeBook
 from octreview.review.marks import write_coco
-from octreview.review.pseudonyms import write_key
+from octreview.review.project.grade_book import GradeBook
+from octreview.review.project.pseudonyms import write_key
 from octreview.support.parallel import Progress
 from octreview.support.storage import check_destination
 

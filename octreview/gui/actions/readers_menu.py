@@ -14,9 +14,9 @@ from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.reports.figures import Rows
 from octreview.reports.readers import HISTORY_COLUMNS, agreement_notes, agreement_table, history_rows, merge_summary
+from octreview.review.agreement import Agreement, measure_agreement
 from octreview.review.exchange import import_grades
-from octreview.review.grades import GradeBook
-from octreview.review.readers import Agreement, measure_agreement
+from octreview.review.project.grade_book import GradeBook
 
 
 class ReadersMenu:

@@ -23,7 +23,7 @@ from octreview.gui.common.theme import button, label, narrow_combo, row
 from octreview.gui.common.workers import Workers
 from octreview.reports.drill_down import grading_note, reference_name
 from octreview.reports.figures import counted, joined
-from octreview.review.record import ADJUDICATED
+from octreview.review.project.record import ADJUDICATED
 from octreview.review.session import Session
 
 LEAST_REST_S = 0.5

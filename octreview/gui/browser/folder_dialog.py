@@ -23,7 +23,7 @@ from octreview.gui.common.theme import button, label, row
 from octreview.models.card import Card
 from octreview.reports.figures import counted, shortened
 from octreview.reports.folder_summary import FolderSummary
-from octreview.scans.layout import NO_TABLE, Layout
+from octreview.scans.corrections import NO_TABLE, Corrections
 
 ORIGINS = {
     "recognised": "As recognised",
@@ -41,10 +41,10 @@ def foreign_labels(summary: FolderSummary, cards: Sequence[Card]) -> list[str]:
 
 
 class FolderDialog(QDialog):
-    corrected = Signal(Layout)
+    corrected = Signal(Corrections)
 
     def __init__(
-        self, parent: QWidget, root: Path, summary: FolderSummary, layout: Layout, cards: Sequence[Card]
+        self, parent: QWidget, root: Path, summary: FolderSummary, layout: Corrections, cards: Sequence[Card]
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("About this folder")
@@ -117,7 +117,7 @@ class FolderDialog(QDialog):
             return
         choices = {name: getattr(self, name).currentData() for name in ("labels", "patients", "table")}
         self.corrected.emit(
-            Layout(**choices, slices=self.slices.isChecked(), mapping=mapping, crops=self._layout.crops)
+            Corrections(**choices, slices=self.slices.isChecked(), mapping=mapping, crops=self._layout.crops)
         )
         self.accept()
 

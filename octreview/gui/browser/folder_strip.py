@@ -12,11 +12,11 @@ from octreview.gui.common.theme import RIGHT, label, link_button, row
 from octreview.reports.figures import joined, shortened
 from octreview.reports.folder_summary import FolderSummary, summarise_folder
 from octreview.review.session import Session
-from octreview.scans.layout import Layout
+from octreview.scans.corrections import Corrections
 
 
 class FolderStrip(QWidget):
-    corrected = Signal(Session, Layout)
+    corrected = Signal(Session, Corrections)
 
     def __init__(self, background: Background) -> None:
         super().__init__()
@@ -42,14 +42,14 @@ class FolderStrip(QWidget):
     def show_session(self, session: Session) -> None:
         self._session, entries = session, session.entries
         self._background.run(
-            lambda: summarise_folder([entry.scan for entry in entries], session.findings),
+            lambda: summarise_folder([entry.scan for entry in entries], session.listing_notes),
             partial(self._show_summary, session),
             self.warning.setText,
         )
 
     def show_details(self) -> None:
         if self.summary and (session := self._session):
-            dialog = FolderDialog(self, session.folder.root, self.summary, session.folder.layout, session.cards)
+            dialog = FolderDialog(self, session.folder.root, self.summary, session.folder.corrections, session.cards)
             dialog.corrected.connect(partial(self.corrected.emit, session))
             present(dialog)
 
@@ -58,7 +58,7 @@ class FolderStrip(QWidget):
             return
         self.summary = summary
         unmapped = [
-            name for name in foreign_labels(summary, session.cards) if name not in session.folder.layout.mapping
+            name for name in foreign_labels(summary, session.cards) if name not in session.folder.corrections.mapping
         ]
         names = joined(*map(shortened, unmapped[:2]), len(unmapped) > 2 and "…", by=", ")
         self.text.setText(summary.headline)

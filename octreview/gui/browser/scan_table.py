@@ -16,7 +16,7 @@ from octreview.gui.common.item_models import COLOUR, ROOT, TEXT, TIP, Index
 from octreview.gui.common.theme import WARNING, class_colour
 from octreview.reports.figures import joined
 from octreview.review.entry import Entry
-from octreview.review.record import FLAG
+from octreview.review.project.record import FLAG
 from octreview.review.session import Session
 from octreview.review.worklists import BY_PATIENT, EVERYTHING, Keeps, Worklist
 

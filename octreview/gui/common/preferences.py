@@ -9,7 +9,7 @@ from PySide6.QtCore import QSettings
 
 from octreview.errors import UserError
 from octreview.models.saved import STARTERS, SavedModel
-from octreview.review.record import now
+from octreview.review.project.record import now
 from octreview.review.session import Role
 from octreview.support.storage import data_folder
 

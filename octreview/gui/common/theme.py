@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QLabel, QPus
 
 from octreview.imaging.depth import Pixels
 from octreview.reports.colours import class_colour_code
-from octreview.review.record import OTHER, UNGRADABLE
+from octreview.review.project.record import OTHER, UNGRADABLE
 from octreview.support.storage import shipped_folder
 
 BASE, PANEL, RAISED, LINE = "#14171c", "#1e2229", "#2b313b", "#414a58"

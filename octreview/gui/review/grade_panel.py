@@ -8,7 +8,7 @@ from PySide6.QtGui import QIcon, QKeySequence, QPixmap, QShortcut
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from octreview.gui.common.theme import class_colour, label, link_button
-from octreview.review.record import OTHER, UNGRADABLE
+from octreview.review.project.record import OTHER, UNGRADABLE
 
 CLASS_KEYS = "1234567890"
 HINT = "A key grades the scan and moves on."

@@ -12,7 +12,7 @@ from octreview.gui.browser.scan_list import ScanList
 from octreview.gui.common.background import Background
 from octreview.gui.review.current_scan import CurrentScan
 from octreview.reports.figures import counted
-from octreview.review.record import FLAG, NOTE, Record, now
+from octreview.review.project.record import FLAG, NOTE, Record, now
 from octreview.review.session import Session
 from octreview.scans.folder import Reading
 

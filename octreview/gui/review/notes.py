@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 from octreview.gui.common.theme import label, row, toggle_button
 from octreview.reports.figures import joined
 from octreview.review.entry import Entry
-from octreview.review.record import ADJUDICATION, FLAG, GRADE, NOTE
+from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
 from octreview.review.session import Role, Session
 from octreview.scans.folder import Reading
 

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Signal
 
 from octreview.gui.common.background import Background
 from octreview.review.last_position import Place, load_place
-from octreview.review.layouts import open_folder
-from octreview.review.project import Project
+from octreview.review.project.corrections import open_folder
+from octreview.review.project.file import Project
 from octreview.review.session import Role
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import cache_folder, data_folder

@@ -35,11 +35,11 @@ from octreview.gui.viewer.crop_dialog import CropDialog
 from octreview.gui.workspace import Workspace
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.last_position import Place
-from octreview.review.layouts import save_layout
-from octreview.review.record import ADJUDICATED
+from octreview.review.project.corrections import save_corrections
+from octreview.review.project.record import ADJUDICATED
 from octreview.review.session import Session
 from octreview.review.worklists import AUDIT, DISPUTED
-from octreview.scans.layout import Layout
+from octreview.scans.corrections import Corrections
 from octreview.support.parallel import window_first
 
 WAIT_FOR_SAVE_MS = 20
@@ -194,7 +194,7 @@ class MainWindow(QMainWindow):
         if shown := space.review.shown:
             session = space.session
             framing = session.cards[0].network.framing
-            dialog = CropDialog(self, shown[1], session.folder.layout, framing, self._workers.pictures)
+            dialog = CropDialog(self, shown[1], session.folder.corrections, framing, self._workers.pictures)
             dialog.corrected.connect(partial(self._correct, session))
             dialogs.present(dialog)
 
@@ -282,8 +282,8 @@ class MainWindow(QMainWindow):
         self.folder_closed.emit()
         self._on_tab()
 
-    def _correct(self, session: Session, layout: Layout) -> None:
-        save = partial(save_layout, session.folder, session.project, layout)
+    def _correct(self, session: Session, layout: Corrections) -> None:
+        save = partial(save_corrections, session.folder, session.project, layout)
         self._workers.saving.run(
             save, lambda _: self.opener.reopen(), partial(dialogs.tell, self, "The correction was not saved")
         )

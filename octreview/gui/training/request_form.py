@@ -19,7 +19,7 @@ from octreview.gui.training.choices import About, Method
 from octreview.gui.training.recipe_form import RecipeForm
 from octreview.jobs.slurm import why_no_slurm
 from octreview.models.saved import SavedModel
-from octreview.review.record import ADJUDICATED
+from octreview.review.project.record import ADJUDICATED
 from octreview.training.config.recipe import Recipe
 from octreview.training.runs.preview import references_of
 from octreview.training.runs.request import LABELS, Request, parse_seeds

@@ -12,16 +12,18 @@ from octreview.gui.common.latest_request import LatestRequest
 from octreview.gui.common.theme import ACCENT, button, grey_image, label, row
 from octreview.imaging.crop import Box
 from octreview.imaging.framing import Framing
+from octreview.scans.corrections import Corrections, size_name
 from octreview.scans.folder import Reading
-from octreview.scans.layout import Layout, size_name
 
 SMALLEST = 8  # pixels
 
 
 class CropDialog(QDialog):
-    corrected = Signal(Layout)
+    corrected = Signal(Corrections)
 
-    def __init__(self, parent: QWidget, reading: Reading, layout: Layout, framing: Framing, worker: Background) -> None:
+    def __init__(
+        self, parent: QWidget, reading: Reading, layout: Corrections, framing: Framing, worker: Background
+    ) -> None:
         super().__init__(parent)
         assert reading.pixels is not None and reading.region
         self.setWindowTitle("Where is the B-scan?")

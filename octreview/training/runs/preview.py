@@ -6,10 +6,10 @@ from pathlib import Path
 
 from octreview.cache import Cache
 from octreview.models.pretrained import WeightsNeeded, find_weights
-from octreview.review.grades import GradeBook
-from octreview.review.layouts import open_folder
-from octreview.review.project import Project
-from octreview.scans.layout import Findings
+from octreview.review.project.corrections import open_folder
+from octreview.review.project.file import Project
+from octreview.review.project.grade_book import GradeBook
+from octreview.scans.corrections import ListingNotes
 from octreview.support.parallel import Progress
 from octreview.training.data.dataset import TrainingData, survey
 from octreview.training.data.preparation import Prepared, check_size
@@ -46,7 +46,7 @@ class Previewer:
         RunFolder(request.out).check_free()
         if (source := (request.path, request.reference, request.table)) != self._source:
             with closing(Cache()) as cache:
-                folder, scans, unlabelled = request.labelled_scans(cache, findings := Findings())
+                folder, scans, unlabelled = request.labelled_scans(cache, findings := ListingNotes())
                 data = survey(folder, scans, cache, progress)
             self._warnings = findings.warnings
             self._source, self._surveyed = source, (data, unlabelled + len(scans) - len(data.scans), {})
@@ -70,6 +70,6 @@ def _is_missing(backbone: str) -> bool:
 def references_of(path: Path, project: Path | None) -> tuple[int, list[str]]:
     """How many of a folder's scans have a label, and who has graded any."""
     folder = open_folder(path, Project(project))
-    scans = folder.scans(Findings(tolerant=True))
+    scans = folder.scans(ListingNotes(tolerant=True))
     with closing(Cache()) as cache:
         return sum(bool(scan.label) for scan in scans), GradeBook(Project(project), folder, cache).references(scans)

@@ -12,12 +12,12 @@ import numpy as np
 from octreview.cache import Cache
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
-from octreview.review.grades import GradeBook
-from octreview.review.layouts import open_folder
-from octreview.review.project import Project
+from octreview.review.project.corrections import open_folder
+from octreview.review.project.file import Project
+from octreview.review.project.grade_book import GradeBook
+from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels import labelled
-from octreview.scans.layout import Findings
 from octreview.support.parallel import Progress
 from octreview.training.config.recipe import Recipe, load_recipe
 from octreview.training.data.dataset import TrainingData, survey
@@ -84,7 +84,7 @@ class Request:
         folder = str(ScanFolder(self.path).path)
         return Job(scans=folder, reference=self.reference, device=self.device, sbatch=sbatch, in_study=self.as_study)
 
-    def labelled_scans(self, cache: Cache, findings: Findings) -> tuple[ScanFolder, list[Scan], int]:
+    def labelled_scans(self, cache: Cache, findings: ListingNotes) -> tuple[ScanFolder, list[Scan], int]:
         """With the number of scans that have no label."""
         folder = open_folder(self.path, Project(self.project), self.table)
         found = folder.scans(findings)
@@ -101,7 +101,7 @@ class Request:
         for run, each in prepared.items():
             run.create(each, job)
 
-    def set_up(self, cache: Cache, progress: Progress, findings: Findings | None = None) -> int:
+    def set_up(self, cache: Cache, progress: Progress, findings: ListingNotes | None = None) -> int:
         """Make the runs, or take up those that the same request made before. Gives the number of scans left out."""
         runs, job, study = self.runs(), self.job(), StudyFolder(self.out)
         if self.as_study and not (study.exists and study.study == self.design()):
@@ -109,7 +109,7 @@ class Request:
         missing = {run: recipe for run, recipe in runs.items() if not self._made_before(run, recipe, job)}
         left_out = 0
         if missing:
-            folder, scans, unlabelled = self.labelled_scans(cache, findings or Findings())
+            folder, scans, unlabelled = self.labelled_scans(cache, findings or ListingNotes())
             for recipe in missing.values():
                 check_size(recipe, len(scans))
             data = survey(folder, scans, cache, progress)

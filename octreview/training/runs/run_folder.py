@@ -16,8 +16,8 @@ from pydantic import BaseModel
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
 from octreview.models.card import Strict
+from octreview.scans.corrections import Corrections
 from octreview.scans.folder import ScanFolder
-from octreview.scans.layout import Layout
 from octreview.support.storage import read_text, write_text
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
@@ -133,7 +133,7 @@ class RunFolder:
             "scans": [(scan.path, scan.frame, scan.patient, scan.label) for scan in data.scans],
             "digests": data.digests,
             "unreadable": data.unreadable,
-            "crops": data.folder.layout.crops,
+            "crops": data.folder.corrections.crops,
             "groups": parts[0].groups.tolist(),
             "subsets": [part.subsets.tolist() for part in parts],
         }
@@ -150,7 +150,7 @@ class RunFolder:
             fixed = json.loads(read_text(self.path / "scans.json"))
             scans = [Scan(*fields) for fields in fixed["scans"]]
             parts = [Partition(np.array(subsets), np.array(fixed["groups"])) for subsets in fixed["subsets"]]
-            layout = Layout(crops=fixed.get("crops", {}))
+            layout = Corrections(crops=fixed.get("crops", {}))
             known = (fixed["digests"], fixed["unreadable"], self.recipe.normal_against_abnormal)
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{self.path / 'scans.json'} is damaged: {cause_of(error)}.") from error

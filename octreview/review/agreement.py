@@ -8,8 +8,8 @@ from octreview.domain.classes import ClassMap
 from octreview.evaluation.agreement import Kappa, cohen, fleiss
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
-from octreview.review.grades import references_in
-from octreview.review.record import ADJUDICATED, ADJUDICATION, OTHER, UNGRADABLE
+from octreview.review.project.grade_book import references_in
+from octreview.review.project.record import ADJUDICATED, ADJUDICATION, OTHER, UNGRADABLE
 
 
 @dataclass(frozen=True)

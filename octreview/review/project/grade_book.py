@@ -11,8 +11,8 @@ from octreview.cache import Cache
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.review.entry import Entry
-from octreview.review.project import Project
-from octreview.review.record import ADJUDICATED, GRADE, NO_WORK, OTHER, UNGRADABLE, Record, Work
+from octreview.review.project.file import Project
+from octreview.review.project.record import ADJUDICATED, GRADE, NO_WORK, OTHER, UNGRADABLE, Record, Work
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import storable

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from octreview.review.project import Project
+from octreview.review.project.file import Project
+from octreview.scans.corrections import NO_TABLE, Corrections
 from octreview.scans.folder import ScanFolder
-from octreview.scans.layout import NO_TABLE, Layout
 from octreview.support.storage import storable
 
 
@@ -15,8 +15,8 @@ def open_folder(path: Path, project: Project, table: str = "") -> ScanFolder:
     fields = json.loads(project.setting(storable(folder.path), "layout") or "{}")
     if table:
         fields["table"] = table if table == NO_TABLE else str(Path(table).absolute())
-    return ScanFolder(path, Layout.model_validate(fields))
+    return ScanFolder(path, Corrections.model_validate(fields))
 
 
-def save_layout(folder: ScanFolder, project: Project, layout: Layout) -> None:
+def save_corrections(folder: ScanFolder, project: Project, layout: Corrections) -> None:
     project.set_setting(storable(folder.path), "layout", json.dumps(layout.model_dump()))

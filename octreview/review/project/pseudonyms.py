@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from octreview.review.entry import Entry
-from octreview.review.project import Project
+from octreview.review.project.file import Project
 from octreview.support.storage import storable
 from octreview.support.tables import write_table
 

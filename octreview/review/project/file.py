@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 
 from octreview.errors import UserError, cause_of
-from octreview.review.backups import back_up, backups_of
-from octreview.review.record import GRADE, Record
+from octreview.review.project.backups import back_up, backups_of
+from octreview.review.project.record import GRADE, Record
 from octreview.support.storage import data_folder
 
 APPLICATION_ID = 0x4F435452  # "OCTR"

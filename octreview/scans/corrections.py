@@ -13,7 +13,7 @@ NO_TABLE = "none"
 EXAMPLES = 3
 
 
-class Layout(BaseModel):
+class Corrections(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     labels: Origin = "recognised"
@@ -35,7 +35,7 @@ class Skipped:
 
 
 @dataclass
-class Findings:
+class ListingNotes:
     skipped: dict[str, Skipped] = field(default_factory=lambda: defaultdict(Skipped))  # by reason
     tables: list[str] = field(default_factory=list)  # the names of those that were used
     warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""The project file holds all of the readers' work."""
