@@ -1,4 +1,4 @@
-"""Scans as they appear in reports: the B-scan alone, with marks or an overlay."""
+"""Draws scans as they appear in reports: the B-scan alone, without its text, and with marks or an overlay."""
 
 import base64
 import io
@@ -9,17 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from octreview.imaging.burnt_in_text import identifying_pixels
 from octreview.imaging.crop import find_bscan
 from octreview.reports.colours import class_colour_code, finding_colour_code
 from octreview.review.marks import Mark
 from octreview.scans.folder import Reading
 
-BOX = (800, 500)
-OPACITY = 0.5
+WIDTH, MAX_HEIGHT = 800, 500  # pixels
+OVERLAY_OPACITY = 0.5
 
 
 @dataclass(frozen=True)
 class Picture:
+    """A picture that is ready to go into a report's HTML."""
+
     address: str  # the image itself, as a data URL
     aspect: float  # height over width
 
@@ -27,36 +30,50 @@ class Picture:
 def picture(
     reading: Reading, marks: Sequence[Mark] = (), overlay: tuple[NDArray, str] | None = None, padded: bool = True
 ) -> Picture:
-    """Marks are numbered here and named in the text, where a reader's own words can be left out."""
+    """Draws the B-scan's panel with any text on it blanked.
+
+    `overlay` is a map from 0 to 1 over the whole scan, with the class whose colour it takes. `padded` centres the panel
+    on black at the report's full width. Marks are numbered here and named in the report's text, where a reader's own
+    words can be left out.
+    """
     assert reading.pixels is not None
-    image, box = Image.fromarray(reading.pixels).convert("RGB"), reading.crop or find_bscan(reading.pixels)
+    panel = reading.crop or find_bscan(reading.pixels)
+    image = Image.fromarray(reading.pixels).convert("RGB")
+    image.paste("black", mask=Image.fromarray(identifying_pixels(reading.pixels, panel)))
     if overlay:
-        strength = Image.fromarray((255 * OPACITY * overlay[0]).astype(np.uint8)).resize(
-            image.size, Image.Resampling.BICUBIC
-        )
-        image.paste(class_colour_code(overlay[1]), mask=strength)
-    image = image.crop(box)
-    scale = min(BOX[0] / image.width, BOX[1] / image.height)
-    image = image.resize(
-        (max(1, round(image.width * scale)), max(1, round(image.height * scale))), Image.Resampling.LANCZOS
-    )
-    page = Image.new("RGB", (BOX[0] if padded else image.width, image.height))
-    page.paste(image, (left := (page.width - image.width) // 2, 0))
-    draw = ImageDraw.Draw(page)
+        _tint(image, *overlay)
+    image = image.crop(panel)
+
+    scale = min(WIDTH / image.width, MAX_HEIGHT / image.height)
+    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    image = image.resize(size, Image.Resampling.LANCZOS)
+    page = Image.new("RGB", (WIDTH if padded else image.width, image.height))
+    left = (page.width - image.width) // 2
+    page.paste(image, (left, 0))
+
     for number, mark in enumerate(marks, 1):
-        colour = finding_colour_code(mark.finding)
-        points = [(left + (x - box.left) * scale, (y - box.top) * scale) for x, y in mark.outline]
-        draw.line([*points, points[0]], colour, 2)
-        for point in points if mark.shape in ("point", "caliper") else ():
+        points = [(left + (x - panel.left) * scale, (y - panel.top) * scale) for x, y in mark.outline]
+        _draw_mark(page, mark, number, points)
+    return Picture(_data_url(page), page.height / page.width)
+
+
+def _tint(image: Image.Image, class_map: NDArray, class_name: str) -> None:
+    opacity = Image.fromarray((255 * OVERLAY_OPACITY * class_map).astype(np.uint8))
+    image.paste(class_colour_code(class_name), mask=opacity.resize(image.size, Image.Resampling.BICUBIC))
+
+
+def _draw_mark(page: Image.Image, mark: Mark, number: int, points: list[tuple[float, float]]) -> None:
+    draw = ImageDraw.Draw(page)
+    colour = finding_colour_code(mark.finding)
+    draw.line([*points, points[0]], colour, width=2)
+    if mark.shape in ("point", "caliper"):
+        for point in points:
             draw.circle(point, 4, outline=colour, width=2)
-        draw.text(
-            (points[0][0] + 4, points[0][1] - 4),
-            str(number),
-            colour,
-            anchor="lb",
-            font_size=24,
-            stroke_width=2,
-            stroke_fill="black",
-        )
-    page.save(file := io.BytesIO(), "JPEG", quality=88)
-    return Picture(f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}", page.height / page.width)
+    x, y = points[0]
+    draw.text((x + 4, y - 4), str(number), colour, anchor="lb", font_size=24, stroke_width=2, stroke_fill="black")
+
+
+def _data_url(page: Image.Image) -> str:
+    jpeg = io.BytesIO()
+    page.save(jpeg, "JPEG", quality=88)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
