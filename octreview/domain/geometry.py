@@ -1,13 +1,17 @@
 """A series' geometry says how large its pixels are and where each slice lies."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
-from statistics import median
+from statistics import fmean, median_low
 from typing import NamedTuple
 
 Point = tuple[float, float]
+PARALLEL_DEGREES = 1
+SAME_CENTRE = 0.05  # as a share of a line's length
+USUAL_GAP = 0.25  # how far a gap between slices may differ from their median, as a share of it
 
 
 class Pattern(StrEnum):
@@ -37,6 +41,33 @@ class Position(NamedTuple):
     def middle(self) -> Point:
         return (self.start[0] + self.end[0]) / 2, (self.start[1] + self.end[1]) / 2
 
+    @property
+    def length(self) -> float:
+        return math.dist(self.start, self.end)
+
+    @property
+    def angle(self) -> float:
+        """The line's direction in radians."""
+        return math.atan2(self.end[1] - self.start[1], self.end[0] - self.start[0])
+
+    def is_parallel_to(self, other: "Position") -> bool:
+        return abs(math.sin(self.angle - other.angle)) < math.sin(math.radians(PARALLEL_DEGREES))
+
+
+def pattern_of(positions: Sequence[Position | None]) -> Pattern:
+    """Tell which pattern the slices of one series draw. It is unknown if any of them has no position."""
+    lines = [position for position in positions if position]
+    if not lines or len(lines) < len(positions):
+        return Pattern.UNKNOWN
+    first = lines[0]
+    if len(set(lines)) == 1:
+        return Pattern.LINE
+    if all(line.is_parallel_to(first) for line in lines):
+        return Pattern.RASTER
+    if all(math.dist(line.middle, first.middle) < SAME_CENTRE * first.length for line in lines):
+        return Pattern.RADIAL
+    return Pattern.UNKNOWN
+
 
 @dataclass(frozen=True)
 class Geometry:
@@ -49,9 +80,14 @@ class Geometry:
     @property
     def slice_spacing(self) -> float | None:
         """The distance in millimetres between neighbouring slices of a raster."""
-        if self.pattern != Pattern.RASTER or len(self.positions) < 2:
+        if self.pattern != Pattern.RASTER:
             return None
-        return median(math.dist(one.middle, other.middle) for one, other in pairwise(self.positions))
+        gaps = [math.dist(one.middle, other.middle) for one, other in pairwise(self.positions) if one != other]
+        if not gaps:
+            return None
+        # The mean undoes the rounding of the stated positions, and the median keeps a missing slice out of it.
+        median = median_low(gaps)
+        return fmean(gap for gap in gaps if abs(gap - median) <= USUAL_GAP * median)
 
     @property
     def runs_upwards(self) -> bool:

@@ -4,7 +4,7 @@ import datetime
 import re
 from typing import Any
 
-from octreview.domain.geometry import Spacing
+from octreview.domain.geometry import Position, Spacing
 from octreview.domain.scan import Laterality
 
 EYES = dict.fromkeys(("OD", "R", "RIGHT", "RE"), Laterality.RIGHT)
@@ -24,6 +24,7 @@ PLACEHOLDERS = {
     "-",
     "?",
 }
+LONGEST_MM = 100  # no localizer is so wide; formats write a huge number where they have none
 NO_ID = re.compile(r"#N/?[AV]|#[A-Z/0]+[!?]|0{3,}")  # Excel's errors, and a blanked id
 
 
@@ -51,4 +52,14 @@ def millimetres(across: Any, down: Any) -> Spacing | None:
     except (TypeError, ValueError):
         return None
     # No OCT pixel is a millimetre wide: converters write 1 where they do not know.
-    return spacing if all(0 < each < 1 for each in spacing) else None
+    return spacing if all(0 < side < 1 for side in spacing) else None
+
+
+def position_of(start_x: Any, start_y: Any, end_x: Any, end_y: Any) -> Position | None:
+    """Return None unless these millimetres describe a line."""
+    try:
+        position = Position((float(start_x), float(start_y)), (float(end_x), float(end_y)))
+    except (TypeError, ValueError):
+        return None
+    is_on_the_eye = all(abs(value) < LONGEST_MM for value in (*position.start, *position.end))
+    return position if is_on_the_eye and position.length > 0 else None

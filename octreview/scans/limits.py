@@ -1,4 +1,4 @@
-"""Why a file gives no scan, and the sizes past which it is refused before anything is allocated."""
+"""These are the reasons why a file gives no scan, and the sizes past which it is refused before it is read."""
 
 MAX_PIXELS = 64_000_000  # of one frame
 MIN_SIDE = 32
@@ -13,7 +13,7 @@ class UnreadableScan(Exception):
 
 
 class NotAScan(UnreadableScan):
-    """A sound file of another kind, such as a localizer. It is skipped, where an unreadable scan is listed."""
+    """The file is sound but of another kind, such as a localizer. It is skipped, and not listed as unreadable."""
 
 
 CIRCLE = "a circle scan, which the models do not know; export the macula's line or volume scan"
@@ -37,4 +37,5 @@ def check_frames(count: int, limit: int = MAX_FRAMES) -> None:
 
 def check_bytes(size: int, limit: int = MAX_IN_MEMORY) -> None:
     if size > limit:
-        raise UnreadableScan(f"larger than the limit of {limit // 2**30} GiB")
+        in_words = f"{limit // 2**30} GiB" if limit >= 2**30 else f"{limit // 2**20} MiB"
+        raise UnreadableScan(f"larger than the limit of {in_words}")

@@ -10,6 +10,8 @@ import pytest
 from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate, generate_frames
 
+from octreview.domain.geometry import Geometry, Pattern, Position
+from octreview.domain.patient import Series
 from octreview.imaging.framing import Framing
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
@@ -187,8 +189,15 @@ def write_vol(path, slices, pattern=3, patient=b"M\xfcller-1"):
     header[140 : 140 + len(patient)], header[200:208] = patient, np.float64(46095).tobytes()
     raw = (np.exp(slices / 255 * 8.285 - 8.3) - 2.44e-4).astype(np.float32)
     raw[slices == 0] = np.finfo(np.float32).max
-    before = bytes(12) + np.int32(256).tobytes() + bytes(240)
-    path.write_bytes(bytes(header) + bytes(64) + b"".join(before + frame.tobytes() for frame in raw))
+    frames = (
+        bytes(12)
+        + np.int32(256).tobytes()
+        + np.float64([1, 5 - at / 10, 7, 5 - at / 10]).tobytes()
+        + bytes(208)
+        + frame.tobytes()
+        for at, frame in enumerate(raw)
+    )
+    path.write_bytes(bytes(header) + bytes(64) + b"".join(frames))
     return path
 
 
@@ -246,3 +255,61 @@ def test_one_array_file_is_split_and_remembered_frame_by_frame(tmp_path, synthet
     card, (stack, (partition,)) = attempt(run, "cpu")[0].model.card, run.data()
     assert not card.patients_may_overlap
     assert [frame for frame in range(40) if not card.has_seen(stack.digests[0], frame)] == partition.test.tolist()
+
+
+def geometry_of(path):
+    return Series(tuple(ScanFolder(path).scans())).geometry
+
+
+@pytest.mark.parametrize("stated_pattern", [0, 3])
+def test_a_vol_file_gives_each_slices_position(tmp_path, slices, stated_pattern):
+    geometry = geometry_of(write_vol(tmp_path / "a.vol", slices, stated_pattern))
+    assert (geometry.pattern, geometry.positions[0], geometry.runs_upwards) == ("raster", ((1, 5), (7, 5)), True)
+    assert geometry.slice_spacing == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "pattern", "slice_spacing"),
+    [
+        ([(1, 2, 7, 2), (1, 2.5, 7, 2.5)], "raster", 0.5),
+        ([(1, 4, 7, 4), (4, 1, 4, 7)], "radial", None),
+        ([(1, 4, 7, 4)], "line", None),
+        ([(1, 2, 7, 2), (1, 3, 7, "NaN")], "", None),
+    ],
+)
+def test_an_xml_export_gives_its_pattern(tmp_path, lines, pattern, slice_spacing):
+    image = (
+        "<Image><ImageType><Type>OCT</Type></ImageType><ImageData><ExamURL>{}.png</ExamURL></ImageData>"
+        "<OphthalmicAcquisitionContext><Start><Coord><X>{}</X><Y>{}</Y></Coord></Start>"
+        "<End><Coord><X>{}</X><Y>{}</Y></Coord></End></OphthalmicAcquisitionContext></Image>"
+    )
+    images = "".join(image.format(number, *line) for number, line in enumerate(lines))
+    (tmp_path / "e.xml").write_text(f"<HEDX><Patient><Study><Series>{images}</Series></Study></Patient></HEDX>")
+    geometry = geometry_of(tmp_path)
+    assert (geometry.pattern, geometry.slice_spacing, geometry.runs_upwards) == (pattern, slice_spacing, False)
+
+
+@pytest.mark.parametrize(("stated_gap", "slice_spacing"), [(0.12, 0.12), (0.2, None), (None, None)])
+def test_dicom_gives_positions_only_if_it_confirms_their_scale(
+    tmp_path, slices, write_dicom, stated_gap, slice_spacing
+):
+    groups = [Dataset() for _ in slices]
+    for number, group in enumerate(groups):
+        group.OphthalmicFrameLocationSequence = [location := Dataset()]
+        location.ReferenceCoordinates = [400 - 10 * number, 100, 400 - 10 * number, 600]
+        group.PixelMeasuresSequence = [measures := Dataset()]
+        measures.PixelSpacing, measures.SliceThickness = [0.0039, round(6 / slices.shape[2], 8)], stated_gap
+    geometry = geometry_of(write_dicom(tmp_path / "a.dcm", slices, PerFrameFunctionalGroupsSequence=groups))
+    assert (geometry.pattern, geometry.runs_upwards) == ("raster", bool(slice_spacing))
+    assert geometry.slice_spacing == pytest.approx(slice_spacing, abs=1e-5)
+
+
+def test_a_missing_slice_does_not_change_the_slice_spacing():
+    positions = tuple(Position((0, y), (6, y)) for y in (0, 0.25, 0.5, 1))
+    assert Geometry(Pattern.RASTER, None, positions).slice_spacing == 0.25
+
+
+@pytest.mark.parametrize(("name", "height"), [("heidelberg-healthy", 7.484 - 1.497), ("heidelberg-amd", 7.766 - 1.553)])
+def test_real_heidelberg_volumes_run_upwards(shared, name, height):
+    geometry = geometry_of(shared / "data/check/volumes" / name)
+    assert geometry.runs_upwards and geometry.slice_spacing == pytest.approx(height / 48)

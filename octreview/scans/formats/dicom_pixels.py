@@ -74,10 +74,10 @@ class PixelData:
         file.seek(offsets[-1] + 4)
         return offsets[-1] + ITEM_HEADER + int.from_bytes(file.read(4), "little")
 
-    def is_plain(self, file: BinaryIO) -> bool:
-        """False where compressed frames do not start as their format must."""
+    def is_scrambled(self, file: BinaryIO) -> bool:
+        """Tell whether compressed frames do not start as their format must."""
         coded = self._syntax.is_encapsulated and self._syntax != uid.RLELossless
-        return not coded or self._codestream(file, 0).startswith(CODESTREAM_STARTS)
+        return coded and not self._codestream(file, 0).startswith(CODESTREAM_STARTS)
 
     def _codestream(self, file: BinaryIO, frame: int) -> bytes:
         file.seek(self._start)

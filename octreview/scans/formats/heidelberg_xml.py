@@ -1,61 +1,86 @@
-"""Heidelberg's XML export: a list of pictures beside it, with what each one is.
+"""This reads Heidelberg's XML export, which lists the pictures beside it and says what each one is.
 
 eyepy's reader is not used here, because it joins all series into one volume and calls an unstated eye the left.
 """
 
+import datetime
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from octreview.domain.geometry import Pattern, Position, pattern_of
 from octreview.domain.scan import Scan
 from octreview.errors import cause_of
-from octreview.scans.fields import eye_of, iso_date, known_id, millimetres
+from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, position_of
 from octreview.scans.limits import CIRCLE, NotAScan, UnreadableScan, check_bytes
 
 SOURCE = "Heidelberg XML"
+MAX_BYTES = 256 * 2**20  # parsed, it takes several times as much memory
+CONTEXT = "OphthalmicAcquisitionContext"
 
 
 def read_export(path: Path) -> tuple[list[Scan], list[str]]:
-    """The B-scans in their order, with a file's name as the path; and the names of the other pictures."""
+    """Return the B-scans in their order, with a file's name as the path, and the names of the other pictures."""
     try:
         with path.open("rb") as file:
             if b"<HEDX" not in file.read(1024):
                 raise NotAScan("XML, but not a Heidelberg export")
-        check_bytes(path.stat().st_size)
+        check_bytes(path.stat().st_size, MAX_BYTES)
         root = ElementTree.parse(path).getroot()
     except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
         raise UnreadableScan(f"damaged Heidelberg XML: {cause_of(error)}") from error
-    others = [_name(image) for image in root.iter("Image") if image.findtext("ImageType/Type") != "OCT"]
+    others = [_file_name(image) for image in root.iter("Image") if image.findtext("ImageType/Type") != "OCT"]
     return list(_scans(root)), others
 
 
 def _scans(root: Element) -> Iterator[Scan]:
     numbers = {series: number for number, series in enumerate(root.iter("Series"), 1)}
     for patient in root.iter("Patient"):
-        internal = known_id(patient.findtext("ID")).lstrip("0")
-        identity = known_id(patient.findtext("PatientID")) or f"HEYEX {internal}" * bool(internal)
+        patient_id = _patient_id(patient)
         for study in patient.iter("Study"):
-            day = (study.findtext(f"StudyDate/Date/{part}", "").strip().zfill(2) for part in ("Year", "Month", "Day"))
-            date = iso_date("-".join(day))
+            date = _date(study)
             for series in study.iter("Series"):
-                for image in series.iterfind("Image/ImageType[Type='OCT']/.."):
-                    scales = (image.findtext(f"OphthalmicAcquisitionContext/Scale{axis}") for axis in "XY")
-                    circle = (
-                        series.findtext("Type", "").lower().startswith("circ") or image.find("*/Center") is not None
-                    )
-                    yield Scan(
-                        _name(image),
-                        patient=identity,
-                        source=SOURCE,
-                        volume=str(numbers[series]),
-                        eye=eye_of(image.findtext("Laterality") or series.findtext("Laterality")),
-                        date=date,
-                        spacing=millimetres(*scales),
-                        problem=CIRCLE * circle,
-                    )
+                common = Scan("", patient=patient_id, source=SOURCE, volume=str(numbers[series]), date=date)
+                yield from _slices(series, common)
 
 
-def _name(image: Element) -> str:
-    """Only the name: the rest of the address is the exporting computer's."""
+def _slices(series: Element, common: Scan) -> Iterator[Scan]:
+    images = series.findall("Image/ImageType[Type='OCT']/..")
+    positions = [_position(image) for image in images]
+    pattern = pattern_of(positions)
+    side = series.findtext("Laterality")
+    is_circle_series = series.findtext("Type", "").lower().startswith("circ")
+    for image, position in zip(images, positions, strict=True):
+        scan = replace(
+            common,
+            path=_file_name(image),
+            eye=eye_of(image.findtext("Laterality") or side),
+            spacing=millimetres(image.findtext(f"{CONTEXT}/ScaleX"), image.findtext(f"{CONTEXT}/ScaleY")),
+        )
+        if is_circle_series or image.find("*/Center") is not None:
+            yield replace(scan, pattern=Pattern.CIRCLE, problem=CIRCLE)
+        else:
+            yield replace(scan, pattern=pattern, position=position)
+
+
+def _patient_id(patient: Element) -> str:
+    if clinic_id := known_id(patient.findtext("PatientID")):
+        return clinic_id
+    internal_id = known_id(patient.findtext("ID")).lstrip("0")
+    return f"HEYEX {internal_id}" if internal_id else ""
+
+
+def _date(study: Element) -> datetime.date | None:
+    parts = [study.findtext(f"StudyDate/Date/{part}", "").strip().zfill(2) for part in ("Year", "Month", "Day")]
+    return iso_date("-".join(parts))
+
+
+def _position(image: Element) -> Position | None:
+    return position_of(*(image.findtext(f"{CONTEXT}/{end}/Coord/{axis}") for end in ("Start", "End") for axis in "XY"))
+
+
+def _file_name(image: Element) -> str:
+    """Return only the name, since the rest of the address is the exporting computer's."""
     return PureWindowsPath(image.findtext("ImageData/ExamURL", "").strip()).name
