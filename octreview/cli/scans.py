@@ -1,4 +1,4 @@
-"""The commands that write a row for each scan."""
+"""These commands write a row for each scan."""
 
 from collections import Counter
 from contextlib import closing
@@ -16,6 +16,7 @@ from octreview.reports.figures import counted
 from octreview.reports.folder_summary import summarise_folder
 from octreview.reports.terminal import say, say_left_out, showing_progress
 from octreview.scans.corrections import ListingNotes
+from octreview.scans.folder import Reading
 from octreview.support.tables import write_table
 
 UNREADABLE = "unreadable"
@@ -30,12 +31,13 @@ def scan(
 ) -> None:
     """List the scans with their patients and labels, and check that each can be read."""
     folder = folder_at(path, project, labels)
-    scans = folder.scans(findings := ListingNotes())
+    notes = ListingNotes()
+    scans = folder.scans(notes)
     with closing(Cache()) as cache, showing_progress() as progress:
         readings = folder.check(scans, cache, progress)
-    rows = (each.scan.row(status_of(each.problem)) + each.scan.details() * details for each in readings)
-    write_table(out, SCAN_COLUMNS + DETAIL_COLUMNS * details, rows)
-    summary = summarise_folder(scans, findings)
+    columns = SCAN_COLUMNS + DETAIL_COLUMNS if details else SCAN_COLUMNS
+    write_table(out, columns, (_scan_row(reading, details) for reading in readings))
+    summary = summarise_folder(scans, notes)
     say("\n".join([f"{summary.headline}.", *summary.recognised, *summary.skipped, *summary.warnings]))
     _say_written(out, Counter(UNREADABLE if reading.problem else "ok" for reading in readings))
 
@@ -51,16 +53,16 @@ def predict(
 ) -> None:
     """Classify every scan. The cascade downloads its ImageNet weights on first use."""
     from octreview.domain.prediction import Outcome
-    from octreview.inference.answers import write_predictions
+    from octreview.inference.answers import write_folder_predictions
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
-    from octreview.models.seen import seen_by
 
-    folder, saved = folder_at(path, project, labels), SavedModel.open(model)
-    scans, digests, statuses = scans_of(folder), [], Counter[str]()
+    folder = folder_at(path, project, labels)
+    saved = SavedModel.open(model)
+    scans = scans_of(folder)
+    statuses = Counter[str]()
 
-    def tallied(outcome: Outcome) -> Outcome:
-        digests.append(outcome.digest)
+    def count_status(outcome: Outcome) -> Outcome:
         statuses[outcome.prediction.status if outcome.prediction else UNREADABLE] += 1
         return outcome
 
@@ -68,10 +70,11 @@ def predict(
         predictor = Predictor(saved, cache, device, exact).fetched(progress)
         if device != "auto":
             predictor.engine()  # refuse a wrong device even when every result is cached
-        write_predictions(out, saved.card, map(tallied, predictor.predict_all(folder, scans, progress)))
+        outcomes = map(count_status, predictor.predict_all(folder, scans, progress))
+        seen = write_folder_predictions(out, saved.card, outcomes)
     _say_written(out, statuses)
-    if seen := sum(seen_by(saved.card, scans, digests)):
-        say(f"The model learned from the patients of {seen:,} of these scans, so figures that include them flatter it.")
+    if seen:
+        say(f"The model learned from the patients of {seen:,} of these scans, which the column `seen` marks.")
 
 
 def split(
@@ -103,6 +106,14 @@ def split(
         say(figures.PATIENTS_MAY_OVERLAP)
 
 
+def _scan_row(reading: Reading, details: bool) -> list[object]:
+    row = reading.scan.row(status_of(reading.problem))
+    return row + reading.scan.details() if details else row
+
+
 def _say_written(out: Path, statuses: Counter[str]) -> None:
+    summary = counted(statuses.total(), "scan")
     others = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()) if status != "ok")
-    say(f"Wrote {out}: {counted(statuses.total(), 'scan')}{f', {others} (see the status column)' * bool(others)}.")
+    if others:
+        summary += f", {others} (see the status column)"
+    say(f"Wrote {out}: {summary}.")

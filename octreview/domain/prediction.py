@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 from octreview.domain.scan import Scan
 
 NOT_CLASSIFIED, UNSURE, UNFAMILIAR = "not classified", "unsure", "unfamiliar"
+SEEN_COLUMN = "seen"
+SEEN = "yes"  # in that column of a predictions file, where the model learned from the scan or its patient
 ModelId = str
+
+
+@dataclass(frozen=True, slots=True)
+class TrainingMatch:
+    """This says that a scan's pixels are those of a scan that a model learned from, or a near-copy of them."""
+
+    source_keys: tuple[str, ...] = ()  # the keys to the card's hashed patients that this scan unlocks
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -17,14 +26,18 @@ class Prediction:
     confidence: float  # the probability of the call
     status: str  # ok, unsure or unfamiliar
     _answer: NDArray[np.void]  # one record with named fields, which takes less memory than an array for each
+    match: TrainingMatch | None = None
 
     def to_bytes(self) -> bytes:
+        """Return the network's answer, without the match."""
         return self._answer.tobytes()
 
     @property
     def verdict(self) -> str:
-        """The call in words that keep its doubt."""
-        return f"{self.call} ({UNSURE})" if self.status == UNSURE else self.call or UNFAMILIAR
+        """This is the call in words that keep its doubt."""
+        if self.status == UNSURE:
+            return f"{self.call} ({UNSURE})"
+        return self.call or UNFAMILIAR
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
@@ -32,30 +45,34 @@ class Prediction:
 
     @property
     def routes(self) -> NDArray[np.float32]:
-        """(stages, experts); no rows for a network without experts."""
+        """These are the routers' probabilities as (stages, experts). A network without experts has no rows."""
         return self._answer["routes"]
 
     @property
     def embedding(self) -> NDArray[np.float32]:
-        """Of unit length."""
+        """This vector has unit length."""
         return self._answer["embedding"]
 
     @property
     def familiarity(self) -> float:
-        """The gate's score."""
+        """This is the gate's score."""
         return float(self._answer["familiarity"])
 
     @property
     def experts(self) -> str:
-        """The Top-1 path, counted from 1: `2-4-1`."""
+        """This is the Top-1 path through the experts, counted from 1, such as `2-4-1`."""
         return "-".join(str(index + 1) for index in self.routes.argmax(1))
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """A prediction, or the problem that kept a scan from getting one. Neither means not yet classified."""
+    """It holds a prediction, or the problem that kept a scan from getting one. Neither means not yet classified."""
 
     scan: Scan
     digest: str = ""
     prediction: Prediction | None = None
     problem: str = ""
+
+    @property
+    def match(self) -> TrainingMatch | None:
+        return self.prediction.match if self.prediction else None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from octreview.domain.patient_id import canonical_id
 from octreview.evaluation import metrics
 from octreview.evaluation.bootstrap import interval, patient_groups, resampled_confusions
 from octreview.evaluation.metrics import Floats, Integers
@@ -61,7 +62,7 @@ def summarise(scored: Scored) -> dict[str, Any]:
     }
     return {
         "scans": len(scored.truth),
-        "patients": len(set(scored.patients) - {""}),
+        "patients": len({canonical_id(patient) for patient in scored.patients if patient}),
         "scans_without_patient": list(scored.patients).count(""),
         **{name: defined(value) for name, value in overall.items()},
         "intervals": {name: interval(values) for name, values in resampled_overall.items()},

@@ -1,6 +1,7 @@
 """A network's answers become predictions, and those become the rows of a predictions file."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -8,11 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.domain.classes import NORMAL
-from octreview.domain.prediction import NOT_CLASSIFIED, UNFAMILIAR, UNSURE, Outcome, Prediction
+from octreview.domain.prediction import (
+    NOT_CLASSIFIED,
+    SEEN,
+    SEEN_COLUMN,
+    UNFAMILIAR,
+    UNSURE,
+    Outcome,
+    Prediction,
+    TrainingMatch,
+)
 from octreview.domain.scan import SCAN_COLUMNS, status_of
 from octreview.inference.calibration import calls_of
 from octreview.models.card import Card
 from octreview.models.experts import EXPERTS, STAGES
+from octreview.models.seen import seen_by
 from octreview.support.tables import write_table
 
 EMBEDDING = 128
@@ -24,7 +35,7 @@ Answers = NDArray[np.void]
 
 
 def answer_type(card: Card) -> np.dtype:
-    return _answer_type(len(card.classes), STAGES if card.network.kind == "moe" else 0)
+    return _answer_type(len(card.classes), STAGES if card.routed else 0)
 
 
 @cache  # so that 100,000 answers share one type
@@ -40,33 +51,70 @@ def _answer_type(classes: int, routers: int) -> np.dtype:
 
 
 def stage_probabilities(probabilities: NDArray, classes: Sequence[str]) -> tuple[float, dict[str, float]]:
-    """P(abnormal), and P(disease | abnormal) for each disease."""
+    """Return P(abnormal), and P(disease | abnormal) for each disease."""
     diseases = {name: float(value) for name, value in zip(classes, probabilities, strict=True) if name != NORMAL}
     abnormal = sum(diseases.values())
     return abnormal, {name: value / (abnormal or 1) for name, value in diseases.items()}
 
 
-def prediction_of(answer: np.void | bytes, card: Card) -> Prediction:
+def prediction_of(answer: np.void | bytes, card: Card, match: TrainingMatch | None = None) -> Prediction:
     """Take one of a network's answers, or what `Prediction.to_bytes` gave."""
     stored = answer if isinstance(answer, bytes) else answer.tobytes()
     record: Answers = np.ndarray((), answer_type(card), stored)
     if record["familiarity"] <= card.calibration.familiar_above:
-        return Prediction("", 0, UNFAMILIAR, record)
+        return Prediction("", 0, UNFAMILIAR, record, match)
     call = calls_of(record["probabilities"], card)
     confidence = float(record["probabilities"][call])
     status = UNSURE if confidence < card.calibration.unsure_below else "ok"
-    return Prediction(card.classes[call], confidence, status, record)
+    return Prediction(card.classes[call], confidence, status, record, match)
+
+
+def write_folder_predictions(path: Path, card: Card, outcomes: Iterable[Outcome]) -> int:
+    """Write the outcomes of a whole folder with the column `seen`, and return how many rows it marks.
+
+    The last scan can show whose the first is, so rows wait until all have come. They wait as text, which takes a
+    fraction of a prediction's memory.
+    """
+    scans, digests, matches, waiting = [], [], [], []
+    for outcome in outcomes:
+        scans.append(outcome.scan)
+        digests.append(outcome.digest)
+        matches.append(outcome.match)
+        waiting.append(json.dumps([_status(outcome), *_answer_cells(outcome.prediction, card)]))
+    seen = seen_by(card, scans, digests, matches)
+
+    def rows() -> Iterator[list[object]]:
+        for scan, text, is_seen in zip(scans, waiting, seen, strict=True):
+            status, *cells = json.loads(text)
+            yield [*scan.row(status), *cells, SEEN if is_seen else ""]
+
+    write_table(path, [*SCAN_COLUMNS, *_answer_columns(card), SEEN_COLUMN], rows())
+    return sum(seen)
 
 
 def write_predictions(path: Path, card: Card, outcomes: Iterable[Outcome]) -> None:
-    routed = card.network.kind == "moe"
-    answer_columns = ["prediction", *(f"p_{name}" for name in card.classes), *["experts"] * routed]
+    """Write the outcomes of a test subset. Its run has chosen those scans, so there is no column `seen`."""
+    rows = ([*outcome.scan.row(_status(outcome)), *_answer_cells(outcome.prediction, card)] for outcome in outcomes)
+    write_table(path, [*SCAN_COLUMNS, *_answer_columns(card)], rows)
 
-    def row(outcome: Outcome) -> Sequence[object]:
-        if (answer := outcome.prediction) is None:
-            status = status_of(outcome.problem) if outcome.problem else NOT_CLASSIFIED
-            return [*outcome.scan.row(status), *[""] * len(answer_columns)]
-        probabilities = (f"{value:.6g}" for value in answer.probabilities)
-        return [*outcome.scan.row(answer.status), answer.call, *probabilities, *[answer.experts] * routed]
 
-    write_table(path, [*SCAN_COLUMNS, *answer_columns], map(row, outcomes))
+def _status(outcome: Outcome) -> str:
+    if outcome.prediction:
+        return outcome.prediction.status
+    return status_of(outcome.problem) if outcome.problem else NOT_CLASSIFIED
+
+
+def _answer_columns(card: Card) -> list[str]:
+    columns = ["prediction", *(f"p_{name}" for name in card.classes)]
+    if card.routed:
+        columns.append("experts")
+    return columns
+
+
+def _answer_cells(prediction: Prediction | None, card: Card) -> list[str]:
+    if prediction is None:
+        return [""] * len(_answer_columns(card))
+    cells = [prediction.call, *(f"{value:.6g}" for value in prediction.probabilities)]
+    if card.routed:
+        cells.append(prediction.experts)
+    return cells

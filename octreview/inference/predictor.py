@@ -1,23 +1,25 @@
-"""Scans to predictions: from the cache where they are known, through the network where not."""
+"""A predictor gives a model's predictions for scans: from the cache if they are known, otherwise from the network."""
 
 import threading
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.domain.prediction import Outcome
+from octreview.domain.prediction import Outcome, Prediction, TrainingMatch
 from octreview.domain.scan import Scan
 from octreview.imaging.retina import Floats
 from octreview.inference.answers import BATCH, GPU_BATCH, prediction_of
 from octreview.inference.preload import preload_torch
 from octreview.models.pretrained import fetch_weights, find_weights
 from octreview.models.saved import SavedModel
+from octreview.models.seen import CopyMatcher
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import Reading, ScanFolder
+from octreview.scans.near_duplicates import read_fingerprints
 from octreview.scans.pixel_cache import PixelCache
 from octreview.support.parallel import Progress, in_parallel, no_progress, watched
 
@@ -25,15 +27,18 @@ if TYPE_CHECKING:
     from octreview.inference.engine import Engine
 
 # Part of every answer's cache key: raise it when answers that are already cached should no longer be shown.
-ANSWER_VERSION = 2
+ANSWER_VERSION = 3
+MATCHED = "match"
 
 
 class Predictor:
-    """Safe to call from several threads. Torch is loaded only once a scan needs the network."""
+    """It may be called from several threads. Torch is loaded only once a scan needs the network."""
 
     def __init__(self, model: SavedModel, cache: Cache, device: str = "auto", exact: bool = False) -> None:
         self.model = model
-        self._cache, self._device, self._exact = cache, device, exact
+        self._cache = cache
+        self._device = device
+        self._exact = exact
         self._engine: Engine | None = None
         self._loading = threading.Lock()
 
@@ -52,12 +57,13 @@ class Predictor:
         return GPU_BATCH if self.on_gpu else BATCH
 
     def fetched(self, progress: Progress) -> Self:
-        """With any ImageNet weights that the model borrows downloaded."""
+        """Download any ImageNet weights that the model borrows, and return this predictor."""
         if self.model.card.borrowed_digest:
             fetch_weights(self.model.card.network.backbone, progress)
         return self
 
     def engine(self) -> "Engine":
+        """Return the loaded model, loading it on the first call."""
         with self._loading:
             if self._engine is None:
                 if self.model.card.borrowed_digest:
@@ -78,54 +84,90 @@ class Predictor:
     def predict_all(
         self, folder: ScanFolder, scans: Sequence[Scan], progress: Progress = no_progress
     ) -> Iterator[Outcome]:
-        def parts() -> Iterator[Sequence[Scan]]:
-            end = 0
-            while end < len(scans):  # the size changes once a GPU is found
-                yield scans[end : (end := end + self.batch_size)]
-
-        outcomes = chain.from_iterable(in_parallel(partial(self.predict, folder), parts()))
+        """Yield the outcomes in order, computing a few batches ahead in threads."""
+        outcomes = chain.from_iterable(in_parallel(partial(self.predict, folder), self._batches(scans)))
         return watched(outcomes, "Classifying", len(scans), progress)
 
     def predict(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
-        known = self.recall(folder, scans)
-        computed = iter(self._compute(folder, [outcome for outcome in known if outcome.prediction is None]))
-        return [outcome if outcome.prediction else next(computed) for outcome in known]
+        """Return the outcomes of one batch."""
+        recalled = self.recall(folder, scans)
+        computed = iter(self._compute(folder, [outcome for outcome in recalled if outcome.prediction is None]))
+        return [outcome if outcome.prediction else next(computed) for outcome in recalled]
 
     def activation(self, reading: Reading) -> Floats:
-        """For each class, where in the whole picture the model finds it."""
+        """Return a map for each class of where in the whole picture the model finds it."""
         assert reading.pixels is not None
         framing = self.model.card.network.framing
         maps = self.engine().activation(framing.framed(reading.pixels, reading.crop))
         return framing.unframed(maps, reading.pixels, reading.crop)
 
     def recall(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
-        """What the cache holds; the other outcomes have no prediction."""
+        """Return what the cache holds, without decoding any scan. The other outcomes have no prediction."""
         digests = digests_of([folder.root / scan.path for scan in scans], self._cache)
-        stored = self._cache.get([self._key(folder, scan, digest) for scan, digest in zip(scans, digests, strict=True)])
-        return [
-            Outcome(
-                scan,
-                digest,
-                prediction_of(values, self.model.card) if values and not scan.problem else None,
-            )
-            for scan, digest, values in zip(scans, digests, stored, strict=True)
-        ]
-
-    def _compute(self, folder: ScanFolder, unknown: Sequence[Outcome]) -> list[Outcome]:
-        # Only a GPU waits for decoding, so only there are the pixels worth their room on disk.
-        source, keep = PixelCache(folder, self.model.card.network.framing, self._cache), self.on_gpu
-        readings = source.read([each.scan for each in unknown], [each.digest for each in unknown], keep)
-        pixels = [reading.pixels for reading in readings if reading.pixels is not None]
-        answers = iter(self.engine().run(np.stack(pixels)) if pixels else ())
-        outcomes, learned = [], {}
-        for reading in readings:
-            prediction = None if reading.problem else prediction_of(next(answers), self.model.card)
-            if prediction:
-                learned[self._key(folder, reading.scan, reading.digest)] = prediction.to_bytes()
-            outcomes.append(Outcome(reading.scan, reading.digest, prediction, reading.problem))
-        if learned:
-            self._cache.put(learned)
+        keys = [self._key(folder, scan, digest) for scan, digest in zip(scans, digests, strict=True)]
+        outcomes = []
+        for scan, digest, stored in zip(scans, digests, self._cache.get(keys), strict=True):
+            prediction = None
+            if stored and not scan.problem:
+                answer, match = _unpack(stored)
+                prediction = prediction_of(answer, self.model.card, match)
+            outcomes.append(Outcome(scan, digest, prediction))
         return outcomes
 
+    def _batches(self, scans: Sequence[Scan]) -> Iterator[Sequence[Scan]]:
+        start = 0
+        while start < len(scans):
+            end = start + self.batch_size  # which changes once a GPU is found
+            yield scans[start:end]
+            start = end
+
+    def _compute(self, folder: ScanFolder, unknown: Sequence[Outcome]) -> list[Outcome]:
+        pixel_cache = PixelCache(folder, self.model.card.network.framing, self._cache)
+        scans = [outcome.scan for outcome in unknown]
+        digests = [outcome.digest for outcome in unknown]
+        # Only a GPU waits for decoding, so only there are the pixels worth their room on disk.
+        readings = pixel_cache.read(scans, digests, keep=self.on_gpu)
+        predictions = iter(self._run_network(folder, [reading for reading in readings if not reading.problem]))
+        outcomes = []
+        fresh = {}
+        for reading in readings:
+            prediction = None if reading.problem else next(predictions)
+            if prediction:
+                fresh[self._key(folder, reading.scan, reading.digest)] = _pack(prediction)
+            outcomes.append(Outcome(reading.scan, reading.digest, prediction, reading.problem))
+        if fresh:
+            self._cache.put(fresh)
+        return outcomes
+
+    def _run_network(self, folder: ScanFolder, readings: Sequence[Reading]) -> list[Prediction]:
+        if not readings:
+            return []
+        answers = self.engine().run(np.array([reading.pixels for reading in readings]))
+        scans = [reading.scan for reading in readings]
+        fingerprints = read_fingerprints(folder, scans, [reading.digest for reading in readings], self._cache)
+        return [
+            prediction_of(answer, self.model.card, self._matcher.match(fingerprint))
+            for answer, fingerprint in zip(answers, fingerprints, strict=True)
+        ]
+
+    @cached_property
+    def _matcher(self) -> CopyMatcher:
+        return CopyMatcher(self.model.card)
+
     def _key(self, folder: ScanFolder, scan: Scan, digest: str) -> str:
-        return f"answer {ANSWER_VERSION} {self.model.identity} {self._exact} {folder.content_key(scan, digest)}"
+        model = f"{self.model.identity} {self._matcher.identity} {self._exact}"
+        return f"answer {ANSWER_VERSION} {model} {folder.content_key(scan, digest)}"
+
+
+def _pack(prediction: Prediction) -> bytes:
+    """The match is cached on a line before the answer, so that a known scan need not be decoded or compared again."""
+    words = [MATCHED, *prediction.match.source_keys] if prediction.match else []
+    return " ".join(words).encode() + b"\n" + prediction.to_bytes()
+
+
+def _unpack(stored: bytes) -> tuple[bytes, TrainingMatch | None]:
+    line, _, answer = stored.partition(b"\n")
+    if not line:
+        return answer, None
+    _, *source_keys = line.decode().split()
+    return answer, TrainingMatch(tuple(source_keys))

@@ -2,13 +2,15 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints, model_validator
 
+from octreview.imaging.fingerprint import SECRET_BYTES, SKETCH_BYTES
 from octreview.imaging.framing import Framing, View
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS
 
-FORMAT = 3  # each format only adds keys, so older cards open as they are
+FORMAT = 4  # each format only adds keys, so older cards open as they are
 SEEN_DIGEST_LENGTH = 16
+KEY_BYTES = 16
 
 
 class Strict(BaseModel):
@@ -95,11 +97,26 @@ class Subset(Strict):
     patients: int | None  # None where the scans name no patient
 
 
-class Source(Strict):
-    """The patients of one set of training scans. `models.seen` says how they are hidden."""
+def _hex_of(length: int) -> StringConstraints:
+    """Constrain a string to the hexadecimal digits of so many bytes."""
+    return StringConstraints(pattern="^[0-9a-f]+$", min_length=2 * length, max_length=2 * length)
 
-    locks: dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]
+
+class CopyLock(Strict):
+    """It holds a source's key, locked so that any near-copy of one training scan opens it."""
+
+    mask: Annotated[str, _hex_of(SECRET_BYTES)]  # which of the fingerprint's secret bits it is locked with
+    locked_key: Annotated[str, _hex_of(KEY_BYTES)]
+    check: str  # shows that the right bits were tried
+
+
+class Source(Strict):
+    """It describes one set of training scans and their patients. `models.seen` says how they are hidden."""
+
+    locks: dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]  # by `seen_key` of the file that opens each
     patients: list[str]
+    sketches: list[Annotated[str, _hex_of(SKETCH_BYTES)]] = []
+    copy_locks: list[CopyLock] = []  # for the first sketches, in their order
 
 
 class Calibration(Strict):
@@ -145,6 +162,11 @@ class Card(Strict):
 
     def has_seen(self, digest: str, frame: int) -> bool:
         return seen_key(digest) in self.seen or seen_key(digest, frame) in self.seen
+
+    @property
+    def routed(self) -> bool:
+        """This is true of a mixture of experts, whose answers include a path through them."""
+        return isinstance(self.network, MoESpec)
 
     @property
     def staged(self) -> bool:

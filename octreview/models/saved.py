@@ -81,7 +81,7 @@ class SavedModel:
 
 
 def save_card(folder: Path, card: Card) -> SavedModel:
-    """After the weights and the gate."""
-    card.files_digest = SavedModel(folder, card)._files_digest()
+    """Write a copy of the card with the digest of the weights and the gate, which must already be in the folder."""
+    card = card.model_copy(update={"files_digest": SavedModel(folder, card)._files_digest()})
     write_text(folder / CARD_FILE, card.model_dump_json(indent=1) + "\n")
     return SavedModel(folder, card)

@@ -1,73 +1,94 @@
-"""Finding scans that are one picture, though saved again, resized or brightened."""
+"""This module finds scans that are one picture, though saved again, resized or brightened."""
 
 from collections.abc import Sequence
-from functools import cache as once
+from functools import partial
 from itertools import chain
-
-import numpy as np
-from numpy.typing import NDArray
 
 from octreview.cache import Cache
 from octreview.domain.scan import Scan
-from octreview.imaging.framing import Framing
+from octreview.imaging.fingerprint import Fingerprint, SketchIndex, fingerprint_of
 from octreview.scans.decode import PREPROCESSING_VERSION
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
-from octreview.support.parallel import Progress, batches, in_parallel, watched
+from octreview.support.parallel import Progress, batches, in_parallel, no_progress, watched
 
-SIDE, LENGTH = 96, 256
-ALIKE = 0.8  # real scans kept 0.87 or more with their resized or recompressed copies; 99% had under 0.4 with any other
-COMPARED_AT_ONCE = 256
-
-
-@once
-def _projection() -> NDArray[np.float32]:
-    return np.random.RandomState(0).standard_normal((SIDE * (SIDE - 1), LENGTH)).astype(np.float32)  # a fixed stream
+READ_AT_ONCE = 32
+COMPARED_BETWEEN_REPORTS = 256
+UNREADABLE = -1  # the group of a scan that cannot be read
 
 
-def fingerprints(pixels: NDArray) -> NDArray[np.float16]:
-    """Of the speckle: whether each pixel is brighter than its neighbour along the row. Adjacent slices share their
-    anatomy, but only copies share this."""
-    steps = np.diff(pixels.astype(np.float32), axis=2).clip(-2, 2).reshape(len(pixels), -1) @ _projection()
-    return (steps / np.maximum(np.linalg.norm(steps, axis=1, keepdims=True), 1e-6)).astype(np.float16)
+def fingerprint_key(digest: str, frame: int) -> str:
+    """Return the key under which the cache holds a scan's fingerprint."""
+    return f"fingerprint {PREPROCESSING_VERSION} {digest} {frame}"
+
+
+def read_fingerprints(
+    folder: ScanFolder, scans: Sequence[Scan], digests: Sequence[str], cache: Cache
+) -> list[Fingerprint | None]:
+    """Return a few scans' fingerprints, decoding only those that are not cached. None stands for an unreadable scan."""
+    keys = [fingerprint_key(digest, scan.frame) for scan, digest in zip(scans, digests, strict=True)]
+    stored = cache.get(keys)
+    fresh = {}
+    for scan, value in zip(scans, stored, strict=True):
+        if value is None:
+            reading = folder.read(scan)
+            if reading.pixels is not None:
+                fresh[fingerprint_key(reading.digest, scan.frame)] = fingerprint_of(reading.pixels)
+    if fresh:
+        cache.put(fresh)
+    return [fresh.get(key) if value is None else Fingerprint(value) for key, value in zip(keys, stored, strict=True)]
+
+
+def fingerprints_of(
+    folder: ScanFolder, scans: Sequence[Scan], cache: Cache, progress: Progress = no_progress
+) -> list[Fingerprint]:
+    """Return a fingerprint for each scan, which is empty if the scan is unreadable or blank."""
+    return [fingerprint or Fingerprint() for _, fingerprint in _read_all(folder, scans, cache, progress)]
+
+
+def copy_groups(fingerprints: Sequence[Fingerprint], progress: Progress = no_progress) -> list[int]:
+    """Give each fingerprint a number from 0 that it shares with its copies. An empty one has a number of its own."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sketches = list(dict.fromkeys(fingerprint.sketch for fingerprint in fingerprints if fingerprint))
+    index = SketchIndex(sketches)
+    copies = DisjointSet(sketches)
+    for position, sketch in enumerate(sketches):
+        if position % COMPARED_BETWEEN_REPORTS == 0:
+            progress("Comparing scans", position, len(sketches))
+        for other in index.find(sketch, start=position + 1):
+            copies.merge(sketch, sketches[other])
+    numbers: dict[bytes | int, int] = {}
+    groups = []
+    for position, fingerprint in enumerate(fingerprints):
+        name = copies[fingerprint.sketch] if fingerprint else position
+        groups.append(numbers.setdefault(name, len(numbers)))
+    return groups
 
 
 def look_alikes(
     folder: ScanFolder, scans: Sequence[Scan], cache: Cache, progress: Progress
 ) -> tuple[list[str], list[int]]:
-    """For each scan a name of its content, empty if it is unreadable, and a number that it shares with its copies."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    """Return a name for each scan's content, empty if it is unreadable, and a number that it shares with its copies."""
+    contents = []
+    distinct = {}
+    for scan, (digest, fingerprint) in zip(scans, _read_all(folder, scans, cache, progress), strict=True):
+        if fingerprint is None:
+            contents.append("")
+        else:
+            contents.append(fingerprint_key(digest, scan.frame))
+            distinct[contents[-1]] = fingerprint
+    groups = dict(zip(distinct, copy_groups(list(distinct.values()), progress), strict=True))
+    return contents, [groups.get(content, UNREADABLE) for content in contents]
 
-    def prints(batch: Sequence[Scan]) -> list[tuple[str, bytes | None]]:
-        digests = digests_of([folder.root / scan.path for scan in batch], cache)
-        keys = [
-            f"speckle {PREPROCESSING_VERSION} {digest} {scan.frame}"
-            for scan, digest in zip(batch, digests, strict=True)
-        ]
-        found = dict(zip(keys, cache.get(keys), strict=True))
-        read = {
-            key: folder.read(scan, Framing("whole", SIDE, SIDE)).pixels
-            for scan, key in zip(batch, keys, strict=True)
-            if not found[key]
-        }
-        if read := {key: pixels for key, pixels in read.items() if pixels is not None}:
-            cache.put(fresh := dict(zip(read, map(bytes, fingerprints(np.array(list(read.values())))), strict=True)))
-            found |= fresh
-        return [(key, found[key]) if found[key] else ("", None) for key in keys]
 
-    pairs = list(
-        watched(chain.from_iterable(in_parallel(prints, batches(scans, 32))), "Reading scans", len(scans), progress)
-    )
-    distinct = {key: value for key, value in pairs if value}
-    vectors = np.frombuffer(b"".join(distinct.values()), np.float16).reshape(-1, LENGTH).astype(np.float32)
-    links = [np.empty((2, 0), np.int64)]
-    for start in range(0, len(vectors), COMPARED_AT_ONCE):
-        progress("Comparing scans", start, len(vectors))
-        links.append(
-            np.array(np.nonzero(vectors[start : start + COMPARED_AT_ONCE] @ vectors[start:].T > ALIKE)) + start
-        )
-    joined = np.concatenate(links, 1)
-    graph = coo_array((np.ones(joined.shape[1], bool), tuple(joined)), shape=(len(vectors) + 1,) * 2)
-    family = dict(zip(distinct, connected_components(graph, directed=False)[1].tolist(), strict=False))
-    return [key for key, _ in pairs], [family.get(key, -1) for key, _ in pairs]
+def _read_all(
+    folder: ScanFolder, scans: Sequence[Scan], cache: Cache, progress: Progress
+) -> list[tuple[str, Fingerprint | None]]:
+    results = in_parallel(partial(_read_batch, folder, cache), batches(scans, READ_AT_ONCE))
+    return list(watched(chain.from_iterable(results), "Reading scans", len(scans), progress))
+
+
+def _read_batch(folder: ScanFolder, cache: Cache, scans: Sequence[Scan]) -> list[tuple[str, Fingerprint | None]]:
+    digests = digests_of([folder.root / scan.path for scan in scans], cache)
+    return list(zip(digests, read_fingerprints(folder, scans, digests, cache), strict=True))

@@ -1,4 +1,4 @@
-"""Framed scans, decoded once and then read from disk, so that memory does not grow with the folder."""
+"""Framed scans are decoded once and then read from disk, so that memory does not grow with the folder."""
 
 from collections.abc import Sequence
 
@@ -7,31 +7,73 @@ import numpy as np
 from octreview.array_store import ArrayStore
 from octreview.cache import Cache
 from octreview.domain.scan import Scan
+from octreview.imaging.fingerprint import fingerprint_of
 from octreview.imaging.framing import Framing
 from octreview.scans.folder import Reading, ScanFolder
+from octreview.scans.near_duplicates import fingerprint_key
 from octreview.support.parallel import in_process
 
 WORTH_A_PROCESS = 32  # scans
 
 
 class PixelCache:
+    """It reads scans as a model sees them. Each scan that it decodes also leaves its fingerprint in the cache."""
+
     def __init__(self, folder: ScanFolder, framing: Framing, cache: Cache) -> None:
-        self.framing, self._folder = framing, folder
-        self._store = ArrayStore(cache, f"pixels {tuple(framing)}", (framing.height, framing.width), np.uint8)
+        self.framing = framing
+        self._folder = folder
+        self._cache = cache
+        self._store = ArrayStore(cache, f"pixels {tuple(framing)}", framing.size, np.uint8)
 
     def read(self, scans: Sequence[Scan], digests: Sequence[str], keep: bool) -> list[Reading]:
-        """A file that no longer has its digest gives its new one, unless its old pixels are still stored."""
-        stored = self._store.get(list(map(self._folder.content_key, scans, digests)))
-        missing = [scan for scan, pixels in zip(scans, stored, strict=True) if pixels is None or scan.problem]
-        if len(missing) >= WORTH_A_PROCESS:
-            decoded = in_process(self._folder.read_all, missing, self.framing)
+        """Read the scans, and with `keep` store those that had to be decoded.
+
+        A file that no longer has its digest gives its new one, unless its old pixels are still stored.
+        """
+        keys = [self._folder.content_key(scan, digest) for scan, digest in zip(scans, digests, strict=True)]
+        readings = {}
+        for position, pixels in enumerate(self._store.get(keys)):
+            if pixels is not None and not scans[position].problem:
+                readings[position] = Reading(scans[position], digests[position], pixels=pixels)
+        missing = [position for position in range(len(scans)) if position not in readings]
+        decoded = self._decode([scans[position] for position in missing])
+        if keep:
+            self._keep(decoded)
+        readings.update(zip(missing, decoded, strict=True))
+        return [readings[position] for position in range(len(scans))]
+
+    def _decode(self, scans: Sequence[Scan]) -> list[Reading]:
+        if len(scans) >= WORTH_A_PROCESS:
+            readings, fingerprints = in_process(_frame_and_fingerprint, self._folder, scans, self.framing)
         else:
-            decoded = self._folder.read_all(missing, self.framing)
-        fresh = {self._folder.content_key(each.scan, each.digest): each.pixels for each in decoded}
-        if keep and (readable := {key: pixels for key, pixels in fresh.items() if pixels is not None}):
-            self._store.put(readable)
-        rest = iter(decoded)
-        return [
-            next(rest) if pixels is None or scan.problem else Reading(scan, digest, pixels=pixels)
-            for scan, digest, pixels in zip(scans, digests, stored, strict=True)
-        ]
+            readings, fingerprints = _frame_and_fingerprint(self._folder, scans, self.framing)
+        if fingerprints:
+            self._cache.put(fingerprints)
+        return readings
+
+    def _keep(self, readings: Sequence[Reading]) -> None:
+        arrays = {
+            self._folder.content_key(reading.scan, reading.digest): reading.pixels
+            for reading in readings
+            if reading.pixels is not None
+        }
+        if arrays:
+            self._store.put(arrays)
+
+
+def _frame_and_fingerprint(
+    folder: ScanFolder, scans: Sequence[Scan], framing: Framing
+) -> tuple[list[Reading], dict[str, bytes]]:
+    """Return the framed readings, and the fingerprints by their cache keys. One whole picture is held at a time."""
+    readings = []
+    fingerprints: dict[str, bytes] = {}
+    for scan in scans:
+        whole = folder.read(scan)
+        if whole.pixels is None:
+            readings.append(whole)
+            continue
+        fingerprints[fingerprint_key(whole.digest, scan.frame)] = fingerprint_of(whole.pixels)
+        readings.append(Reading(scan, whole.digest, whole.size, framing.framed(whole.pixels, whole.crop)))
+    if any(reading.problem for reading in readings):
+        folder.check_present()
+    return readings, fingerprints

@@ -30,7 +30,7 @@ def test_predictions_feed_evaluate(octreview, scans, tmp_path, read_csv):
     out = tmp_path / "p.csv"
     octreview("predict", scans, "--out", out)
     empty, *rows = read_csv(out)
-    assert ",".join(empty) == "path,frame,patient,label,status,prediction,p_CNV,p_DME,p_DRUSEN,p_NORMAL,experts"
+    assert ",".join(empty) == "path,frame,patient,label,status,prediction,p_CNV,p_DME,p_DRUSEN,p_NORMAL,experts,seen"
     assert (empty["status"], empty["prediction"], empty["p_CNV"]) == ("unreadable: the file is empty", "", "")
     for row in rows:
         probabilities = {name[2:]: float(value) for name, value in row.items() if name.startswith("p_")}

@@ -52,3 +52,19 @@ def test_compare_lists_the_scans_whose_calls_differ(tmp_path, octreview, read_cs
         (tmp_path / name).write_text(f"path,patient,label,p_CNV,p_DME\nx,1,CNV,0.9,0.1\ny,2,DME,{second}\n")
     octreview("compare", tmp_path / "a.csv", tmp_path / "b.csv", "--out", out := tmp_path / "d.csv")
     assert [row["path"] for row in read_csv(out)] == ["y"]
+
+
+def test_a_scan_that_either_model_has_seen_is_left_out_of_both(tmp_path, octreview):
+    def write_marked(name, marks):
+        rows = [f"{number}.png,{number},CNV,0.9,0.1,{mark}" for number, mark in enumerate(marks)]
+        (tmp_path / name).write_text("\n".join(["path,patient,label,p_CNV,p_DME,seen", *rows]))
+        return tmp_path / name
+
+    first = write_marked("a.csv", ["yes", "yes", "", "", ""])
+    second = write_marked("b.csv", ["yes", "", "yes", ""])
+    result = compare_files(first, second)
+    assert (result["scans"], result["seen"], result["unpaired"]) == (1, 3, 1)
+    assert "its patient: 3 scans" in octreview("compare", first, second)
+    assert compare_files(first, second, include_seen=True)["scans"] == 4
+    assert "--include-seen" in octreview("compare", first, write_marked("c.csv", ["", "", "yes"]), fails=True)
+    assert "--include-seen" in octreview("evaluate", write_marked("d.csv", ["yes"]), fails=True)

@@ -33,3 +33,13 @@ def test_a_file_that_cannot_be_scored_says_why(tmp_path, row, cause):
 def test_a_scan_pasted_twice_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"line 3: a\.png is listed twice"):
         evaluate(tmp_path, "path,patient,label,p_A,p_B", "a.png,1,A,1,0", "a.png,1,A,1,0")
+
+
+def test_two_spellings_of_an_id_are_resampled_as_one_patient(tmp_path):
+    def with_patients(*patients):
+        answers = ("A,0.9,0.1", "B,0.6,0.4", "B,0.2,0.8", "A,0.3,0.7")
+        return evaluate(tmp_path, "patient,label,p_A,p_B", *map(",".join, zip(patients, answers, strict=True)))
+
+    figures = with_patients("P007", "p7", "p8", "p9")
+    assert figures == with_patients("x", "x", "y", "z") and figures["patients"] == 3
+    assert figures["intervals"] != with_patients("w", "x", "y", "z")["intervals"]

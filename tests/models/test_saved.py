@@ -20,7 +20,7 @@ def test_a_saved_model_answers_as_before_with_its_own_classes(tmp_path):
     network, grey = build_network(card.network, card.classes).eval(), torch.rand(2, 1, 64, 64)
     save_model(tmp_path / "model", network, load_gate(None), card)
     model = SavedModel.open(tmp_path)
-    assert model.card == card
+    assert model.card == card.model_copy(update={"files_digest": model.check_files()}) and not card.files_digest
     torch.testing.assert_close(load_network(model)(grey).logits, network(grey).logits, rtol=0, atol=1e-2)
 
 
