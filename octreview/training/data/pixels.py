@@ -1,4 +1,4 @@
-"""A run's pixels: held on a GPU that has room for them, and otherwise streamed from the cache."""
+"""A run's pixels are held on a GPU that has room for them, and are otherwise streamed from the cache."""
 
 from collections.abc import Sequence
 
@@ -21,31 +21,39 @@ GPU_SHARE = 1 / 3  # of its free memory; the rest is for the network, and for pr
 
 class RunPixels:
     def __init__(self, data: TrainingData, framing: Framing, cache: Cache, device: torch.device) -> None:
-        self._data, self._device = data, device
+        self._data = data
+        self._device = device
         self._cache = PixelCache(data.folder, framing, cache)
-        self._held: Tensor | None = None
+        self._on_gpu: Tensor | None = None
 
     def load(self, progress: Progress) -> None:
-        count, (_, height, width) = len(self._data.scans), self._cache.framing
-        if (
-            self._device.type == "cuda"
-            and count * height * width < GPU_SHARE * torch.cuda.mem_get_info(self._device)[0]
-        ):
-            self._held = torch.empty(count, height, width, dtype=torch.uint8, device=self._device)
+        """Decode every scan that the cache lacks."""
+        count = len(self._data.scans)
+        height, width = self._cache.framing.size
+        if self._fits_on_gpu(count * height * width):
+            self._on_gpu = torch.empty(count, height, width, dtype=torch.uint8, device=self._device)
         done = 0
         progress("Reading scans", done, count)
         for pixels in in_parallel(self._read, batches(range(count), STORED_AT_ONCE)):
-            if self._held is not None:
-                self._held[done : done + len(pixels)] = torch.from_numpy(pixels)
-            progress("Reading scans", done := done + len(pixels), count)
+            if self._on_gpu is not None:
+                self._on_gpu[done : done + len(pixels)] = torch.from_numpy(pixels)
+            done += len(pixels)
+            progress("Reading scans", done, count)
+
+    def _fits_on_gpu(self, byte_count: int) -> bool:
+        if self._device.type != "cuda":
+            return False
+        free_bytes, _ = torch.cuda.mem_get_info(self._device)
+        return byte_count < GPU_SHARE * free_bytes
 
     def __getitem__(self, scans: Integers) -> Tensor:
-        if self._held is not None:
-            return self._held[to_device(scans, self._device)]
+        if self._on_gpu is not None:
+            return self._on_gpu[to_device(scans, self._device)]
         return to_device(self._read(scans.tolist()), self._device)
 
     def _read(self, indices: Sequence[int]) -> Pixels:
-        scans, digests = [self._data.scans[at] for at in indices], [self._data.digests[at] for at in indices]
+        scans = [self._data.scans[index] for index in indices]
+        digests = [self._data.digests[index] for index in indices]
         pixels = []
         for index, reading in zip(indices, self._cache.read(scans, digests, keep=True), strict=True):
             self._data.check_unchanged(index, reading.digest)
@@ -56,6 +64,8 @@ class RunPixels:
 
 
 def to_device(values: np.ndarray, device: torch.device) -> Tensor:
-    """From pinned memory, or the copy would wait for the step before it."""
+    """Copy to a GPU from pinned memory, since otherwise the copy would wait for the step before it."""
     tensor = torch.from_numpy(values)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
