@@ -37,7 +37,11 @@ def compare(name: str, ours: Callable[[], float], plain: Callable[[], float]) ->
     """Each of the two measures itself in seconds. The first round only warms up."""
     rounds = [(ours(), plain()) for _ in range(ROUNDS + 1)][1:]
     our_time, plain_time = (statistics.median(times) for times in zip(*rounds, strict=True))
-    return {f"{name}_ms": 1000 * our_time, f"{name}_plain_ms": 1000 * plain_time, f"{name}_gain": plain_time / our_time - 1}
+    return {
+        f"{name}_ms": 1000 * our_time,
+        f"{name}_plain_ms": 1000 * plain_time,
+        f"{name}_gain": plain_time / our_time - 1,
+    }
 
 
 def timer(work: Callable[[], object]) -> Callable[[], float]:

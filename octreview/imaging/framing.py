@@ -1,4 +1,4 @@
-"""From a decoded picture to what a model sees, and back."""
+"""A framing turns a decoded picture into what a model sees, and the model's maps back onto the picture."""
 
 import math
 from typing import Literal, NamedTuple
@@ -12,22 +12,29 @@ from octreview.imaging.retina import Floats, find_retina
 
 View = Literal["whole", "retina"]
 MAP_SIDE = 256
+# A saved model names the version that it learned with, so the pixels of a version never change. A better crop or
+# flattening is a new version, which `Framing` chooses by its `version` and the shipped recipes then name.
+FIRST_VERSION = 1
+VERSIONS = (FIRST_VERSION,)
 
 
 class Framing(NamedTuple):
-    """`whole` resizes the picture as it is, as the papers do. `retina` first takes the B-scan out of it."""
+    """The view `whole` resizes the picture as it is, as the papers do. `retina` first takes the B-scan out of it."""
 
     view: View
     height: int
     width: int
+    version: int = FIRST_VERSION
 
     @property
     def size(self) -> tuple[int, int]:
         return self.height, self.width
 
     def region(self, pixels: Pixels, crop: Box | None) -> Box:
-        """`crop` is the user's."""
-        return crop or (find_bscan(pixels) if self.view == "retina" else Box.around(pixels))
+        """Return the part of the picture that the model is given. A user's `crop` always wins."""
+        if crop:
+            return crop
+        return find_bscan(pixels) if self.view == "retina" else Box.around(pixels)
 
     def framed(self, pixels: Pixels, crop: Box | None = None) -> Pixels:
         scan = pixels[self.region(pixels, crop).slices]
@@ -36,14 +43,15 @@ class Framing(NamedTuple):
         return np.asarray(Image.fromarray(scan).resize((self.width, self.height), Image.Resampling.BILINEAR))
 
     def unframed(self, maps: Floats, pixels: Pixels, crop: Box | None = None) -> Floats:
-        """Maps over the frame as coarse maps over the whole of `pixels`."""
+        """Turn maps over the frame into coarse maps over the whole picture."""
         region = self.region(pixels, crop)
-        left, top, right, bottom = np.array(region) * MAP_SIDE / np.tile(pixels.shape[::-1], 2)
-        place = Box(int(left), int(top), math.ceil(right), math.ceil(bottom))
+        height, width = pixels.shape
+        left, top, right, bottom = np.array(region) * MAP_SIDE / (width, height, width, height)
+        target = Box(int(left), int(top), math.ceil(right), math.ceil(bottom))
         retina = find_retina(pixels[region.slices]) if self.view == "retina" else None
-        whole = np.zeros((len(maps), MAP_SIDE, MAP_SIDE), np.float32)
-        for values, own in zip(maps, whole, strict=True):
-            size = own[place.slices].shape[::-1]
-            stretched = np.asarray(Image.fromarray(values).resize(size, Image.Resampling.BILINEAR))
-            own[place.slices] = retina.unframed(stretched) if retina else stretched
-        return whole
+        whole_maps = np.zeros((len(maps), MAP_SIDE, MAP_SIDE), np.float32)
+        for frame_map, whole_map in zip(maps, whole_maps, strict=True):
+            rows, columns = whole_map[target.slices].shape
+            stretched = np.asarray(Image.fromarray(frame_map).resize((columns, rows), Image.Resampling.BILINEAR))
+            whole_map[target.slices] = retina.unframed(stretched) if retina else stretched
+        return whole_maps

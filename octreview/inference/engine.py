@@ -1,4 +1,4 @@
-"""A loaded model that any thread may call: pixels in, calibrated probabilities out."""
+"""An engine is a loaded model that any thread may call. It deals with devices, whatever the kind of model."""
 
 import threading
 import weakref
@@ -15,7 +15,6 @@ from octreview.imaging.depth import Pixels
 from octreview.inference.answers import GPU_BATCH, Answers
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.proof import DeviceFailed
-from octreview.inference.calibration import tempered
 from octreview.inference.devices import CPU, choose_device, device_name
 from octreview.inference.notices import announce
 from octreview.inference.runner import Runner
@@ -29,7 +28,8 @@ class Engine:
     """Short of GPU memory, it takes fewer scans at a time. If the GPU still fails, it moves to the CPU."""
 
     def __init__(self, model: SavedModel, device: str = "auto", exact: bool = False) -> None:
-        self._model, self._exact = model, exact
+        self._model = model
+        self._exact = exact
         self._largest_batch = GPU_BATCH
         self._recovering = threading.Lock()
         chosen = choose_device(device)
@@ -49,12 +49,8 @@ class Engine:
         return self._runner.device != CPU
 
     def run(self, pixels: Pixels) -> Answers:
-        card = self._model.card
-        answers = self._surviving_gpu_failures(partial(self._answer_in_batches, pixels), len(pixels))
-        if not np.isfinite(answers.view(np.float32)).all():
-            raise UserError(f"The model {card.name} gives no valid probabilities. Its weights may be damaged.")
-        answers["probabilities"] = tempered(answers["probabilities"], card.calibration.temperature, card)
-        return answers
+        """Return an answer for each framed scan."""
+        return self._surviving_gpu_failures(partial(self._answer_in_batches, pixels), len(pixels))
 
     def activation(self, pixels: Pixels) -> NDArray[np.float32]:
         """Return the overlay for one framed scan, as (classes, height, width)."""
@@ -77,7 +73,8 @@ class Engine:
 
     def _surviving_gpu_failures(self, work: Callable[[Runner], Result], scans: int) -> Result:
         while True:
-            runner, batch = self._runner, min(scans, self._largest_batch)
+            runner = self._runner
+            batch = min(scans, self._largest_batch)
             try:
                 return run_on(runner.device, partial(work, runner))
             except Exception as error:
@@ -110,4 +107,6 @@ class Engine:
 
 def _is_gpu_failure(device: torch.device, error: Exception) -> bool:
     """Other user errors, such as damaged weights, would be the same on the CPU."""
-    return device != CPU and (isinstance(error, DeviceFailed) or not isinstance(error, UserError))
+    if device == CPU:
+        return False
+    return isinstance(error, DeviceFailed) or not isinstance(error, UserError)

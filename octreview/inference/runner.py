@@ -1,4 +1,4 @@
-"""A model on one device: its fastest proven backend, with the reference for close calls."""
+"""A runner holds a classifier on one device: its fastest proven backend, and the reference for close calls."""
 
 from contextlib import suppress
 from functools import cache
@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from octreview.errors import cause_of, is_out_of_any_memory
+from octreview.errors import UserError, cause_of, is_out_of_any_memory
 from octreview.imaging.depth import Pixels
 from octreview.inference.activation import class_activation
 from octreview.inference.answerer import Answerer
@@ -15,6 +15,7 @@ from octreview.inference.answers import Answers
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.candidates import prediction_backends
 from octreview.inference.backends.proof import announce_fallback, first_proven, probe_scans
+from octreview.inference.calibration import tempered
 from octreview.inference.devices import CPU
 from octreview.inference.rounding import close_calls, compare_answers
 from octreview.models.network import as_input
@@ -26,8 +27,10 @@ class Runner:
     """For a GPU, make it and call it only on the GPU's thread."""
 
     def __init__(self, model: SavedModel, device: torch.device, exact: bool) -> None:
-        self.device, self._card = device, model.card
-        network, gate = load_network(model), load_gate(model)
+        self.device = device
+        self._card = model.card
+        network = load_network(model)
+        gate = load_gate(model)
 
         @cache
         def answerer_on(backend: Backend) -> Answerer:
@@ -49,20 +52,12 @@ class Runner:
             self._fast = answerer_on(self.backend)
 
     def answer(self, pixels: Pixels) -> Answers:
-        fast = self._fast
-        if fast is None:
-            return self._reference_answers(pixels)
-        try:
-            answers, variants = fast.answer(pixels)
-        except Exception as error:  # A kernel can fail at a batch size that the proof did not try.
-            if is_out_of_any_memory(error):
-                raise
-            self._fast, self.backend = None, Backend(self.device)
-            announce_fallback(fast.backend, cause_of(error).rstrip("."), self.backend)
-            return self._reference_answers(pixels)
-        close = close_calls(answers, variants, self._card, fast.margins)
-        if close.any():
-            answers[close] = self._reference_answers(pixels[close])
+        """Return an answer for each framed scan, with calibrated probabilities."""
+        card = self._card
+        answers = self._raw_answers(pixels)
+        if not np.isfinite(answers.view(np.float32)).all():
+            raise UserError(f"The model {card.name} gives no valid probabilities. Its weights may be damaged.")
+        answers["probabilities"] = tempered(answers["probabilities"], card.calibration.temperature, card)
         return answers
 
     @torch.no_grad()
@@ -79,6 +74,24 @@ class Runner:
         """Free the device's memory now, whichever threads still hold this object."""
         self._reference = self._fast = None
         _empty_cache(self.device)
+
+    def _raw_answers(self, pixels: Pixels) -> Answers:
+        fast = self._fast
+        if fast is None:
+            return self._reference_answers(pixels)
+        try:
+            answers, variants = fast.answer(pixels)
+        except Exception as error:  # A kernel can fail at a batch size that the proof did not try.
+            if is_out_of_any_memory(error):
+                raise
+            self._fast = None
+            self.backend = Backend(self.device)
+            announce_fallback(fast.backend, cause_of(error).rstrip("."), self.backend)
+            return self._reference_answers(pixels)
+        close = close_calls(answers, variants, self._card, fast.margins)
+        if close.any():
+            answers[close] = self._reference_answers(pixels[close])
+        return answers
 
     def _reference_answers(self, pixels: Pixels) -> Answers:
         answers, _ = self._open_reference().answer(pixels)

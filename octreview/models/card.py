@@ -1,11 +1,11 @@
-"""The card that says what a saved model is, what it learned from and how it did."""
+"""A card says what a saved model is, what it learned from and how it did."""
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints, field_validator, model_validator
 
 from octreview.imaging.fingerprint import SECRET_BYTES, SKETCH_BYTES
-from octreview.imaging.framing import Framing, View
+from octreview.imaging.framing import FIRST_VERSION, VERSIONS, Framing, View
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS
 
 FORMAT = 4  # each format only adds keys, so older cards open as they are
@@ -24,15 +24,26 @@ HeadKind = Literal["mlp", "logistic", "svm", "tree", "forest", "bayes"]
 Backbone = Annotated[str, Field(pattern=r"^\w+\.\w+$")]
 
 
-class Framed(Strict):
+class BaseSpec(Strict):
+    """Every kind of network says how scans are framed for it."""
+
     input_size: int
     view: View = Field(default="whole", description="The whole picture, or the retina flattened and at a common scale.")
+    # The default never changes, because cards and runs from before this key were all made with the first version.
+    preprocessing: int = Field(default=FIRST_VERSION, description="The version of the cropping and flattening.")
+
+    @field_validator("preprocessing")
+    @classmethod
+    def _version_is_known(cls, version: int) -> int:
+        if version not in VERSIONS:
+            raise ValueError(f"this octreview has no version {version}; its newest is {VERSIONS[-1]}")
+        return version
 
     @property
     def framing(self) -> Framing:
         """The retina fills a frame 4/7 as high as it is wide: 128 rows at 224."""
         height = 8 * round(self.input_size / 14) if self.view == "retina" else self.input_size
-        return Framing(self.view, height, self.input_size)
+        return Framing(self.view, height, self.input_size, self.preprocessing)
 
     @property
     def architecture(self) -> str:
@@ -40,7 +51,7 @@ class Framed(Strict):
         return self.backbone.partition(".")[0]  # type: ignore[attr-defined]
 
 
-class MoESpec(Framed):
+class MoESpec(BaseSpec):
     cost: ClassVar[int] = 1  # ranks the kinds by their time a scan
     backbone: ClassVar[str] = "resnet18.tv_in1k"
     kind: Literal["moe"] = "moe"
@@ -52,10 +63,11 @@ class MoESpec(Framed):
 
     @property
     def kernels(self) -> tuple[tuple[int, int], ...]:
+        """These are the size and dilation of each expert's filter."""
         return EXPERT_KERNELS if self.heterogeneous else EXPERT_KERNELS[:1] * EXPERTS
 
 
-class CascadeSpec(Framed):
+class CascadeSpec(BaseSpec):
     cost: ClassVar[int] = 3
     kind: Literal["cascade"] = "cascade"
     input_size: int = Field(default=448, ge=64, le=2048, multiple_of=8)  # twice the largest scale
@@ -72,7 +84,7 @@ class CascadeSpec(Framed):
         return self
 
 
-class CnnSpec(Framed):
+class CnnSpec(BaseSpec):
     cost: ClassVar[int] = 2
     kind: Literal["cnn"] = "cnn"
     input_size: int = Field(default=224, ge=64, le=1024)
@@ -85,7 +97,7 @@ SPECS = (MoESpec, CascadeSpec, CnnSpec)
 
 
 class Estimate(Strict):
-    """A figure with its 95% interval from resampling patients. None is undefined."""
+    """This is a figure with its 95% interval from resampling patients. None is undefined."""
 
     value: float | None
     low: float | None = None
@@ -120,20 +132,20 @@ class Source(Strict):
 
 
 class Calibration(Strict):
-    """From the network's output to what is shown."""
+    """These settings turn the network's output into what is shown."""
 
     temperature: float = Field(default=1, ge=0.1)
     unsure_below: float = 0.6  # the probability of the call
     familiar_above: float = 0  # the gate's score
     fitted_on: str = ""
-    # One for each time that it was adapted: from the embedding and a constant, to what is added to each logit.
+    # Each adaptation adds one: a matrix that takes the embedding and a constant to what is added to each logit.
     corrections: list[list[list[float]]] = []
 
 
 class Robustness(Strict):
-    """Of the test scans under one change."""
+    """These are the figures of the test scans under one distortion."""
 
-    unfamiliar: float
+    unfamiliar: float  # the share of scans that got no class
     balanced_accuracy: float | None = None
     normal_against_abnormal: float | None = None
 
@@ -161,6 +173,7 @@ class Card(Strict):
     sources: list[Source] = []  # its own, and those of the models that it was fine-tuned from
 
     def has_seen(self, digest: str, frame: int) -> bool:
+        """Tell whether it learned from this very file. `models.seen` also knows near-copies and patients."""
         return seen_key(digest) in self.seen or seen_key(digest, frame) in self.seen
 
     @property
@@ -170,9 +183,11 @@ class Card(Strict):
 
     @property
     def staged(self) -> bool:
+        """This is true of a cascade that first tells normal from abnormal, and then which disease."""
         return isinstance(self.network, CascadeSpec) and self.network.staged
 
 
 def seen_key(digest: str, frame: int | None = None) -> str:
-    """Enough of a file's digest to recognise it again. It says nothing about the patient."""
-    return digest[:SEEN_DIGEST_LENGTH] + ("" if frame is None else f":{frame}")
+    """Return enough of a file's digest to recognise it, or one frame of it. This says nothing about the patient."""
+    key = digest[:SEEN_DIGEST_LENGTH]
+    return key if frame is None else f"{key}:{frame}"

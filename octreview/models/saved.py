@@ -1,13 +1,15 @@
-"""Finding a saved model and reading its card. Nothing here needs torch, so cached results show without it."""
+"""This module finds a saved model and reads its card. It needs no torch, so cached results show without it."""
 
 import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from octreview.domain.prediction import ModelId
 from octreview.errors import UserError, cause_of
+from octreview.imaging.framing import FIRST_VERSION, VERSIONS
 from octreview.models.card import FORMAT, Card
 from octreview.support.storage import read_text, shipped_folder, write_text
 
@@ -15,6 +17,7 @@ CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
 GATE_FILE = "gate.safetensors"
 STARTERS = ("moe", "cascade")
+FIRST_FORMAT_WITH_GATE = 3
 
 
 @dataclass(frozen=True)
@@ -24,29 +27,26 @@ class SavedModel:
 
     @classmethod
     def open(cls, name: str | Path) -> "SavedModel":
-        """A starter model by name, a model folder, or a run folder."""
-        starter = isinstance(name, str) and name.lower() in STARTERS
-        folder = shipped_folder("resources") / "models" / str(name).lower() if starter else Path(name)
+        """Open a starter model by its name, a model folder, or a run folder."""
+        is_starter = isinstance(name, str) and name.lower() in STARTERS
+        folder = _starters_folder() / str(name).lower() if is_starter else Path(name)
         if (folder / "model" / CARD_FILE).is_file():
             folder /= "model"
         if not (folder / CARD_FILE).is_file():
             raise UserError(f"{name} is not a model. Give {', '.join(STARTERS)} or a folder that holds {CARD_FILE}.")
         try:
             fields = json.loads(read_text(folder / CARD_FILE))
-            if fields.get("format", FORMAT) > FORMAT:
-                raise UserError(f"The model {name} was saved by a newer octreview. Upgrade to use it.")
+            _refuse_newer(fields, name)
             return cls(folder, Card.model_validate(fields))
         except (ValueError, AttributeError, TypeError) as error:
             raise UserError(f"The card of the model {name} is damaged: {cause_of(error)}.") from error
 
     @property
     def source(self) -> str:
-        """What `open` takes. For a starter that is its name, which outlasts a reinstall."""
-        return (
-            self.folder.name
-            if self.folder.parent == shipped_folder("resources") / "models"
-            else str(self.folder.absolute())
-        )
+        """This is what `open` takes. For a starter that is its name, which outlasts a reinstall."""
+        if self.folder.parent == _starters_folder():
+            return self.folder.name
+        return str(self.folder.absolute())
 
     @cached_property
     def id(self) -> ModelId:
@@ -55,19 +55,26 @@ class SavedModel:
 
     @property
     def gate_file(self) -> Path:
-        """Cards before format 3 have no gate of their own."""
-        return (self if self.card.format >= 3 else SavedModel.open(STARTERS[0])).folder / GATE_FILE
+        """Older models have no gate of their own, and use the first starter's."""
+        if self.card.format < FIRST_FORMAT_WITH_GATE:
+            return _starters_folder() / STARTERS[0] / GATE_FILE
+        return self.folder / GATE_FILE
 
     @cached_property
     def identity(self) -> str:
-        """Differs between any two models whose engines could answer differently."""
-        fields: dict = dict.fromkeys(("network", "classes", "borrowed_digest"), True)
-        fields["calibration"] = {"temperature", "corrections"}
+        """This differs between any two models whose engines could answer differently."""
+        fields: dict[str, Any] = {
+            "network": True,
+            "classes": True,
+            "borrowed_digest": True,
+            "calibration": {"temperature", "corrections"},
+        }
         return hashlib.sha256(f"{self.card.model_dump_json(include=fields)} {self.check_files()}".encode()).hexdigest()
 
     def check_files(self) -> str:
-        """Gives their digest."""
-        if self.card.files_digest not in ("", digest := self._files_digest()):
+        """Return the digest of the weights and the gate, or refuse them if they are not those that the card names."""
+        digest = self._files_digest()
+        if self.card.files_digest not in ("", digest):
             raise UserError(f"The weights in {self.folder} are damaged, or have been replaced since its card was read.")
         return digest
 
@@ -85,3 +92,19 @@ def save_card(folder: Path, card: Card) -> SavedModel:
     card = card.model_copy(update={"files_digest": SavedModel(folder, card)._files_digest()})
     write_text(folder / CARD_FILE, card.model_dump_json(indent=1) + "\n")
     return SavedModel(folder, card)
+
+
+def _refuse_newer(fields: dict[str, Any], name: str | Path) -> None:
+    """A newer card would also fail validation, but it would then be called damaged."""
+    if fields.get("format", FORMAT) > FORMAT:
+        raise UserError(f"The model {name} was saved by a newer octreview. Upgrade to use it.")
+    preprocessing = fields.get("network", {}).get("preprocessing", FIRST_VERSION)
+    if preprocessing > VERSIONS[-1]:
+        raise UserError(
+            f"The model {name} needs version {preprocessing} of the preprocessing, which only a newer octreview has. "
+            "Upgrade to use it."
+        )
+
+
+def _starters_folder() -> Path:
+    return shipped_folder("resources") / "models"

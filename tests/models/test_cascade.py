@@ -1,9 +1,10 @@
 import pytest
 import torch
 from made_up import made_up_prediction
-from octreview.inference.fast import folded
 
 from octreview.inference.answers import stage_probabilities
+from octreview.inference.backends.candidates import feature_backends
+from octreview.inference.devices import CPU
 from octreview.models.card import Card, CascadeSpec
 from octreview.models.cascade import Cascade
 from octreview.models.heads import MlpHead, Stages
@@ -40,13 +41,14 @@ def test_the_resizer_sees_448_pixels_and_emits_three_scales(resizer):
         ("inception_v3.tv_in1k", 6_144),
     ],
 )
-def test_every_backbone_fuses_three_scales_and_survives_folding(backbone, features):
+def test_every_backbone_fuses_three_scales_and_keeps_them_on_its_fastest_backend(backbone, features):
     network = Cascade(CascadeSpec(backbone=backbone), CLASSES).eval()
     assert not any(parameter.requires_grad for parameter in network.backbone.parameters())
     assert not any(name.startswith("backbone") for name in network.own_state())
     with torch.no_grad():
         grey = torch.rand(1, 1, 448, 448)
-        plain, quick = network.features(grey), folded(network).features(grey)
+        fastest = feature_backends(network.spec, CPU)[0]
+        plain, quick = network.features(grey), fastest.copy_for_prediction(network).features(grey)
     assert plain.shape == (1, features)
     torch.testing.assert_close(quick, plain, rtol=1e-3, atol=1e-3 * plain.abs().max().item())
 

@@ -15,6 +15,12 @@ from octreview.models.weights import build_network, load_backbone, load_gate, lo
 from octreview.scans.folder import ScanFolder
 
 
+def with_preprocessing(card, version):
+    fields = json.loads(card)
+    fields["network"]["preprocessing"] = version
+    return json.dumps(fields).encode()
+
+
 def test_a_saved_model_answers_as_before_with_its_own_classes(tmp_path):
     card = Card(name="three", network=MoESpec(), classes=["AMD", "DME", "NORMAL"])
     network, grey = build_network(card.network, card.classes).eval(), torch.rand(2, 1, 64, 64)
@@ -31,6 +37,8 @@ def test_a_saved_model_answers_as_before_with_its_own_classes(tmp_path):
         ("card.json", lambda old: b"[]", "card .* is damaged"),
         ("card.json", lambda old: json.dumps(json.loads(old) | {"format": 99}).encode(), "newer octreview"),
         ("card.json", lambda old: json.dumps(json.loads(old) | {"classes": ["A", "B"]}).encode(), "do not fit"),
+        ("card.json", lambda old: with_preprocessing(old, 99), "needs version 99 of the preprocessing"),
+        ("card.json", lambda old: with_preprocessing(old, 0), "damaged: .*has no version 0"),
         ("weights.safetensors", lambda old: old[:9999], "Cannot read the weights"),
         ("weights.safetensors", lambda old: old[:-9] + bytes(9), "are damaged"),
         ("gate.safetensors", lambda old: old[:-9] + bytes(9), "are damaged"),
