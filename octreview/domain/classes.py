@@ -1,5 +1,6 @@
 """Classes are what models and readers tell apart. A label that a model does not know can be mapped onto its own."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from octreview.errors import UserError
@@ -7,6 +8,24 @@ from octreview.errors import UserError
 NORMAL, ABNORMAL = "NORMAL", "ABNORMAL"
 DEFAULT_CLASSES = ("CNV", "DME", "DRUSEN", NORMAL)
 USUAL_MAPPINGS = {"AMD": ("CNV", "DRUSEN"), "CNV": ("AMD",), "DRUSEN": ("AMD",), "HEALTHY": ("NORMAL",)}
+# These name a diagnosis or a finding, and so cannot give away a patient.
+KNOWN_CLASSES = frozenset(
+    {
+        *DEFAULT_CLASSES,
+        *(ABNORMAL, "HEALTHY", "CONTROL", "NO", "OTHER", "UNGRADABLE"),
+        *("AMD", "ARMD", "NAMD", "WET AMD", "DRY AMD", "EARLY AMD", "INTERMEDIATE AMD", "LATE AMD", "NEOVASCULAR AMD"),
+        *("GA", "GEOGRAPHIC ATROPHY", "ATROPHY", "MNV", "PCV", "PED", "IRF", "SRF", "FLUID"),
+        *("DR", "NPDR", "PDR", "DMO", "DIABETIC RETINOPATHY", "DIABETIC MACULAR EDEMA", "DIABETIC MACULAR OEDEMA"),
+        *("CME", "CMO", "MACULAR EDEMA", "MACULAR OEDEMA", "RAO", "BRAO", "CRAO", "RVO", "BRVO", "CRVO"),
+        *("CSR", "CSC", "CSCR", "PACHYCHOROID", "MACTEL", "MYOPIA", "UVEITIS", "GLAUCOMA", "RP", "RD"),
+        *("ERM", "EPIRETINAL MEMBRANE", "MH", "FTMH", "MACULAR HOLE", "VID", "VMT", "PVD", "RETINOSCHISIS"),
+    }
+)
+
+
+def is_known_class(label: str) -> bool:
+    """Tell whether a label is a usual diagnosis. Any other may be free text, or the name of a patient."""
+    return re.sub(r"[_-]", " ", label.upper()) in KNOWN_CLASSES
 
 
 def class_of(label: str, classes: Collection[str]) -> str:
@@ -18,32 +37,43 @@ def class_of(label: str, classes: Collection[str]) -> str:
 
 
 class ClassMap:
-    """A label that stands for several of a model's classes joins them, for labels and calls alike: with AMD = CNV or
-    DRUSEN, scoring has the one class AMD. Picking whichever of the two was called would flatter both."""
+    """It says which class each label and each of a model's calls is scored as.
+
+    A label that stands for several of the model's classes joins them, for labels and calls alike: with AMD = CNV or
+    DRUSEN, scoring has the one class AMD. Picking whichever of the two was called would flatter both.
+    """
 
     def __init__(self, classes: Sequence[str], mapping: Mapping[str, Sequence[str]]) -> None:
-        self._known = classes
-        own = {label: set(calls) for label, calls in mapping.items() if label not in classes and {*calls} <= {*classes}}
-        self._joined: dict[str, str] = {}
-        for label, calls in own.items():
-            if len(calls) > 1 and not calls <= self._joined.keys():
-                self._joined |= dict.fromkeys(calls, label)
-        for label, calls in own.items():
-            if len({self._joined.get(call, call) for call in calls}) > 1:
+        self._model_classes = classes
+        applicable = {
+            label: set(calls)
+            for label, calls in mapping.items()
+            if label not in classes and calls and set(calls) <= set(classes)
+        }
+        joined: dict[str, str] = {}  # for each joined call, the label that names the joint class
+        for label, calls in applicable.items():
+            if len(calls) > 1 and not calls <= joined.keys():
+                joined |= dict.fromkeys(calls, label)
+        self._scored_as = dict(joined)
+        for label, calls in applicable.items():
+            targets = {joined.get(call, call) for call in calls}
+            if len(targets) > 1:
                 raise UserError(f"{label} and another label share some of their classes but not all. Map them alike.")
-        self._joined |= {label: self._joined.get(min(calls), min(calls)) for label, calls in own.items() if calls}
+            self._scored_as[label] = targets.pop()
         self.classes = list(dict.fromkeys(map(self.of, classes)))
 
     def of(self, name: str) -> str:
-        """The class that a label or call is scored as; itself if there is none."""
-        return self._joined.get(name) or class_of(name, self._known)
+        """Return the class that a label or call is scored as, or the name itself if there is none."""
+        return self._scored_as.get(name) or class_of(name, self._model_classes)
 
 
 def parse_mapping(settings: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Read settings such as `AMD=CNV,DRUSEN`."""
     mapping = {}
     for setting in settings:
-        label, _, calls = setting.upper().partition("=")
-        mapping[label.strip()] = tuple(filter(None, map(str.strip, calls.split(","))))
-        if not label.strip() or not mapping[label.strip()]:
+        label, _, listed = setting.upper().partition("=")
+        calls = tuple(call.strip() for call in listed.split(",") if call.strip())
+        if not label.strip() or not calls:
             raise UserError(f"--map takes LABEL=CLASS or LABEL=CLASS,CLASS, as in AMD=CNV,DRUSEN; not {setting!r}.")
+        mapping[label.strip()] = calls
     return mapping

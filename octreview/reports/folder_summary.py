@@ -1,14 +1,15 @@
-"""What was recognised in a folder and what was skipped, the same in the terminal and the window."""
+"""This says what was recognised in a folder and what was skipped, for the terminal and the window alike."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from octreview.domain.scan import Scan
-from octreview.reports.figures import counted, joined
+from octreview.reports.figures import counted
 from octreview.scans.corrections import ListingNotes
 
 MOST_LABELS = 12
+MOST_PROBLEMS = 12
 
 
 @dataclass(frozen=True)
@@ -20,40 +21,64 @@ class FolderSummary:
     warnings: list[str]
 
 
-def summarise_folder(scans: Sequence[Scan], findings: ListingNotes) -> FolderSummary:
+def summarise_folder(scans: Sequence[Scan], notes: ListingNotes) -> FolderSummary:
     labels = Counter(scan.label for scan in scans if scan.label)
-    patients = Counter(scan.patient for scan in scans)
-    unknown = patients.pop("", 0)
+    patients = Counter(scan.patient for scan in scans if scan.patient)
     sources = Counter(scan.source for scan in scans if scan.source)
-    volumes = len({scan.volume for scan in scans} - {""})
-    skipped = sum(own.count for own in findings.skipped.values())
-    kinds = joined(*(name for name, _ in sources.most_common(3)), *findings.tables[:2], by=", ")
-    headline = joined(
-        joined(kinds and f"{kinds}:", counted(len(scans), "scan")),
-        volumes and counted(volumes, "volume"),
-        counted(len(patients), "known patient" if unknown else "patient") if patients else "no patients",
-        counted(len(labels), "label") if labels else "no labels",
-        skipped and f"{skipped:,} skipped",
-        by=", ",
+    counts = ", ".join(_counts(scans, labels, patients, notes))
+    kinds = [name for name, _ in sources.most_common(3)] + notes.tables[:2]
+    return FolderSummary(
+        headline=f"{', '.join(kinds)}: {counts}" if kinds else counts,
+        labels=labels,
+        recognised=list(_recognised(len(scans), labels, patients, sources, notes)),
+        skipped=[*_skipped(notes), *_unreadable(scans)],
+        warnings=notes.warnings,
     )
-    by_label = [f"{name} {count:,}" for name, count in sorted(labels.items())[:MOST_LABELS]]
-    by_label += ["…"] * (len(labels) > MOST_LABELS)
-    unlabelled = len(scans) - labels.total()
-    recognised = [
-        sources
-        and f"Recognised: {joined(*(f'{name} ({count:,})' for name, count in sources.most_common()), by=', ')}.",
-        findings.tables and f"Labels and patients from {', '.join(findings.tables)}.",
-        labels and f"Labels: {joined(*by_label, unlabelled and f'none {unlabelled:,}', by=', ')}.",
-        patients and unknown and f"No patient for {counted(unknown, 'scan')}.",
-    ]
-    reasons = [
-        f"Skipped {own.count:,}, {reason}: {joined(*own.examples, own.count > len(own.examples) and '…', by=', ')}"
-        for reason, own in findings.skipped.items()
-    ]
+
+
+def listed(examples: Sequence[str], total: int) -> str:
+    """Join the examples, and end in an ellipsis if there are more."""
+    text = ", ".join(examples)
+    return f"{text}, …" if total > len(examples) else text
+
+
+def _counts(scans: Sequence[Scan], labels: Counter[str], patients: Counter[str], notes: ListingNotes) -> Iterator[str]:
+    yield counted(len(scans), "scan")
+    if volumes := {scan.volume for scan in scans if scan.volume}:
+        yield counted(len(volumes), "volume")
+    if patients:
+        yield counted(len(patients), "patient" if patients.total() == len(scans) else "known patient")
+    else:
+        yield "no patients"
+    yield counted(len(labels), "label") if labels else "no labels"
+    if skipped_count := sum(skipped.count for skipped in notes.skipped.values()):
+        yield f"{skipped_count:,} skipped"
+
+
+def _recognised(
+    total: int, labels: Counter[str], patients: Counter[str], sources: Counter[str], notes: ListingNotes
+) -> Iterator[str]:
+    if sources:
+        by_source = [f"{name} ({count:,})" for name, count in sources.most_common()]
+        yield f"Recognised: {', '.join(by_source)}."
+    if notes.tables:
+        yield f"Labels and patients from {', '.join(notes.tables)}."
+    if labels:
+        by_label = listed([f"{name} {count:,}" for name, count in sorted(labels.items())[:MOST_LABELS]], len(labels))
+        if labels.total() < total:
+            by_label += f", none {total - labels.total():,}"
+        yield f"Labels: {by_label}."
+    if 0 < patients.total() < total:
+        yield f"No patient for {counted(total - patients.total(), 'scan')}."
+
+
+def _skipped(notes: ListingNotes) -> Iterator[str]:
+    for reason, skipped in notes.skipped.items():
+        yield f"Skipped {skipped.count:,}, {reason}: {listed(skipped.examples, skipped.count)}"
+
+
+def _unreadable(scans: Sequence[Scan]) -> Iterator[str]:
     problems = Counter(scan.problem for scan in scans if scan.problem)
-    example = {scan.problem: scan.path for scan in reversed(scans) if scan.problem}
-    reasons += [
-        f"Cannot read {count:,} ({example[problem]}{', …' * (count > 1)}): {problem}"
-        for problem, count in problems.most_common(MOST_LABELS)
-    ]
-    return FolderSummary(headline, labels, [str(line) for line in recognised if line], reasons, findings.warnings)
+    first_paths = {scan.problem: scan.path for scan in reversed(scans) if scan.problem}
+    for problem, count in problems.most_common(MOST_PROBLEMS):
+        yield f"Cannot read {count:,} ({listed([first_paths[problem]], count)}): {problem}"

@@ -1,1 +1,1 @@
-"""Files to scans: finding, labelling and decoding them."""
+"""This package turns files into scans: it finds, labels and decodes them."""

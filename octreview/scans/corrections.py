@@ -1,4 +1,4 @@
-"""The user's corrections to how a folder is read, and what reading it found."""
+"""These types hold the user's corrections to how a folder is read, and the notes that listing it leaves."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from octreview.imaging.crop import Box
 
-Origin = Literal["recognised", "own folder", "top folder", "none"]
+Origin = Literal["recognised", "own folder", "top folder", "none"]  # of labels, or of patients
 NO_TABLE = "none"
-EXAMPLES = 3
+MOST_EXAMPLES = 3
 
 
 class Corrections(BaseModel):
@@ -19,7 +19,7 @@ class Corrections(BaseModel):
     labels: Origin = "recognised"
     patients: Origin = "recognised"
     table: str = ""  # a file, or NO_TABLE; empty takes those in the folder
-    slices: bool = True  # consecutively numbered pictures in a folder are one volume
+    slices: bool = True  # numbered pictures that look like neighbouring slices are one volume
     mapping: dict[str, tuple[str, ...]] = {}  # for a label that a model does not know: the calls that are right
     crops: dict[str, Box] = {}  # where the B-scan is, by a file's digest or by `size_name`
 
@@ -42,6 +42,7 @@ class ListingNotes:
     tolerant: bool = False  # a bad table is a warning and is not used; otherwise it is an error
 
     def skip(self, path: str, reason: str) -> None:
-        own = self.skipped[reason]
-        own.count += 1
-        own.examples += [path] * (len(own.examples) < EXAMPLES)
+        skipped = self.skipped[reason]
+        skipped.count += 1
+        if len(skipped.examples) < MOST_EXAMPLES:
+            skipped.examples.append(path)

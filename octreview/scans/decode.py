@@ -1,4 +1,4 @@
-"""The one decoder, shared by the viewer, training and prediction."""
+"""This is the one decoder, which the viewer, training and prediction share."""
 
 import hashlib
 import stat
@@ -24,19 +24,29 @@ from octreview.scans.limits import MAX_FILE_BYTES, MAX_IN_MEMORY, NotAScan, Unre
 # Part of every cache key: raise it when the same file would give a model other pixels.
 PREPROCESSING_VERSION = 3
 READABLE = "JPEG, PNG, BMP, TIFF, DICOM, Heidelberg .vol or XML, HDF5 or NumPy"
-PICTURE, DICOM, VOL, HDF5 = "picture", "dicom.open_dicom", "heidelberg_vol.open_vol", "arrays.open_hdf5"
-TIFF, NPY, NPZ = "tiff.open_tiff", "arrays.open_npy", "arrays.open_npz"
+PICTURE = "picture"
+# Every other format is named by its reader in `formats`, as module.function.
+DICOM = "dicom.open_dicom"
+VOL = "heidelberg_vol.open_vol"
+TIFF = "tiff.open_tiff"
+HDF5 = "arrays.open_hdf5"
+NPY = "arrays.open_npy"
+NPZ = "arrays.open_npz"
 BY_SUFFIX = {
     **dict.fromkeys((".jpg", ".jpeg", ".png", ".bmp"), PICTURE),
     **dict.fromkeys((".tif", ".tiff"), TIFF),
     **dict.fromkeys((".dcm", ".dicom", ".ima"), DICOM),
     **dict.fromkeys((".h5", ".hdf5", ".hdf"), HDF5),
-    **{".vol": VOL, ".npy": NPY, ".npz": NPZ},
+    ".vol": VOL,
+    ".npy": NPY,
+    ".npz": NPZ,
 }
-BY_START = {
+BY_SIGNATURE = {
     **dict.fromkeys((b"\xff\xd8\xff", b"\x89PNG", b"BM"), PICTURE),
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), TIFF),
-    **{b"HSF-OCT": VOL, b"\x89HDF": HDF5, b"\x93NUMPY": NPY},
+    b"HSF-OCT": VOL,
+    b"\x89HDF": HDF5,
+    b"\x93NUMPY": NPY,
 }
 TOPCON = "Topcon's closed format; export DICOM (Ophthalmic Tomography), or the B-scans as pictures"
 CLOSED_FORMATS = {
@@ -56,11 +66,12 @@ class Frame:
 
 
 def suffix_of(name: str) -> str:
+    """Return the extension in lower case, without the cost of making a `Path`."""
     return name[name.rfind(".") :].lower() if "." in name else ""
 
 
 def scans_in(path: Path) -> Contents:
-    """From the header alone."""
+    """List a file's scans from its header alone."""
     with _opened(path, MAX_FILE_BYTES) as (file, _):
         return _contents(path, file)
 
@@ -73,6 +84,10 @@ def read_frame(path: Path, frame: int = 0) -> Frame:
                 return _frame(hashlib.sha256(content).hexdigest(), len(content), decode_picture(content))
             if len(_contents(path, file).scans) > 1:  # it was listed, by its name, as a single scan
                 raise UnreadableScan("a volume that is named like a picture; correct its extension")
+    return _read_from_volume(path, frame)
+
+
+def _read_from_volume(path: Path, frame: int) -> Frame:
     stamp = stamp_of(path)
     with _opened(path, MAX_FILE_BYTES) as (file, size):
         volume = _volume(path, stamp)
@@ -80,24 +95,30 @@ def read_frame(path: Path, frame: int = 0) -> Frame:
             raise UnreadableScan(f"the file has no frame {frame + 1} any more")
         if volume.problems[frame]:
             raise UnreadableScan(volume.problems[frame])
-        values, digest = volume.read(file, frame), digest_of(path, stamp)
+        values = volume.read(file, frame)
+        digest = digest_of(path, stamp)
         extent = None if values.dtype == np.uint8 else volume.extent(file)
     if stamp_of(path) != stamp:
         raise UnreadableScan("the file changed while it was read")
     return _frame(digest, size, values, extent, volume.contents.bits)
 
 
-def _frame(digest: str, size: int, values: NDArray, around: Extent | None = None, bits: int = 0) -> Frame:
+def _frame(digest: str, size: int, values: NDArray, volume_extent: Extent | None = None, bits: int = 0) -> Frame:
     if values.dtype == np.uint8:
         return Frame(digest, size, values, values, (0, 255))
-    extent = Extent.of(values).including(around) if around else Extent.of(values)
+    extent = Extent.of(values)
+    if volume_extent:
+        extent = extent.including(volume_extent)
     return Frame(digest, size, to_bytes(values, extent, bits), values, extent.levels(bits))
 
 
 class _Volume:
+    """This is what is worked out once for a file, and then serves each of its frames."""
+
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         self.problems = {scan.frame: scan.problem for scan in contents.scans}
+        self._is_one_volume = len(contents.scans) > 1 and len({scan.volume for scan in contents.scans}) == 1
         self._extent: Extent | None = None
 
     def read(self, file: BinaryIO, frame: int) -> NDArray:
@@ -105,11 +126,12 @@ class _Volume:
         return self.contents.read(file, frame)
 
     def extent(self, file: BinaryIO) -> Extent | None:
-        """Of three slices, so that a dark one is not taken for one of fewer bits and brightened."""
-        scans = self.contents.scans
-        if self._extent is None and len(scans) > 1 and len({scan.volume for scan in scans}) == 1:
-            one, two, three = (Extent.of(self.read(file, scans[len(scans) * at // 4].frame)) for at in (1, 2, 3))
-            self._extent = one.including(two).including(three)
+        """Return the extent of three slices, so that a dark one is not taken for one of fewer bits and brightened."""
+        if self._extent is None and self._is_one_volume:
+            scans = self.contents.scans
+            frames = [scans[len(scans) * quarter // 4].frame for quarter in (1, 2, 3)]
+            first, second, third = (Extent.of(self.read(file, frame)) for frame in frames)
+            self._extent = first.including(second).including(third)
         return self._extent
 
 
@@ -120,6 +142,7 @@ def _volume(path: Path, stamp: str) -> _Volume:
 
 @contextmanager
 def _opened(path: Path, limit: int) -> Iterator[tuple[BinaryIO, int]]:
+    """Yield the open file and its size. Whatever goes wrong while it is read becomes an `UnreadableScan`."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -134,18 +157,21 @@ def _opened(path: Path, limit: int) -> Iterator[tuple[BinaryIO, int]]:
     except UnreadableScan:
         raise
     except Exception as error:  # The libraries raise many types on damaged files.
-        system = isinstance(error, OSError) and error.errno
-        raise UnreadableScan(cause_of(error) if system else f"damaged file: {cause_of(error)}") from error
+        if isinstance(error, OSError) and error.errno:
+            raise UnreadableScan(cause_of(error)) from error
+        raise UnreadableScan(f"damaged file: {cause_of(error)}") from error
 
 
 def _format_of(path: Path, file: BinaryIO) -> str:
-    """By content first, since files are often misnamed. DICOM comes first: its preamble may hold a TIFF header."""
-    start, suffix = file.read(132), suffix_of(path.name)
+    """Go by the content before the name, since files are often misnamed."""
+    start = file.read(132)
     file.seek(0)
-    if start[128:] == b"DICM":
+    if start[128:] == b"DICM":  # this comes first, because its preamble may hold a TIFF header
         return DICOM
-    if found := next((kind for signature, kind in BY_START.items() if start.startswith(signature)), ""):
-        return found
+    for signature, kind in BY_SIGNATURE.items():
+        if start.startswith(signature):
+            return kind
+    suffix = suffix_of(path.name)
     if suffix not in BY_SUFFIX:
         raise NotAScan("not a scan format")
     if BY_SUFFIX[suffix] in (PICTURE, TIFF):
@@ -154,7 +180,8 @@ def _format_of(path: Path, file: BinaryIO) -> str:
 
 
 def _contents(path: Path, file: BinaryIO) -> Contents:
-    if (kind := _format_of(path, file)) == PICTURE:
+    kind = _format_of(path, file)
+    if kind == PICTURE:
         check_bytes(path.stat().st_size)
         return Contents([Scan("")], lambda file, frame: decode_picture(file.read()))
     module, function = kind.split(".")

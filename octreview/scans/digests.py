@@ -1,4 +1,4 @@
-"""File digests without reading a file twice."""
+"""This gives the digests of files, and remembers them so that no file is read twice."""
 
 import hashlib
 import threading
@@ -14,24 +14,26 @@ _HASHING_LARGE = threading.Lock()  # every thread wants a new volume's digest at
 
 
 def digests_of(paths: Sequence[Path], cache: Cache) -> list[str]:
-    """The digest of each file's content; empty where it cannot be read."""
+    """Return the digest of each file's content, which is empty where it cannot be read."""
     stamps = {path: stamp_of(path) for path in dict.fromkeys(paths)}
-    digests, learned = {}, {}
-    for (path, stamp), known in zip(stamps.items(), cache.get(list(stamps.values())), strict=True):
+    digests = {}
+    new_entries = {}
+    for (path, stamp), cached in zip(stamps.items(), cache.get(list(stamps.values())), strict=True):
         try:
-            digests[path] = known.hex() if known else digest_of(path, stamp)
+            digests[path] = cached.hex() if cached else digest_of(path, stamp)
         except OSError:
             digests[path] = ""
-        if digests[path] and not known:
-            learned[stamp] = bytes.fromhex(digests[path])
-    if learned:
-        cache.put(learned)
+        if digests[path] and not cached:
+            new_entries[stamp] = bytes.fromhex(digests[path])
+    if new_entries:
+        cache.put(new_entries)
     return [digests[path] for path in paths]
 
 
 def digest_of(path: Path, stamp: str) -> str:
-    """Empty for what could never be a scan."""
-    if not path.is_file() or not 0 < (size := path.stat().st_size) <= MAX_FILE_BYTES:
+    """Return an empty digest for what could never be a scan."""
+    size = path.stat().st_size if path.is_file() else 0
+    if not 0 < size <= MAX_FILE_BYTES:
         return ""
     if size < LARGE_BYTES:
         return _digest(path, stamp)
@@ -46,7 +48,7 @@ def _digest(path: Path, stamp: str) -> str:
 
 
 def stamp_of(path: Path) -> str:
-    """Changes whenever the file does, even if a copy tool puts the old modification time back."""
+    """Return a text that changes whenever the file does, even if a copy tool puts the old modification time back."""
     try:
         status = path.stat()
     except OSError:

@@ -7,43 +7,43 @@ from typing import Any
 from octreview.domain.geometry import Position, Spacing
 from octreview.domain.scan import Laterality
 
-EYES = dict.fromkeys(("OD", "R", "RIGHT", "RE"), Laterality.RIGHT)
-EYES |= dict.fromkeys(("OS", "L", "LEFT", "LE"), Laterality.LEFT)
+RIGHT_EYE = ("OD", "R", "RE", "RT", "RA", "RIGHT", "DEXTER", "RECHTS", "DROIT", "DERECHO", "DESTRO", "DIREITO")
+LEFT_EYE = ("OS", "L", "LE", "LT", "LA", "LEFT", "SINISTER", "LINKS", "GAUCHE", "IZQUIERDO", "SINISTRO", "ESQUERDO")
+EYES = {
+    **dict.fromkeys(RIGHT_EYE, Laterality.RIGHT),
+    **dict.fromkeys((*LEFT_EYE, "OG", "OI", "OE"), Laterality.LEFT),
+}
+WORDS_FOR_EYE = {"EYE", "OCULUS", "AUGE", "OEIL", "ŒIL", "OJO", "OCCHIO", "OLHO"}
 # Anonymisers and spreadsheets leave these in place of a value. As an id, one would join different people.
 PLACEHOLDERS = {
-    "unknown",
-    "anonymous",
-    "anonymized",
-    "anonymised",
-    "anon",
-    "none",
-    "null",
-    "n/a",
-    "na",
-    "nan",
-    "-",
-    "?",
+    *("unknown", "anonymous", "anonymized", "anonymised", "anon"),
+    *("none", "null", "n/a", "na", "nan", "-", "?"),
 }
+FIRST_YEAR = 1901  # formats write an earlier day where they have none
 LONGEST_MM = 100  # no localizer is so wide; formats write a huge number where they have none
 NO_ID = re.compile(r"#N/?[AV]|#[A-Z/0]+[!?]|0{3,}")  # Excel's errors, and a blanked id
 
 
 def eye_of(text: object) -> Laterality:
-    return EYES.get(str(text).strip().upper(), Laterality.UNKNOWN)
+    """Understand `OD`, `O.D.`, `right eye`, `R (OD)` and the like. Every word must mean the same eye."""
+    words = set(re.findall(r"[^\W_]+", str(text).upper().replace(".", ""))) - WORDS_FOR_EYE
+    eyes = {EYES.get(word, Laterality.UNKNOWN) for word in words}
+    return eyes.pop() if len(eyes) == 1 else Laterality.UNKNOWN
 
 
 def known_id(value: object) -> str:
+    """Return the value as text, which is empty if it only holds the place of one."""
     text = "" if value is None else str(value).strip()
     return "" if text.lower() in PLACEHOLDERS or NO_ID.fullmatch(text) else text
 
 
 def iso_date(text: str) -> datetime.date | None:
-    """Return None unless it is a real date. Formats write a day up to 1900 where they have none."""
+    """Return None unless it is a real date."""
     try:
         date = datetime.date.fromisoformat(text)
     except ValueError:
         return None
-    return date if date.year > 1900 else None
+    return date if date.year >= FIRST_YEAR else None
 
 
 def millimetres(across: Any, down: Any) -> Spacing | None:

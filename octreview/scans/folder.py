@@ -1,10 +1,11 @@
-"""A folder of scans, which is only ever read."""
+"""A `ScanFolder` lists and decodes the scans of a folder, and never writes there."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from numpy.typing import NDArray
@@ -18,9 +19,11 @@ from octreview.imaging.framing import Framing
 from octreview.scans.corrections import NO_TABLE, Corrections, ListingNotes, size_name
 from octreview.scans.decode import PREPROCESSING_VERSION, READABLE, read_frame
 from octreview.scans.digests import digests_of
-from octreview.scans.label_table import TABLE_SUFFIXES, Line, apply_lines, read_lines
+from octreview.scans.label_table import TABLE_SUFFIXES, LabelTable, is_label_table, read_label_table
 from octreview.scans.limits import UnreadableScan
-from octreview.scans.walk import JUNK_STARTS, Place, Walk
+from octreview.scans.numbered import without_mixed_volumes
+from octreview.scans.table_facts import apply_tables
+from octreview.scans.walk import JUNK_STARTS, Walk
 from octreview.support.parallel import Progress, batches, in_parallel, no_progress, watched
 from octreview.support.tables import NoSuchTable
 
@@ -33,7 +36,7 @@ class FolderGone(UserError):
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What reading a scan gave: its digest, and either its pixels or the problem."""
+    """The result of reading a scan is its digest, and either its pixels or the problem."""
 
     scan: Scan
     digest: str = ""
@@ -47,7 +50,7 @@ class Reading:
 
 
 class ScanFolder:
-    """A folder of scans, or a single file taken as a folder that holds only it."""
+    """This is a folder of scans, or a single file taken as a folder that holds only it."""
 
     def __init__(self, path: Path, corrections: Corrections | None = None) -> None:
         self.corrections = corrections or Corrections()
@@ -56,77 +59,77 @@ class ScanFolder:
             raise UserError(f"{path} does not exist.")
         self.root = self.path if self.path.is_dir() else self.path.parent
         self.was_gone = False
-        self._crops_by_size = sorted(pair for pair in self.corrections.crops.items() if "×" in pair[0])
+        self._crops_by_size = sorted((key, box) for key, box in self.corrections.crops.items() if "×" in key)
 
     def walk(self, findings: ListingNotes | None = None) -> Iterator[Scan]:
         """Yield scans in natural order: as they are found, or with a table once all are."""
-        findings = findings or ListingNotes()
-        tables: dict[Path, list[Line]] = {}
-        with self._doing_without_tables(findings):
-            tables = self._tables(findings)
-        walk, place = Walk(self.corrections, findings, {path.name for path in tables}), Place(self.root, "")
-        found = walk.folder(place) if self.path == self.root else walk.files(place, [self.path.name])
+        notes = findings or ListingNotes()
+        tables: list[LabelTable] = []
+        with _table_errors_handled(notes):
+            tables = self._read_tables(notes)
+        walk = Walk(self.corrections, notes, {table.path.name for table in tables})
+        found = walk.scans(self.root, only_file="" if self.path == self.root else self.path.name)
         if not tables:
             yield from found
             return
         scans = list(found)
-        with self._doing_without_tables(findings):
-            scans = self._with_tables(scans, tables, findings)
+        with _table_errors_handled(notes):
+            scans = without_mixed_volumes(apply_tables(tables, scans, self.root, notes))
         yield from scans
 
     def scans(self, findings: ListingNotes | None = None) -> list[Scan]:
-        findings = findings or ListingNotes()
-        if scans := list(self.walk(findings)):
+        """Return all scans, of which there must be at least one."""
+        notes = findings or ListingNotes()
+        if scans := list(self.walk(notes)):
             return scans
-        skipped = "".join(
-            f" Skipped {own.examples[0]}: {reason}." for reason, own in list(findings.skipped.items())[:2]
-        )
-        raise UserError(f"{self.path} holds no B-scans as {READABLE} files.{skipped}")
+        message = f"{self.path} holds no B-scans as {READABLE} files."
+        for reason, skipped in islice(notes.skipped.items(), 2):
+            message += f" Skipped {skipped.examples[0]}: {reason}."
+        raise UserError(message)
+
+    def label_tables(self) -> list[Path]:
+        """Return the chosen table and those in the folder, whether or not they are in use at present."""
+        tables = [path for path in self._table_files() if is_label_table(path)]
+        if self.corrections.table not in ("", NO_TABLE):
+            tables.append(Path(self.corrections.table))
+        return tables
+
+    def _table_files(self) -> list[Path]:
+        if self.path != self.root:
+            return []
+        try:
+            names = [name for name in os.listdir(self.root) if name.lower().endswith(TABLE_SUFFIXES)]  # noqa: PTH208
+        except OSError:  # the walk will say so
+            return []
+        paths = [self.root / name for name in sorted(names) if not name.startswith(JUNK_STARTS)]
+        return [path for path in paths if path.is_file()]
+
+    def _read_tables(self, notes: ListingNotes) -> list[LabelTable]:
+        if self.corrections.table == NO_TABLE:
+            return []
+        if self.corrections.table:
+            table = read_label_table(Path(self.corrections.table), chosen=True)
+            if not table.lines:
+                raise UserError(f"No line of {table.path} names a file.")
+            return [table]
+        tables = []
+        for path in self._table_files():
+            try:
+                tables.append(read_label_table(path, chosen=False))
+            except NoSuchTable as error:
+                notes.warnings.append(f"Not used for labels: {error}")
+        return [table for table in tables if table.lines]
 
     def check_present(self) -> None:
-        """For when files cannot be read: if a drive has gone, they are neither unreadable nor ungraded. The place where
-        one was mounted stays behind, empty."""
+        """Raise `FolderGone` if a drive has gone, since its files are then neither unreadable nor ungraded.
+
+        An empty folder counts as gone, because that is what an unmounted drive leaves behind.
+        """
         with suppress(OSError), os.scandir(self.root) as entries:
             if next(entries, None):
                 return
         self.was_gone = True
         raise FolderGone("The folder of scans is gone. Connect its drive or put it back.")
-
-    def _tables(self, findings: ListingNotes) -> dict[Path, list[Line]]:
-        if self.corrections.table:
-            chosen = Path(self.corrections.table)
-            return {} if self.corrections.table == NO_TABLE else {chosen: read_lines(chosen, chosen=True)}
-        tables = {}
-        for path in sorted(self.root.glob("*.*") if self.path == self.root else ()):
-            if path.suffix.lower() in TABLE_SUFFIXES and not path.name.startswith(JUNK_STARTS) and path.is_file():
-                try:
-                    tables[path] = read_lines(path, chosen=False)
-                except NoSuchTable as error:
-                    findings.warnings.append(f"Not used for labels: {error}")
-        return {path: lines for path, lines in tables.items() if lines}
-
-    def _with_tables(self, scans: list[Scan], tables: dict[Path, list[Line]], findings: ListingNotes) -> list[Scan]:
-        scans, unmatched = apply_lines(list(chain(*tables.values())), scans, self.root)
-        missed = {line.place for line in unmatched}
-        for path, lines in tables.items():
-            own = [line for line in lines if line.place in missed]
-            if len(own) == len(lines) and self.corrections.table:
-                raise UserError(f"No line of {path} names a scan in {self.path}.")
-            findings.tables += [path.name] * (len(own) < len(lines))
-            if own:
-                findings.warnings.append(
-                    f"{len(own):,} of {len(lines):,} lines name no scan, the first being {own[0].place}."
-                )
-        return scans
-
-    @contextmanager
-    def _doing_without_tables(self, findings: ListingNotes) -> Iterator[None]:
-        try:
-            yield
-        except UserError as error:
-            if not findings.tolerant:
-                raise UserError(f"{error} To do without the table, pass --labels none.") from error
-            findings.warnings.append(f"No table is used. {error}")
 
     def read(self, scan: Scan, framing: Framing | None = None) -> Reading:
         """Decode a scan, at its own size or as a model sees it. A bad file gives a problem, never an exception."""
@@ -139,7 +142,9 @@ class ScanFolder:
         crop = self.corrections.crops.get(frame.digest) or self.corrections.crops.get(size_name(frame.pixels.shape))
         if framing:
             return Reading(scan, frame.digest, frame.size, framing.framed(frame.pixels, crop))
-        return Reading(scan, frame.digest, frame.size, frame.pixels, "", frame.native, frame.levels, crop)
+        return Reading(
+            scan, frame.digest, frame.size, frame.pixels, native=frame.native, levels=frame.levels, crop=crop
+        )
 
     def read_all(self, scans: Sequence[Scan], framing: Framing | None = None) -> list[Reading]:
         return self._unless_gone([self.read(scan, framing) for scan in scans])
@@ -150,37 +155,48 @@ class ScanFolder:
         return readings
 
     def content_key(self, scan: Scan, digest: str) -> str:
-        """Names the pixels that a model is given, wherever the file lies."""
-        return (
-            f"{PREPROCESSING_VERSION} {digest} {scan.frame} {self.corrections.crops.get(digest) or self._crops_by_size}"
-        )
+        """Name the pixels that a model is given, wherever the file lies."""
+        crop = self.corrections.crops.get(digest) or self._crops_by_size
+        return f"{PREPROCESSING_VERSION} {digest} {scan.frame} {crop}"
 
     def identify(self, scans: Sequence[Scan], cache: Cache) -> list[Reading]:
-        """As `check`, with the sizes of the files."""
-        readings = self.check(scans, cache)
+        """Do as `check` does, and add the sizes of the files."""
         return [
-            each if each.problem else replace(each, size=(self.root / each.scan.path).stat().st_size)
-            for each in readings
+            reading if reading.problem else replace(reading, size=(self.root / reading.scan.path).stat().st_size)
+            for reading in self.check(scans, cache)
         ]
 
     def check(self, scans: Sequence[Scan], cache: Cache, progress: Progress = no_progress) -> list[Reading]:
-        """Each scan's digest or problem. Content that has been decoded before is not decoded again."""
+        """Return each scan's digest or problem. Content that has been decoded before is not decoded again."""
+        checked = in_parallel(partial(self._check_batch, cache), batches(scans, CHECKED_AT_ONCE))
+        return list(watched(chain.from_iterable(checked), "Checking scans", len(scans), progress))
 
-        def key(scan: Scan, digest: str) -> str:
-            return f"readable {PREPROCESSING_VERSION} {digest} {scan.frame}"
+    def _check_batch(self, cache: Cache, scans: Sequence[Scan]) -> list[Reading]:
+        digests = digests_of([self.root / scan.path for scan in scans], cache)
+        known_readable = cache.get(list(map(_readable_key, scans, digests)))
+        readings = []
+        for scan, digest, is_readable in zip(scans, digests, known_readable, strict=True):
+            if is_readable and not scan.problem:
+                readings.append(Reading(scan, digest))
+            else:
+                readings.append(replace(self.read(scan), pixels=None, native=None))
+        if not all(known_readable):
+            cache.put(
+                {_readable_key(reading.scan, reading.digest): b"1" for reading in readings if not reading.problem}
+            )
+        return self._unless_gone(readings)
 
-        def check_batch(batch: Sequence[Scan]) -> list[Reading]:
-            digests = digests_of([self.root / scan.path for scan in batch], cache)
-            known = cache.get(list(map(key, batch, digests)))
-            readings = [
-                Reading(scan, digest)
-                if readable and not scan.problem
-                else replace(self.read(scan), pixels=None, native=None)
-                for scan, digest, readable in zip(batch, digests, known, strict=True)
-            ]
-            if not all(known):
-                cache.put({key(each.scan, each.digest): b"1" for each in readings if not each.problem})
-            return self._unless_gone(readings)
 
-        readings = chain.from_iterable(in_parallel(check_batch, batches(scans, CHECKED_AT_ONCE)))
-        return list(watched(readings, "Checking scans", len(scans), progress))
+def _readable_key(scan: Scan, digest: str) -> str:
+    return f"readable {PREPROCESSING_VERSION} {digest} {scan.frame}"
+
+
+@contextmanager
+def _table_errors_handled(notes: ListingNotes) -> Iterator[None]:
+    """A bad table stops a command, and is only a warning in the window."""
+    try:
+        yield
+    except UserError as error:
+        if not notes.tolerant:
+            raise UserError(f"{error} To do without the table, pass --labels none.") from error
+        notes.warnings.append(f"No table is used. {error}")

@@ -1,23 +1,19 @@
-"""Labels and patients from the user's own table."""
+"""This reads the lines of the user's table of labels and patients, and tells it from the tables that we write."""
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from octreview.domain.classes import NORMAL
-from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.scans.decode import BY_SUFFIX, suffix_of
-from octreview.scans.fields import eye_of, iso_date, known_id
-from octreview.scans.labels import NEH, OCTDL
-from octreview.support.tables import Row, plain_name, read_table
+from octreview.scans.fields import known_id
+from octreview.support.tables import NoSuchTable, Place, Row, has_columns, open_table, plain_name
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
-# The names that each column may have, the surest first.
+# These are the names that each column may have, the surest first.
 COLUMNS = {
     "file": ("path", "filepath", "imagepath", "file", "filename", "image", "imagename", "imageid", "scan", "directory"),
     "label": ("label", "bscanlabel", "diagnosis", "disease", "class"),
@@ -26,119 +22,125 @@ COLUMNS = {
     "eye": ("eye", "laterality"),
     "date": ("date", "visitdate", "examdate"),
 }
-# Copies of labels that octreview wrote, which would go stale and then overrule the real ones.
-OUR_OUTPUTS = ({"status", "prediction"}, {"reader", "grade"}, {"path", "patient", "label", "subset"})
+REQUIRED = (COLUMNS["file"], COLUMNS["label"] + COLUMNS["patient"])
+# Our outputs hold copies of labels, which would go stale and then overrule the real ones. These columns mark them.
+OUTPUT_COLUMNS = {
+    "predictions": {"status", "prediction"},
+    "error report": {"scan", "prediction", "confidence"},
+    "comparison": {"predictiona", "predictionb"},
+    "grades": {"reader", "grade"},
+    "history": {"time", "scan", "reader"},
+    "key": {"pseudonym", "standsfor"},
+}
+SPLIT_COLUMNS = {"path", "patient", "label", "subset"}
+FORMATTED_AS_NUMBER = re.compile(r"(\d+)[.,]0{1,2}")
+ROUNDED_BY_EXCEL = re.compile(r"\d([.,]\d+)?E\+\d+")
+
+
+class SplitPath(NamedTuple):
+    parts: tuple[str, ...]  # without the extension
+    suffix: str
+
+
+class Line(NamedTuple):
+    """One row of a label table. An empty cell states nothing."""
+
+    place: Place
+    file: SplitPath
+    frame: int | None  # None is every frame
+    label: str
+    patient: str
+    eye: str  # as written
+    date: str  # as written
 
 
 @dataclass(frozen=True)
-class Line:
-    place: str
-    parts: tuple[str, ...]  # of the path, without the extension
-    suffix: str
-    frame: int | None  # None is every frame
-    facts: dict[str, Any]  # the fields of a scan that it fills
+class LabelTable:
+    path: Path
+    lines: list[Line]
 
 
-def read_lines(path: Path, chosen: bool) -> list[Line]:
-    """None from a table of ours, unless the user has `chosen` it."""
-    table = read_table(path, (COLUMNS["file"], COLUMNS["label"] + COLUMNS["patient"]))
-    spelt = {plain_name(column): column.lower() for column in table.columns}
-    if not chosen and (
-        OUR_OUTPUTS[0] <= set(spelt) or OUR_OUTPUTS[1] <= set(spelt) or set(spelt) - {"frame"} == OUR_OUTPUTS[2]
-    ):
-        return []
-    columns = {field: next((spelt[name] for name in names if name in spelt), None) for field, names in COLUMNS.items()}
-    return [
-        _line(row, {field: row.cells[name] for field, name in columns.items() if name})
-        for row in table.rows
-        if row.cells[columns["file"] or ""]
-    ]
+def read_label_table(path: Path, chosen: bool) -> LabelTable:
+    """Give no lines for one of our own outputs, unless the user has `chosen` it."""
+    with open_table(path, REQUIRED, None if chosen else _is_output) as table:
+        if not chosen and _is_output(table.columns):
+            return LabelTable(path, [])
+        columns = _columns_by_field(table.columns)
+        return LabelTable(path, [_line(row, columns) for row in table.rows if row.cells[columns["file"]]])
 
 
-def _line(row: Row, cells: dict[str, str]) -> Line:
-    facts: dict[str, Any] = {
-        "label": " ".join(unicodedata.normalize("NFKC", known_id(cells.get("label"))).upper().split()).rstrip("."),
-        "patient": re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", known_id(cells.get("patient"))),  # an id formatted as a number
-        "eye": eye_of(cells.get("eye")),
-        "date": iso_date(cells.get("date", "")),
-    }
-    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", facts["patient"]):
-        raise UserError(
-            f"{row.place}: Excel has rounded the patient to {facts['patient']}. Format that column as text."
-        )
-    frame = row.number("frame") if cells.get("frame") else None
-    if frame is not None and (frame < 0 or not frame.is_integer()):
-        raise UserError(f"{row.place}: frame is {cells['frame']}, but frames are counted from 0.")
-    filled = {field: value for field, value in facts.items() if value}
-    return Line(row.place, *split_path(cells["file"]), None if frame is None else int(frame), filled)
+def is_label_table(path: Path) -> bool:
+    """Tell by its header alone whether a file would serve as a label table, even if a fault keeps it from use."""
+    if path.suffix.lower() not in TABLE_SUFFIXES or not path.is_file():
+        return False
+    try:
+        with open_table(path, REQUIRED, _is_output) as table:
+            return has_columns(table.columns, REQUIRED) and not _is_output(table.columns)
+    except NoSuchTable:
+        return False
+    except UserError:  # it has such a table on several sheets
+        return True
 
 
-def split_path(path: str) -> tuple[tuple[str, ...], str]:
-    """So that spelling does not matter: case, slashes, composed accents, and whether the extension is given."""
+def split_path(path: str) -> SplitPath:
+    """Split a path so that case, slashes, composed accents and whether the extension is given do not matter."""
     path = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
-    suffix = suffix_of(path) if suffix_of(path) in BY_SUFFIX else ""
-    return tuple(part for part in path.removesuffix(suffix).split("/") if part not in ("", ".", "..")) or ("",), suffix
+    suffix = suffix_of(path)
+    if suffix not in BY_SUFFIX:
+        suffix = ""
+    parts = [part for part in path.removesuffix(suffix).split("/") if part not in ("", ".", "..")]
+    return SplitPath(tuple(parts) or ("",), suffix)
 
 
-def apply_lines(lines: Sequence[Line], scans: Sequence[Scan], root: Path) -> tuple[list[Scan], list[Line]]:
-    """The scans with what the lines say, and the lines that name no scan."""
-    frames: dict[str, list[int]] = defaultdict(list)
-    for index, scan in enumerate(scans):
-        frames[scan.path].append(index)
-    spelt = {path: split_path(path) for path in frames}
-    by_ending: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for path, (parts, _) in spelt.items():
-        for start in range(len(parts)):
-            by_ending[parts[start:]].append(path)
-
-    def named_by(line: Line) -> list[str]:
-        """A line may give only the end of a path, or a longer one from another computer."""
-        for start in range(len(line.parts)):
-            found = [path for path in by_ending.get(line.parts[start:], ()) if line.suffix in ("", spelt[path][1])]
-            whole = [path for path in found if spelt[path][0] == line.parts[start:]]
-            if whole or (found and not start):
-                return whole or found
-            if line.parts[start] in folders and line.parts[start] not in above:
-                break  # the file is missing from a folder that is here, so a namesake elsewhere is not meant
-        return []
-
-    above = split_path(root.as_posix())[0]
-    folders = {part for parts, _ in spelt.values() for part in parts[:-1]}
-    result, said, unmatched = list(scans), defaultdict[int, dict[str, tuple[str, str]]](dict), []
-    for line in lines:
-        paths = named_by(line)
-        indices = [index for path in paths for index in _frames_of(line, frames[path], scans)]
-        unmatched += [line] * (not indices)
-        for index in indices:
-            changes = _changes(line, scans[index])
-            if len(paths) > 1 and {"label", "patient"} & changes.keys():
-                raise UserError(f"{line.place} could mean {paths[0]} or {paths[1]}. Give the whole path in the table.")
-            for field, value in line.facts.items():
-                if (first := said[index].setdefault(field, (value, line.place)))[0] != value:
-                    raise UserError(
-                        f"{scans[index].path} has the {field} {first[0]} in {first[1]}, but {value} in {line.place}."
-                    )
-            if changes:
-                result[index] = replace(result[index], **changes)
-    return result, unmatched
+def _is_output(columns: list[str]) -> bool:
+    names = set(map(plain_name, columns)) - {"", "frame"}
+    return names == SPLIT_COLUMNS or any(marks <= names for marks in OUTPUT_COLUMNS.values())
 
 
-def _frames_of(line: Line, indices: list[int], scans: Sequence[Scan]) -> list[int]:
-    if line.frame is None:
-        return indices
-    direct = indices[line.frame : line.frame + 1]  # right unless the file has pages that are not scans
-    return (
-        direct
-        if direct and scans[direct[0]].frame == line.frame
-        else [at for at in indices if scans[at].frame == line.frame]
+def _columns_by_field(columns: list[str]) -> dict[str, str]:
+    by_plain_name = {plain_name(column): column.lower() for column in columns}
+    found = {}
+    for field, names in COLUMNS.items():
+        if present := [by_plain_name[name] for name in names if name in by_plain_name]:
+            found[field] = present[0]
+    return found
+
+
+def _line(row: Row, columns: dict[str, str]) -> Line:
+    cells = {field: row.cells[column] for field, column in columns.items()}
+    patient = _patient(cells.get("patient", ""))
+    if ROUNDED_BY_EXCEL.fullmatch(patient):
+        raise UserError(f"{row.place}: Excel has rounded the patient to {patient}. Format that column as text.")
+    return Line(
+        place=row.location,
+        file=split_path(cells["file"]),
+        frame=_frame(row, columns["frame"]) if cells.get("frame") else None,
+        label=_label(cells.get("label", "")),
+        patient=patient,
+        eye=_filled(cells.get("eye", "")),
+        date=_filled(cells.get("date", "")),
     )
 
 
-def _changes(line: Line, scan: Scan) -> dict[str, Any]:
-    """Less what only repeats the path in a data set's own shorthand."""
-    changes = {field: value for field, value in line.facts.items() if value != getattr(scan, field)}
-    if scan.source == OCTDL and changes.get("label") == "NO":
-        changes["label"] = NORMAL
-    if scan.source == NEH and scan.patient.endswith(f"-{changes.get('patient')}"):
-        del changes["patient"]
-    return changes
+def _frame(row: Row, column: str) -> int:
+    frame = row.number(column)
+    if frame < 0 or not frame.is_integer():
+        raise UserError(f"{row.place}: frame is {row.cells[column]}, but frames are counted from 0.")
+    return int(frame)
+
+
+# Cells repeat down a column. Caching makes the lines share one string, and saves the work.
+_filled = lru_cache(1024)(known_id)
+
+
+@lru_cache(1024)
+def _label(cell: str) -> str:
+    words = unicodedata.normalize("NFKC", known_id(cell)).upper().split()
+    return " ".join(words).rstrip(".")
+
+
+@lru_cache(1024)
+def _patient(cell: str) -> str:
+    patient = known_id(cell)
+    number = FORMATTED_AS_NUMBER.fullmatch(patient)
+    return number[1] if number else patient

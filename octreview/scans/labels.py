@@ -1,109 +1,122 @@
-"""A scan's label and patient, as far as its path states them."""
+"""This reads a scan's label, patient and eye from its path, as far as the path states them."""
 
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from octreview.domain.classes import DEFAULT_CLASSES, NORMAL
+from octreview.domain.classes import DEFAULT_CLASSES, NORMAL, is_known_class
 from octreview.domain.scan import Laterality, Scan
 from octreview.errors import UserError
+from octreview.scans.fields import iso_date
 from octreview.support.storage import read_text
 
 KERMANY, DUKE, NEH, OCTDL, CLASS_FOLDERS = "Kermany-style names", "Duke", "NEH", "OCTDL", "Class folders"
+# On their own, the other known classes could be someone's initials, or any other folder.
 SURE_CLASSES = frozenset({*DEFAULT_CLASSES, "AMD"})
-# Alone these could be someone's initials, or any other folder.
-LIKELY_CLASSES = frozenset(
-    {"CSR", "CSC", "DR", "MH", "ERM", "RAO", "RVO", "VID", "NO", "GA", "ABNORMAL", "HEALTHY", "GLAUCOMA"}
-)
-SUBSET_FOLDERS = {"TRAIN": "train", "TRAINING": "train", "TEST": "test", "TESTING": "test"}
-SUBSET_FOLDERS |= dict.fromkeys(("VAL", "VALID", "VALIDATION"), "validation")
-NEVER_CLASSES = SUBSET_FOLDERS.keys() | {
-    "UNLABELLED",
-    "UNLABELED",
-    "UNSORTED",
-    "UNKNOWN",
-    "NEW",
-    "MISC",
-    "TODO",
-    "IMAGES",
-    "MASKS",
-    "ALL",
-    "RAW",
-    "DATA",
-    "OD",
-    "OS",
+SUBSET_FOLDERS = {
+    **dict.fromkeys(("TRAIN", "TRAINING"), "train"),
+    **dict.fromkeys(("VAL", "VALID", "VALIDATION"), "validation"),
+    **dict.fromkeys(("TEST", "TESTING"), "test"),
+}
+NEVER_CLASSES = {
+    *SUBSET_FOLDERS,
+    *("UNLABELLED", "UNLABELED", "UNSORTED", "UNKNOWN", "NEW", "MISC", "TODO"),
+    *("IMAGES", "MASKS", "ALL", "RAW", "DATA", "OD", "OS"),
 }
 KERMANY_NAME = re.compile(r"([^\W\d_]\w*)-(\d+)-\d+\b.*", re.DOTALL)
 OCTDL_NAME = re.compile(r"(AMD|DME|ERM|NO|RAO|RVO|VID)_(\d{1,7})_\d+\b.*", re.DOTALL)
+OCTDL_PATIENT_DIGITS = 7
 DUKE_PATH = re.compile(r"(?:^|/)((AMD|DME|NORMAL)\d+)/TIFFS/8BITTIFFS/[^/]+$")
 NEH_PATH = re.compile(r"(?:^|/)(CNV|DRUSEN|NORMAL)/(\d+)/(?:O[DS]/)?\d+_(CNV|DRUSEN|NORMAL)\b[^/]*$")
 EYE_IN_PATH = re.compile(r"(?:^|[/_ -])(O[DS])(?=[/_ .-])")
 
 
 class Stated(NamedTuple):
+    """This is what a path states. The source is the data set or convention that it follows."""
+
     label: str = ""
     patient: str = ""
     source: str = ""
 
 
 def stated_by(folders: str, name: str, folder_class: str = "") -> Stated:
-    """`folders` is the path above the file, in capitals; `folder_class` is that of a class folder around it."""
-    name, folder = name.upper(), folders.rpartition("/")[2]
+    """`folders` is the path above the file, in capitals. `folder_class` is that of a class folder around it."""
+    name = name.upper()
+    folder = folders.rpartition("/")[2]
     if folder == "8BITTIFFS" and (match := DUKE_PATH.search(f"{folders}/{name}")):
         return Stated(match[2], match[1], DUKE)
+    # The folder's label wins over the name's, because people correct a label by moving the file.
     label = folder if folder in SURE_CLASSES else folder_class
-    # Without the second check IMG-20240131-1.png would become class IMG of patient 20240131.
-    if (match := KERMANY_NAME.fullmatch(name)) and (match[1] in SURE_CLASSES or match[1] == folder):
-        # The folder wins, because people correct a label by moving the file.
+    match = KERMANY_NAME.fullmatch(name)
+    if match and (match[1] in SURE_CLASSES or _is_own_class(match[1], match[2], folder)):
         return Stated(label or match[1], match[2], KERMANY)
-    if (match := OCTDL_NAME.fullmatch(name)) and (match[1] == folder or len(match[2]) == 7):
-        return Stated(NORMAL if (label or match[1]) == "NO" else label or match[1], match[2], OCTDL)
+    match = OCTDL_NAME.fullmatch(name)
+    if match and (match[1] == folder or len(match[2]) == OCTDL_PATIENT_DIGITS):
+        label = label or match[1]
+        return Stated(NORMAL if label == "NO" else label, match[2], OCTDL)
     if match := NEH_PATH.search(f"{folders}/{name}"):
         return Stated(match[3], f"{match[1]}-{match[2]}", NEH)  # its numbers restart in each class
-    if not label and folder in LIKELY_CLASSES and name.startswith(f"{folder}_"):
+    if not label and name.startswith(f"{folder}_") and is_known_class(folder):
         label = folder
-    return Stated(label, "", CLASS_FOLDERS if label else "")
+    return Stated(label, "", CLASS_FOLDERS) if label else Stated()
+
+
+def _is_own_class(word: str, number: str, folder: str) -> bool:
+    """`ERM/ERM-7-1.png` names a class and a patient. `IMG-7-1.png` and `Smith/Smith-20240131-1.png` do not."""
+    return word == folder and (is_known_class(word) or not iso_date(number))
 
 
 def subset_of(path: str) -> str:
-    """train, validation or test, by the last folder so named; empty if there is none."""
-    return next((SUBSET_FOLDERS[part] for part in reversed(path.upper().split("/")[:-1]) if part in SUBSET_FOLDERS), "")
+    """Return train, validation or test, by the last folder so named. It is empty if there is none."""
+    for folder in reversed(path.upper().split("/")[:-1]):
+        if folder in SUBSET_FOLDERS:
+            return SUBSET_FOLDERS[folder]
+    return ""
 
 
 def eye_in(path: str) -> Laterality:
-    """OD or OS, in capitals, as a folder or a word of the name. A path that has both states neither."""
-    eyes = set(EYE_IN_PATH.findall(path)) if "OD" in path or "OS" in path else ()
-    return Laterality(next(iter(eyes))) if len(eyes) == 1 else Laterality.UNKNOWN
+    """Find OD or OS, in capitals, as a folder or a word of the name. A path that has both states neither."""
+    if "OD" not in path and "OS" not in path:  # this is much quicker than the search
+        return Laterality.UNKNOWN
+    eyes = set(EYE_IN_PATH.findall(path))
+    return Laterality(eyes.pop()) if len(eyes) == 1 else Laterality.UNKNOWN
 
 
 def class_folders(names: Collection[str], in_other_subsets: Collection[str] = ()) -> set[str]:
-    """Which of these sibling folders are classes. Others may be patients, whose names must not become labels."""
+    """Tell which of these sibling folders are classes. Others may be patients, whose names must not become labels."""
     candidates = {name.upper() for name in names} - NEVER_CLASSES
-    one_word = {name for name in candidates if not re.search(r"[ ,^]", name)}  # unlike people's names
-    known = candidates & (SURE_CLASSES | LIKELY_CLASSES)
-    mostly_known = 2 * len(known) > len(candidates) and bool(known & SURE_CLASSES or len(known) > 1)
-    # train/a, train/b beside test/a, test/b. Patients, in contrast, are not in both.
-    repeated = len(candidates) > 1 and candidates == {name.upper() for name in in_other_subsets} - NEVER_CLASSES
-    classes = candidates if repeated else one_word if mostly_known else candidates & SURE_CLASSES
+    known = set(filter(is_known_class, candidates))
+    sure = known & SURE_CLASSES
+    # Classes stand under both train and test. Patients, in contrast, are in only one.
+    is_repeated = len(candidates) > 1 and candidates == {name.upper() for name in in_other_subsets} - NEVER_CLASSES
+    is_mostly_known = 2 * len(known) > len(candidates) and (bool(sure) or len(known) > 1)
+    if is_repeated:
+        classes = candidates
+    elif is_mostly_known:
+        classes = known
+    else:
+        classes = sure
     return {name for name in names if name.upper() in classes}
 
 
 def read_name_list(path: Path) -> list[Scan]:
-    """Scans from a text file with one path a line."""
+    """Make scans from a text file with one path a line."""
     if path.suffix.lower() != ".txt":
         raise UserError(f"{path} is neither a folder nor a .txt file with one path a line.")
+    lines = [line.strip().replace("\\", "/") for line in read_text(path).splitlines() if line.strip()]
+    if not lines:
+        raise UserError(f"{path} lists no scans.")
     scans = []
-    for line in filter(None, dict.fromkeys(line.strip().replace("\\", "/") for line in read_text(path).splitlines())):
+    for line in dict.fromkeys(lines):
         folders, _, name = line.rpartition("/")
         stated = stated_by(folders.upper(), name)
-        scans.append(Scan(line, 0, stated.patient, stated.label, stated.source))
-    if not scans:
-        raise UserError(f"{path} lists no scans.")
+        scans.append(Scan(line, patient=stated.patient, label=stated.label, source=stated.source))
     return scans
 
 
 def labelled(scans: Sequence[Scan]) -> list[Scan]:
+    """Return the scans that have a label, of which there must be at least one."""
     if found := [scan for scan in scans if scan.label]:
         return found
     raise UserError(

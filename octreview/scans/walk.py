@@ -1,4 +1,4 @@
-"""From the files under a folder to scans."""
+"""This walks down a folder and turns its files into scans."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from unicodedata import normalize
 
@@ -13,200 +14,280 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
 from octreview.scans.corrections import Corrections, ListingNotes, Origin
 from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, TIFF, scans_in, suffix_of
+from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.heidelberg_xml import read_export
 from octreview.scans.labels import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
+from octreview.scans.numbered import SLICES, VolumeCheck, are_consecutive
 from octreview.support.parallel import giving_way
 
 DIGITS = re.compile(r"[0-9]+")
-JUNK_STARTS, JUNK = (".", "__MACOSX", "~$"), {"thumbs.db", "desktop.ini"}
+JUNK_STARTS = (".", "__MACOSX", "~$")
+JUNK_NAMES = {"thumbs.db", "desktop.ini"}
 LOCALIZER_NAME = re.compile(r"(?:^|[_ -])(?:locali[sz]er|slo|fundus|en-?face)[_ -]?\d*\.\w+$", re.IGNORECASE)
-NUMBERED = re.compile(r"(.*?)(\d{1,4})(\D*)", re.DOTALL)
-OTHER_FILES = dict.fromkeys(
-    (".txt", ".json", ".csv", ".tsv", ".xlsx", ".pdf", ".md", ".zip", ".log"), "not a scan format"
-)
-OTHER_FILES |= dict.fromkeys((".xls", ".ods"), "a table that is read only if saved as XLSX or CSV")
-SLICES_IN_A_VOLUME = range(5, 1025)
-SLICES = "Numbered slices"
+OTHER_FILES = {
+    **dict.fromkeys((".txt", ".json", ".csv", ".tsv", ".xlsx", ".pdf", ".md", ".zip", ".log"), "not a scan format"),
+    **dict.fromkeys((".xls", ".ods"), "a table that is read only if saved as XLSX or CSV"),
+}
+NOT_NAMES = {"OD", "OS", *SUBSET_FOLDERS}  # folders that name neither a patient nor a class
 
 
 @dataclass(frozen=True)
-class Place:
-    """A folder on the way down."""
+class Subfolder:
+    """The opened folder, or one on the way down from it."""
 
     path: Path
-    prefix: str  # relative to the opened folder, ending in a slash unless empty
+    prefix: str = ""  # relative to the opened folder, ending in a slash unless empty
     label: str = ""  # of the nearest class folder
     in_other_subsets: tuple[str, ...] = ()  # the subfolders of a sibling, where this is train or test
 
+    @cached_property
+    def in_capitals(self) -> str:
+        return self.path.as_posix().upper()
+
+    @cached_property
+    def names_by_origin(self) -> dict[Origin, str]:
+        """The folder names that the user can choose as labels or patients."""
+        names = [name for name in self.prefix.split("/")[:-1] if name.upper() not in NOT_NAMES]
+        return {"own folder": names[-1], "top folder": names[0]} if names else {}
+
+    @cached_property
+    def files_by_lower_name(self) -> dict[str, str]:
+        return {name.lower(): name for name in _listing(self.path)[0]}
+
 
 class Walk:
-    def __init__(self, corrections: Corrections, findings: ListingNotes, tables: set[str]) -> None:
-        self._corrections, self._findings, self._tables = corrections, findings, tables
-        self._visited: set[Path] = set()
+    """One pass over a folder. It yields scans in natural order, and those of each folder as soon as it is listed."""
 
-    def folder(self, place: Place) -> Iterator[Scan]:
-        """In natural order, each folder's scans as soon as it is listed."""
-        if (target := place.path.resolve()) in self._visited:
-            self._findings.skip(place.prefix, "a link to a folder that is already listed")
+    def __init__(self, corrections: Corrections, notes: ListingNotes, table_names: set[str]) -> None:
+        self._corrections = corrections
+        self._notes = notes
+        self._table_names = table_names
+        self._visited: set[Path] = set()
+        self._volume_check = VolumeCheck()
+        self._header_warnings: list[str] = []
+
+    def scans(self, root: Path, only_file: str = "") -> Iterator[Scan]:
+        if only_file:
+            yield from self._files(Subfolder(root), [only_file])
+        else:
+            yield from self._folder(Subfolder(root))
+        if warnings := self._header_warnings:
+            self._notes.warnings.append(f"{warnings[0]}. Such dates are not used ({len(warnings):,} in all).")
+
+    def _folder(self, folder: Subfolder) -> Iterator[Scan]:
+        target = folder.path.resolve()
+        if target in self._visited:
+            self._notes.skip(folder.prefix, "a link to a folder that is already listed")
             return
         self._visited.add(target)
         try:
-            files, folders = _listing(place.path)
+            file_names, folder_names = _listing(folder.path)
         except OSError as error:
-            if not place.prefix:
-                raise UserError(f"Cannot open {place.path}: {cause_of(error)}.") from error
-            yield Scan(place.prefix)  # so that it shows as unreadable instead of vanishing with its scans
+            if not folder.prefix:
+                raise UserError(f"Cannot open {folder.path}: {cause_of(error)}.") from error
+            yield Scan(folder.prefix)  # so that it shows as unreadable instead of vanishing with its scans
             return
-        yield from self.files(place, files)
-        classes = class_folders(folders, place.in_other_subsets)
-        subsets = [name for name in folders if name.upper() in SUBSET_FOLDERS]
-        for name in folders:
-            others: list[str] = []
-            if name in subsets and len(subsets) > 1:
-                with suppress(OSError):
-                    others = _listing(place.path / subsets[subsets.index(name) - 1])[1]
-            label = name.upper() if name in classes else place.label
-            yield from self.folder(Place(place.path / name, f"{place.prefix}{name}/", label, tuple(others)))
+        yield from self._files(folder, file_names)
+        for subfolder in _subfolders(folder, folder_names):
+            yield from self._folder(subfolder)
 
-    def files(self, place: Place, names: list[str]) -> Iterator[Scan]:
-        above = place.path.as_posix().upper()
-        claimed = set() if place.prefix else set(self._tables)
-        exported = set()
-        for name in [name for name in names if name[-4:].lower() == ".xml"]:
-            for scan in self._export(place, name, claimed):
-                exported.add(suffix_of(scan.path))
-                yield self._named(scan, place, above, scan.path, scan.volume)
-        # Left from another export, it could be a localizer or someone else's scan.
-        for name in [name for name in names if exported and name not in claimed and suffix_of(name) in exported]:
-            claimed.add(name)
-            self._findings.skip(place.prefix + name, "not listed in the Heidelberg XML beside it")
-        kinds = {name: BY_SUFFIX.get(suffix_of(name)) for name in names if name not in claimed}
-        names = [name for name, kind in kinds.items() if self._may_be_scan(place, name, kind, len(names))]
-        pictures = [name for name in names if kinds[name] in (PICTURE, TIFF)]
-        slices = (place.prefix or "./") * self._are_slices(pictures, above, place)
-        lone = Scan("", source=SLICES * bool(slices))
+    def _files(self, folder: Subfolder, names: list[str]) -> Iterator[Scan]:
+        handled = set() if folder.prefix else set(self._table_names)
+        yield from self._heidelberg_exports(folder, names, handled)
+        kinds = {name: BY_SUFFIX.get(suffix_of(name)) for name in names if name not in handled}
+        if len(names) > 1:  # a file on its own is always tried
+            kinds = {name: kind for name, kind in kinds.items() if not self._skip_by_name(folder, name, kind)}
+        picture = self._picture_header(folder, [name for name, kind in kinds.items() if kind in (PICTURE, TIFF)])
         series: dict[str, list[tuple[int, Scan]]] = defaultdict(list)
-        for name in names:
-            if kinds[name] == PICTURE:  # never opened here, or a large folder would list slowly
-                yield self._named(lone, place, above, name, slices)
+        for name, kind in kinds.items():
+            if kind == PICTURE:  # not opened here, or a large folder would list slowly
+                yield self._scan(picture, folder, name, picture.volume)
                 continue
-            try:
-                contents = scans_in(place.path / name)
-            except NotAScan as error:
-                self._findings.skip(place.prefix + name, str(error))
-                continue
-            except UnreadableScan as error:
-                if suffix_of(name) in BY_SUFFIX | CLOSED_FORMATS or _holds_bytes(place.path / name):
-                    yield self._named(Scan("", problem=str(error)), place, above, name, slices)
-                else:
-                    self._findings.skip(place.prefix + name, str(error))
-                continue
-            for part, reason in contents.skipped:
-                self._findings.skip(f"{place.prefix}{name}: {part}", reason)
-            for scan in contents.scans:
-                if contents.series:
-                    series[contents.series].append((contents.place, self._named(scan, place, above, name, "")))
-                elif len(contents.scans) > 1:
-                    yield self._named(scan, place, above, name, f"{place.prefix}{name} {scan.volume}".strip())
-                else:
-                    yield self._named(scan if scan.source else lone, place, above, name, slices * (not scan.source))
-        for own in series.values():
-            ordered = [scan for _, scan in sorted(own, key=lambda pair: pair[0])]
-            yield from (replace(scan, volume=f"series of {ordered[0].path}" * (len(own) > 1)) for scan in ordered)
+            contents = self._open(folder, name)
+            if isinstance(contents, UnreadableScan):
+                yield self._scan(Scan("", problem=str(contents)), folder, name, picture.volume)
+            elif contents and contents.series:
+                series[contents.series].append((contents.place, self._scan(contents.scans[0], folder, name, "")))
+            elif contents:
+                yield from self._scans_of_file(contents, picture, folder, name)
+        for slices in series.values():
+            yield from _joined_series(slices)
 
-    def _may_be_scan(self, place: Place, name: str, kind: str | None, among: int) -> bool:
-        """DICOM files often have no extension, or dots in their names, so all but the known others are looked into."""
+    def _skip_by_name(self, folder: Subfolder, name: str, kind: str | None) -> bool:
+        """DICOM files often have no extension, or dots in their names, so only the known others are skipped."""
         reason = None
         if kind is None:
             reason = OTHER_FILES.get(suffix_of(name))
         elif kind in (PICTURE, TIFF) and LOCALIZER_NAME.search(name):
             reason = LOCALIZER
-        if reason and among > 1:
-            self._findings.skip(place.prefix + name, reason)
-        return not (reason and among > 1)
+        if reason:
+            self._notes.skip(folder.prefix + name, reason)
+        return bool(reason)
 
-    def _export(self, place: Place, name: str, claimed: set[str]) -> Iterator[Scan]:
-        claimed.add(name)
+    def _open(self, folder: Subfolder, name: str) -> Contents | UnreadableScan | None:
+        """Return what the header says, or why a scan cannot be read, or None for a file that is skipped."""
         try:
-            scans, others = read_export(place.path / name)
-            on_disk = {each.lower(): each for each in _listing(place.path)[0]}
+            contents = scans_in(folder.path / name)
+        except UnreadableScan as error:
+            may_be_scan = suffix_of(name) in BY_SUFFIX | CLOSED_FORMATS or _holds_bytes(folder.path / name)
+            if may_be_scan and not isinstance(error, NotAScan):
+                return error
+            self._notes.skip(folder.prefix + name, str(error))
+            return None
+        for part, reason in contents.skipped:
+            self._notes.skip(f"{folder.prefix}{name}: {part}", reason)
+        self._header_warnings += [f"{folder.prefix}{name}: {problem}" for problem in contents.date_problems]
+        return contents
+
+    def _scans_of_file(self, contents: Contents, picture: Scan, folder: Subfolder, name: str) -> Iterator[Scan]:
+        if len(contents.scans) > 1:
+            for header in contents.scans:
+                yield self._scan(header, folder, name, f"{folder.prefix}{name} {header.volume}".strip())
+        elif contents.scans[0].source:
+            yield self._scan(contents.scans[0], folder, name, "")
+        else:  # a TIFF of one page is a picture like any other
+            yield self._scan(picture, folder, name, picture.volume)
+
+    def _heidelberg_exports(self, folder: Subfolder, names: list[str], handled: set[str]) -> Iterator[Scan]:
+        """Yield the scans that XML files list, and add each file that is dealt with to `handled`."""
+        exported_suffixes = set()
+        for name in names:
+            if name[-4:].lower() == ".xml":
+                for header in self._heidelberg_export(folder, name, handled):
+                    exported_suffixes.add(suffix_of(header.path))
+                    yield self._scan(header, folder, header.path, header.volume)
+        if not exported_suffixes:
+            return
+        for name in names:
+            # Left from another export, it could be a localizer or someone else's scan.
+            if name not in handled and suffix_of(name) in exported_suffixes:
+                handled.add(name)
+                self._notes.skip(folder.prefix + name, "not listed in the Heidelberg XML beside it")
+
+    def _heidelberg_export(self, folder: Subfolder, name: str, handled: set[str]) -> Iterator[Scan]:
+        handled.add(name)
+        try:
+            headers, localizers = read_export(folder.path / name)
         except NotAScan as error:
-            self._findings.skip(place.prefix + name, str(error))
+            self._notes.skip(folder.prefix + name, str(error))
             return
         except UnreadableScan as error:
             yield Scan(name, problem=str(error))
             return
-        for other in {on_disk[each.lower()] for each in others if each.lower() in on_disk} - claimed:
-            claimed.add(other)
-            self._findings.skip(place.prefix + other, LOCALIZER)
-        sizes = Counter(scan.volume for scan in scans)
-        for scan in scans:
-            if (file := on_disk.get(scan.path.lower(), scan.path)) not in claimed:
-                claimed.add(file)
-                volume = f"{place.prefix}{name} {scan.volume}" * (sizes[scan.volume] > 1)
-                yield replace(scan, path=file, volume=volume)
+        on_disk = folder.files_by_lower_name
+        for listed in localizers:
+            file = on_disk.get(listed.lower())
+            if file and file not in handled:
+                handled.add(file)
+                self._notes.skip(folder.prefix + file, LOCALIZER)
+        slice_counts = Counter(header.volume for header in headers)
+        for header in headers:
+            file = on_disk.get(header.path.lower(), header.path)
+            if file not in handled:
+                handled.add(file)
+                volume = f"{folder.prefix}{name} {header.volume}" if slice_counts[header.volume] > 1 else ""
+                yield replace(header, path=file, volume=volume)
 
-    def _are_slices(self, pictures: list[str], above: str, place: Place) -> bool:
+    def _picture_header(self, folder: Subfolder, pictures: list[str]) -> Scan:
+        """Pictures have no header of their own. Return the one that those of this folder share."""
+        if self._are_slices(folder, pictures):
+            return Scan("", source=SLICES, volume=folder.prefix or "./")
+        return Scan("")
+
+    def _are_slices(self, folder: Subfolder, pictures: list[str]) -> bool:
         if not self._corrections.slices or len(pictures) < 2:
             return False
-        stated = stated_by(above, pictures[0], place.label)
+        stated = stated_by(folder.in_capitals, pictures[0], folder.label)
         if stated.source in (DUKE, NEH):
             return True
-        if stated.patient or stated.label == above.rpartition("/")[2] or len(pictures) not in SLICES_IN_A_VOLUME:
+        if stated.patient or stated.label == folder.path.name.upper():
             return False
-        parts = [match for name in pictures if (match := NUMBERED.fullmatch(name))]
-        numbers = [int(match[2]) for match in parts]
-        alike = len({(match[1], match[3]) for match in parts}) == 1
-        return alike and numbers in (list(range(len(pictures))), list(range(1, len(pictures) + 1)))
+        return are_consecutive(pictures) and self._volume_check.is_volume(folder.path, pictures)
 
-    def _named(self, header: Scan, place: Place, above: str, name: str, volume: str) -> Scan:
-        """What a file says of itself comes before what its path says."""
-        stated, path = stated_by(above, name, place.label), place.prefix + name
+    def _scan(self, header: Scan, folder: Subfolder, name: str, volume: str) -> Scan:
+        """Add what the path says to a header. What a file says of itself comes first."""
+        stated = stated_by(folder.in_capitals, name, folder.label)
+        path = folder.prefix + name
+        patient = header.patient or stated.patient
+        if self._corrections.patients == "none":
+            patient = ""
+        elif not patient and self._corrections.patients != "recognised":
+            patient = folder.names_by_origin.get(self._corrections.patients, "")
+        label = stated.label
+        if self._corrections.labels != "recognised":
+            label = folder.names_by_origin.get(self._corrections.labels, "").upper()
+        source = header.source or stated.source
+        if stated.patient and not header.patient:
+            source = stated.source
+        eye = header.eye or eye_in(path if folder.prefix else f"{folder.path.name}/{name}")
+        # `replace` would be plainer, but takes several times as long for each of a hundred thousand files.
         return Scan(
-            path,
-            header.frame,
-            _chosen(self._corrections.patients, header.patient or stated.patient, place),
-            _chosen(self._corrections.labels, stated.label, place).upper(),
-            stated.source if stated.patient and not header.patient else header.source or stated.source,
-            volume,
-            header.eye or eye_in(path if place.prefix else f"{place.path.name}/{name}"),
-            header.date,
-            header.spacing,
-            header.problem,
-            header.pattern,
-            header.position,
+            path=path,
+            frame=header.frame,
+            patient=patient,
+            label=label,
+            source=source,
+            volume=volume,
+            eye=eye,
+            date=header.date,
+            spacing=header.spacing,
+            problem=header.problem,
+            pattern=header.pattern,
+            position=header.position,
         )
 
 
-def _chosen(origin: Origin, recognised: str, place: Place) -> str:
-    if origin == "recognised":
-        return recognised
-    folders = [name for name in place.prefix.split("/")[:-1] if name.upper() not in {"OD", "OS", *SUBSET_FOLDERS}]
-    return folders[-1 if origin == "own folder" else 0] if folders and origin != "none" else ""
+def _subfolders(parent: Subfolder, names: list[str]) -> Iterator[Subfolder]:
+    classes = class_folders(names, parent.in_other_subsets)
+    subsets = [name for name in names if name.upper() in SUBSET_FOLDERS]
+    for name in names:
+        in_other_subset: list[str] = []
+        if name in subsets and len(subsets) > 1:
+            other_subset = subsets[subsets.index(name) - 1]
+            with suppress(OSError):
+                in_other_subset = _listing(parent.path / other_subset)[1]
+        label = name.upper() if name in classes else parent.label
+        yield Subfolder(parent.path / name, f"{parent.prefix}{name}/", label, tuple(in_other_subset))
+
+
+def _joined_series(slices: list[tuple[int, Scan]]) -> list[Scan]:
+    """Make one volume of files that hold a slice each, given with their places in it."""
+    ordered = [scan for _, scan in sorted(slices, key=lambda placed: placed[0])]
+    if len(ordered) == 1:
+        return ordered
+    return [replace(scan, volume=f"series of {ordered[0].path}") for scan in ordered]
 
 
 def _listing(folder: Path) -> tuple[list[str], list[str]]:
-    """The names of its files and of its folders."""
+    """Return the names of its files and of its folders."""
     files: list[str] = []
     folders: list[str] = []
     with os.scandir(folder) as entries:
         for entry in giving_way(entries):
-            if not entry.name.startswith(JUNK_STARTS) and entry.name.lower() not in JUNK:
-                # Unlike the entry's own test, this one survives a link that points at itself.
-                is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
-                (folders if is_folder else files).append(entry.name)
-    return sorted(files, key=natural_order), sorted(folders, key=natural_order)
+            name = entry.name
+            if name.startswith(JUNK_STARTS) or name.lower() in JUNK_NAMES:
+                continue
+            # Unlike the entry's own test, isdir survives a link that points at itself.
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+            if is_folder:
+                folders.append(name)
+            else:
+                files.append(name)
+    return sorted(files, key=_natural_order), sorted(folders, key=_natural_order)
 
 
-def natural_order(name: str) -> str:
-    """2 before 10. natsort's key alone takes longer than listing a folder should, and comparing its tuples would hold
-    the window."""
-    return DIGITS.sub(_by_length, normalize("NFD", name.casefold()))
+def _natural_order(name: str) -> str:
+    """Return a key that sorts 2 before 10.
+
+    natsort's key alone takes longer than listing a folder should, and comparing its tuples would hold the window.
+    """
+    return DIGITS.sub(_length_then_digits, normalize("NFD", name.casefold()))
 
 
-def _by_length(number: re.Match) -> str:
-    return f"\0{chr(len(digits := number[0].lstrip('0')))}{digits}"
+def _length_then_digits(number: re.Match) -> str:
+    digits = number[0].lstrip("0")
+    return f"\0{chr(len(digits))}{digits}"
 
 
 def _holds_bytes(path: Path) -> bool:

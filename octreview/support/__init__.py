@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of OCT: atomic writes, thread pools, tables and the crash log."""
+"""This plumbing knows nothing of OCT. It has atomic writes, thread pools, tables and the crash log."""

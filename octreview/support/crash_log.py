@@ -1,4 +1,4 @@
-"""The log of unexpected errors. It says where in the code they happened, and nothing of the data."""
+"""This logs unexpected errors. The log says where in the code they happened, and nothing of the data."""
 
 import faulthandler
 import platform
@@ -22,7 +22,7 @@ def log_file() -> Path:
 
 
 def as_user_error(error: BaseException) -> UserError:
-    """One that is not the user's or the disk's is logged."""
+    """Put an error in words for the user. One that is neither the user's nor the disk's is also logged."""
     if isinstance(error, UserError):
         return error
     if isinstance(error, OSError) and error.errno:
@@ -31,12 +31,12 @@ def as_user_error(error: BaseException) -> UserError:
 
 
 def log_unexpected(error: BaseException) -> str:
-    """Gives the message for the user, which unlike the log may name a file."""
+    """Log an error and return the message for the user, which unlike the log may name a file."""
     trace = _traceback(error)
     message = f"Unexpected {type(error).__name__}: {cause_of(error).rstrip('.')}."
     system = f"octreview {version('octreview')}, Python {platform.python_version()}, {platform.platform()}"
     with suppress(OSError):
-        with _opened() as file:
+        with _open_log() as file:
             file.write(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC, {system}\n{trace}\n")
         message += f" {log_file()} has the details, without any name or scan."
     for listener in listeners:
@@ -46,24 +46,25 @@ def log_unexpected(error: BaseException) -> str:
 
 def log_native_crashes() -> None:
     with suppress(OSError):
-        faulthandler.enable(_opened())
+        faulthandler.enable(_open_log())
 
 
-def _opened() -> TextIO:
+def _open_log() -> TextIO:
     path = log_file()
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("w" if path.exists() and path.stat().st_size > MOST_BYTES else "a", encoding="utf-8")
+    is_full = path.exists() and path.stat().st_size > MOST_BYTES
+    return path.open("w" if is_full else "a", encoding="utf-8")
 
 
 def _traceback(error: BaseException | None) -> str:
-    """Without the errors' own texts, since any of them could quote a path, a patient or a note."""
+    """Leave out the errors' own texts, since any of them could quote a path, a patient or a note."""
     chain: list[BaseException] = []
     while error is not None and error not in chain:
         chain.append(error)
         error = error.__cause__ or error.__context__
     lines = []
-    for each in reversed(chain):
-        for frame, line in traceback.walk_tb(each.__traceback__):
+    for cause in reversed(chain):
+        for frame, line in traceback.walk_tb(cause.__traceback__):
             lines.append(f"  {frame.f_globals.get('__name__')}, line {line}, in {frame.f_code.co_qualname}\n")
-        lines.append(f"{type(each).__module__}.{type(each).__qualname__}\n".removeprefix("builtins."))
+        lines.append(f"{type(cause).__module__}.{type(cause).__qualname__}\n".removeprefix("builtins."))
     return "".join(lines)

@@ -1,4 +1,4 @@
-"""Spreading work over the processor's cores, with progress."""
+"""These functions spread work over the processor's cores, and report its progress."""
 
 import os
 import threading
@@ -17,17 +17,28 @@ Progress = Callable[[str, int, int], None]  # what is being done, how much of it
 MAX_WORKERS = 16
 FEWEST_PROCESSES = 5  # on fewer cores, threads keep up
 IDLE_PROCESS_S = 10
-WORKERS = min(MAX_WORKERS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 _WINDOW_AT_WORK = threading.RLock()
 
 
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+WORKERS = min(MAX_WORKERS, _usable_cores())
+
+
 def window_first() -> AbstractContextManager:
-    """A repaint calls into Python a thousand times, and each call would wait for a busy thread."""
+    """Pause the loops that are `giving_way`.
+
+    A repaint calls into Python a thousand times, and each call would otherwise wait for a busy thread.
+    """
     return _WINDOW_AT_WORK
 
 
 def giving_way(items: Iterable[Item]) -> Iterator[Item]:
-    """For a background loop of pure Python, which then rests while the window is within `window_first`."""
+    """Yield the items to a background loop of pure Python, and rest while the window is within `window_first`."""
     for item in items:
         with _WINDOW_AT_WORK:
             pass
@@ -35,10 +46,11 @@ def giving_way(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def no_progress(task: str, done: int, total: int) -> None:
-    """For callers that do not watch."""
+    """Ignore the progress, for a caller that shows none."""
 
 
 def watched(results: Iterable[Result], task: str, total: int, progress: Progress) -> Iterator[Result]:
+    """Yield the results, and report each one as progress."""
     progress(task, 0, total)
     for done, result in enumerate(results, 1):
         progress(task, done, total)
@@ -46,7 +58,7 @@ def watched(results: Iterable[Result], task: str, total: int, progress: Progress
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order. Few are computed ahead, so memory stays flat and an interrupt takes effect at once."""
+    """Yield the results in order. Few are computed ahead, so memory stays flat and an interrupt acts at once."""
     with ThreadPoolExecutor(WORKERS) as pool:
         upcoming = (pool.submit(work, item) for item in items)
         running = deque(islice(upcoming, 2 * WORKERS))
@@ -57,10 +69,10 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
 
 
 def in_process(work: Callable[..., Result], *arguments: Any) -> Result:
-    """For work that holds the interpreter lock. Unlike the standard pool, loky's never imports the caller's script."""
+    """Do work that holds the interpreter lock in another process, where there are cores enough for that to pay."""
     if WORKERS < FEWEST_PROCESSES:
         return work(*arguments)
-    from loky import get_reusable_executor
+    from loky import get_reusable_executor  # unlike the standard pool, it never imports the caller's script
 
     return get_reusable_executor(WORKERS, timeout=IDLE_PROCESS_S).submit(work, *arguments).result()
 

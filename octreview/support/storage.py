@@ -1,4 +1,4 @@
-"""Where octreview keeps its own files, and how it writes them."""
+"""This says where octreview keeps its own files, and writes files so that none is ever half written."""
 
 import os
 import sys
@@ -21,31 +21,31 @@ WAITS_FOR_FILE_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if sys.platform == "win3
 
 
 def data_folder() -> Path:
-    """For what cannot be made again, such as grades."""
+    """Return the folder for what cannot be made again, such as grades."""
     home = os.environ.get("OCTREVIEW_HOME")
     return Path(home, "data") if home else platformdirs.user_data_path("octreview", appauthor=False)
 
 
 def cache_folder() -> Path:
-    """For what can be deleted at any time."""
+    """Return the folder for what can be deleted at any time."""
     home = os.environ.get("OCTREVIEW_HOME")
     return Path(home, "cache") if home else platformdirs.user_cache_path("octreview", appauthor=False)
 
 
 def shipped_folder(name: str) -> Path:
-    """The installed `resources` or `recipes` folder."""
+    """Return the installed `resources` or `recipes` folder."""
     return Path(str(files(f"octreview.{name}")))
 
 
 def check_destination(path: Path, suffixes: Sequence[str] = (".csv",)) -> Path:
-    """Refuse before the work starts. Insisting on the suffix keeps a slip from replacing a scan or a project."""
+    """Refuse a wrong name before the work starts. The suffix keeps a slip from replacing a scan or a project."""
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise UserError(f"{path} is not the name of a {' or '.join(suffixes)} file.")
     return path
 
 
 def storable(path: str | Path) -> str:
-    """SQLite and XLSX refuse the surrogates that stand for undecodable bytes in a file name."""
+    """Escape the surrogates that stand for undecodable bytes in a file name, which SQLite and XLSX refuse."""
     return str(path).encode(errors="backslashreplace").decode()
 
 
@@ -58,7 +58,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
-        _patiently(partial(draft.replace, path))
+        _retrying(partial(draft.replace, path))
     except OSError as error:
         raise UserError(f"Cannot write {path}: {cause_of(error)}.") from error
     finally:
@@ -73,14 +73,19 @@ def write_text(path: Path, text: str) -> None:
 
 def read_text(path: Path) -> str:
     try:
-        return _patiently(partial(path.read_text, encoding="utf-8-sig"))
+        return _retrying(partial(path.read_text, encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise UserError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).') from error
+        raise UserError(not_utf8(path)) from error
     except OSError as error:
         raise UserError(f"Cannot read {path}: {cause_of(error)}.") from error
 
 
-def _patiently(action: Callable[[], Result]) -> Result:
+def not_utf8(path: Path) -> str:
+    """Return the message for a text file in another encoding."""
+    return f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
+
+
+def _retrying(action: Callable[[], Result]) -> Result:
     for seconds in WAITS_FOR_FILE_S:
         with suppress(PermissionError):
             return action()

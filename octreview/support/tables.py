@@ -1,44 +1,70 @@
-"""The one reader and the one writer of tables."""
+"""This is the one reader and the one writer of tables."""
 
 import csv
-import io
 import math
 import warnings
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from functools import partial
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TextIO
 
 from octreview.errors import UserError, cause_of
-from octreview.support.storage import replacing
+from octreview.support.storage import not_utf8, replacing
 
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
 MAX_BYTES = 128 * 2**20
+MAX_UNPACKED_BYTES = 4 * MAX_BYTES
+MAX_ROWS = 2**20  # as in a spreadsheet
+MAX_CELLS = 20_000_000
+MAX_LINE_LENGTH = 4_000_000
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
+UNDECODABLE = "\ufffd"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
+Record = tuple[int, list[str]]  # the number of a line or row, and its cells
+Required = Collection[str | tuple[str, ...]]  # each is a column, or the plain names that one may have
+HeaderTest = Callable[[list[str]], bool]
 
-@dataclass(frozen=True)
+
+class NoSuchTable(UserError):
+    """The file does not hold the table that was asked for, though it may be a sound one of another kind."""
+
+
+class Place(NamedTuple):
+    """A line or row, as a message cites it. All rows of a table share one `prefix`, which saves memory."""
+
+    prefix: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.prefix} {self.number}"
+
+
+@dataclass(frozen=True, slots=True)
 class Row:
-    """Cells by lower-case column name, with the place to cite in a message."""
+    location: Place
+    cells: dict[str, str]  # by the column's name in lower case
 
-    place: str
-    cells: dict[str, str]
+    @property
+    def place(self) -> str:
+        return str(self.location)
 
     def number(self, column: str) -> float:
         text = self.cells[column]
         try:
-            value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+            value = float(text.removesuffix("%").replace(",", "."))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
             raise UserError(f"{self.place}: {column} is {text!r}, which is not a number.")
-        return value
+        return value / 100 if text.endswith("%") else value
 
 
 @dataclass(frozen=True)
@@ -47,106 +73,197 @@ class Table:
     rows: list[Row]
 
 
-Record = tuple[str, list[str]]  # the place to cite, and the cells
-Required = Collection[str | tuple[str, ...]]  # a column, or the names that one may have
+@dataclass(frozen=True)
+class OpenTable:
+    """Only its header has been read. Its rows follow one at a time, while the file is open."""
 
-
-class NoSuchTable(UserError):
-    """The file does not hold the table that was asked for, though it may be a sound one of another kind."""
+    columns: list[str]
+    rows: Iterator[Row]
 
 
 def plain_name(column: str) -> str:
-    """`Patient ID` and `patient_id` alike."""
+    """Spell `Patient ID` and `patient_id` alike."""
     return "".join(filter(str.isalnum, column.lower()))
 
 
+def has_columns(columns: list[str], required: Required) -> bool:
+    exact = {column.lower() for column in columns}
+    plain = set(map(plain_name, exact))
+    return all(name in exact if isinstance(name, str) else plain.intersection(name) for name in required)
+
+
 def read_table(path: Path, required: Required) -> Table:
-    """Read the table under the first row that names every `required` column: in a workbook, or in text whatever
-    separates its cells."""
+    """Read the whole table that `open_table` finds."""
+    with open_table(path, required) as table:
+        return Table(table.columns, list(table.rows))
+
+
+@contextmanager
+def open_table(path: Path, required: Required, or_header: HeaderTest | None = None) -> Iterator[OpenTable]:
+    """Find the table in a workbook, or in text whatever separates its cells.
+
+    Its header is the first row that names every `required` column, or that `or_header` accepts.
+    """
+
+    def is_header(columns: list[str]) -> bool:
+        return has_columns(columns, required) or (or_header is not None and or_header(columns))
+
+    find = _in_workbook if path.suffix.lower() == ".xlsx" else _in_text
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise NoSuchTable(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-        tables = _in_workbook(path, required) if path.suffix.lower() == ".xlsx" else _in_text(path, required)
+        with find(path, is_header) as table:
+            if table is None:
+                raise NoSuchTable(f"{path} has no header row with the columns {_in_words(required)}.")
+            yield table
     except OSError as error:
         raise NoSuchTable(f"Cannot read {path}: {cause_of(error)}.") from error
-    if len(tables) > 1:
-        raise UserError(f"{path} has that table on more than one sheet. Keep one, or save each as a file of its own.")
-    if not tables:
-        names = ", ".join(
-            each if isinstance(each, str) else f"{each[0]} (or {', '.join(each[1:])})" for each in required
-        )
-        raise NoSuchTable(f"{path} has no header row with the columns {names}.")
-    return tables[0]
 
 
-def _in_text(path: Path, required: Required) -> list[Table]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+def _in_words(required: Required) -> str:
+    return ", ".join(name if isinstance(name, str) else f"{name[0]} (or {', '.join(name[1:])})" for name in required)
+
+
+@contextmanager
+def _in_text(path: Path, is_header: HeaderTest) -> Iterator[OpenTable | None]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for separator in SEPARATORS:
+            file.seek(0)
+            records = _text_records(path, file, separator)
+            if columns := _find_header(records, is_header):
+                yield OpenTable(columns, _text_rows(path, columns, records))
+                return
+        file.seek(0)
+        if UNDECODABLE in file.read(MAX_LINE_LENGTH):
+            raise NoSuchTable(not_utf8(path))
+        yield None
+
+
+def _text_records(path: Path, file: TextIO, separator: str) -> Iterator[Record]:
+    reader = csv.reader(_lines(path, file), delimiter=separator, skipinitialspace=True)
     try:
-        tables = list(
-            islice(filter(None, (_table(path, _lines(path, text, each), required) for each in SEPARATORS)), 1)
-        )
+        for cells in reader:
+            yield reader.line_num, cells
     except csv.Error as error:
         raise NoSuchTable(f"{path} is not a CSV table: {error}.") from error
-    if "\ufffd" in text:
-        message = f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
-        raise UserError(message) if tables else NoSuchTable(message)
-    return tables
 
 
-def _lines(path: Path, text: str, separator: str) -> Iterator[Record]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return ((f"{path}, line {reader.line_num}", record) for record in reader)
+def _lines(path: Path, file: TextIO) -> Iterator[str]:
+    while line := file.readline(MAX_LINE_LENGTH + 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise NoSuchTable(f"{path} has a line longer than the limit of {MAX_LINE_LENGTH:,} characters.")
+        yield line
 
 
-def _in_workbook(path: Path, required: Required) -> list[Table]:
+def _text_rows(path: Path, columns: list[str], records: Iterator[Record]) -> Iterator[Row]:
+    """Check the limits on the whole text first, which takes a moment where parsing it could take a minute."""
+    _check_bytes(path)
+    lines = 0
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for text in iter(partial(file.read, 2**16), ""):
+            if UNDECODABLE in text:
+                raise UserError(not_utf8(path))
+            lines += text.count("\n")
+            _check_counts(path, lines, lines * len(columns))
+    yield from _rows(path, f"{path}, line", columns, records, cells_can_slip=True)
+
+
+@contextmanager
+def _in_workbook(path: Path, is_header: HeaderTest) -> Iterator[OpenTable | None]:
     import openpyxl
 
-    def lines(sheet: Any) -> Iterator[Record]:
-        sheet.reset_dimensions()  # what a workbook says of its own size is often wrong
-        for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield f"{path}, sheet {sheet.title}, row {number}", list(map(_text, cells))
-
-    try:
+    _check_bytes(path)
+    with _reading_workbook(path):
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 4 * MAX_BYTES:
-                raise NoSuchTable(f"{path} unpacks to more than {4 * MAX_BYTES // 2**20} MiB.")
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            shown = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-            return list(filter(None, (_table(path, lines(sheet), required) for sheet in shown)))
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise NoSuchTable(f"{path} unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB.")
+        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+    with closing(book):
+        tables = []
+        for sheet in book.worksheets:
+            records = _sheet_records(path, sheet)
+            if sheet.sheet_state == "visible" and (columns := _find_header(records, is_header)):
+                rows = _rows(path, f"{path}, sheet {sheet.title}, row", columns, records, cells_can_slip=False)
+                tables.append(OpenTable(columns, rows))
+        if len(tables) > 1:
+            raise UserError(
+                f"{path} has that table on more than one sheet. Keep one, or save each as a file of its own."
+            )
+        yield tables[0] if tables else None
+
+
+@contextmanager
+def _reading_workbook(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (UserError, OSError):
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise NoSuchTable(f"{path} is not an Excel workbook, or has a password.") from error
 
 
-def _text(cell: object) -> str:
+def _sheet_records(path: Path, sheet: Any) -> Iterator[Record]:
+    cell_count = 0
+    with _reading_workbook(path):
+        sheet.reset_dimensions()  # what a workbook says of its own size is often wrong
+        for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+            cell_count += len(cells)
+            _check_counts(path, number, cell_count)
+            yield number, list(map(_cell_text, cells))
+
+
+def _cell_text(cell: object) -> str:
+    if cell is None:
+        return ""
     if isinstance(cell, datetime):
         return cell.date().isoformat()
-    return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell)
 
 
-def _table(path: Path, records: Iterator[Record], required: Required) -> Table | None:
-    for _, record in islice(records, HEADER_WITHIN_ROWS):
-        columns = [cell.strip() for cell in record]
-        exact, plain = {column.lower() for column in columns}, set(map(plain_name, columns))
-        if all(each in exact if isinstance(each, str) else plain.intersection(each) for each in required):
-            return Table(columns, _rows(path, columns, records))
-    return None
+def _check_bytes(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise NoSuchTable(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB.")
 
 
-def _rows(path: Path, columns: list[str], records: Iterable[Record]) -> list[Row]:
+def _check_counts(path: Path, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS:
+        raise NoSuchTable(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
+    if cells > MAX_CELLS:
+        raise NoSuchTable(f"{path} has more than the limit of {MAX_CELLS:,} cells.")
+
+
+def _find_header(records: Iterator[Record], is_header: HeaderTest) -> list[str]:
+    """Return the header's cells and leave `records` below it. Return an empty list if there is no header."""
+    for _, cells in islice(records, HEADER_WITHIN_ROWS):
+        columns = [cell.strip() for cell in cells]
+        if is_header(columns):
+            return columns
+    return []
+
+
+def _rows(
+    path: Path, prefix: str, columns: list[str], records: Iterable[Record], cells_can_slip: bool
+) -> Iterator[Row]:
+    """Yield the rows that hold something. In text, unlike in a sheet, a stray separator makes the later cells slip."""
     names = [column.lower() for column in columns]
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise UserError(f"{path} has more than one column named {repeated[0]}.")
-    rows = []
-    for place, record in records:
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            raise UserError(f"{path} has more than one column named {name}.")
+    row_count = 0
+    for number, record in records:
         cells = [_unguarded(cell.strip()) for cell in record]
-        if not any(cells) or [cell.lower() for cell in cells] == names:
+        if not any(cells) or _repeats_header(cells, names):
             continue
-        if any(cells[len(names) :]) and path.suffix.lower() != ".xlsx":  # in a sheet, no cell can have slipped
+        row_count += 1
+        _check_counts(path, row_count, row_count * len(names))
+        place = Place(prefix, number)
+        if cells_can_slip and any(cells[len(names) :]):
             raise UserError(f"{place}: {len(cells)} cells under {len(names)} columns. Quote cells that hold commas.")
-        rows.append(Row(place, dict(zip(names, cells + [""] * len(names), strict=False))))
-    return rows
+        yield Row(place, dict(zip_longest(names, cells[: len(names)], fillvalue="")))
+
+
+def _repeats_header(cells: list[str], names: list[str]) -> bool:
+    return cells[0].lower() == names[0] and [cell.lower() for cell in cells] == names
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -158,9 +275,13 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
 
 
 def _guarded(cell: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(FORMULA_STARTS) else cell
+    """Add the leading apostrophe that keeps a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _is_like_formula(cell) else cell
 
 
 def _unguarded(cell: str) -> str:
-    return cell.removeprefix("'") if cell.lstrip("'").startswith(FORMULA_STARTS) else cell
+    return cell[1:] if cell[:1] == "'" and _is_like_formula(cell) else cell
+
+
+def _is_like_formula(cell: str) -> bool:
+    return cell.lstrip("'").startswith(FORMULA_STARTS)

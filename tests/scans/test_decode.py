@@ -32,6 +32,8 @@ ENCODINGS = {
     "grey-alpha.png": pillow("LA"),
     "palette.png": pillow("P"),
     "palette.tif": pillow("P"),
+    "packed-palette.tif": lambda path, pixels: Image.fromarray(pixels).convert("P").save(path, compression="tiff_lzw"),
+    "ycbcr.tif": pillow("YCbCr"),
     "cmyk.tif": pillow("CMYK"),
     "alpha.TIFF": pillow("RGBA"),
     "16-bit.png": lambda path, pixels: Image.fromarray(deep(pixels, 257)).save(path),

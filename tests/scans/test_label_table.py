@@ -13,8 +13,10 @@ from octreview.domain.classes import ClassMap
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.scans.corrections import Corrections, ListingNotes
+from octreview.scans.fields import eye_of
 from octreview.scans.folder import ScanFolder
-from octreview.scans.label_table import apply_lines, read_lines
+from octreview.scans.label_table import read_label_table
+from octreview.scans.table_facts import apply_tables
 
 RIGHT = {"a/1.png": ("CNV", "7"), "a/Zoë.png": ("NORMAL", "8"), "b/1.png": ("", "")}
 
@@ -98,6 +100,55 @@ def test_lines_that_name_no_scan_are_counted_and_never_land_on_a_namesake(folder
     assert findings.warnings[0].startswith("1 of 2 lines name no scan")
 
 
+@pytest.mark.parametrize(
+    ("table", "lines", "label"),
+    [
+        ("study/t.csv", ["pA/visit/1.png,CNV"], ""),
+        ("study/t.csv", ["D:/study/pA/visit/1.png,CNV"], ""),
+        ("study/t.csv", ["pA/visit/1.png,CNV", "pB/visit/1.png,DME"], "DME"),
+        ("study/t.csv", ["D:/x/pA/visit/1.png,CNV", "D:/x/pB/visit/1.png,DME"], "DME"),
+        ("elsewhere/t.csv", ["pA/1.png,CNV"], ""),
+        ("elsewhere/t.csv", ["pA/visit/1.png,CNV", "pC/visit/1.png,DME"], ""),
+        ("study/pB/visit/t.csv", ["pA/1.png,CNV"], ""),
+        ("study/pB/visit/t.csv", ["D:/copy/visit/1.png,CNV"], "CNV"),
+    ],
+)
+def test_a_line_for_another_patients_folder_labels_no_namesake(tmp_path, table, lines, label):
+    for name in ("study/pB/visit", "elsewhere"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "study/pB/visit/1.png").touch()
+    (tmp_path / table).write_text("\n".join(["file,label", *lines]))
+    assert found(tmp_path / "study/pB/visit", table=str(tmp_path / table)) == {"1.png": (label, "")}
+
+
+def test_a_name_that_two_patients_share_gives_neither_a_date(folder):
+    (folder / "t.csv").write_text("file,label,date\n1.png,,2024-01-28")
+    with pytest.raises(UserError, match="could mean"):
+        found(folder)
+
+
+def test_cells_that_are_not_understood_are_counted_and_named(folder):
+    (folder / "t.csv").write_text(
+        "file,label,eye,date\na/1,CNV,OU,spring\nb/1,DME,2,N/A\nZoë,DME,O.D.,28/01/24", "utf-8"
+    )
+    scans = ScanFolder(folder).scans(notes := ListingNotes())
+    assert [(scan.label, scan.eye, scan.iso_date) for scan in scans] == [
+        ("CNV", "", ""),
+        ("DME", "OD", "2024-01-28"),
+        ("DME", "", ""),
+    ]
+    eyes, dates = notes.warnings
+    assert "line 2: 'OU' is not understood as an eye" in eyes and "(2 in all)" in eyes
+    assert "line 2: 'spring' is not understood as a date" in dates and "(1 in all)" in dates
+
+
+@pytest.mark.parametrize(
+    ("cell", "eye"), [("OD.", "OD"), ("left eye", "OS"), ("R (OD)", "OD"), ("OD/OS", ""), ("eye", "")]
+)
+def test_an_eye_in_any_usual_spelling(cell, eye):
+    assert eye_of(cell) == eye
+
+
 def test_the_data_sets_own_tables_agree_with_their_paths(tmp_path):
     for path in ("OCTDL/NO/no_1409061_5.jpg", "NEH/CNV/1/000_Drusen.jpg"):
         (tmp_path / path).parent.mkdir(parents=True)
@@ -125,10 +176,9 @@ def test_any_names_in_any_dialect_reach_their_scans(tmp_path_factory, patients, 
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([row[at] for at in order] for row in rows)
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text(f"Title\n\n{text.getvalue()}", encoding="utf-8-sig")
-    scans, unmatched = apply_lines(
-        read_lines(path, chosen=True), [Scan(f"dir/{name}.png") for name in patients], path.parent
-    )
-    assert not unmatched and [(scan.label, scan.patient) for scan in scans] == [
+    tables, notes = [read_label_table(path, chosen=True)], ListingNotes()
+    scans = apply_tables(tables, [Scan(f"dir/{name}.png") for name in patients], path.parent, notes)
+    assert not notes.warnings and [(scan.label, scan.patient) for scan in scans] == [
         ("CNV", own) for own in patients.values()
     ]
 

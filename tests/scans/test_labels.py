@@ -32,6 +32,7 @@ def found(root, **layout):
         ("ERM/ERM-7-1.png", "ERM", "7"),
         ("normal/scan.png", "NORMAL", ""),
         ("Jane Doe/IMG-20240131-1.png", "", ""),
+        ("Smith/Smith-20240131-1.png", "", ""),
         ("CNV/1/OD/000_Drusen.jpg", "DRUSEN", "CNV-1"),
         ("NORMAL/1/012_NOrmal.tif", "NORMAL", "NORMAL-1"),
         ("NO/no_1409061_5.jpg", "NORMAL", "1409061"),
@@ -61,6 +62,8 @@ def test_a_data_set_opened_part_of_the_way_down_keeps_its_labels(tmp_path):
         (["DR", "Ann", "Bo"], [""] * 3),
         (["CNV", "Ann", "Bo"], ["CNV", "", ""]),
         (["CNV", "DME", "NORMAL", "Jane Doe", "all"], ["CNV", "DME", "NORMAL", "", ""]),
+        (["CNV", "DME", "NORMAL", "Example_Patient_MRN000", "Smith"], ["CNV", "DME", "NORMAL", "", ""]),
+        (["Normal", "wet_AMD", "Macular hole", "Smith"], ["NORMAL", "WET_AMD", "MACULAR HOLE", ""]),
         (["train/OD", "train/OS", "test/OD", "test/OS"], [""] * 4),
         (["CNV/Ann", "DME/Bo"], ["CNV", "DME"]),
     ],
@@ -73,6 +76,11 @@ def test_a_folder_is_a_class_only_on_evidence(tmp_path, folders, labels):
 def test_the_user_can_say_what_the_folders_mean(tmp_path):
     tree(tmp_path, [path := "train/wet/Ann/OD/a.png"])
     assert found(tmp_path, labels="top folder", patients="own folder") == {path: ("WET", "Ann")}
+
+
+def test_patients_from_folder_names_leave_the_ids_that_files_give(tmp_path, slices, write_dicom):
+    write_dicom(tree(tmp_path, ["Ann/a.png", "Ann/CNV-5-1.png"]) / "Ann/b.dcm", slices[0])
+    assert [patient for _, patient in found(tmp_path, patients="own folder").values()] == ["Ann", "P 7", "5"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from octreview.errors import UserError
-from octreview.support.tables import read_table, write_table
+from octreview.support.tables import open_table, read_table, write_table
 
 
 def read(tmp_path, content):
@@ -45,6 +45,21 @@ def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, content, cause):
 def test_a_cell_that_is_no_number_names_its_line(tmp_path, text):
     with pytest.raises(UserError, match="line 2: p is"):
         read(tmp_path, f"patient;label;p\n7;CNV;{text}").rows[0].number("p")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("patient,label\n" + "7,A\n" * 2**20, "limit of 1,048,576 rows"),
+        ("patient,label" + "," * 20_000 + "\n7" * 1000, "limit of 20,000,000 cells"),
+        ("," * 4_000_001, "limit of 4,000,000 characters"),
+    ],
+    ids=["rows", "cells", "line"],
+)
+def test_a_table_past_a_limit_is_refused_before_any_row_is_read(tmp_path, content, cause):
+    (tmp_path / "t.csv").write_text(content)
+    with pytest.raises(UserError, match=cause), open_table(tmp_path / "t.csv", ("patient", "label")) as table:
+        next(table.rows)
 
 
 @settings(deadline=None)

@@ -1,4 +1,4 @@
-"""What was recognised in the open folder, with the means to correct it."""
+"""This dialog shows what was recognised in the open folder, and lets the user correct it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,17 +25,22 @@ from octreview.reports.figures import counted, shortened
 from octreview.reports.folder_summary import FolderSummary
 from octreview.scans.corrections import NO_TABLE, Corrections
 
-ORIGINS = {
+LABEL_ORIGINS = {
     "recognised": "As recognised",
     "own folder": "The name of the scan's own folder",
     "top folder": "The name of the first folder in its path",
     "none": "Unknown",
 }
+PATIENT_ORIGINS = LABEL_ORIGINS | {
+    "own folder": "The name of the scan's own folder, where the file gives no id",
+    "top folder": "The name of the first folder in its path, where the file gives no id",
+}
+TABLES = {"": "Any in the folder with file, label or patient columns", NO_TABLE: "None"}
 MOST_MAPPED = 30
 
 
-def foreign_labels(summary: FolderSummary, cards: Sequence[Card]) -> list[str]:
-    """Those that some model does not know, the commonest first."""
+def labels_unknown_to_models(summary: FolderSummary, cards: Sequence[Card]) -> list[str]:
+    """Return the labels that some model does not know, the commonest first."""
     names = (name for name, _ in summary.labels.most_common())
     return [name for name in names if any(class_of(name, card.classes) not in card.classes for card in cards)]
 
@@ -44,59 +49,67 @@ class FolderDialog(QDialog):
     corrected = Signal(Corrections)
 
     def __init__(
-        self, parent: QWidget, root: Path, summary: FolderSummary, layout: Corrections, cards: Sequence[Card]
+        self, parent: QWidget, root: Path, summary: FolderSummary, corrections: Corrections, cards: Sequence[Card]
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("About this folder")
-        self._root, self._layout, self._cards = root, layout, cards
-        self.text = QPlainTextEdit(
-            "\n".join([*summary.recognised, *summary.skipped]), readOnly=True, tabChangesFocus=True
-        )
+        self._root = root
+        self._corrections = corrections
+        self._cards = cards
+        lines = [*summary.recognised, *summary.skipped]
+        self.text = QPlainTextEdit("\n".join(lines), readOnly=True, tabChangesFocus=True)
         self.problem = label("\n".join(summary.warnings), "warning")
-        self.labels, self.patients = _choice(ORIGINS, layout.labels), _choice(ORIGINS, layout.patients)
-        tables = {"": "Any in the folder with file, label or patient columns", NO_TABLE: "None"}
-        self.table = _choice({layout.table: Path(layout.table).name} | tables, layout.table)
-        self.slices = QCheckBox("Consecutively numbered pictures in a folder are one volume")
-        self.slices.setChecked(layout.slices)
-        self.mappings: dict[str, QComboBox] = {}
-        self.apply = button("&Apply", self._apply, primary=True)
+        self.labels = _combo_box(LABEL_ORIGINS, corrections.labels)
+        self.patients = _combo_box(PATIENT_ORIGINS, corrections.patients)
+        self.table = _combo_box({corrections.table: Path(corrections.table).name} | TABLES, corrections.table)
         self.choose_table = button("Choose…", self._ask_table)
+        self.slices = QCheckBox("Numbered pictures that look like neighbouring slices are one volume")
+        self.slices.setChecked(corrections.slices)
+        unknown = labels_unknown_to_models(summary, cards)[:MOST_MAPPED]
+        self.mappings = {name: self._mapping_box(name) for name in unknown}
+        self.apply = button("&Apply", self._apply, primary=True)
 
-        form = QFormLayout(page := QWidget())
+        layout = QVBoxLayout(self)
+        layout.addWidget(label(summary.headline, "heading"))
+        layout.addWidget(self.text, 2)
+        layout.addWidget(self.problem)
+        layout.addWidget(self._form(summary), 3)
+        layout.addLayout(row(None, self.apply, button("Close", self.reject)))
+        self.problem.setVisible(bool(summary.warnings))
+        self.labels.setFocus()
+        self.resize(760, 560)
+
+    def _form(self, summary: FolderSummary) -> QScrollArea:
+        page = QWidget()
+        form = QFormLayout(page)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("&Labels", self.labels)
         form.addRow("&Patients", self.patients)
         form.addRow("Table", row(self.table, self.choose_table, stretched=self.table))
         form.addRow("", self.slices)
-        if foreign := foreign_labels(summary, cards)[:MOST_MAPPED]:
+        if self.mappings:
             form.addRow(label("Labels that a model does not know. Which of its calls is right?", "heading"))
-        for name in foreign:
-            self.mappings[name] = self._mapping(name)
-            form.addRow(
-                label(f"{shortened(name, 20)} ({counted(summary.labels[name], 'scan')})", wrap=False),
-                self.mappings[name],
-            )
-        corrections = QScrollArea(widgetResizable=True)
-        corrections.setFrameShape(QFrame.Shape.NoFrame)
-        corrections.setWidget(page)
-        whole = QVBoxLayout(self)
-        whole.addWidget(label(summary.headline, "heading"))
-        whole.addWidget(self.text, 2)
-        whole.addWidget(self.problem)
-        whole.addWidget(corrections, 3)
-        whole.addLayout(row(None, self.apply, button("Close", self.reject)))
-        self.problem.setVisible(bool(summary.warnings))
-        self.labels.setFocus()
-        self.resize(760, 560)
+        for name, box in self.mappings.items():
+            form.addRow(label(f"{shortened(name, 20)} ({counted(summary.labels[name], 'scan')})", wrap=False), box)
+        area = QScrollArea(widgetResizable=True)
+        area.setFrameShape(QFrame.Shape.NoFrame)
+        area.setWidget(page)
+        return area
 
-    def _mapping(self, name: str) -> QComboBox:
-        classes = list(dict.fromkeys(each for card in self._cards if name not in card.classes for each in card.classes))
-        usual = [USUAL_MAPPINGS[name]] if set(USUAL_MAPPINGS.get(name, "?")) <= set(classes) else []
-        current = self._layout.mapping.get(name, ())
-        options = {",".join(calls): " or ".join(calls) for calls in (*usual, *zip(classes), current) if calls}
-        choice = _choice({"": "None: leave these scans out of its figures"} | options, ",".join(current))
-        choice.setAccessibleName(name)
-        return choice
+    def _mapping_box(self, name: str) -> QComboBox:
+        """Offer the usual mapping of a label, each single class, and the mapping that it has now."""
+        classes = [call for card in self._cards if name not in card.classes for call in card.classes]
+        current = self._corrections.mapping.get(name, ())
+        offered: list[tuple[str, ...]] = []
+        if name in USUAL_MAPPINGS and set(USUAL_MAPPINGS[name]) <= set(classes):
+            offered.append(USUAL_MAPPINGS[name])
+        offered += [(call,) for call in classes]
+        if current:
+            offered.append(current)
+        options = {",".join(calls): " or ".join(calls) for calls in offered}
+        box = _combo_box({"": "None: leave these scans out of its figures"} | options, ",".join(current))
+        box.setAccessibleName(name)
+        return box
 
     def _ask_table(self) -> None:
         def add(path: Path) -> None:
@@ -105,24 +118,37 @@ class FolderDialog(QDialog):
 
         dialogs.ask_table(self, self._root, add)
 
+    def _chosen_mapping(self) -> dict[str, tuple[str, ...]]:
+        mapping = dict(self._corrections.mapping)
+        for name, box in self.mappings.items():
+            if calls := box.currentData():
+                mapping[name] = tuple(calls.split(","))
+            else:
+                mapping.pop(name, None)
+        return mapping
+
     def _apply(self) -> None:
-        chosen = {name: tuple(filter(None, box.currentData().split(","))) for name, box in self.mappings.items()}
-        mapping = {name: calls for name, calls in (self._layout.mapping | chosen).items() if calls}
+        mapping = self._chosen_mapping()
         try:
             for card in self._cards:
-                ClassMap(card.classes, mapping)
+                ClassMap(card.classes, mapping)  # it refuses labels whose classes partly overlap
         except UserError as error:
             self.problem.setText(str(error))
             self.problem.show()
             return
-        choices = {name: getattr(self, name).currentData() for name in ("labels", "patients", "table")}
-        self.corrected.emit(
-            Corrections(**choices, slices=self.slices.isChecked(), mapping=mapping, crops=self._layout.crops)
+        corrections = Corrections(
+            labels=self.labels.currentData(),
+            patients=self.patients.currentData(),
+            table=self.table.currentData(),
+            slices=self.slices.isChecked(),
+            mapping=mapping,
+            crops=self._corrections.crops,
         )
+        self.corrected.emit(corrections)
         self.accept()
 
 
-def _choice(options: dict[str, str], current: str) -> QComboBox:
+def _combo_box(options: dict[str, str], current: str) -> QComboBox:
     box = QComboBox()
     for value, text in options.items():
         box.addItem(text, value)

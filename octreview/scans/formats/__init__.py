@@ -1,1 +1,1 @@
-"""One reader a file format. Each imports its library, so `decode` loads a reader only when a file needs it."""
+"""Each file format has a reader. Their libraries load slowly, so `decode` imports one only when a file needs it."""

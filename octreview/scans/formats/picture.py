@@ -1,4 +1,4 @@
-"""JPEG, PNG and BMP, through Pillow."""
+"""This decodes JPEG, PNG and BMP through Pillow."""
 
 import io
 
@@ -13,16 +13,16 @@ JPEG_END = b"\xff\xd9"
 PNG_DEPTH_AT = 24
 
 
-def decode_picture(content: bytes, page: int = 0) -> NDArray:
+def decode_picture(content: bytes) -> NDArray:
+    file = io.BytesIO(content)
     try:
-        image = Image.open(file := io.BytesIO(content), formats=("JPEG", "PNG", "BMP", "TIFF"))
+        image = Image.open(file, formats=("JPEG", "PNG", "BMP"))
     except Image.DecompressionBombError as error:
         raise UnreadableScan(f"more than the limit of {MAX_PIXELS:,} pixels") from error
     with image:
         # Pillow would decode the zeros that an interrupted copy leaves as if they were the rest of the picture.
         if image.format == "JPEG" and content.find(JPEG_END, file.tell()) < 0:
             raise UnreadableScan(TRUNCATED)
-        image.seek(page)
         check_size(*image.size)
         values = np.asarray(image if image.mode.startswith(("L", "I")) else image.convert("L"))
         if image.format == "PNG" and content[PNG_DEPTH_AT] == 16 and not image.mode.startswith("I"):
@@ -33,8 +33,11 @@ def decode_picture(content: bytes, page: int = 0) -> NDArray:
 
 
 def upright(values: NDArray, orientation: int) -> NDArray:
-    """By the orientation tag of EXIF and TIFF."""
+    """Turn and flip a picture as the orientation tag of EXIF and TIFF says."""
     if orientation in (5, 6, 7, 8):
         values = values.T
-    flipped = values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
-    return np.ascontiguousarray(flipped)
+    if orientation in (3, 4, 7, 8):
+        values = np.flipud(values)
+    if orientation in (2, 3, 6, 7):
+        values = np.fliplr(values)
+    return np.ascontiguousarray(values)
