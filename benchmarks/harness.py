@@ -1,4 +1,4 @@
-"""Running the product and the yardstick as their users would."""
+"""These helpers run the product and the yardstick as their users would."""
 
 import json
 import os
@@ -9,15 +9,15 @@ import time
 from itertools import cycle
 from pathlib import Path
 
-from octreview.models.pretrained import stand_in
+from octreview.models.pretrained import weights_folder
 from octreview.scans.folder import ScanFolder
 
 OCTREVIEW = [sys.executable, "-m", "octreview"]
 
 
 def at_home(home: Path) -> dict[str, str]:
-    """An environment with its own cache and project, and the user's ImageNet weights."""
-    return os.environ | {"OCTREVIEW_HOME": str(home), "OCTREVIEW_WEIGHTS": str(stand_in("any").parents[1])}
+    """Return an environment with its own cache and project, and the user's ImageNet weights."""
+    return os.environ | {"OCTREVIEW_HOME": str(home), "OCTREVIEW_WEIGHTS": str(weights_folder())}
 
 
 def timed(home: Path, *arguments: object) -> float:

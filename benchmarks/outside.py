@@ -1,4 +1,4 @@
-"""What a model says of folders that it has never seen: other scanners' scans, or pictures that are no scan.
+"""Count what a model says of folders that it has never seen: other scanners' scans, or pictures that are no scan.
 
 python benchmarks/outside.py FOLDER... [--model cascade]
 """
@@ -22,9 +22,11 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="moe")
     arguments = parser.parse_args()
     model = SavedModel.open(arguments.model)
-    engine, framing = Predictor(model, Cache()).engine(), model.card.network.framing
+    engine = Predictor(model, Cache()).engine()
+    framing = model.card.network.framing
     for folder in map(ScanFolder, arguments.folders):
-        pictures = [pixels for scan in folder.scans() if (pixels := folder.read(scan).pixels) is not None]
+        readings = map(folder.read, folder.scans())
+        pictures = [reading.pixels for reading in readings if reading.pixels is not None]
         for name, change in {"As they are": CHANGES["Unchanged"], **TURNS}.items():
             frames = (framing.framed(distorted(pixels, change, seed)) for seed, pixels in enumerate(pictures))
             answers = (prediction_of(engine.run(np.array([frame]))[0], model.card) for frame in frames)

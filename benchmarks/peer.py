@@ -1,4 +1,4 @@
-"""The tuned peer: timm's ResNet18, in mixed precision and channels-last on a GPU, and under ONNX Runtime on a CPU.
+"""Time a tuned ResNet18 from timm: in mixed precision and channels-last on a GPU, under ONNX Runtime on a CPU.
 
 python benchmarks/peer.py FOLDER PLAIN.py
 """
@@ -31,7 +31,8 @@ class UnderOnnx(nn.Module):
         super().__init__()
         onnxruntime.disable_telemetry_events()
         with tempfile.TemporaryDirectory() as scratch:
-            path, example = f"{scratch}/peer.onnx", (torch.zeros(1, 3, 224, 224),)
+            path = f"{scratch}/peer.onnx"
+            example = (torch.zeros(1, 3, 224, 224),)
             torch.onnx.export(network, example, path, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False)
             self.session = onnxruntime.InferenceSession(path)
 
@@ -40,6 +41,10 @@ class UnderOnnx(nn.Module):
 
 
 if __name__ == "__main__":
-    plain, on_gpu = runpy.run_path(sys.argv[2]), torch.cuda.is_available()
-    peer = (OnGpu if on_gpu else UnderOnnx)(timm.create_model("resnet18", num_classes=4).eval())
-    print(json.dumps({"images_per_s": plain["predict_rate"](peer, Path(sys.argv[1]), 12800 if on_gpu else 768)}))
+    plain = runpy.run_path(sys.argv[2])
+    network = timm.create_model("resnet18", num_classes=4).eval()
+    if torch.cuda.is_available():
+        rate = plain["predict_rate"](OnGpu(network), Path(sys.argv[1]), 12800)
+    else:
+        rate = plain["predict_rate"](UnderOnnx(network), Path(sys.argv[1]), 768)
+    print(json.dumps({"images_per_s": rate}))

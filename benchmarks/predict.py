@@ -21,13 +21,14 @@ from octreview.support.tables import Row, read_table
 
 
 def predict(path: Path, home: Path, *options: object) -> tuple[float, list[Row]]:
-    """Seconds for the whole command with its cache in `home`, and the rows it wrote."""
-    seconds = timed(home, "predict", path, "--out", out := home / "predictions.csv", *options)
+    """Return the seconds for the whole command with its cache in `home`, and the rows it wrote."""
+    out = home / "predictions.csv"
+    seconds = timed(home, "predict", path, "--out", out, *options)
     return seconds, read_table(out, ["path"]).rows
 
 
 def one_scan_ms(predictor: Predictor, folder: ScanFolder) -> float:
-    """From a framed scan to its answer on the host."""
+    """Return the milliseconds from a framed scan to its answer on the host."""
     times = []
     for reading in folder.read_all(folder.scans()[:60], predictor.model.card.network.framing):
         pixels = np.array([reading.pixels])
@@ -37,8 +38,8 @@ def one_scan_ms(predictor: Predictor, folder: ScanFolder) -> float:
     return 1000 * statistics.median(times[10:])
 
 
-def twin_of(model: SavedModel, folder: Path) -> Path:
-    """It shares the model's cached pixels, but not its cached answers."""
+def sibling_of(model: SavedModel, folder: Path) -> Path:
+    """Save a model that shares this model's cached pixels, but not its cached answers."""
     card = model.card.model_copy(deep=True)
     card.calibration.temperature += 0.001
     return save_card(shutil.copytree(model.folder, folder), card).folder
@@ -64,13 +65,16 @@ def main() -> None:
     parser.add_argument("--exact", action="store_true", help="also run --exact and compare the answers")
     parser.add_argument("--peer", action="store_true", help="also time a tuned ResNet18")
     arguments = parser.parse_args()
-    folder, saved, model = arguments.folder, SavedModel.open(arguments.model), ("--model", arguments.model)
+    folder = arguments.folder
+    saved = SavedModel.open(arguments.model)
+    model = ("--model", arguments.model)
 
     job = "cascade" if saved.card.network.kind == "cascade" else "predict"
     plain = figures_of(arguments.plain, job, folder)["images_per_s"]
     with tempfile.TemporaryDirectory() as scratch:
         start_up, _ = predict(folder / next(ScanFolder(folder).walk()).path, Path(scratch, "one"), *model)
-        seconds, rows = predict(folder, home := Path(scratch, "all"), *model)
+        home = Path(scratch, "all")
+        seconds, rows = predict(folder, home, *model)
 
         def rate(seconds: float) -> float:
             return (len(rows) - 1) / (seconds - start_up)
@@ -88,7 +92,7 @@ def main() -> None:
             ours = one_scan_ms(predictor, ScanFolder(folder))
             result |= {"one_scan_ms": ours, "one_scan_ratio": figures_of(arguments.plain, "latency")["moe_ms"] / ours}
             if predictor.on_gpu:
-                seconds, _ = predict(folder, home, "--model", twin_of(saved, Path(scratch, "twin")))
+                seconds, _ = predict(folder, home, "--model", sibling_of(saved, Path(scratch, "sibling")))
                 result["pixel_cache_ratio"] = rate(seconds) / plain
     show(result)
 

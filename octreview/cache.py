@@ -1,4 +1,4 @@
-"""Small results that can be computed again: file digests and predictions."""
+"""The cache holds small results that can be computed again, such as file digests and predictions."""
 
 import hashlib
 import sqlite3
@@ -14,7 +14,7 @@ CHECKSUM_BYTES = 4
 
 
 class Cache:
-    """Bytes by key, shared between threads and processes. A cache that fails only ever costs time.
+    """It stores bytes by key, for all threads and processes. A cache that fails only ever costs time.
 
     Keys are stored hashed, so the file holds no paths.
     """
@@ -38,10 +38,7 @@ class Cache:
         with self._lock:
             try:
                 with self._open() as database:
-                    rows = (
-                        (key, _with_checksum(key, value))
-                        for key, value in zip(map(_hashed, values), values.values(), strict=True)
-                    )
+                    rows = (_row(key, value) for key, value in values.items())
                     database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows)
             except (sqlite3.Error, OSError) as error:
                 self._discard_if_damaged(error)
@@ -74,6 +71,11 @@ class Cache:
 
 def _hashed(key: str) -> bytes:
     return hashlib.sha256(key.encode(errors="surrogatepass")).digest()[:20]
+
+
+def _row(key: str, value: bytes) -> tuple[bytes, bytes]:
+    hashed = _hashed(key)
+    return hashed, _with_checksum(hashed, value)
 
 
 def _with_checksum(key: bytes, value: bytes) -> bytes:

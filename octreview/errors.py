@@ -1,20 +1,23 @@
-"""Errors that a user can act on."""
+"""These are the errors that a user can act on, and the wording of their causes."""
 
 from pydantic import ValidationError
 
 
 class UserError(Exception):
-    """A problem with the user's files or choices. Its message is one line, shown without a traceback."""
+    """This is a problem with the user's files or choices. Its message is one line, shown without a traceback."""
 
 
 def cause_of(error: BaseException) -> str:
-    """One line on why `error` happened, without the errno and path that an OSError adds."""
+    """Say in one line why `error` happened, without the errno and path that an OSError adds."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}".lstrip(": ")
-    return next(iter(str(error).splitlines()), type(error).__name__)
+        field = ".".join(map(str, first["loc"]))
+        message = first["msg"].removeprefix("Value error, ")
+        return f"{field}: {message}" if field else message
+    lines = str(error).splitlines()
+    return lines[0] if lines else type(error).__name__
 
 
 def is_out_of_memory(error: BaseException) -> bool:

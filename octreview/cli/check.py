@@ -1,4 +1,4 @@
-"""The command that tests this computer."""
+"""This command tests the computer that it runs on."""
 
 from functools import partial
 

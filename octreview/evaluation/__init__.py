@@ -1,1 +1,1 @@
-"""Metrics and their intervals: arrays in, numbers out."""
+"""This package holds the metrics and their intervals: arrays go in, and numbers come out."""

@@ -1,4 +1,4 @@
-"""Figures fold by fold, and the paired t-test between two methods on the same folds."""
+"""This module gives figures fold by fold, and the paired t-test between two methods on the same folds."""
 
 import warnings
 from dataclasses import dataclass
@@ -25,22 +25,23 @@ def folds_of(file: PredictionsFile) -> Integers:
 
 
 def by_fold(scored: Scored, folds: Integers) -> dict[str, Floats]:
-    """Each figure in each fold."""
+    """Return each figure's value in each fold."""
     rows = [all_figures(scored.only(np.flatnonzero(folds == fold))) for fold in np.unique(folds)]
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
 def paired_t_test(first: Floats, second: Floats) -> float | None:
-    """The two-sided p-value; None where the differences do not vary, which leaves nothing to test against."""
-    if not np.ptp(first - second) >= 1e-12:
+    """Return the two-sided p-value, or None if the differences do not vary, which leaves nothing to test against."""
+    if not np.ptp(first - second) >= 1e-12:  # which NaN fails too
         return None
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return defined(ttest_rel(first, second).pvalue)
 
 
 def roc_curves(scored: Scored) -> list[Curve]:
-    """Over all folds together."""
-    return [
-        Curve(scored.classes[index], *roc_curve(scored.truth == index, scored.probabilities[:, index])[:2])
-        for index in positive_classes(scored.classes)
-    ]
+    """Return a curve for each positive class, over all folds together."""
+    curves = []
+    for index in positive_classes(scored.classes):
+        false_positive_rates, true_positive_rates, _ = roc_curve(scored.truth == index, scored.probabilities[:, index])
+        curves.append(Curve(scored.classes[index], false_positive_rates, true_positive_rates))
+    return curves

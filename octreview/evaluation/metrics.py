@@ -1,4 +1,4 @@
-"""Classification and calibration metrics. An undefined figure is NaN."""
+"""These are the metrics of classification and calibration. An undefined figure is NaN."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,17 +11,18 @@ SMALLEST_PROBABILITY = 1e-15  # keeps the NLL finite where a file rounds the tru
 
 
 def confusion(truth: Integers, calls: Integers, classes: int) -> Integers:
-    """Counts with the truth in rows and the calls in columns."""
+    """Return counts with the truth in rows and the calls in columns."""
     return np.bincount(truth * classes + calls, minlength=classes**2).reshape(classes, classes)
 
 
 def ratio(numerator: NDArray, denominator: NDArray) -> Floats:
+    """Divide, with NaN where the denominator is not positive."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(denominator > 0, numerator / denominator, np.nan)
 
 
 def class_metrics(counts: NDArray) -> dict[str, Floats]:
-    """Each class against the rest, for one confusion matrix or a stack of them."""
+    """Score each class against the rest, for one confusion matrix or a stack of them."""
     right, actual, called = _margins(counts)
     others = actual.sum(-1, keepdims=True) - actual
     return {
@@ -33,20 +34,22 @@ def class_metrics(counts: NDArray) -> dict[str, Floats]:
 
 
 def overall_metrics(counts: NDArray) -> dict[str, Floats]:
-    """For one confusion matrix or a stack of them. Means run over the classes where the figure is defined."""
+    """Score one confusion matrix or a stack of them. Means run over the classes where the figure is defined."""
     right, actual, called = _margins(counts)
     total = actual.sum(-1)
     by_class = class_metrics(counts)
-    spread = (total**2 - (called**2).sum(-1)) * (total**2 - (actual**2).sum(-1))
+    covariance = right.sum(-1) * total - (actual * called).sum(-1)
+    variances = (total**2 - (called**2).sum(-1)) * (total**2 - (actual**2).sum(-1))
     return {
         "accuracy": ratio(right.sum(-1), total),
         "balanced_accuracy": mean_where_defined(by_class["sensitivity"]),
         "macro_f1": mean_where_defined(by_class["f1"]),
-        "mcc": ratio(right.sum(-1) * total - (actual * called).sum(-1), np.sqrt(spread)),
+        "mcc": ratio(covariance, np.sqrt(variances)),
     }
 
 
 def _margins(counts: NDArray) -> tuple[Floats, Floats, Floats]:
+    """Return for each class the scans that were called right, that belong to it, and that were called it."""
     counts = counts.astype(np.float64)
     return counts.diagonal(axis1=-2, axis2=-1), counts.sum(-1), counts.sum(-2)
 
@@ -56,21 +59,22 @@ def mean_where_defined(values: Floats) -> Floats:
 
 
 def confidence_bins(calls: Integers, probabilities: Floats) -> tuple[Floats, Integers]:
-    """The confidence is the probability of the call, which need not be the largest."""
+    """Return each scan's confidence and its bin. That is the probability of the call, which need not be the largest."""
     confidence = probabilities[np.arange(len(calls)), calls]
     return confidence, np.clip(np.ceil(confidence * ECE_BINS).astype(int) - 1, 0, ECE_BINS - 1)
 
 
 def calibration_terms(truth: Integers, calls: Integers, probabilities: Floats) -> Floats:
-    """A row a scan, from whose sum over any scans `calibration_of` gives their figures."""
+    """Return a row for each scan. From the sum of any scans' rows, `calibration_of` gives their figures."""
     confidence, bins = confidence_bins(calls, probabilities)
-    surprise = -np.log(probabilities[np.arange(len(truth)), truth].clip(SMALLEST_PROBABILITY))
-    squared = np.square(probabilities - np.eye(probabilities.shape[1])[truth]).sum(1)
+    log_loss = -np.log(probabilities[np.arange(len(truth)), truth].clip(SMALLEST_PROBABILITY))
+    squared_error = np.square(probabilities - np.eye(probabilities.shape[1])[truth]).sum(1)
     gaps = np.eye(ECE_BINS)[bins] * ((calls == truth) - confidence)[:, None]
-    return np.column_stack([np.ones(len(truth)), surprise, squared, gaps])
+    return np.column_stack([np.ones(len(truth)), log_loss, squared_error, gaps])
 
 
 def calibration_of(sums: Floats) -> dict[str, Floats]:
+    """The columns are the count of scans, the log loss, the squared error, and the gap in each bin."""
     means = sums / sums[..., :1]
     return {"nll": means[..., 1], "brier": means[..., 2], "ece": np.abs(means[..., 3:]).sum(-1)}
 
@@ -80,16 +84,20 @@ def calibration_metrics(truth: Integers, calls: Integers, probabilities: Floats)
 
 
 def ranking_metrics(truth: Integers, probabilities: Floats) -> dict[str, Floats]:
-    """Each class against the rest."""
+    """Return the AUROC and AUPRC of each class against the rest."""
     from sklearn.metrics import average_precision_score, roc_auc_score  # a second to import; the window needs none
 
-    members = [truth == index for index in range(probabilities.shape[1])]
-    return {
-        name: np.array(
-            [
-                score(member, column) if 0 < member.sum() < len(truth) else np.nan
-                for member, column in zip(members, probabilities.T, strict=True)
-            ]
-        )
-        for name, score in (("auroc", roc_auc_score), ("auprc", average_precision_score))
-    }
+    classes = probabilities.shape[1]
+    auroc = np.full(classes, np.nan)
+    auprc = np.full(classes, np.nan)
+    for index in range(classes):
+        positive = truth == index
+        if positive.any() and not positive.all():
+            auroc[index] = roc_auc_score(positive, probabilities[:, index])
+            auprc[index] = average_precision_score(positive, probabilities[:, index])
+    return {"auroc": auroc, "auprc": auprc}
+
+
+def macro_means(by_class: dict[str, Floats]) -> dict[str, Floats]:
+    """Average each figure over the classes, which lie along its last axis."""
+    return {f"macro_{name}": mean_where_defined(values) for name, values in by_class.items()}

@@ -1,4 +1,4 @@
-"""Every figure under one flat name, such as `macro_f1` or `DRUSEN sensitivity`."""
+"""This module gives every figure one flat name, such as `macro_f1` or `DRUSEN sensitivity`."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from octreview.evaluation import metrics
 from octreview.evaluation.metrics import Floats
 from octreview.evaluation.summary import Scored
 
+# A counted figure needs only the confusion matrix, not the probabilities.
 COUNTED = ("accuracy", "balanced_accuracy", "macro_f1", "mcc")
 COUNTED_BY_CLASS = ("sensitivity", "specificity", "precision", "f1")
 BY_CLASS = (*COUNTED_BY_CLASS, "auroc", "auprc")
@@ -28,13 +29,14 @@ def check_counted_figure(name: str) -> str:
 
 
 def positive_classes(classes: Sequence[str]) -> list[int]:
-    """Abnormal alone against normal; otherwise each class against the rest."""
-    binary = set(classes) == {ABNORMAL, NORMAL}
-    return [index for index, name in enumerate(classes) if not binary or name == ABNORMAL]
+    """Return the classes that are scored against the rest. Of normal and abnormal, only abnormal is."""
+    if set(classes) == {ABNORMAL, NORMAL}:
+        return [classes.index(ABNORMAL)]
+    return list(range(len(classes)))
 
 
 def counted_figures(counts: NDArray, classes: Sequence[str]) -> dict[str, Floats]:
-    """For one confusion matrix or a stack of them."""
+    """Return the figures of one confusion matrix or a stack of them."""
     return metrics.overall_metrics(counts) | _flat(metrics.class_metrics(counts), classes)
 
 
@@ -44,14 +46,16 @@ def all_figures(scored: Scored) -> dict[str, Floats]:
     return {
         **counted_figures(scored.counts, scored.classes),
         **_flat(ranking, scored.classes),
-        **{f"macro_{name}": metrics.mean_where_defined(values) for name, values in ranking.items()},
+        **metrics.macro_means(ranking),
         **calibration,
     }
 
 
 def _flat(by_class: dict[str, Floats], classes: Sequence[str]) -> dict[str, Floats]:
     """A figure with no class before its name is the mean over the positive classes."""
-    flat = {name: metrics.mean_where_defined(own[..., positive_classes(classes)]) for name, own in by_class.items()}
-    return flat | {
-        f"{label} {name}": own[..., at] for name, own in by_class.items() for at, label in enumerate(classes)
-    }
+    positive = positive_classes(classes)
+    flat = {name: metrics.mean_where_defined(values[..., positive]) for name, values in by_class.items()}
+    for name, values in by_class.items():
+        for index, label in enumerate(classes):
+            flat[f"{label} {name}"] = values[..., index]
+    return flat

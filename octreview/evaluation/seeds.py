@@ -1,4 +1,4 @@
-"""Two methods compared over patients and training seeds at once."""
+"""This module compares two methods over patients and training seeds at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,19 +27,30 @@ def hierarchical_bootstrap(observed: Floats, resampled: Floats, same_patients: b
     if not replicates:
         return Difference(float(observed.mean()), None, np.nan)
     random = np.random.default_rng([SEED, 1])
-    drawn = random.integers(seeds, size=(replicates, seeds))
-    patients = np.arange(replicates)[:, None] if same_patients else random.integers(replicates, size=drawn.shape)
-    means = resampled[drawn, patients].mean(1)
+    drawn_seeds = random.integers(seeds, size=(replicates, seeds))
+    if same_patients:
+        patient_replicates = np.arange(replicates)[:, None]
+    else:
+        patient_replicates = random.integers(replicates, size=drawn_seeds.shape)
+    means = resampled[drawn_seeds, patient_replicates].mean(1)
     means = means[np.isfinite(means)]
-    tail = min((means <= 1e-12).sum(), (means >= -1e-12).sum())
-    p = min(1, 2 * (tail + 1) / (len(means) + 1)) if len(means) else np.nan
-    return Difference(float(observed.mean()), interval(means), float(p))
+    return Difference(float(observed.mean()), interval(means), _two_sided_p(means))
+
+
+def _two_sided_p(differences: Floats) -> float:
+    """A difference of zero counts on both sides."""
+    if not len(differences):
+        return np.nan
+    smaller_tail = min((differences <= 1e-12).sum(), (differences >= -1e-12).sum())
+    return float(min(1, 2 * (smaller_tail + 1) / (len(differences) + 1)))
 
 
 def holm(p_values: Sequence[float]) -> Floats:
-    """Adjusted over all the tests that have a p-value."""
+    """Apply Holm's correction over all the tests that have a p-value."""
     values = np.asarray(p_values, float)
-    order = np.argsort(values)[: np.isfinite(values).sum()]
+    tests = np.isfinite(values).sum()
+    smallest_first = np.argsort(values)[:tests]  # NaN sorts last
+    multiplied = values[smallest_first] * np.arange(tests, 0, -1)
     adjusted = np.full(len(values), np.nan)
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(values[order] * np.arange(len(order), 0, -1)))
+    adjusted[smallest_first] = np.minimum(1, np.maximum.accumulate(multiplied))
     return adjusted

@@ -1,4 +1,4 @@
-"""Every figure for one set of predictions, as plain values ready for JSON."""
+"""A summary holds every figure for one set of predictions, as plain values that are ready for JSON."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from octreview.evaluation.weighted import resampled_calibration, resampled_ranki
 
 @dataclass(frozen=True)
 class Scored:
-    """Scans that have both a label and a call, each given as an index into `classes`."""
+    """These are scans that have both a label and a call, each given as an index into `classes`."""
 
     classes: Sequence[str]
     truth: Integers
@@ -29,37 +29,28 @@ class Scored:
         return metrics.confusion(self.truth, self.calls, len(self.classes))
 
     def only(self, scans: Integers) -> "Scored":
+        """Return the scans at these positions."""
         patients = [self.patients[scan] for scan in scans]
         return Scored(self.classes, self.truth[scans], self.calls[scans], self.probabilities[scans], patients)
 
     def resampled_counts(self) -> Floats:
-        """The same patients are drawn for any two `Scored` of the same scans, which pairs them."""
+        """Return a confusion matrix for each replicate.
+
+        The same patients are drawn for any two `Scored` of the same scans, which pairs them.
+        """
         groups = patient_groups(self.patients)
         resampled = resampled_confusions(self.truth, self.calls, groups, len(self.classes))
         return resampled if groups.any() else resampled[:0]  # one patient drawn again would pass for certainty
 
 
 def summarise(scored: Scored) -> dict[str, Any]:
-    """Fractions, with None for what is undefined. `intervals` holds 95% intervals of the figures beside it."""
-    counts, resampled = scored.counts, scored.resampled_counts()
+    """Return fractions, with None for what is undefined. `intervals` holds 95% intervals of the figures beside it."""
+    counts = scored.counts
     ranking = metrics.ranking_metrics(scored.truth, scored.probabilities)
+    calibration = metrics.calibration_metrics(scored.truth, scored.calls, scored.probabilities)
+    overall = metrics.overall_metrics(counts) | metrics.macro_means(ranking) | calibration
     by_class = metrics.class_metrics(counts) | ranking
-    groups = patient_groups(scored.patients)
-    resampled_areas = resampled_ranking(scored.truth, scored.probabilities, groups)
-    resampled_others = resampled_calibration(scored.truth, scored.calls, scored.probabilities, groups) | {
-        f"macro_{name}": metrics.mean_where_defined(values) for name, values in resampled_areas.items()
-    }
-    resampled_by_class = metrics.class_metrics(resampled) | {
-        name: own[: len(resampled)] for name, own in resampled_areas.items()
-    }
-    resampled_overall = metrics.overall_metrics(resampled) | {
-        name: own[: len(resampled)] for name, own in resampled_others.items()
-    }
-    overall = {
-        **metrics.overall_metrics(counts),
-        **{f"macro_{name}": metrics.mean_where_defined(values) for name, values in ranking.items()},
-        **metrics.calibration_metrics(scored.truth, scored.calls, scored.probabilities),
-    }
+    resampled_overall, resampled_by_class = _resampled_figures(scored)
     return {
         "scans": len(scored.truth),
         "patients": len({canonical_id(patient) for patient in scored.patients if patient}),
@@ -79,5 +70,19 @@ def summarise(scored: Scored) -> dict[str, Any]:
     }
 
 
+def _resampled_figures(scored: Scored) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """Return the replicates of the overall figures, and of those by class."""
+    groups = patient_groups(scored.patients)
+    counts = scored.resampled_counts()
+    ranking = resampled_ranking(scored.truth, scored.probabilities, groups)
+    calibration = resampled_calibration(scored.truth, scored.calls, scored.probabilities, groups)
+    if not len(counts):  # there is only one patient
+        ranking = {name: values[:0] for name, values in ranking.items()}
+        calibration = {name: values[:0] for name, values in calibration.items()}
+    overall = metrics.overall_metrics(counts) | calibration | metrics.macro_means(ranking)
+    return overall, metrics.class_metrics(counts) | ranking
+
+
 def defined(value: Any) -> float | None:
+    """Return the value as a float, or None in place of NaN, which JSON lacks."""
     return float(value) if math.isfinite(value) else None

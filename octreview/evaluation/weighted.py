@@ -1,8 +1,9 @@
-"""The figures that need each scan's probabilities, under resampling of patients."""
+"""This module resamples patients for the figures that need each scan's probabilities."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from octreview.evaluation.bootstrap import patient_draws, resampled_sums
+from octreview.evaluation.bootstrap import patient_draws, resampled_sums, sum_by_patient
 from octreview.evaluation.metrics import Floats, Integers, calibration_of, calibration_terms, ratio
 
 RANKING_REPLICATES = 1000  # each passes over every scan, where the other figures pass only over the patients
@@ -12,38 +13,52 @@ def resampled_calibration(
     truth: Integers, calls: Integers, probabilities: Floats, groups: Integers
 ) -> dict[str, Floats]:
     terms = calibration_terms(truth, calls, probabilities)
-    by_patient = np.zeros((groups.max() + 1, terms.shape[1]))
-    np.add.at(by_patient, groups, terms)
-    return calibration_of(resampled_sums(by_patient))
+    return calibration_of(resampled_sums(sum_by_patient(terms, groups)))
 
 
 def resampled_ranking(truth: Integers, probabilities: Floats, groups: Integers) -> dict[str, Floats]:
-    """AUROC and AUPRC as (replicates, classes)."""
-    rankings = [Ranking(truth == index, column, groups) for index, column in enumerate(probabilities.T)]
-    areas = [[each.areas(draws) for each in rankings] for draws in patient_draws(groups.max() + 1, RANKING_REPLICATES)]
-    auroc, auprc = np.concatenate(areas, axis=2).transpose(1, 2, 0)
-    return {"auroc": auroc, "auprc": auprc}
+    """Return AUROC and AUPRC, each as (replicates, classes)."""
+    rankings = [Ranking(truth == index, scores, groups) for index, scores in enumerate(probabilities.T)]
+    auroc = []
+    auprc = []
+    for draws in patient_draws(groups.max() + 1, RANKING_REPLICATES):
+        roc_areas, precision_areas = zip(*(ranking.areas(draws) for ranking in rankings), strict=True)
+        auroc.append(np.column_stack(roc_areas))
+        auprc.append(np.column_stack(precision_areas))
+    return {"auroc": np.concatenate(auroc), "auprc": np.concatenate(auprc)}
 
 
 class Ranking:
-    """One class against the rest, sorted once so that any weighting of the patients is a few running sums."""
+    """It sorts one class against the rest once, so that any weighting of the patients is a few running sums."""
 
-    def __init__(self, positive: np.ndarray, scores: Floats, groups: Integers) -> None:
+    def __init__(self, positive: NDArray[np.bool_], scores: Floats, groups: Integers) -> None:
         from scipy.sparse import csr_array
 
         # Only the positives' scores are thresholds. Each negative is tied with one, or lies in the gap above it.
-        levels = np.unique(-scores[positive])
-        at = np.searchsorted(levels, -scores)
-        tied = np.isin(-scores, levels)
-        shape = (len(levels) + 1, groups.max() + 1)
-        self._counts = [
-            csr_array((np.ones(own.sum()), (at[own], groups[own])), shape=shape)
-            for own in (positive, ~positive & tied, ~positive & ~tied)
-        ]
+        thresholds = np.unique(-scores[positive])
+        rank = np.searchsorted(thresholds, -scores)
+        tied = np.isin(-scores, thresholds)
+
+        def count(chosen: NDArray[np.bool_]) -> csr_array:
+            """Count the chosen scans as (thresholds, patients)."""
+            shape = (len(thresholds) + 1, groups.max() + 1)
+            return csr_array((np.ones(chosen.sum()), (rank[chosen], groups[chosen])), shape=shape)
+
+        self._positives = count(positive)
+        self._tied_negatives = count(~positive & tied)
+        self._higher_negatives = count(~positive & ~tied)
 
     def areas(self, draws: Integers) -> tuple[Floats, Floats]:
-        positives, tied, above = (each @ draws.T for each in self._counts)
-        found, alarms = positives.cumsum(0), (tied + above).cumsum(0)
-        outranked = (positives * (alarms - tied / 2)).sum(0)
-        precise = (positives * found / np.maximum(found + alarms, 1)).sum(0)
-        return 1 - ratio(outranked, found[-1] * alarms[-1]), ratio(precise, found[-1] * (alarms[-1] > 0))
+        """Return AUROC and AUPRC for each row of `draws`, which says how often each patient counts."""
+        positives = self._positives @ draws.T
+        tied = self._tied_negatives @ draws.T
+        higher = self._higher_negatives @ draws.T
+        true_positives = positives.cumsum(0)
+        false_positives = (tied + higher).cumsum(0)
+        all_positives = true_positives[-1]
+        all_negatives = false_positives[-1]
+        misordered_pairs = (positives * (false_positives - tied / 2)).sum(0)
+        summed_precision = (positives * true_positives / np.maximum(true_positives + false_positives, 1)).sum(0)
+        auroc = 1 - ratio(misordered_pairs, all_positives * all_negatives)
+        auprc = np.where(all_negatives > 0, ratio(summed_precision, all_positives), np.nan)
+        return auroc, auprc

@@ -1,1 +1,1 @@
-"""Models to predictions, on the GPU or the CPU."""
+"""This package turns models and scans into predictions, on the GPU or the CPU."""

@@ -1,4 +1,4 @@
-"""A classifier's answers for a batch of scans, from its network and its gate on one backend."""
+"""An answerer runs a classifier's network and its gate on one backend, for a batch of scans."""
 
 import math
 
@@ -26,7 +26,7 @@ class Answerer:
         self.network = backend.copy_for_prediction(network)
         self._gate = gate.cpu_copy().place(backend.device)
         self._answer_type = answer_type(card)
-        self._corrections = [np.array(each) for each in card.calibration.corrections]
+        self._corrections = [np.array(correction) for correction in card.calibration.corrections]
         self._projection: Tensor | None = None
         self.margins = MARGINS[backend.precision]
         noise = feature_noise(network, self.margins)
@@ -64,10 +64,12 @@ class Answerer:
         """Return the fields of `answer_type` side by side, so that one copy brings them back from a GPU."""
         grey = as_input(pixels)
         output = self.network(grey)
-        logits, pooled = output.logits[:, None], output.pooled[:, None]
+        logits = output.logits[:, None]
+        pooled = output.pooled[:, None]
         if not self.backend.is_reference:
             other_logits, other_pooled = variants_of(output, self.network, self.margins, self._noise)
-            logits, pooled = torch.cat([logits, other_logits], 1), torch.cat([pooled, other_pooled], 1)
+            logits = torch.cat([logits, other_logits], 1)
+            pooled = torch.cat([pooled, other_pooled], 1)
         routes = grey.new_empty(len(grey), 0) if output.routes is None else output.routes.flatten(1)
         fields = [logits.softmax(2), routes[:, None], self._embed(pooled), self._gate(grey)[:, None, None]]
         return torch.cat([field.expand(-1, logits.shape[1], -1) for field in fields], 2)

@@ -26,8 +26,9 @@ from octreview.models.experts import EXPERTS, STAGES
 from octreview.models.seen import seen_by
 from octreview.support.tables import write_table
 
-EMBEDDING = 128
-BATCH, GPU_BATCH = 8, 128
+EMBEDDING = 128  # values
+BATCH = 8
+GPU_BATCH = 128
 
 
 # A network's answers have one record a scan, of the type that `answer_type` gives.

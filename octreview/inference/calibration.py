@@ -1,4 +1,4 @@
-"""Making probabilities mean what they say."""
+"""Calibration makes a model's probabilities mean what they say, and turns them into calls."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +9,20 @@ from octreview.models.card import Card
 TEMPERATURES = np.round(np.geomspace(0.25, 16, 121), 3)
 ENOUGH_ERRORS = 30  # with fewer, a temperature that sharpens would rest on luck
 TOLERATED_ERRORS = 0.02  # among the calls that are not marked unsure
-MOST_UNSURE = 0.15
-LEAST_THRESHOLD, MOST_THRESHOLD = 0.6, 0.9
+MOST_UNSURE = 0.15  # as a share of all calls
+LOWEST_THRESHOLD = 0.6
+HIGHEST_THRESHOLD = 0.9
 
 
 def tempered(probabilities: NDArray, temperature: float, card: Card) -> NDArray:
-    """(scans, classes). A cascade's stages are tempered one by one, so that no call changes."""
+    """Apply a temperature to (scans, classes). A cascade's stages are tempered one by one, so that no call changes."""
     if not card.staged:
         return _softened(probabilities, temperature)
     normal = card.classes.index(NORMAL)
-    diseases = np.delete(probabilities, normal, 1)
-    first = _softened(np.c_[diseases.sum(1), probabilities[:, normal]], temperature)
-    return np.insert(first[:, :1] * _softened(diseases, temperature), normal, first[:, 1], 1)
+    diseases = np.delete(probabilities, normal, axis=1)
+    stage_one = _softened(np.column_stack([diseases.sum(1), probabilities[:, normal]]), temperature)
+    stage_two = _softened(diseases, temperature)
+    return np.insert(stage_one[:, :1] * stage_two, normal, stage_one[:, 1], axis=1)
 
 
 def _softened(probabilities: NDArray, temperature: float) -> NDArray:
@@ -29,43 +31,60 @@ def _softened(probabilities: NDArray, temperature: float) -> NDArray:
 
 
 def corrected(probabilities: NDArray, embeddings: NDArray, correction: NDArray) -> NDArray:
-    """An adapted model's. It moves probability only among the classes that were graded, whose columns are not zero, so
-    a disease that the clinic's grades lack is found as before."""
-    graded, shifts = correction.any(0), embeddings @ correction[:-1] + correction[-1]
+    """Apply an adapted model's correction.
+
+    It moves probability only among the classes that were graded, whose columns are not zero. So a disease that the
+    clinic's grades lack is found as before.
+    """
+    graded = correction.any(0)
     if not graded.any():
         return probabilities
-    result, own = probabilities.astype(float), probabilities[:, graded]
-    result[:, graded] = own.sum(1, keepdims=True) * _softened(own * np.exp(shifts[:, graded]), 1)
+    shifts = embeddings @ correction[:-1] + correction[-1]
+    before = probabilities[:, graded]
+    result = probabilities.astype(float)
+    result[:, graded] = before.sum(1, keepdims=True) * _softened(before * np.exp(shifts[:, graded]), 1)
     return result
 
 
 def is_unsure(probabilities: NDArray, card: Card) -> NDArray[np.bool_]:
-    confidence = probabilities[np.arange(len(probabilities)), calls_of(probabilities, card)]
-    return confidence < card.calibration.unsure_below
+    return _probability_of(calls_of(probabilities, card), probabilities) < card.calibration.unsure_below
 
 
 def calls_of(probabilities: NDArray, card: Card) -> NDArray[np.int64]:
-    return staged_calls(probabilities, card.classes.index(NORMAL)) if card.staged else probabilities.argmax(-1)
+    """Return the index of the class that each scan is called."""
+    if card.staged:
+        return staged_calls(probabilities, card.classes.index(NORMAL))
+    return probabilities.argmax(-1)
 
 
 def staged_calls(probabilities: NDArray, normal: int) -> NDArray[np.int64]:
     """Stage one decides first, so a scan can be called a disease although NORMAL is its likeliest single class."""
     scores = probabilities.copy()
-    scores[..., normal] = np.where(probabilities[..., normal] > 0.5, 2, -1)
+    scores[..., normal] = np.where(probabilities[..., normal] > 0.5, np.inf, -np.inf)
     return scores.argmax(-1)
 
 
 def fit_temperature(probabilities: NDArray, truth: NDArray, card: Card, may_sharpen: bool) -> float:
-    candidates, scans = TEMPERATURES[may_sharpen | (TEMPERATURES >= 1)], np.arange(len(truth))
-    likelihoods = [np.log(tempered(probabilities, each, card)[scans, truth]).mean() for each in candidates]
+    """Return the temperature under which the true classes are likeliest."""
+    candidates = TEMPERATURES if may_sharpen else TEMPERATURES[TEMPERATURES >= 1]
+    likelihoods = [
+        np.log(_probability_of(truth, tempered(probabilities, temperature, card))).mean() for temperature in candidates
+    ]
     return float(candidates[np.argmax(likelihoods)])
 
 
 def fit_threshold(probabilities: NDArray, truth: NDArray, card: Card) -> float:
-    """The least confidence above which few calls are wrong, unless that would mark too many."""
+    """Return the least confidence above which few calls are wrong, unless that would mark too many as unsure."""
     calls = calls_of(probabilities, card)
-    confidence = probabilities[np.arange(len(calls)), calls]
-    order = np.argsort(-confidence, kind="stable")
-    error_rates = (calls != truth)[order].cumsum() / np.arange(1, len(order) + 1)
-    kept = max(np.flatnonzero(error_rates <= TOLERATED_ERRORS).max(initial=0), int((1 - MOST_UNSURE) * len(order)))
-    return round(float(np.clip(confidence[order[kept]], LEAST_THRESHOLD, MOST_THRESHOLD)), 3)
+    confidence = _probability_of(calls, probabilities)
+    surest_first = np.argsort(-confidence, kind="stable")
+    error_rates = (calls != truth)[surest_first].cumsum() / np.arange(1, len(calls) + 1)
+    last_tolerated = np.flatnonzero(error_rates <= TOLERATED_ERRORS).max(initial=0)
+    last_sure = max(last_tolerated, int((1 - MOST_UNSURE) * len(calls)))
+    threshold = np.clip(confidence[surest_first[last_sure]], LOWEST_THRESHOLD, HIGHEST_THRESHOLD)
+    return round(float(threshold), 3)
+
+
+def _probability_of(classes: NDArray, probabilities: NDArray) -> NDArray:
+    """Pick one class's probability for each scan."""
+    return probabilities[np.arange(len(classes)), classes]

@@ -1,4 +1,4 @@
-"""Choosing the device that a network runs on, and saying why a GPU cannot be used."""
+"""This module chooses the device that a network runs on, and says why a GPU cannot be used."""
 
 import os
 import re
@@ -33,13 +33,15 @@ def available_devices() -> list[str]:
 def choose_device(name: str = "auto") -> torch.device:
     """`auto` is the GPU where there is a usable one, and `cuda` is the first usable NVIDIA card."""
     available = available_devices()
-    matches = [each for each in available if name in ("auto", each, each.partition(":")[0])]
+    matches = [choice for choice in available if name in ("auto", choice, choice.partition(":")[0])]
     if not matches:
         choices = ", ".join(["auto", *available])
         raise UserError(f"There is no device {name!r} here. Choose from {choices}. {why_no_gpu()}".strip())
     device = torch.device(matches[0])
-    if name == "auto" and device == CPU and (reason := why_no_gpu()):
-        announce(f"The CPU is used. {reason}")
+    if name == "auto" and device == CPU:
+        reason = why_no_gpu()
+        if reason:
+            announce(f"The CPU is used. {reason}")
     if device.type == "cuda":
         torch.backends.cudnn.allow_tf32 = False  # cuDNN's default is coarse enough to change the first routers' choices
     return device

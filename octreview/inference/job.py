@@ -1,4 +1,4 @@
-"""Classifying a growing list of scans in background threads, the urgent ones first."""
+"""A prediction job runs a model over a growing list of scans in background threads, the urgent ones first."""
 
 import os
 import sys
@@ -37,9 +37,12 @@ class PredictionJob:
         self.predictor = predictor
         self.paused = False
         self.failure: UserError | None = None
-        self._folder, self._deliver, self._gives_way = folder, deliver, gives_way
+        self._folder = folder
+        self._deliver = deliver
+        self._gives_way = gives_way
         self._waiting: dict[int, Scan] = {}
-        self._first: deque[int] = deque()
+        # The queues hold indices. One that is no longer waiting is passed over.
+        self._most_urgent: deque[int] = deque()
         self._urgent: deque[int] = deque()
         self._in_order: deque[int] = deque()
         self._closed = False
@@ -59,10 +62,10 @@ class PredictionJob:
             self._changed.notify_all()
 
     def prioritise(self, indices: Iterable[int]) -> None:
-        """These come next, in place of any that were urgent before."""
+        """Put these next, in place of any that were urgent before."""
         with self._changed:
             self._urgent = deque(indices)
-            self._first = deque(islice(self._urgent, 1))
+            self._most_urgent = deque(islice(self._urgent, 1))
             self._changed.notify_all()
 
     def pause(self) -> None:
@@ -70,44 +73,51 @@ class PredictionJob:
 
     def resume(self) -> None:
         with self._changed:
-            self.paused, self.failure = False, None
+            self.paused = False
+            self.failure = None
             self._changed.notify_all()
 
     def close(self) -> None:
-        """Returns at once. Each thread ends after its current batch."""
+        """This returns at once. Each thread ends after its current batch."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
 
     def _work(self) -> None:
-        if sys.platform == "linux":  # only there is it the thread's own, not the whole process's
+        if sys.platform == "linux":  # elsewhere it would slow the whole process, not only this thread
             os.nice(NICENESS)
         while batch := self._next_batch():
             try:
                 outcomes = self.predictor.predict(self._folder, list(batch.values()))
             except Exception as error:
-                self.paused, self.failure = True, as_user_error(error)
+                self.paused = True
+                self.failure = as_user_error(error)
                 self.add(batch)
             else:
                 self._deliver(dict(zip(batch, outcomes, strict=True)))
 
     def _next_batch(self) -> dict[int, Scan]:
-        """Empty once the job is closed."""
+        """Wait for a batch. It is empty once the job is closed."""
         with self._changed:
             while not self._closed:
-                if self.busy:
-                    batch = self._take(self._first, 1)
-                    if not self._gives_way():
-                        batch = batch or self._take(self._urgent, BATCH // 2)
-                        batch = batch or self._take(self._in_order, self.predictor.batch_size)
-                    if batch:
-                        return batch
-                self._changed.wait(RECHECK_S if self.busy else None)
+                if not self.busy:
+                    self._changed.wait()
+                elif batch := self._choose_batch():
+                    return batch
+                else:
+                    self._changed.wait(RECHECK_S)  # nothing tells this job when it need no longer give way
             return {}
+
+    def _choose_batch(self) -> dict[int, Scan]:
+        batch = self._take(self._most_urgent, 1)
+        if batch or self._gives_way():
+            return batch
+        return self._take(self._urgent, BATCH // 2) or self._take(self._in_order, self.predictor.batch_size)
 
     def _take(self, queue: deque[int], size: int) -> dict[int, Scan]:
         batch: dict[int, Scan] = {}
         while queue and len(batch) < size:
-            if (index := queue.popleft()) in self._waiting:
+            index = queue.popleft()
+            if index in self._waiting:
                 batch[index] = self._waiting.pop(index)
         return batch

@@ -1,6 +1,6 @@
-"""One-line notices that the work goes on another way, such as on the CPU or on a slower backend.
+"""A notice says in one line that the work goes on another way, such as on the CPU or on a slower backend.
 
-They go through `logging`, which prints them on standard error unless somebody listens.
+Notices go through `logging`, which prints them on standard error unless somebody listens.
 """
 
 import logging

@@ -1,4 +1,4 @@
-"""How far each precision may round a model's answers, and the scans for which that could matter.
+"""This module bounds how far each precision may round a model's answers, and finds the scans where that matters.
 
 A fast backend gives each answer together with variants of it, which lie as far off as rounding might have put it. If a
 variant would be shown differently, the scan is a close call and goes to the reference.
@@ -23,11 +23,12 @@ LARGEST_CHANGE = 0.05  # of a probability, between a default answer and the refe
 NEGLIGIBLE = 1e-4  # a probability
 FP32_MARGIN = 0.005
 NOISE_DIRECTIONS = 8
-ALLOWED_IN_EMBEDDING, ALLOWED_IN_GATE = 0.2, 0.01
+ALLOWED_IN_EMBEDDING = 0.2
+ALLOWED_IN_GATE = 0.01
 
 
 class Margins(NamedTuple):
-    """What rounding is allowed to do. The first two routers always run in FP32."""
+    """These bound what rounding is allowed to do. The first two routers always run in FP32."""
 
     classes: float = FP32_MARGIN  # in the log-odds between two classes
     last_router: float = FP32_MARGIN  # in the log-odds between two experts
@@ -85,14 +86,16 @@ def close_calls(answers: Answers, variants: Answers, card: Card, margins: Margin
 def compare_answers(found: Answers, variants: Answers, expected: Answers, margins: Margins) -> None:
     """Raise `Mismatch` unless the reference's answers lie within the margins, on which `close_calls` relies."""
     require_close("the gate's score", np.abs(found["familiarity"] - expected["familiarity"]).max(), ALLOWED_IN_GATE)
-    for answer, own_variants, reference in zip(found, variants, expected, strict=True):
+    for answer, answer_variants, reference in zip(found, variants, expected, strict=True):
         if answer["routes"].size:
             changes = _change_of_log_odds(answer["routes"], reference["routes"])
             require_close("an early router's log-odds", changes[:-1].max(), FP32_MARGIN)
             require_close("the last router's log-odds", changes[-1], margins.last_router)
             if not np.array_equal(answer["routes"].argmax(1), reference["routes"].argmax(1)):
                 continue  # a near tie is a close call, whose fast answer is never used
-        allowed = _change_of_log_odds(own_variants["probabilities"], answer["probabilities"]).max(initial=FP32_MARGIN)
+        allowed = _change_of_log_odds(answer_variants["probabilities"], answer["probabilities"]).max(
+            initial=FP32_MARGIN
+        )
         change = _change_of_log_odds(answer["probabilities"], reference["probabilities"])
         require_close("a class's log-odds", float(change), allowed)
         distance = np.linalg.norm(answer["embedding"] - reference["embedding"])

@@ -1,4 +1,4 @@
-"""Which thread runs a network. On a CPU each worker has a core to itself, and one thread owns the GPU."""
+"""This module decides which thread runs a network. On a CPU each worker has a core, and one thread owns the GPU."""
 
 import atexit
 import threading

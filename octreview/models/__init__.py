@@ -1,1 +1,1 @@
-"""The networks, and models saved as safetensors with a JSON card."""
+"""This package holds the networks, and models saved as safetensors with a JSON card."""

@@ -1,4 +1,4 @@
-"""The multi-scale cascade: a resizer, one pretrained backbone at three scales, and heads on the fused features."""
+"""The multi-scale cascade is a resizer, one pretrained backbone at three scales, and heads on the fused features."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -12,7 +12,7 @@ from octreview.models.heads import Scaler, Stages, new_head
 from octreview.models.network import Network, Output, average
 from octreview.models.resizer import SCALES, Autoencoder, PlainResizer, scale_sizes
 
-SMALLEST_SIDE = 32
+SMALLEST_SIDE = 32  # of a picture that a backbone can read
 SMALLEST_SIDES = {"inception_v3": 75}
 # On a CPU a few scans at a time keep DenseNet's many copies of its feature maps within the cache.
 CPU_CHUNK = 8
@@ -29,22 +29,23 @@ class Cascade(Network):
         self.spec = spec
         if hasattr(self.backbone, "pre_logits"):
             self.backbone.pre_logits = nn.Identity()  # VGG's 120 million fully connected weights go unused
-        self._tuned = (f"features.denseblock{spec.tuned_block}.",) if spec.tuned_block else ()
+        self._tuned_prefixes = (f"features.denseblock{spec.tuned_block}.",) if spec.tuned_block else ()
         for name, parameter in self.backbone.named_parameters():
-            parameter.requires_grad_(name.startswith(self._tuned))
+            parameter.requires_grad_(name.startswith(self._tuned_prefixes))
         self._smallest_side = smallest_side
-        self.width = SCALES * self.backbone.num_features
+        self.width = SCALES * self.backbone.num_features  # of the fused features
         self.resizer: nn.Module = Autoencoder() if spec.resizer == "autoencoder" else PlainResizer()
         self.scaler = Scaler(self.width)
         self.heads: nn.Module
         if spec.staged:
-            one, two = (new_head(spec.head, self.width, count) for count in (2, len(classes) - 1))
-            self.heads = Stages(one, two, classes)
+            stage_one = new_head(spec.head, self.width, 2)
+            stage_two = new_head(spec.head, self.width, len(classes) - 1)
+            self.heads = Stages(stage_one, stage_two, classes)
         else:
             self.heads = new_head(spec.head, self.width, len(classes))
 
     def is_borrowed(self, name: str) -> bool:
-        return name.startswith("backbone.") and not name.removeprefix("backbone.").startswith(self._tuned)
+        return name.startswith("backbone.") and not name.removeprefix("backbone.").startswith(self._tuned_prefixes)
 
     def train(self, mode: bool = True) -> Self:
         """The backbone keeps ImageNet's statistics: three scales would otherwise fight over one running mean."""
@@ -53,21 +54,24 @@ class Cascade(Network):
         return self
 
     def features(self, grey: Tensor) -> Tensor:
-        parts = grey.split(CPU_CHUNK) if grey.device.type == "cpu" else (grey,)
-        return torch.cat([torch.cat([average(each) for each in self.feature_maps(part)], 1) for part in parts])
+        """Return the pooled features of the three scales side by side."""
+        chunks = grey.split(CPU_CHUNK) if grey.device.type == "cpu" else (grey,)
+        fused = []
+        for chunk in chunks:
+            fused.append(torch.cat([average(feature_map) for feature_map in self.feature_maps(chunk)], 1))
+        return torch.cat(fused)
 
     def feature_maps(self, grey: Tensor) -> list[Tensor]:
-        least = self._smallest_side
-        pictures = (
-            F.interpolate(each, [max(side, least) for side in each.shape[2:]], mode="bilinear")
-            if min(each.shape[2:]) < least
-            else each
-            for each in self.resizer(grey)
-        )
-        return [self.channels_first(self.backbone.forward_features(self.to_rgb(picture))) for picture in pictures]
+        maps = []
+        for picture in self.resizer(grey):
+            size = picture.shape[2:]
+            if min(size) < self._smallest_side:
+                picture = F.interpolate(picture, [max(side, self._smallest_side) for side in size], mode="bilinear")
+            maps.append(self.channels_first(self.backbone.forward_features(self.to_rgb(picture))))
+        return maps
 
     def low_precision_layers(self) -> list[nn.Module]:
-        return [each for name, each in self.backbone.features.named_children() if name.startswith("denseblock")]
+        return [layer for name, layer in self.backbone.features.named_children() if name.startswith("denseblock")]
 
     def classify(self, pooled: Tensor) -> Tensor:
         return self.heads(self.scaler(pooled))

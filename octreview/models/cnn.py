@@ -1,9 +1,9 @@
-"""An ordinary backbone, fine-tuned whole: what the papers compare their methods with."""
+"""This is an ordinary backbone that is fine-tuned whole. The papers compare their methods with it."""
 
 from torch import Tensor
 
 from octreview.models.card import CnnSpec
-from octreview.models.heads import paired
+from octreview.models.heads import as_softmax_logits
 from octreview.models.network import Network, Output, average
 
 
@@ -13,8 +13,9 @@ class Cnn(Network):
         super().__init__(spec.backbone, [spec.framing.size], num_classes=outputs, drop_rate=spec.dropout)
 
     def classify(self, pooled: Tensor) -> Tensor:
-        return paired(super().classify(pooled))
+        return as_softmax_logits(super().classify(pooled))
 
     def forward(self, grey: Tensor) -> Output:
         features = self.backbone.forward_features(self.to_rgb(grey))
-        return Output(paired(self.backbone.forward_head(features)), None, average(self.channels_first(features)))
+        logits = as_softmax_logits(self.backbone.forward_head(features))
+        return Output(logits, None, average(self.channels_first(features)))

@@ -1,4 +1,4 @@
-"""Heads: fused features in, log-probabilities out."""
+"""A head takes the cascade's fused features and gives log-probabilities."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,22 +25,31 @@ class MlpHead(nn.Module):
 
     def __init__(self, features: int, classes: int) -> None:
         super().__init__()
+        outputs = 1 if classes == 2 else classes
         self.layers = nn.Sequential(
-            *(nn.Linear(features, 512), nn.ReLU(), nn.Linear(512, 128), nn.ReLU(), nn.Linear(128, 100), nn.ReLU()),
-            *(nn.BatchNorm1d(100), nn.Linear(100, 128), nn.ReLU(), nn.Linear(128, 1 if classes == 2 else classes)),
+            nn.Linear(features, 512),
+            nn.ReLU(),
+            nn.Linear(512, 128),
+            nn.ReLU(),
+            nn.Linear(128, 100),
+            nn.ReLU(),
+            nn.BatchNorm1d(100),
+            nn.Linear(100, 128),
+            nn.ReLU(),
+            nn.Linear(128, outputs),
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        return paired(self.layers(features)).log_softmax(1)
+        return as_softmax_logits(self.layers(features)).log_softmax(1)
 
 
-def paired(logits: Tensor) -> Tensor:
-    """A single logistic output as two softmax logits; any other number as it is."""
+def as_softmax_logits(logits: Tensor) -> Tensor:
+    """Turn a single logistic output into two softmax logits, and leave any other number of outputs as it is."""
     return F.pad(logits, (0, 1)) if logits.shape[1] == 1 else logits
 
 
 class EstimatorHead(nn.Module):
-    """A scikit-learn classifier. It is saved among the weights as the bytes of a skops file, never as a pickle."""
+    """It wraps a scikit-learn classifier, which is saved among the weights as a skops file, never as a pickle."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,7 +71,7 @@ class EstimatorHead(nn.Module):
 
 
 class OnlyClass(nn.Module):
-    """Stage two where there is a single disease."""
+    """This stands in for stage two where there is a single disease."""
 
     def forward(self, features: Tensor) -> Tensor:
         return features.new_zeros(len(features), 1)
@@ -75,11 +84,16 @@ def new_head(kind: HeadKind, features: int, classes: int) -> nn.Module:
 
 
 class Stages(nn.Module):
-    """Stage one: abnormal or normal. Stage two: which disease. P(disease) = P(abnormal) × P(disease | abnormal)."""
+    """Stage one tells abnormal from normal, and stage two tells which disease.
+
+    P(disease) = P(abnormal) × P(disease | abnormal).
+    """
 
     def __init__(self, one: nn.Module, two: nn.Module, classes: Sequence[str]) -> None:
         super().__init__()
-        self.one, self.two, self.normal = one, two, classes.index(NORMAL)
+        self.one = one
+        self.two = two
+        self.normal = classes.index(NORMAL)
 
     def forward(self, features: Tensor) -> Tensor:
         abnormal, normal = self.one(features).split(1, dim=1)
@@ -88,6 +102,8 @@ class Stages(nn.Module):
 
 
 class Scaler(nn.Module):
+    """It standardises each feature by its mean and deviation over the training scans."""
+
     mean: Tensor
     std: Tensor
 

@@ -1,4 +1,4 @@
-"""What all networks share: their input and their output."""
+"""All networks take their input and give their output in the forms that are defined here."""
 
 import copy
 from collections.abc import Sequence
@@ -34,20 +34,22 @@ class GreyToRgb(nn.Module):
         return ((grey - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
 
-class Placed(nn.Module):
+class PlaceableModule(nn.Module):
+    """This is a module that can be copied to the CPU, and placed on a device in its fastest memory layout."""
+
     def cpu_copy(self) -> Self:
         """Unlike a deep copy that is then moved, this takes no memory on a GPU."""
-        copies: dict[int, Tensor] = {id(each): each.to("cpu", copy=True) for each in self.buffers()}
-        for each in self.parameters():
-            copies[id(each)] = nn.Parameter(each.detach().to("cpu", copy=True), each.requires_grad)
+        copies: dict[int, Tensor] = {id(buffer): buffer.to("cpu", copy=True) for buffer in self.buffers()}
+        for parameter in self.parameters():
+            copies[id(parameter)] = nn.Parameter(parameter.detach().to("cpu", copy=True), parameter.requires_grad)
         return copy.deepcopy(self, copies)
 
     def place(self, device: torch.device) -> Self:
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-class Network(Placed):
-    """A classifier built on one of timm's backbones. It takes `as_input` and gives an `Output`."""
+class Network(PlaceableModule):
+    """This is a classifier built on one of timm's backbones. It takes `as_input` and gives an `Output`."""
 
     def __init__(self, backbone: str, input_sizes: Sequence[tuple[int, int]], **options: Any) -> None:
         super().__init__()
@@ -56,13 +58,15 @@ class Network(Placed):
         self.to_rgb: nn.Module = GreyToRgb(model.pretrained_cfg, _required_size(model, input_sizes))
 
     def is_borrowed(self, name: str) -> bool:
-        """Whether the tensor `name` is ImageNet's, unchanged, and so is left out of the saved model."""
+        """Tell whether the tensor `name` is ImageNet's, unchanged, and so is left out of the saved model."""
         return False
 
     def own_state(self) -> dict[str, Tensor]:
+        """Return the tensors that a saved model stores."""
         return {name: tensor for name, tensor in self.state_dict().items() if not self.is_borrowed(name)}
 
     def borrowed_state(self) -> dict[str, Tensor]:
+        """Return the tensors that come from the ImageNet weights each time that the model is loaded."""
         return {
             name: tensor
             for name, tensor in self.backbone.state_dict(prefix="backbone.").items()
@@ -95,7 +99,9 @@ class Network(Placed):
 
     def low_precision_convolutions(self) -> dict[str, nn.Conv2d]:
         inside = {module for layer in self.low_precision_layers() for module in layer.modules()}
-        return {name: each for name, each in self.named_modules() if each in inside and isinstance(each, nn.Conv2d)}
+        return {
+            name: module for name, module in self.named_modules() if module in inside and isinstance(module, nn.Conv2d)
+        }
 
 
 @torch.no_grad()
@@ -120,5 +126,5 @@ def average(feature_map: Tensor) -> Tensor:
 
 
 def as_input(pixels: Tensor) -> Tensor:
-    """Bytes (scans, height, width) to what every network takes: (scans, 1, height, width) in [0, 1]."""
+    """Turn bytes (scans, height, width) into what every network takes: (scans, 1, height, width) in [0, 1]."""
     return pixels.unsqueeze(1).float() / 255

@@ -1,4 +1,4 @@
-"""ImageNet weights: the only thing that octreview ever downloads."""
+"""This module finds ImageNet weights, which are the only thing that octreview ever downloads."""
 
 import io
 import os
@@ -25,23 +25,24 @@ def weights_folder() -> Path:
 
 
 def stand_in(backbone: str) -> Path:
-    """Where a user without a network puts the file."""
+    """Return where a user without a network puts the file."""
     return weights_folder() / backbone / FILE
 
 
 def find_weights(backbone: str) -> Path:
-    """The weights on this computer. Never touches the network."""
+    """Find the weights on this computer, without touching the network."""
     from huggingface_hub import try_to_load_from_cache
 
     if stand_in(backbone).is_file():
         return stand_in(backbone)
-    if isinstance(cached := try_to_load_from_cache(f"timm/{backbone}", FILE), str):
+    cached = try_to_load_from_cache(f"timm/{backbone}", FILE)
+    if isinstance(cached, str):
         return Path(cached)
     raise WeightsNeeded(backbone)
 
 
 def fetch_weights(backbone: str, progress: Progress = no_progress) -> Path:
-    """The weights, downloaded if they are not yet on this computer. An exception from `progress` stops it."""
+    """Find the weights, and download them if need be. An exception from `progress` stops the download."""
     try:
         return find_weights(backbone)
     except WeightsNeeded:
@@ -53,6 +54,8 @@ def _download(backbone: str, progress: Progress) -> Path:
     from tqdm import tqdm
 
     class Reporter(tqdm):
+        """The Hub's client reports only to a progress bar, so this one prints nothing and passes the counts on."""
+
         def __init__(self, **options: Any) -> None:
             super().__init__(**options | {"file": io.StringIO(), "disable": False})
             self.update(0)

@@ -1,10 +1,10 @@
-"""A scan to the cascade's three scales: by the scale-adaptation autoencoder, or by plain resizing."""
+"""A resizer gives a scan at the cascade's three scales, by the scale-adaptation autoencoder or by plain resizing."""
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 SCALES = 3
-WIDTH = 8
+HIDDEN_CHANNELS = 8
 
 
 def scale_sizes(height: int, width: int) -> list[tuple[int, int]]:
@@ -18,14 +18,14 @@ class PlainResizer(nn.Module):
 
 
 class _Halve(nn.Module):
-    """Average pooling plus a learned correction, so that the result stays a picture that a backbone can read."""
+    """It adds a learned correction to average pooling, so that the result stays a picture that a backbone can read."""
 
     def __init__(self) -> None:
         super().__init__()
         self.correction = nn.Sequential(
-            nn.Conv2d(1, WIDTH, 6, stride=2, padding=2, padding_mode="replicate"),
+            nn.Conv2d(1, HIDDEN_CHANNELS, 6, stride=2, padding=2, padding_mode="replicate"),
             nn.ReLU(),
-            nn.Conv2d(WIDTH, 1, 1),
+            nn.Conv2d(HIDDEN_CHANNELS, 1, 1),
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -36,9 +36,9 @@ class _Double(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.detail = nn.Sequential(
-            nn.Conv2d(1, WIDTH, 3, padding=1, padding_mode="replicate"),
+            nn.Conv2d(1, HIDDEN_CHANNELS, 3, padding=1, padding_mode="replicate"),
             nn.ReLU(),
-            nn.ConvTranspose2d(WIDTH, 1, 4, stride=2, padding=1),
+            nn.ConvTranspose2d(HIDDEN_CHANNELS, 1, 4, stride=2, padding=1),
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -52,14 +52,14 @@ class Autoencoder(nn.Module):
         self.decoders = nn.ModuleList(_Double() for _ in range(SCALES))
 
     def forward(self, grey: Tensor) -> list[Tensor]:
-        """A half, a quarter and an eighth of the side."""
+        """Return the scans at a half, a quarter and an eighth of their size."""
         pictures = [grey]
         for encoder in self.encoders:
             pictures.append(encoder(pictures[-1]))
         return pictures[1:]
 
     def reconstruct(self, picture: Tensor, scale: int) -> Tensor:
-        """The input again, from the picture at index `scale`. Only training needs it."""
-        for step in range(scale, -1, -1):
+        """Rebuild the input from the picture at index `scale`. Only training needs this."""
+        for step in reversed(range(scale + 1)):
             picture = self.decoders[step](picture)
         return picture

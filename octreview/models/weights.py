@@ -1,4 +1,4 @@
-"""Building networks, and moving their weights to and from safetensors files."""
+"""This module builds networks, and moves their weights to and from safetensors files."""
 
 import hashlib
 from collections.abc import Mapping
@@ -21,6 +21,8 @@ from octreview.models.pretrained import find_weights
 from octreview.models.saved import GATE_FILE, STARTERS, WEIGHTS_FILE, SavedModel, save_card
 from octreview.support.storage import replacing
 
+LARGEST_IN_FP32 = 4096  # values in a saved tensor
+
 
 def check_backbone(name: str) -> None:
     if name not in timm.list_pretrained():
@@ -31,7 +33,9 @@ def build_network(spec: Spec, classes: list[str]) -> Network:
     check_backbone(spec.backbone)
     if isinstance(spec, MoESpec):
         return MoE(spec, len(classes))
-    return Cascade(spec, classes) if isinstance(spec, CascadeSpec) else Cnn(spec, len(classes))
+    if isinstance(spec, CascadeSpec):
+        return Cascade(spec, classes)
+    return Cnn(spec, len(classes))
 
 
 def save_model(folder: Path, network: Network, gate: Gate, card: Card) -> SavedModel:
@@ -42,7 +46,9 @@ def save_model(folder: Path, network: Network, gate: Gate, card: Card) -> SavedM
 
 def _compact(tensor: Tensor) -> Tensor:
     """FP16 halves the file. Vectors and small tensors keep FP32, because variances can lie outside FP16's range."""
-    return tensor.half() if tensor.is_floating_point() and tensor.ndim > 1 and tensor.numel() > 4096 else tensor
+    if tensor.is_floating_point() and tensor.ndim > 1 and tensor.numel() > LARGEST_IN_FP32:
+        return tensor.half()
+    return tensor
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
@@ -58,7 +64,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 
 
 def digest_of(tensors: Mapping[str, Tensor]) -> str:
-    """Of the values alone, so that it outlives a change of file format or metadata."""
+    """Hash the values alone, so that the digest outlives a change of file format or metadata."""
     digest = hashlib.sha256()
     for _, tensor in sorted(tensors.items()):
         if tensor.is_floating_point():
@@ -72,16 +78,16 @@ def borrowed_digest(network: Network) -> str:
 
 
 def load_network(model: SavedModel) -> Network:
-    """The model's network in FP32 on the CPU, ready to predict."""
-    card, own = model.card, read_tensors(model.folder / WEIGHTS_FILE)
+    """Return the model's network in FP32 on the CPU, ready to predict."""
+    card = model.card
+    tensors = read_tensors(model.folder / WEIGHTS_FILE)
     model.check_files()
     network = build_network(card.network, card.classes)
     if card.borrowed_digest:
-        load_backbone(network.backbone, source := find_weights(card.network.backbone))
-        if borrowed_digest(network) != card.borrowed_digest:
-            raise UserError(f"{source} is not the {card.network.backbone} that the model {card.name} was built on.")
+        _load_borrowed(network, card)
+        tensors = network.borrowed_state() | tensors
     try:
-        network.load_state_dict((network.borrowed_state() if card.borrowed_digest else {}) | own)
+        network.load_state_dict(tensors)
     except Exception as error:  # skops has its own errors for a scikit-learn head that it cannot or will not load
         raise UserError(
             f"The weights in {model.folder} do not fit the network that its card describes: {cause_of(error)}"
@@ -89,9 +95,17 @@ def load_network(model: SavedModel) -> Network:
     return network.eval().requires_grad_(False)
 
 
+def _load_borrowed(network: Network, card: Card) -> None:
+    path = find_weights(card.network.backbone)
+    load_backbone(network.backbone, path)
+    if borrowed_digest(network) != card.borrowed_digest:
+        raise UserError(f"{path} is not the {card.network.backbone} that the model {card.name} was built on.")
+
+
 def load_gate(model: SavedModel | None) -> Gate:
-    """Without a model, the starter's."""
-    gate, path = Gate(), (model or SavedModel.open(STARTERS[0])).gate_file
+    """Return the model's gate, or without a model the first starter's."""
+    gate = Gate()
+    path = (model or SavedModel.open(STARTERS[0])).gate_file
     try:
         gate.load_state_dict(read_tensors(path))
     except RuntimeError as error:

@@ -1,1 +1,1 @@
-"""`octreview check`: trying prediction and training on this computer, on drawn scans and offline."""
+"""`octreview check` tries prediction and training on this computer, on drawn scans and offline."""

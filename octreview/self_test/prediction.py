@@ -1,4 +1,4 @@
-"""Checks that a model's default answers are the reference's."""
+"""These checks test that a model's default answers are the reference's."""
 
 import time
 from contextlib import closing
@@ -67,7 +67,8 @@ def compare_with_reference(model: SavedModel, device: torch.device, allowed: flo
             overlay_change = np.abs(engine.activation(pixels[0]) - reference.activation(pixels[0])).max()
             require_close("The overlay", overlay_change, LARGEST_CHANGE)
     pairs = list(zip(found, expected, strict=True))
-    if differing := sum(_choices(one) != _choices(other) for one, other in pairs):
+    differing = sum(_choices(one) != _choices(other) for one, other in pairs)
+    if differing:
         raise Mismatch(f"On {differing} of {len(pairs)} scans, the class, status or path is not the reference's.")
     change = max(np.abs(one.probabilities - other.probabilities).max() for one, other in pairs)
     require_close("A probability", change, allowed)

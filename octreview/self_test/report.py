@@ -1,4 +1,4 @@
-"""Running the checks, and wording their results without anything private."""
+"""This module runs the checks, and words their results without anything private."""
 
 import os
 import platform
@@ -80,7 +80,8 @@ def _run_check(title: str, check: Callable[[], str], scratch: Path, show: Show) 
         except Exception as error:
             faults.append(f"{type(error).__name__}: {cause_of(error)}")
     lines = "\n       ".join([*findings, *faults])
-    show(_without_paths(f"{'FAULT' if faults else 'ok':6} {title}: {lines}", scratch))
+    verdict = "FAULT" if faults else "ok"
+    show(_without_paths(f"{verdict:6} {title}: {lines}", scratch))
     return not faults
 
 

@@ -1,4 +1,4 @@
-"""Checks that training follows the reference, and that a run gets from its start to a model that predicts."""
+"""These checks test that training follows the reference, and that a run ends in a model that predicts."""
 
 import time
 from contextlib import closing, suppress
@@ -69,7 +69,9 @@ def _timed_losses(network: Network, recipe: Recipe, classes: list[str], backend:
     scans = torch.from_numpy(probe_scans(recipe.network.framing))
     pixels = torch.cat([scans, scans.flip(2)]).to(backend.device)
     labels = torch.arange(len(classes)).repeat(2).to(backend.device)
-    state, losses, ends = LoopState(), [], []
+    state = LoopState()
+    losses = []
+    ends = []
     for update in range(UNTIMED_UPDATES + TIMED_UPDATES):
         losses.append(step(pixels, labels, LEARNING_RATE, state, first_of_cycle=update == 0).item())
         ends.append(time.perf_counter())

@@ -58,7 +58,8 @@ class Backend:
         autocast = torch.autocast(
             self.device.type, torch.bfloat16, enabled=self.precision == "bfloat16", cache_enabled=False
         )
-        with autocast, with_winograd(network) if self.winograd else nullcontext():
+        convolutions = with_winograd(network) if self.winograd else nullcontext()
+        with autocast, convolutions:
             yield
 
     def _lower_precision(self, network: Network) -> None:

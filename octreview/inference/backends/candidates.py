@@ -1,4 +1,4 @@
-"""The backends that are worth trying for a network on a device. Each list has the fastest first."""
+"""These are the backends that are worth trying for a network on a device. Each list has the fastest first."""
 
 from dataclasses import replace
 
@@ -17,8 +17,10 @@ def prediction_backends(spec: Spec, device: torch.device) -> list[Backend]:
     if not _has_fast_path(spec):
         return [Backend(device)]
     fast = [Backend(device, fused=True)]
-    if precision := _low_precision(spec, device):
-        fast.insert(0, Backend(device, precision, fused=True, winograd=precision == "int8" and _winograd_pays(device)))
+    precision = _low_precision(spec, device)
+    if precision:
+        winograd = precision == "int8" and _winograd_pays(device)
+        fast.insert(0, Backend(device, precision, fused=True, winograd=winograd))
     # A scikit-learn head works on the CPU, which no graph can hold.
     has_torch_head = not isinstance(spec, CascadeSpec) or spec.head == "mlp"
     if device.type == "cuda" and has_torch_head:

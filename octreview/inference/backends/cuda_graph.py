@@ -1,4 +1,4 @@
-"""CUDA graphs: one launch in place of the hundreds that would otherwise leave a GPU waiting for Python."""
+"""A CUDA graph makes one launch of the hundreds that would otherwise leave a GPU waiting for Python."""
 
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
@@ -11,7 +11,7 @@ WARM_UP_CALLS = 3
 
 
 class SideStream:
-    """The stream on which work is warmed up and then captured.
+    """This is the stream on which work is warmed up and then captured.
 
     The default stream cannot be captured. The libraries set themselves up for each thread and stream, which they cannot
     do during a capture, so both steps must use the same thread and the same stream.
@@ -33,14 +33,14 @@ class SideStream:
 
 
 class CudaGraph(Generic[Result]):
-    """A capture of work that has been warmed up on the same stream. Capturing runs nothing, and raises if it fails.
+    """It captures work that has been warmed up on the same stream. Capturing runs nothing, and raises if it fails.
 
     It keeps no reference to the work, so its owner must keep the network alive.
     """
 
     def __init__(self, work: Callable[..., Result], examples: Sequence[Tensor], side: SideStream) -> None:
         self._graph = torch.cuda.CUDAGraph()
-        self._inputs = [each.clone() for each in examples]
+        self._inputs = [example.clone() for example in examples]
         generator = torch.cuda.default_generators[side.device.index]
         random_state = generator.clone_state()
         capture = torch.cuda.graph(self._graph, side.memory_pool, side.stream, capture_error_mode="thread_local")
@@ -54,7 +54,7 @@ class CudaGraph(Generic[Result]):
 
     def replay(self, *inputs: Tensor) -> Result:
         """The inputs must have the examples' shapes. The result is valid only until the next replay."""
-        for own, given in zip(self._inputs, inputs, strict=True):
-            own.copy_(given)
+        for captured, given in zip(self._inputs, inputs, strict=True):
+            captured.copy_(given)
         self._graph.replay()
         return self._result

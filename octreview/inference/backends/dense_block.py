@@ -1,4 +1,4 @@
-"""A DenseNet block without its copies: each layer of the usual one first joins all earlier maps."""
+"""This DenseNet block avoids the copies of the usual one, each of whose layers first joins all earlier maps."""
 
 from typing import Any
 
@@ -15,13 +15,13 @@ class InPlaceDenseBlock(nn.Module):
         self._channels = sum(layer.conv2.out_channels for layer in block.values())
 
     def forward(self, x: Tensor) -> Tensor:
-        scans, known, height, width = x.shape
-        maps = x.new_empty(scans, height, width, known + self._channels).permute(0, 3, 1, 2)
-        maps[:, :known] = x
+        scans, filled, height, width = x.shape
+        maps = x.new_empty(scans, height, width, filled + self._channels).permute(0, 3, 1, 2)
+        maps[:, :filled] = x
         for layer in self.layers:
-            new = layer(maps[:, :known])
-            maps[:, known : known + new.shape[1]] = new
-            known += new.shape[1]
+            new = layer(maps[:, :filled])
+            maps[:, filled : filled + new.shape[1]] = new
+            filled += new.shape[1]
         return maps
 
 
@@ -31,7 +31,9 @@ class _Layer(nn.Module):
 
     def __init__(self, layer: Any) -> None:
         super().__init__()
-        norm, self.conv1, self.conv2 = layer.norm1, layer.conv1, layer.conv2
+        self.conv1 = layer.conv1
+        self.conv2 = layer.conv2
+        norm = layer.norm1
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         self.register_buffer("scale", scale[:, None, None])
         self.register_buffer("shift", (norm.bias - norm.running_mean * scale)[:, None, None])

@@ -1,4 +1,4 @@
-"""Fusing the layers of a trained ResNet or DenseNet, which changes its answers only by FP32 rounding."""
+"""Fusing the layers of a trained ResNet or DenseNet changes its answers only by FP32 rounding."""
 
 from itertools import pairwise
 
@@ -44,13 +44,14 @@ def _read_one_channel(network: Network) -> None:
 
 
 class GreyConv(nn.Module):
-    """A backbone's first convolution, on one grey channel instead of three normalised copies of it."""
+    """This is a backbone's first convolution, on one grey channel instead of three normalised copies of it."""
 
     weight: Tensor
 
     def __init__(self, conv: nn.Conv2d, to_rgb: nn.Module) -> None:
         super().__init__()
-        self.conv, self.to_rgb = conv, to_rgb
+        self.conv = conv
+        self.to_rgb = to_rgb
         black = to_rgb(conv.weight.new_zeros(1, 1, 1, 1))
         white = to_rgb(conv.weight.new_ones(1, 1, 1, 1))
         self.register_buffer("weight", (conv.weight * (white - black)).sum(1, keepdim=True))

@@ -1,4 +1,4 @@
-"""Comparing a backend's training pass with the reference's, layer by layer.
+"""This module compares a backend's training pass with the reference's, layer by layer.
 
 Each layer is given the input that it really gets on the backend, in its real precision and memory layout, and the
 reference's layer is given the same values. Gradients of the whole network could not be compared closely, since rounding
@@ -56,7 +56,7 @@ def _compare_layers(network: Network, reference: Network, grey: Tensor, backend:
     def compare(name: str, layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         found = _output_and_gradients(layer, inputs)
         with torch.autocast("cpu", enabled=False):
-            plain_inputs = [each.cpu().float().contiguous() for each in inputs]
+            plain_inputs = [tensor.cpu().float().contiguous() for tensor in inputs]
             expected = _output_and_gradients(reference.get_submodule(name), plain_inputs)
         for what, values in found.items():
             differences.append(relative_difference(values, expected[what]))
@@ -108,6 +108,6 @@ def _compare_replay(network: Network, grey: Tensor, backend: Backend) -> None:
 
 def _gradient_of(logits: Tensor, network: Network) -> Tensor:
     """Return the whole network's gradient as one vector."""
-    trained: Any = [each for each in network.parameters() if each.requires_grad]
+    trained: Any = [parameter for parameter in network.parameters() if parameter.requires_grad]
     gradients = torch.autograd.grad(logits.float().square().mean(), trained, allow_unused=True)
-    return torch.cat([each.flatten() for each in gradients if each is not None])
+    return torch.cat([gradient.flatten() for gradient in gradients if gradient is not None])

@@ -1,11 +1,11 @@
-"""Convolutions in low precision. Each takes and gives FP32, so the layers around it stay as they are."""
+"""These convolutions run in low precision. Each takes and gives FP32, so the layers around it stay as they are."""
 
 import torch
 from torch import Tensor, nn
 
 
 class ShortFloatConv(nn.Module):
-    """A convolution in FP16 or bfloat16."""
+    """It runs a convolution in FP16 or bfloat16."""
 
     def __init__(self, conv: nn.Conv2d, dtype: torch.dtype) -> None:
         super().__init__()
@@ -16,7 +16,7 @@ class ShortFloatConv(nn.Module):
 
 
 class Int8Conv(nn.Module):
-    """A convolution in 8-bit integers, for input that is never negative.
+    """It runs a convolution in 8-bit integers, for input that is never negative.
 
     Each scan is scaled by its own maximum. That needs no calibration, clips nothing on an unusual scan, and makes
     a scan's result independent of the rest of its batch.

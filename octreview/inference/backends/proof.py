@@ -61,7 +61,8 @@ def require_close(what: str, difference: float, allowed: float) -> None:
 
 
 def relative_difference(found: torch.Tensor, expected: torch.Tensor) -> float:
-    found, expected = found.detach().cpu().double(), expected.detach().cpu().double()
+    found = found.detach().cpu().double()
+    expected = expected.detach().cpu().double()
     return float((found - expected).norm() / expected.norm().clamp(min=1e-30))
 
 

@@ -1,8 +1,9 @@
-"""Winograd's F(4×4, 3×3) convolution: a quarter of the multiplications, in FP32.
+"""Winograd's F(4×4, 3×3) convolution needs a quarter of the multiplications, in FP32.
 
 It speeds up training and the layers that may not be rounded. Torch's CPU library has no such kernel for x86.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,29 +16,37 @@ TILE, SPAN = 4, 6  # each 6×6 patch of input gives a 4×4 tile of output
 FEWEST_CHANNELS = 64  # with fewer it is all transform
 CHUNK_VALUES = 2**18  # of the input; so many at a time stay in the processor's cache
 # The transforms for the points 0, ±1, ±2 and infinity, along one axis.
-INPUT = [
-    [4, 0, -5, 0, 1, 0],
-    [0, -4, -4, 1, 1, 0],
-    [0, 4, -4, -1, 1, 0],
-    [0, -2, -1, 2, 1, 0],
-    [0, 2, -1, -2, 1, 0],
-    [0, 4, 0, -5, 0, 1],
-]
-KERNEL = [
-    [1 / 4, 0, 0],
-    [-1 / 6, -1 / 6, -1 / 6],
-    [-1 / 6, 1 / 6, -1 / 6],
-    [1 / 24, 1 / 12, 1 / 6],
-    [1 / 24, -1 / 12, 1 / 6],
-    [0, 0, 1],
-]
-OUTPUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
+INPUT_TRANSFORM = torch.tensor(
+    [
+        [4, 0, -5, 0, 1, 0],
+        [0, -4, -4, 1, 1, 0],
+        [0, 4, -4, -1, 1, 0],
+        [0, -2, -1, 2, 1, 0],
+        [0, 2, -1, -2, 1, 0],
+        [0, 4, 0, -5, 0, 1],
+    ]
+).float()
+KERNEL_TRANSFORM = torch.tensor(
+    [
+        [1 / 4, 0, 0],
+        [-1 / 6, -1 / 6, -1 / 6],
+        [-1 / 6, 1 / 6, -1 / 6],
+        [1 / 24, 1 / 12, 1 / 6],
+        [1 / 24, -1 / 12, 1 / 6],
+        [0, 0, 1],
+    ]
+)
+OUTPUT_TRANSFORM = torch.tensor(
+    [
+        [1, 1, 1, 1, 1, 0],
+        [0, 1, -1, 2, -2, 0],
+        [0, 1, 1, 4, 4, 0],
+        [0, 1, -1, 8, -8, 1],
+    ]
+).float()
 
 
-INTO, OF_KERNEL, OUT_OF = (torch.tensor(rows).float() for rows in (INPUT, KERNEL, OUTPUT))
-
-
-def suits(conv: nn.Module) -> bool:
+def _suits_winograd(conv: nn.Module) -> bool:
     return (
         isinstance(conv, nn.Conv2d)
         and (conv.kernel_size, conv.groups, conv.padding_mode) == ((3, 3), 1, "zeros")
@@ -47,11 +56,12 @@ def suits(conv: nn.Module) -> bool:
 
 
 class WinogradConv(nn.Module):
-    """In place of `conv`, whose parameters it shares under their own names."""
+    """It stands in for `conv`, whose parameters it shares under their own names."""
 
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
-        self.weight, self.bias = conv.weight, conv.bias
+        self.weight = conv.weight
+        self.bias = conv.bias
         self._fixed_kernels = None if conv.weight.requires_grad else _kernels(conv.weight)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -59,12 +69,13 @@ class WinogradConv(nn.Module):
         out = _Convolution.apply(x.permute(0, 2, 3, 1), kernels).permute(0, 3, 1, 2)
         if self.bias is None:
             return out
-        return out + self.bias[:, None, None] if out.requires_grad else out.add_(self.bias[:, None, None])
+        bias = self.bias[:, None, None]
+        return out + bias if out.requires_grad else out.add_(bias)
 
 
 def use_winograd(network: nn.Module) -> dict[str, nn.Module]:
     """Replace each convolution that suits it, and return the originals by name."""
-    originals = {name: module for name, module in network.named_modules() if suits(module)}
+    originals = {name: module for name, module in network.named_modules() if _suits_winograd(module)}
     for name, conv in originals.items():
         network.set_submodule(name, WinogradConv(conv))
     return originals
@@ -81,61 +92,74 @@ def with_winograd(network: nn.Module) -> Iterator[None]:
 
 
 def _kernels(weight: Tensor) -> Tensor:
-    """(36, outputs, inputs)"""
-    return _transformed(OF_KERNEL, weight.permute(2, 3, 0, 1)).view(-1, *weight.shape[:2])
+    """Return the transformed kernels as (36, outputs, inputs)."""
+    return _transformed(KERNEL_TRANSFORM, weight.permute(2, 3, 0, 1)).view(-1, *weight.shape[:2])
 
 
 def _transformed(matrix: Tensor, squares: Tensor) -> Tensor:
-    """Along both axes of the squares, which come first."""
+    """Apply the matrix along both axes of the squares, which are the first two."""
     after, before = matrix.shape
-    return torch.bmm(matrix.expand(after, -1, -1), (matrix @ squares.reshape(before, -1)).view(after, before, -1))
+    along_rows = (matrix @ squares.reshape(before, -1)).view(after, before, -1)
+    return torch.bmm(matrix.expand(after, -1, -1), along_rows)
 
 
 class _Convolution(torch.autograd.Function):
-    """On (scans, height, width, channels). Autograd's own backward pass through `unfold` would cost more than all that
-    the forward pass saves."""
+    """It takes (scans, height, width, channels).
+
+    Autograd's own backward pass through `unfold` would cost more than all that the forward pass saves.
+    """
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, kernels: Tensor) -> Tensor:
         scans, height, width, channels = x.shape
-        rows, columns = -(-height // TILE), -(-width // TILE)
-        # In training, wide layers take more at a time, because their kernels are read again for each chunk.
-        ctx.chunk = (
-            max(1, CHUNK_VALUES * (channels // FEWEST_CHANNELS) // x[0].numel()) if ctx.needs_input_grad[1] else 1
-        )
-        out, kept = x.new_empty(scans, rows, TILE, columns, TILE, kernels.shape[1]), []
+        rows, columns = _count_tiles(height, width)
+        training = ctx.needs_input_grad[1]
+        ctx.chunk_size = 1
+        if training:  # Wide layers take more scans at a time, because their kernels are read again for each chunk.
+            ctx.chunk_size = max(1, CHUNK_VALUES * (channels // FEWEST_CHANNELS) // x[0].numel())
+        out = x.new_empty(scans, rows, TILE, columns, TILE, kernels.shape[1])
+        input_spectra = []
         margins = (0, 0, 1, columns * TILE - width + 1, 1, rows * TILE - height + 1)
-        for part, result in zip(x.split(ctx.chunk), out.split(ctx.chunk), strict=True):
-            patches = F.pad(part, margins).unfold(1, SPAN, TILE).unfold(2, SPAN, TILE).permute(4, 5, 0, 1, 2, 3)
-            spectra = _transformed(INTO, patches).view(SPAN**2, -1, channels)
-            tiles = _transformed(OUT_OF, spectra @ kernels.mT).view(TILE, TILE, len(part), rows, columns, -1)
-            result.copy_(tiles.permute(2, 3, 0, 4, 1, 5))
-            if ctx.needs_input_grad[1]:
-                kept.append(spectra)
-        ctx.save_for_backward(kernels, *kept)
+        for chunk, result in zip(x.split(ctx.chunk_size), out.split(ctx.chunk_size), strict=True):
+            patches = F.pad(chunk, margins).unfold(1, SPAN, TILE).unfold(2, SPAN, TILE).permute(4, 5, 0, 1, 2, 3)
+            spectra = _transformed(INPUT_TRANSFORM, patches).view(SPAN**2, -1, channels)
+            tiles = _transformed(OUTPUT_TRANSFORM, spectra @ kernels.mT)
+            result.copy_(tiles.view(TILE, TILE, len(chunk), rows, columns, -1).permute(2, 3, 0, 4, 1, 5))
+            if training:
+                input_spectra.append(spectra)
+        ctx.save_for_backward(kernels, *input_spectra)
         return out.view(scans, rows * TILE, columns * TILE, -1)[:, :height, :width].contiguous()
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor | None]:
-        (gradient,), (kernels, *kept) = gradients, ctx.saved_tensors
+        (gradient,) = gradients
+        kernels, *input_spectra = ctx.saved_tensors
         scans, height, width, outputs = gradient.shape
-        rows, columns = -(-height // TILE), -(-width // TILE)
-        to_input, to_kernels = gradient.new_empty(scans, height, width, kernels.shape[2]), None
-        for index, (part, result) in enumerate(zip(gradient.split(ctx.chunk), to_input.split(ctx.chunk), strict=True)):
+        rows, columns = _count_tiles(height, width)
+        input_gradient = gradient.new_empty(scans, height, width, kernels.shape[2])
+        kernel_gradient = None
+        chunks = zip(gradient.split(ctx.chunk_size), input_gradient.split(ctx.chunk_size), strict=True)
+        for index, (chunk, result) in enumerate(chunks):
             if height % TILE or width % TILE:
-                part = F.pad(part, (0, 0, 0, -width % TILE, 0, -height % TILE))
-            tiles = part.reshape(-1, rows, TILE, columns, TILE, outputs).permute(2, 4, 0, 1, 3, 5)
-            products = _transformed(OUT_OF.T, tiles).view(SPAN**2, -1, outputs)
-            if kept:
-                pair = products.mT, kept[index]
-                to_kernels = torch.bmm(*pair) if to_kernels is None else to_kernels.baddbmm_(*pair)
-            patches = _transformed(INTO.T, products @ kernels).view(SPAN, SPAN, len(part), rows, columns, -1)
-            result.copy_(_overlapped(patches.permute(2, 3, 0, 4, 1, 5))[:, 1 : height + 1, 1 : width + 1])
-        return to_input, to_kernels
+                chunk = F.pad(chunk, (0, 0, 0, columns * TILE - width, 0, rows * TILE - height))
+            tiles = chunk.reshape(-1, rows, TILE, columns, TILE, outputs).permute(2, 4, 0, 1, 3, 5)
+            spectra = _transformed(OUTPUT_TRANSFORM.T, tiles).view(SPAN**2, -1, outputs)
+            if kernel_gradient is not None:
+                kernel_gradient.baddbmm_(spectra.mT, input_spectra[index])
+            elif input_spectra:
+                kernel_gradient = torch.bmm(spectra.mT, input_spectra[index])
+            patches = _transformed(INPUT_TRANSFORM.T, spectra @ kernels)
+            patches = patches.view(SPAN, SPAN, len(chunk), rows, columns, -1).permute(2, 3, 0, 4, 1, 5)
+            result.copy_(_add_overlapping(patches)[:, 1 : height + 1, 1 : width + 1])
+        return input_gradient, kernel_gradient
 
 
-def _overlapped(patches: Tensor) -> Tensor:
-    """The sum of (scans, rows, 6, columns, 6, channels), each patch reaching two pixels into the next."""
+def _count_tiles(height: int, width: int) -> tuple[int, int]:
+    return math.ceil(height / TILE), math.ceil(width / TILE)
+
+
+def _add_overlapping(patches: Tensor) -> Tensor:
+    """Add up patches of (scans, rows, 6, columns, 6, channels), each of which reaches two pixels into the next."""
     scans, rows, _, columns, _, channels = patches.shape
     total = patches.new_zeros(scans, rows + 1, TILE, columns + 1, TILE, channels)
     for down, strip in enumerate(patches.split(TILE, 2)):
