@@ -17,6 +17,7 @@ from octreview.reports.folder_summary import summarise_folder
 from octreview.reports.terminal import say, say_left_out, showing_progress
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import Reading
+from octreview.scans.outputs import check_output, remember_listing
 from octreview.support.tables import write_table
 
 UNREADABLE = "unreadable"
@@ -31,12 +32,14 @@ def scan(
 ) -> None:
     """List the scans with their patients and labels, and check that each can be read."""
     folder = folder_at(path, project, labels)
+    check_output(out, folder, is_listing=True)
     notes = ListingNotes()
     scans = folder.scans(notes)
     with closing(Cache()) as cache, showing_progress() as progress:
         readings = folder.check(scans, cache, progress)
     columns = SCAN_COLUMNS + DETAIL_COLUMNS if details else SCAN_COLUMNS
     write_table(out, columns, (_scan_row(reading, details) for reading in readings))
+    remember_listing(out)
     summary = summarise_folder(scans, notes)
     say("\n".join([f"{summary.headline}.", *summary.recognised, *summary.skipped, *summary.warnings]))
     _say_written(out, Counter(UNREADABLE if reading.problem else "ok" for reading in readings))
@@ -58,6 +61,7 @@ def predict(
     from octreview.models.saved import SavedModel
 
     folder = folder_at(path, project, labels)
+    check_output(out, folder)
     saved = SavedModel.open(model)
     scans = scans_of(folder)
     statuses = Counter[str]()
@@ -90,6 +94,7 @@ def split(
     from octreview.training.data.split import SUBSETS, group_scans, split_patients, write_split
 
     folder = folder_at(path, project, labels)
+    check_output(out, folder)
     found = scans_of(folder) if path.is_dir() else read_name_list(path)
     scans, digests = labelled(found), []
     if path.is_dir():

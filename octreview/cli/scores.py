@@ -11,6 +11,7 @@ from octreview.domain.classes import parse_mapping
 from octreview.reports import figures
 from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table
+from octreview.scans.outputs import check_output
 from octreview.support.storage import check_destination
 
 IncludeSeen = Annotated[bool, typer.Option("--include-seen", help="Also score the rows whose `seen` is yes.")]
@@ -50,7 +51,7 @@ def compare(
     from octreview.evaluation.comparison import compare_files
 
     if out:
-        check_destination(out)
+        check_output(check_destination(out))
     result = compare_files(first, second, parse_mapping(mappings or ()), out, include_seen)
     if as_json:
         print(json.dumps(result, indent=1))

@@ -43,6 +43,18 @@ def test_predictions_feed_evaluate(octreview, scans, tmp_path, read_csv):
     assert "Left out, no call: 1 scan." in octreview("evaluate", out)
 
 
+def test_no_command_replaces_the_label_table_or_an_edited_listing(scans, octreview):
+    table = scans / "labels.csv"
+    for _ in range(2):
+        octreview("scan", scans, "--out", table)
+    edited = table.read_text("utf-8").replace(",NORMAL,", ",HEALTHY,")
+    table.write_text(edited, "utf-8")
+    for command in ("scan", "predict", "split"):
+        assert "another name" in octreview(command, scans, "--out", table, fails=True)
+    assert "another name" in octreview("compare", "a.csv", "b.csv", "--out", table, fails=True)
+    assert table.read_text("utf-8") == edited
+
+
 def test_split_keeps_patients_whole(octreview, synthetic, tmp_path, read_csv):
     octreview("split", synthetic, "--out", tmp_path / "s.csv")
     rows = read_csv(tmp_path / "s.csv")
