@@ -5,16 +5,31 @@ import socket
 from pathlib import Path
 
 import pytest
+import torch
 from planted_faults import break_bfloat16_gradient, mix_devices_in_calibration, rewrite_every_backbone
 
 from octreview.cli import main
-from octreview.self_test import report
+from octreview.self_test import report, training
+from octreview.training.config.recipe import load_recipe
 
 CHECKS = ("check_starter", "check_backbone", "check_updates", "check_run")
 
 
 @pytest.fixture
-def check(monkeypatch, capsys, tmp_path):
+def short_training(monkeypatch, synthetic):
+    """Every step of the training checks is still taken. Only a real GPU needs their full size, for its graphs."""
+    if torch.cuda.is_available():
+        return
+    monkeypatch.setattr(training, "load_recipe", lambda name: load_recipe(name, ["network.input_size=112"]))
+    monkeypatch.setattr(training, "UNTIMED_UPDATES", 1)
+    monkeypatch.setattr(training, "TIMED_UPDATES", 1)
+    monkeypatch.setattr(training, "SHORT_RUN", (*training.SHORT_RUN, "schedule.min_updates=2"))
+    monkeypatch.setattr(training, "INTERRUPTED_AFTER", 1)
+    monkeypatch.setattr(training, "write_synthetic_folder", lambda _: synthetic)
+
+
+@pytest.fixture
+def check(monkeypatch, capsys, short_training):
     """Run the command, with all its checks or just one, and give its exit status and what it printed."""
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr("octreview.self_test.prediction.SCANS_A_CLASS", 2)
