@@ -25,6 +25,7 @@ from octreview.models.saved import SavedModel
 from octreview.reports.drill_down import figure_tables, routing_tables
 from octreview.review.entry import Entry
 
+MODELS = ("first", "second")
 SCANS_A_PATIENT, LOOPED, REPLICATES = 18, 20, 5000
 
 
@@ -34,13 +35,14 @@ def made_up(scans: int) -> Question:
     for number, truth in enumerate(random.integers(0, 4, scans)):
         scan = Scan(f"{number}.png", patient=str(number // SCANS_A_PATIENT), label=card.classes[truth])
         entries.append(entry := Entry(scan, random.bytes(32).hex()))
-        for model in range(2):
+        for model in MODELS:
             answer = np.zeros(1, answer_type(card))
             answer["probabilities"] = random.dirichlet(1 + 4 * np.eye(4)[truth])
             answer["routes"], answer["embedding"] = random.random((3, 4)), random.random(128)
             answer["familiarity"] = card.calibration.familiar_above + 1
             entry.predictions[model] = prediction_of(answer[0], card)
-    return Question(entries, entries, [card] * 2, [ClassMap(card.classes, {})] * 2)
+    class_maps = dict.fromkeys(MODELS, ClassMap(card.classes, {}))
+    return Question(entries, entries, dict.fromkeys(MODELS, card), class_maps, MODELS[0])
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -63,7 +65,7 @@ def looped(first: Scored, second: Scored) -> None:
 
 def measure(scans: int) -> dict[str, float]:
     question = made_up(scans)
-    cohort, other = gather(question), gather(question.about(1))
+    cohort, other = gather(question), gather(question.about(MODELS[1]))
     result = {
         "confusion_s": seconds(lambda: matrices(gather(question))),
         "figures_s": seconds(lambda: figure_tables(cohort)),

@@ -55,24 +55,24 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
         wait_for(lambda: condition() or time.perf_counter() - start > limit)
         return time.perf_counter() - start
 
-    result = {"first_scan_s": since_start(lambda: window.workspace and window.workspace.current.reading)}
+    result = {"first_scan_s": since_start(lambda: window.workspace and window.workspace.state.on_screen.reading)}
     space = window.workspace
     result["listed_s"] = since_start(lambda: not space.session.finding)
     result |= {"bare_walk_s": walk, "listed_ratio": result["listed_s"] / walk}
-    result["first_prediction_s"] = since_start(lambda: space.session.answered[0])
+    result["first_prediction_s"] = since_start(lambda: space.session.answered[space.session.first_model])
     loaded = len(beats)
 
     def press(key: Qt.Key) -> float:
         rested = time.perf_counter() + 0.1
         wait_for(lambda: time.perf_counter() > rested)
-        before, pressed = space.current.index, time.perf_counter()
-        QTest.keyClick(space.scans.view, key)
-        wait_for(lambda: space.current.index != before)
+        before, pressed = space.state.on_screen.index, time.perf_counter()
+        QTest.keyClick(space.list_panel.view, key)
+        wait_for(lambda: space.state.on_screen.index != before)
         return 1000 * (time.perf_counter() - pressed)
 
     result["next_scan_ms"] = statistics.median(press(Qt.Key.Key_Down) for _ in range(25))
     result["grade_ms"] = statistics.median(press(Qt.Key.Key_1) for _ in range(25))
-    for model, name in enumerate(models):
+    for model, name in zip(space.session.cards, models, strict=True):
         answered = space.session.answered[model]
         result[f"{name}_until_s"] = since_start(lambda own=answered: len(own) == len(space.session.entries))
         result[f"{name}_classified"] = len(answered)
@@ -81,10 +81,10 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
         wait_for(lambda: True)
         began = time.perf_counter()
         act()
-        wait_for(lambda: space.scans.settled)
+        wait_for(lambda: space.state.scans.settled)
         return 1000 * (time.perf_counter() - began)
 
-    controls = space.scans.controls
+    controls = space.list_panel.controls
     result["filter_ms"] = change_list(lambda: QTest.keyClick(controls.search, "7"))
     change_list(controls.search.clear)
     for name in ("by_patient_ms", "urgent_first_ms"):

@@ -1,6 +1,6 @@
 """The scans that one model's figures rest on, and why the others are left out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.domain.classes import ClassMap
-from octreview.domain.scan import STACK
+from octreview.domain.patient_id import person_of
+from octreview.domain.prediction import ModelId
+from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.evaluation.summary import Scored
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
-from octreview.review.project.record import OTHER, UNGRADABLE
-from octreview.review.worklists import UNSELECTIVE
+from octreview.review.project.circumstances import is_selective
 
 LEFT_OUT_UNFAMILIAR = "unfamiliar, so given no class"
 
@@ -28,9 +29,9 @@ class Subset(NamedTuple):
 class Question:
     everything: Sequence[Entry]  # the whole folder
     listed: Sequence[Entry]  # those that the filter keeps
-    cards: Sequence[Card]
-    class_maps: Sequence[ClassMap]
-    model: int = 0
+    cards: Mapping[ModelId, Card]
+    class_maps: Mapping[ModelId, ClassMap]
+    model: ModelId
     reference: str = ""  # a reader or the adjudication; empty is the data set's labels
     unseen_only: bool = True
     filter: str = "All scans"  # in words that name no patient
@@ -47,7 +48,7 @@ class Question:
         name = entry.work.reference(self.reference) if self.reference else entry.scan.label
         return name if name in (UNGRADABLE, OTHER) else self.class_maps[self.model].of(name)
 
-    def about(self, model: int) -> "Question":
+    def about(self, model: ModelId) -> "Question":
         return replace(self, model=model)
 
 
@@ -69,14 +70,14 @@ class Cohort:
         records = [record for entry in self.entries for record in entry.work.behind(self.question.reference)]
         if not records:
             return None
-        return np.mean([(bool(each.blind), each.worklist not in UNSELECTIVE) for each in records], 0).tolist()
+        return np.mean([(bool(each.blind), is_selective(each.selection)) for each in records], 0).tolist()
 
 
 def gather(question: Question) -> Cohort:
     model, class_map, seen = (
         question.model,
         question.class_maps[question.model],
-        seen_entries(question.card, question.everything),
+        seen_entries(question.model, question.card, question.everything),
     )
     classes = {name: index for index, name in enumerate(class_map.classes)}
     left_out: dict[str, list[Entry]] = {}
@@ -113,6 +114,6 @@ def gather(question: Question) -> Cohort:
         np.array(truth, np.int64),
         np.array([joined[each.call] for each in answers], np.int64),
         probabilities @ np.eye(len(classes))[list(joined.values())],
-        [entry.scan.patient or entry.scan.volume * (entry.scan.source != STACK) for entry in entries],
+        [person_of(entry.scan) for entry in entries],
     )
     return Cohort(question, classified, entries, scored, left_out, seen_count)

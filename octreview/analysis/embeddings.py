@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.analysis.cohort import Cohort
+from octreview.domain.prediction import ModelId
 from octreview.review.entry import Entry
 
 MOST_SHOWN = 10_000
@@ -23,7 +24,7 @@ class ScanMap:
     out_of: int
 
 
-def vectors_of(entries: Sequence[Entry], model: int) -> NDArray[np.float32]:
+def vectors_of(entries: Sequence[Entry], model: ModelId) -> NDArray[np.float32]:
     """Of unit length, around their own mean."""
     vectors = np.array([entry.predictions[model].embedding for entry in entries])
     vectors = vectors - vectors.mean(0)
@@ -46,7 +47,7 @@ def map_of(cohort: Cohort) -> ScanMap:
     return ScanMap(entries, np.concatenate([places, np.median(places[nearest], 1)]), len(cohort.classified))
 
 
-def most_similar(entry: Entry, among: Sequence[Entry], model: int) -> list[Entry]:
+def most_similar(entry: Entry, among: Sequence[Entry], model: ModelId) -> list[Entry]:
     """The scan itself, then its nearest. The same patient's other scans would crowd out the rest, so they stay out."""
     patient, volume = entry.scan.patient, entry.scan.volume
     others = [

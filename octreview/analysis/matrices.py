@@ -11,7 +11,7 @@ from octreview.domain.classes import ABNORMAL, NORMAL, class_of
 from octreview.domain.patient import group_key
 from octreview.evaluation.metrics import Integers
 from octreview.review.entry import Entry
-from octreview.review.groups import URGENCY
+from octreview.review.urgency import class_urgency
 
 BY_SCAN, BY_VOLUME, STAGE_ONE, STAGE_TWO = "by scan", "by volume", "stage one", "stage two"
 
@@ -73,8 +73,6 @@ def _volumes(cohort: Cohort, rows: list[tuple[Entry, str, str]]) -> list[tuple[E
         if len(own) == sizes[key] > 1 and len({truth for _, truth, _ in own}) == 1:
             calls, model = Counter(call for *_, call in own), cohort.question.model
             volumes.append(
-                min(
-                    own, key=lambda row: (URGENCY.get(row[2], 1), -calls[row[2]], -row[0].predictions[model].confidence)
-                )
+                min(own, key=lambda row: (class_urgency(row[2]), -calls[row[2]], -row[0].predictions[model].confidence))
             )
     return volumes

@@ -11,6 +11,7 @@ from octreview.review.entry import Entry
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
+from octreview.review.project.record import Record
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
@@ -19,15 +20,22 @@ if TYPE_CHECKING:
     from octreview.inference.predictor import Predictor
 
 
+def entries_with_history(book: GradeBook, scans: Sequence[Scan]) -> list[tuple[Entry, Sequence[Record]]]:
+    return [
+        (Entry(scan, found.digest, found.origin, found.work), found.history)
+        for scan, found in zip(scans, book.look_up(scans), strict=True)
+    ]
+
+
 def classified(
     book: GradeBook, folder: ScanFolder, predictors: Sequence["Predictor"], progress: Progress
 ) -> list[Entry]:
-    entries = [entry for entry, _ in book.entries(scans_of(folder))]
-    for model, predictor in enumerate(predictors):
+    entries = [entry for entry, _ in entries_with_history(book, scans_of(folder))]
+    for predictor in predictors:
         outcomes = predictor.predict_all(folder, [entry.scan for entry in entries], progress)
         for entry, outcome in zip(entries, outcomes, strict=True):
             entry.digest, entry.problem = outcome.digest, outcome.problem
-            entry.note(model, outcome.prediction)
+            entry.set_answer(predictor.model.id, outcome.prediction)
     return entries
 
 

@@ -9,13 +9,14 @@ from typing import Annotated
 import typer
 
 from octreview.cache import Cache
-from octreview.cli.opening import classified, graded_folder, scans_of
+from octreview.cli.opening import classified, entries_with_history, graded_folder, scans_of
 from octreview.cli.options import MODEL_HELP, AsJson, Device, ProjectFile, Scans
 from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table, say, showing_progress
 from octreview.review.project.grade_book import GradeBook
+from octreview.scans.outputs import check_output
 from octreview.support.storage import check_destination
 from octreview.support.tables import write_table
 
@@ -32,14 +33,15 @@ def grades(
 ) -> None:
     """Merge other readers' grades into the project, and export grades, marks or their history."""
     from octreview.reports.readers import HISTORY_COLUMNS, history_rows, merge_summary
-    from octreview.review.exchange import export_grades, import_grades
-    from octreview.review.marks import write_coco
+    from octreview.review.exchange.coco import write_coco
+    from octreview.review.exchange.export import export_grades
+    from octreview.review.exchange.merge import import_grades
 
     if not (imports or out or marks or history):
         raise UserError("Give --import, --out, --marks or --history.")
-    for table in filter(None, (out, history)):
-        check_destination(table)
     store, folder = graded_folder(path, project, may_be_new=bool(imports))
+    for table in filter(None, (out, history)):
+        check_output(check_destination(table), folder)
     scans = scans_of(folder)
     with closing(Cache()) as cache:
         for file in imports or ():
@@ -47,7 +49,7 @@ def grades(
         book = GradeBook(store, folder, cache)
         if out:
             say(f"Wrote {out}: {counted(export_grades(book, scans, out), 'grade')}.")
-        entries = book.entries(scans) if marks or history else []
+        entries = entries_with_history(book, scans) if marks or history else []
     if marks:
         say(f"Wrote {marks}: {counted(write_coco(marks, ((each.scan, each.work) for each, _ in entries)), 'mark')}.")
     if history:
@@ -73,8 +75,9 @@ def agreement(
     with closing(Cache()) as cache, showing_progress() as progress:
         predictors = [Predictor(saved, cache, device).fetched(progress) for saved in models]
         entries = classified(GradeBook(store, folder, cache), folder, predictors, progress)
-    cards = [saved.card for saved in models]
-    result = measure_agreement(entries, cards, [ClassMap(card.classes, folder.corrections.mapping) for card in cards])
+    cards = {saved.id: saved.card for saved in models}
+    class_maps = {model: ClassMap(card.classes, folder.corrections.mapping) for model, card in cards.items()}
+    result = measure_agreement(entries, cards, class_maps)
     if as_json:
         print(json.dumps(asdict(result), indent=1))
         return

@@ -15,7 +15,8 @@ from octreview.reports.figures import counted
 from octreview.reports.terminal import say, showing_progress
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
-from octreview.review.project.grade_book import GradeBook, check_reference
+from octreview.review.project.grade_book import GradeBook, checked_reference
+from octreview.scans.outputs import check_output
 from octreview.support.storage import check_destination
 
 
@@ -62,8 +63,12 @@ def report(
         models += [
             each for each in map(SavedModel.open, STARTERS) if each.card.network.kind != models[0].card.network.kind
         ][:1]
-    folder, cards = open_folder(path, store := Project(project), labels), [each.card for each in models]
-    class_maps, pair = [ClassMap(card.classes, folder.corrections.mapping) for card in cards], parse_pair(errors)
+    store = Project(project)
+    folder, pair = open_folder(path, store, labels), parse_pair(errors)
+    for output in filter(None, (out, key)):
+        check_output(output, folder)
+    cards, judged = {saved.id: saved.card for saved in models}, models[0].id
+    class_maps = {model: ClassMap(card.classes, folder.corrections.mapping) for model, card in cards.items()}
     with closing(Cache()) as cache, showing_progress() as progress:
         book, predictors = GradeBook(store, folder, cache), [Predictor(each, cache, device) for each in models]
         for asked in predictors[: max(1, len(model or ()))]:  # a companion that nobody asked for downloads nothing
@@ -73,17 +78,14 @@ def report(
             summarise_patient(own, folder, predictors, progress).write(out)
             say(f"Wrote {out}.")
             return
-        check_pair(pair, class_maps[0].classes)
+        check_pair(pair, class_maps[judged].classes)
         entries = classified(book, folder, predictors[:1], progress)
-        if reference != "labels":
-            check_reference(reference, [entry.work for entry in entries])
-        cohort = gather(
-            Question(entries, entries, cards, class_maps, 0, reference * (reference != "labels"), not include_seen)
-        )
+        reader = "" if reference == "labels" else checked_reference(reference, [entry.work for entry in entries])
+        cohort = gather(Question(entries, entries, cards, class_maps, judged, reader, not include_seen))
         choices = Choices(pair, identify, free_text_of(cohort.entries) if notes else ())
         made = build_report(cohort, choices, folder, store, predictors, progress)
         write_report(out, made, folder, predictors[0], progress)
     if key:
-        write_key(store, folder.root, key)
+        write_key(store, folder, key)
     found = f"{made.title}: {len(made.cases):,} among {counted(len(cohort.entries), 'scan')}."
     say("\n".join([f"Wrote {out}. {found}", *made.remarks]))

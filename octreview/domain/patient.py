@@ -1,16 +1,18 @@
 """A patient has eyes, an eye has visits, a visit has series, and a series has scans."""
 
 import datetime
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from octreview.domain.geometry import Geometry
+from octreview.domain.geometry import Geometry, Position
 from octreview.domain.scan import Laterality, Scan
 
 Key = TypeVar("Key")
+SAME_PLACE_MM = 0.15
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,22 @@ class Series:
         if len(positions) < len(self.scans):
             return Geometry(first.pattern, first.spacing)
         return Geometry(first.pattern, first.spacing, positions)
+
+    def matching_slice(self, number: int, other: "Series") -> int | None:
+        """Find the slice of another series that cuts the retina where this series' slice `number` does.
+
+        It is None if the other series has none there. Without positions, the same share of the way through is taken.
+        """
+        here, there = self.geometry, other.geometry
+        if not (here.positions and there.positions):
+            if here.pattern and there.pattern and here.pattern != there.pattern:
+                return None
+            return int((number + 0.5) / len(self.scans) * len(other.scans))
+        distances = [_distance(here.positions[number], position) for position in there.positions]
+        nearest = min(distances)
+        if nearest > max(SAME_PLACE_MM, (there.slice_spacing or 0) / 2):
+            return None
+        return distances.index(nearest)
 
 
 @dataclass(frozen=True)
@@ -96,6 +114,15 @@ def group_key(scan: Scan) -> GroupKey | None:
     if scan.patient or scan.volume:
         return GroupKey(scan.patient, scan.eye, scan.date, scan.volume)
     return None
+
+
+def _distance(one: Position, other: Position) -> float:
+    """Measure how far the ends of one slice lie from the line of the other, which may be longer or shorter."""
+    (x0, y0), (x1, y1) = other
+    length = math.hypot(x1 - x0, y1 - y0)
+    if not length:
+        return math.inf
+    return max(abs((x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)) / length for x, y in one)
 
 
 def _eye(scans: list[Scan]) -> Eye:

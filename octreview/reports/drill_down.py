@@ -9,6 +9,7 @@ import numpy as np
 from octreview.analysis.audit import Audit, Group
 from octreview.analysis.cohort import Cohort, Question, Subset, gather
 from octreview.analysis.routing import Routing
+from octreview.domain.prediction import ModelId
 from octreview.evaluation.comparison import compare_scored
 from octreview.evaluation.named_figures import BY_CLASS
 from octreview.evaluation.routing import routing_entropy
@@ -108,7 +109,7 @@ def routing_tables(routing: Routing) -> list[LinkTable]:
     return [LinkTable("Scans by expert", shares, "An entropy of 1 is even use."), LinkTable("By path", by_path)]
 
 
-def comparison_tables(question: Question, other: int) -> list[LinkTable]:
+def comparison_tables(question: Question, other: ModelId) -> list[LinkTable]:
     """On the scans that both models score, which leaves out those that either learned from."""
     first, second = gather(question), gather(question.about(other))
     a, b = question.card.name, question.cards[other].name

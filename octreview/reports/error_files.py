@@ -35,7 +35,7 @@ def _case_rows(report: ErrorReport) -> list[list[object]]:
     header: list[object] = ["scan", "patient", "label", "prediction", "confidence"]
     models = [
         own,
-        *(model for model in range(len(cards)) if model != own and any(model in case.answers for case in report.cases)),
+        *(model for model in cards if model != own and any(model in case.answers for case in report.cases)),
     ]
     for model in models:
         columns = [*["prediction"] * (model != own), *(f"p_{name}" for name in cards[model].classes), "experts"]

@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 
 from octreview.analysis.cohort import Cohort
-from octreview.domain.prediction import Prediction
+from octreview.domain.prediction import ModelId, Prediction
 from octreview.errors import UserError
 from octreview.evaluation.bootstrap import interval
 from octreview.evaluation.metrics import ratio
@@ -21,7 +21,7 @@ from octreview.review.entry import Entry
 from octreview.review.marks import FINDINGS, Mark, read_mark
 from octreview.review.project.file import Project
 from octreview.review.project.pseudonyms import pseudonyms
-from octreview.review.project.record import ADJUDICATION, GRADE, MARK, NOTE
+from octreview.review.project.record import ADJUDICATION, GRADE, NOTE
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress, watched
 
@@ -46,7 +46,7 @@ class Case:
     truth: str
     call: str
     confidence: float
-    answers: dict[int, Prediction]  # by model
+    answers: dict[ModelId, Prediction]  # by model
     grades: list[str]
     notes: list[str]
     marks: list[tuple[Mark, str]]  # each with its words
@@ -93,12 +93,12 @@ def errors_in(cohort: Cohort, pair: Pair) -> list[int]:
 def free_text_of(entries: Sequence[Entry]) -> list[str]:
     """All that readers typed themselves, any of which could name a patient."""
     notes = [record.value for entry in entries for record in entry.work.standing(NOTE)]
-    findings = [read_mark(record.value).finding for entry in entries for record in entry.work.standing(MARK)]
+    findings = [read_mark(record.value).finding for entry in entries for record in entry.work.marks]
     return [text for text in dict.fromkeys(notes + findings) if text not in ("", *FINDINGS)]
 
 
 def described_marks(entry: Entry, free_text: Collection[str]) -> list[tuple[Mark, str]]:
-    marks = [(read_mark(record.value), record.reader) for record in entry.work.standing(MARK)]
+    marks = [(read_mark(record.value), record.reader) for record in entry.work.marks]
     shown = ("", *FINDINGS, *free_text)
     return [
         (mark, f"{mark.caption(entry.scan.spacing) if mark.finding in shown else 'a finding'} ({reader})")
@@ -119,13 +119,13 @@ def build_report(
         raise UserError(f"No scan can be scored against {reference_name(question.reference)}. {left_out_note(cohort)}")
     places = errors_in(cohort, choices.pair)
     entries = [cohort.entries[place] for place in places]
-    names = {} if choices.identify else pseudonyms(project, folder.root, entries)
+    names = {} if choices.identify else pseudonyms(project, folder, {entry.scan: entry.title for entry in entries})
     answers, lacking = answers_for(entries, folder, predictors, progress)
     twins = Twins(question, folder)
     cases = [
         Case(
             entry,
-            *names.get(entry, (entry.title, entry.scan.patient)),
+            *names.get(entry.scan, (entry.title, entry.scan.patient)),
             truth=scored.classes[scored.truth[place]],
             call=scored.classes[scored.calls[place]],
             confidence=float(scored.probabilities[place, scored.calls[place]]),
@@ -189,10 +189,11 @@ def left_out_note(cohort: Cohort) -> str:
 
 def answers_for(
     entries: Sequence[Entry], folder: ScanFolder, predictors: Sequence[Predictor], progress: Progress
-) -> tuple[dict[Entry, dict[int, Prediction]], str]:
+) -> tuple[dict[Entry, dict[ModelId, Prediction]], str]:
     """A slower model may not have come to these scans yet. With a remark on any that cannot run."""
     answers, lacking = {entry: entry.predictions | entry.declined for entry in entries}, []
-    for model, predictor in enumerate(predictors):
+    for predictor in predictors:
+        model = predictor.model.id
         waiting = [entry for entry in entries if model not in answers[entry]]
         try:
             for entry, outcome in zip(

@@ -5,6 +5,7 @@ from typing import Any
 
 from octreview.domain.classes import ABNORMAL, NORMAL
 from octreview.models.card import Card, Subset
+from octreview.support.text import counted, joined  # noqa: F401
 
 NOT_A_DEVICE = "For research and review. Not a medical device."
 PATIENTS_MAY_OVERLAP = "Test scans may share patients with the training scans, so these figures may be inflated."
@@ -31,15 +32,6 @@ def figure_name(key: str) -> str:
     label, _, name = key.rpartition(" ")
     word = NAMES.get(name) or CLASS_FIGURES.get(name) or name.upper()
     return f"{label} {word if word.isupper() else word.lower()}" if label else word
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def joined(*parts: object, by: str = " ") -> str:
-    """Leaves out the parts that are empty or false."""
-    return by.join(str(part) for part in parts if part)
 
 
 def duration(seconds: float) -> str:

@@ -73,7 +73,8 @@ def _probabilities(case: Case, report: ErrorReport) -> Rows:
     cards = report.cohort.question.cards
     classes: Sequence[str] = list(dict.fromkeys(name for model in case.answers for name in cards[model].classes))
     rows = [["Model", "Call", *classes, "Expert path"]]
-    for model, answer in sorted(case.answers.items()):
+    for model in filter(case.answers.__contains__, cards):
+        answer = case.answers[model]
         own = dict(zip(cards[model].classes, answer.probabilities, strict=True)) if answer.call else {}
         rows.append(
             [

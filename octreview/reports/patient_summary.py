@@ -9,6 +9,7 @@ from pathlib import Path
 from octreview.domain.classes import NORMAL
 from octreview.domain.patient import group_key
 from octreview.domain.prediction import UNFAMILIAR
+from octreview.domain.vocabulary import UNGRADABLE
 from octreview.errors import UserError
 from octreview.inference.predictor import Predictor
 from octreview.reports.error_report import answers_for, described_marks, free_text_of
@@ -16,8 +17,8 @@ from octreview.reports.figures import counted, joined, meaning_of_normal, shorte
 from octreview.reports.pages import blocks, write_pages
 from octreview.reports.pictures import Picture, picture
 from octreview.review.entry import Entry
-from octreview.review.groups import URGENCY, places_in_words, summarise_group
-from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, MARK, NOTE, UNGRADABLE
+from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
+from octreview.review.urgency import class_urgency, numbers_in_words, summarise_group
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
 
@@ -65,7 +66,7 @@ def summarise_patient(
     answers, lacking = answers_for(own, folder, predictors, progress)
     groups = defaultdict(list)
     for entry in own:
-        groups[group_key(entry.scan)].append(entry.answered(answers[entry]))
+        groups[group_key(entry.scan)].append(entry.with_answers(answers[entry]))
     eyes = []
     for eye, name in EYES.items():
         if visits := sorted(
@@ -93,9 +94,9 @@ def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predic
     """Where nothing singles a scan out, the one at `usual_place` is pictured."""
     scan, noun, typed = entries[0].scan, "slice" if entries[0].scan.volume else "scan", free_text_of(entries)
     by_models = [
-        f"Model {each.model.card.name}: {summarise_group(entries, model)}"
-        for model, each in enumerate(predictors)
-        if any(entry.answer(model) for entry in entries)
+        f"Model {each.model.card.name}: {summarise_group(entries, each.model.id)}"
+        for each in predictors
+        if any(entry.answer(each.model.id) for entry in entries)
     ]
     places = [(at + 0.5) / len(entries) for at in range(len(entries))]
     at = min(range(len(entries)), key=lambda at: (_interest(entries[at]), abs(places[at] - usual_place)))
@@ -119,7 +120,7 @@ def _by_readers(entries: list[Entry], noun: str, typed: list[str]) -> list[str]:
         notes = (f"“{shortened(each.value, LONGEST_NOTE)}” ({each.reader})" for each in entry.work.standing(NOTE))
         remarks += [f"{noun.capitalize()} {place}: {text}" for text in (marks, *notes) if text]
     lines = [
-        f"{who}: {'; '.join(what + places_in_words(places, noun) for what, places in own.items())}"
+        f"{who}: {'; '.join(what + numbers_in_words(places, noun) for what, places in own.items())}"
         for who, own in given.items()
     ]
     return lines + remarks[:MOST_LINES] + [f"And {len(remarks) - MOST_LINES} more."] * (len(remarks) > MOST_LINES)
@@ -128,10 +129,10 @@ def _by_readers(entries: list[Entry], noun: str, typed: list[str]) -> list[str]:
 def _interest(entry: Entry) -> tuple:
     """A marked scan, then what a person graded as disease, then what a model did."""
     graded = min(
-        (URGENCY.get(each.value, 1) for each in entry.work.standing(GRADE) if each.value != UNGRADABLE), default=3
+        (class_urgency(each.value) for each in entry.work.standing(GRADE) if each.value != UNGRADABLE), default=3
     )
     diseases = (each for each in entry.predictions.values() if each.call != NORMAL)
     called = min(
-        ((URGENCY.get(each.call, 1), -each.confidence) for each in diseases), default=(3 + bool(entry.problem), 0)
+        ((class_urgency(each.call), -each.confidence) for each in diseases), default=(3 + bool(entry.problem), 0)
     )
-    return not entry.work.standing(MARK), graded, called
+    return not entry.work.marks, graded, called

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from octreview.reports.figures import Rows, counted, decimal, joined, percent, span
 from octreview.review.agreement import Agreement
-from octreview.review.exchange import ADDED, Merged
+from octreview.review.exchange.merge import Merged, RowOutcome
 from octreview.review.marks import read_mark
-from octreview.review.project.record import MARK, Record, slot_of
+from octreview.review.project.circumstances import calls_in_words, selection_in_words
+from octreview.review.project.record import GRADE, Kind, Record, Slot
 
 HISTORY_COLUMNS = ("time", "scan", "reader", "what", "from", "to", "blind", "shown", "worklist")
 
@@ -35,28 +36,32 @@ def agreement_notes(agreement: Agreement) -> str:
 
 
 def merge_summary(merged: Merged) -> str:
-    counts = {ADDED: 0} | merged.rows
-    outcome = joined(*(f"{count:,} {name}" for name, count in counts.items()), by=", ")
-    unmatched = (
-        merged.first_unmatched
-        and f"The first of those is {merged.first_unmatched}; its scan is missing or has changed."
-    )
-    readers = merged.readers and f"They are by {', '.join(merged.readers)}."
-    return joined(f"{counted(merged.rows.total(), 'row')}: {outcome}.", unmatched, readers)
+    counts = {RowOutcome.ADDED: 0} | merged.rows
+    outcomes = ", ".join(f"{counts[outcome]:,} {outcome.value}" for outcome in RowOutcome if outcome in counts)
+    sentences = [f"{counted(merged.rows.total(), 'row')}: {outcomes}."]
+    if merged.first_unmatched:
+        sentences.append(f"The first of those is {merged.first_unmatched}; its scan is missing or has changed.")
+    if merged.readers:
+        sentences.append(f"They are by {', '.join(merged.readers)}.")
+    if merged.backup_failure:
+        sentences.append(f"No backup was made. {merged.backup_failure}")
+    return " ".join(sentences)
 
 
 def history_rows(histories: Iterable[tuple[str, Sequence[Record]]]) -> Rows:
-    """Newest first, from each scan's name and records."""
-    rows = []
+    """Take each scan's name and records, and give a row for each change. The last that the project gained is first."""
+    rows = {}
     for name, records in histories:
-        before: dict[tuple[str, str], str] = {}
+        before: dict[Slot, str] = {}
         for record in records:
-            slot, is_mark = slot_of(record.reader, record.kind), record.kind.startswith(MARK)
-            value = _mark(record.value) if is_mark and record.value else record.value
-            change = [record.kind.split()[0], before.get(slot, ""), value, "yes" if record.blind else "no"]
-            rows.append([record.time, name, record.reader, *change, record.shown, record.worklist])
-            before[slot] = value
-    return sorted(rows, key=lambda row: row[0])[::-1]
+            what = "grade" if record.topic == GRADE else record.topic.kind.value
+            value = _mark(record.value) if record.topic.kind == Kind.MARK and record.value else record.value
+            blind = "yes" if record.blind else "no"
+            circumstances = [blind, calls_in_words(record.shown), selection_in_words(record.selection)]
+            change = [what, before.get(record.slot, ""), value]
+            rows[record.id, name] = [record.time, name, record.reader, *change, *circumstances]
+            before[record.slot] = value
+    return [rows[key] for key in sorted(rows, reverse=True)]
 
 
 def _mark(value: str) -> str:

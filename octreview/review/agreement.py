@@ -1,15 +1,18 @@
-"""How far readers agree with each other and with the models."""
+"""Agreement measures how far readers agree with each other and with the models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from octreview.domain.classes import ClassMap
+from octreview.domain.patient_id import person_of
+from octreview.domain.prediction import ModelId
+from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.evaluation.agreement import Kappa, cohen, fleiss
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
 from octreview.review.project.grade_book import references_in
-from octreview.review.project.record import ADJUDICATED, ADJUDICATION, OTHER, UNGRADABLE
+from octreview.review.project.record import ADJUDICATED
 
 
 @dataclass(frozen=True)
@@ -29,49 +32,63 @@ class Agreement:
     unfinished: list[str]  # models with no rows, since the scans classified first are no fair sample
 
 
-def measure_agreement(entries: Sequence[Entry], cards: Sequence[Card], class_maps: Sequence[ClassMap]) -> Agreement:
-    everything, entries = entries, [entry for entry in entries if entry.work.latest]
+def measure_agreement(
+    everything: Sequence[Entry], cards: Mapping[ModelId, Card], class_maps: Mapping[ModelId, ClassMap]
+) -> Agreement:
+    entries = [entry for entry in everything if entry.work.latest]
     references = references_in([entry.work for entry in entries])
-    readers = [name for name in references if name != ADJUDICATED]
-    grades = {entry: entry.work.grades for entry in entries}
-    comparisons = []
-    for pair in combinations(readers, 2):
-        if both := [entry for entry in entries if grades[entry].keys() >= set(pair)]:
-            kappa = cohen([[grades[entry][name] for name in pair] for entry in both], _patients(both))
-            comparisons.append(Comparison(" and ".join(pair), "Cohen", kappa, _blind(both, pair)))
-    if several := [entry for entry in entries if len(grades[entry]) > 1]:
-        kappa = fleiss([list(grades[entry].values()) for entry in several], _patients(several))
-        comparisons.append(Comparison("All readers", "Fleiss", kappa, _blind(several, readers)))
-    seen, unfinished = set(), []
-    for model, (card, classes) in enumerate(zip(cards, class_maps, strict=True)):
+    comparisons = _between_readers(entries, [name for name in references if name != ADJUDICATED])
+    seen: set[Entry] = set()
+    unfinished = []
+    for model, card in cards.items():
         if not all(entry.answer(model) or entry.problem for entry in entries):
             unfinished.append(card.name)
             continue
-        seen |= (own := seen_entries(card, everything) & grades.keys())
-        for name in references:
-            pairs = {
-                entry: (classes.of(grade), classes.of(entry.call(model)))
-                for entry in entries
-                if entry.call(model)
-                and entry not in own
-                and (grade := entry.work.reference(name)) not in (OTHER, UNGRADABLE)
-                if classes.of(grade) in classes.classes
-            }
-            if pairs:
-                kappa = cohen(list(pairs.values()), _patients(list(pairs)))
-                blind = _blind(list(pairs), [name])
-                comparisons.append(Comparison(f"{name} and {card.name}", "Cohen", kappa, blind))
+        seen_by_model = seen_entries(model, card, everything).intersection(entries)
+        seen |= seen_by_model
+        unseen = [entry for entry in entries if entry.call(model) and entry not in seen_by_model]
+        for reference in references:
+            if comparison := _against_model(unseen, reference, model, card, class_maps[model]):
+                comparisons.append(comparison)
     disputed = [entry for entry in entries if entry.work.disputed]
-    undecided = sum(not entry.work.value("", ADJUDICATION) for entry in disputed)
+    undecided = sum(not entry.work.adjudication for entry in disputed)
     return Agreement(comparisons, len(disputed), undecided, len(seen), unfinished)
 
 
-def _patients(entries: Sequence[Entry]) -> list[str]:
-    return [entry.scan.patient or entry.scan.volume for entry in entries]
+def _between_readers(entries: list[Entry], readers: list[str]) -> list[Comparison]:
+    grades = {entry: entry.work.grades for entry in entries}
+    comparisons = []
+    for pair in combinations(readers, 2):
+        by_both = [entry for entry in entries if grades[entry].keys() >= set(pair)]
+        if by_both:
+            kappa = cohen([[grades[entry][reader] for reader in pair] for entry in by_both], _people(by_both))
+            comparisons.append(Comparison(" and ".join(pair), "Cohen", kappa, _blind_share(by_both, pair)))
+    by_several = [entry for entry in entries if len(grades[entry]) > 1]
+    if by_several:
+        kappa = fleiss([list(grades[entry].values()) for entry in by_several], _people(by_several))
+        comparisons.append(Comparison("All readers", "Fleiss", kappa, _blind_share(by_several, readers)))
+    return comparisons
 
 
-def _blind(entries: Sequence[Entry], readers: Sequence[str]) -> float:
-    blind = [
-        bool(each.blind) for entry in entries for name in readers for each in entry.work.behind(name) if each.value
-    ]
-    return sum(blind) / max(1, len(blind))
+def _against_model(
+    entries: list[Entry], reference: str, model: ModelId, card: Card, class_map: ClassMap
+) -> Comparison | None:
+    """Only grades among the model's classes count."""
+    pairs = {}
+    for entry in entries:
+        grade = entry.work.reference(reference)
+        if grade not in (OTHER, UNGRADABLE) and class_map.of(grade) in class_map.classes:
+            pairs[entry] = class_map.of(grade), class_map.of(entry.call(model))
+    if not pairs:
+        return None
+    kappa = cohen(list(pairs.values()), _people(list(pairs)))
+    return Comparison(f"{reference} and {card.name}", "Cohen", kappa, _blind_share(list(pairs), [reference]))
+
+
+def _people(entries: Sequence[Entry]) -> list[str]:
+    return [person_of(entry.scan) for entry in entries]
+
+
+def _blind_share(entries: Sequence[Entry], references: Sequence[str]) -> float:
+    grades = [record for entry in entries for name in references for record in entry.work.behind(name) if record.value]
+    return sum(record.blind for record in grades) / max(1, len(grades))

@@ -1,24 +1,37 @@
-"""What a blinded reader may know of a folder."""
+"""A blinded reader gets a folder without anything that hints at a patient or a diagnosis."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from octreview.domain.scan import Scan
+from octreview.imaging.burnt_in_text import identifying_pixels
 from octreview.review.entry import Entry
+from octreview.scans.folder import Reading
 
 
 def blinded(entries: Sequence[Entry], reader: str) -> list[Entry]:
-    """Shuffled for each reader, since folders list by class, and stripped of all that hints at a diagnosis. A volume's
-    slices stay together and in order. The path stays too, to read the file by, and `alias` stands for it on screen."""
+    """Shuffle the entries for this reader, since folders list by class. A volume's slices stay together and in order.
 
-    def lot(entry: Entry) -> bytes:
+    The path stays, to read the file by, and `alias` stands for it on screen.
+    """
+
+    def shuffle_key(entry: Entry) -> bytes:
         unit = entry.scan.volume or f"{entry.scan.path} {entry.scan.frame}"
         return hashlib.sha256(f"{reader} {unit}".encode(errors="replace")).digest()
 
     hidden = []
-    for number, entry in enumerate(sorted(entries, key=lot), 1):
-        scan = entry.scan
-        bare = Scan(scan.path, scan.frame, volume=scan.volume, eye=scan.eye, spacing=scan.spacing, problem=scan.problem)
-        hidden.append(replace(entry, scan=bare, alias=f"Scan {number}"))
+    for number, entry in enumerate(sorted(entries, key=shuffle_key), 1):
+        scan = replace(entry.scan, patient="", label="", source="", date=None)
+        hidden.append(replace(entry, scan=scan, alias=f"Scan {number}"))
     return hidden
+
+
+def without_text(reading: Reading) -> Reading:
+    """Blank all that lies outside the B-scan's panel, and any text on it. The size stays, so marks keep their place."""
+    if reading.pixels is None or reading.native is None:
+        return reading
+    hidden = identifying_pixels(reading.pixels, reading.crop)
+    pixels, native = reading.pixels.copy(), reading.native.copy()
+    pixels[hidden] = 0
+    native[hidden] = reading.levels[0]
+    return replace(reading, pixels=pixels, native=native)

@@ -1,28 +1,88 @@
-"""Ways to narrow any worklist. A filter that lets everything through is None."""
+"""A filter narrows any worklist."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
+from octreview.domain.prediction import ModelId
 from octreview.review.entry import Entry
+from octreview.review.project.circumstances import Term, selection_in_words
 from octreview.review.session import Session
 from octreview.review.worklists import Keeps
 
-PATIENT = "patient:"
-CONFIDENCES = {"Under 60%": (0, 0.6), "Under 80%": (0, 0.8), "Under 90%": (0, 0.9), "90% or more": (0.9, 2)}
+PATIENT_PREFIX = "patient:"
+ROUTERS = 3
 
 
-def class_filters(session: Session, labels: Iterable[str]) -> dict[str, Keeps]:
-    filters: dict[str, Keeps] = {
-        f"{card.name} says {name}": partial(_is_called, model, name)
-        for model, card in enumerate(session.cards)
+@dataclass(frozen=True)
+class Filter:
+    term: Term  # what a record stores of it
+    keeps: Keeps
+
+    @property
+    def name(self) -> str:
+        return selection_in_words((self.term,))
+
+
+def class_filters(session: Session, grades: Sequence[str]) -> list[Filter]:
+    """Offer each model's calls, the grades, and the labels that have been found so far."""
+    by_call = [
+        Filter(("called", card.name, name), partial(_is_called, model, name))
+        for model, card in session.cards.items()
         for name in card.classes
-    }
-    filters |= {f"Graded {name}": partial(_is_graded, name) for name in session.classes}
-    return filters | {f"Labelled {name}": partial(_is_labelled, name) for name in sorted(labels)}
+    ]
+    by_grade = [Filter(("graded-as", name), partial(_is_graded, name)) for name in grades]
+    by_label = [Filter(("labelled-as", name), partial(_is_labelled, name)) for name in sorted(session.labels)]
+    return [*by_call, *by_grade, *by_label]
 
 
-def _is_called(model: int, name: str, entry: Entry) -> bool:
+def confidence_filters(model: ModelId) -> list[Filter]:
+    under = [
+        Filter(("confidence-under", str(percent)), partial(_has_confidence, model, 0, percent / 100))
+        for percent in (60, 80, 90)
+    ]
+    return [*under, Filter(("confidence-from", "90"), partial(_has_confidence, model, 0.9, float("inf")))]
+
+
+def search_filter(text: str) -> Filter | None:
+    """Find part of a name or a patient, or after `patient:` exactly one patient.
+
+    The text may be a patient's name, so it is no part of the filter's term.
+    """
+    wanted = text.strip().lower()
+    if not wanted:
+        return None
+    if wanted.startswith(PATIENT_PREFIX):
+        patient = wanted.removeprefix(PATIENT_PREFIX).strip()
+        return Filter(("searched",), lambda entry: entry.scan.patient.lower() == patient)
+    return Filter(("searched",), partial(_contains, wanted))
+
+
+def expert_path_filter(text: str, model: ModelId) -> Filter | None:
+    """Take `2-4-1`, `241`, `2-*-1` or just `2`."""
+    symbols = re.findall(r"[0-9*?]", text)[:ROUTERS]
+    experts = {stage: int(symbol) - 1 for stage, symbol in enumerate(symbols) if symbol.isdigit()}
+    if not experts:
+        return None
+
+    def keeps(entry: Entry) -> bool:
+        if model not in entry.predictions:
+            return False
+        path = entry.predictions[model].routes.argmax(1)
+        return all(path[stage] == expert for stage, expert in experts.items())
+
+    return Filter(("expert-path", "-".join(symbols)), keeps)
+
+
+def narrowed(keeps: Keeps, filters: Sequence[Filter]) -> Keeps:
+    if not filters:
+        return keeps
+    tests = [keeps, *(each.keeps for each in filters)]
+    return lambda entry: all(test(entry) for test in tests)
+
+
+def _is_called(model: ModelId, name: str, entry: Entry) -> bool:
     return entry.call(model) == name
 
 
@@ -34,36 +94,9 @@ def _is_labelled(name: str, entry: Entry) -> bool:
     return entry.scan.label == name
 
 
-def text_filter(text: str) -> Keeps | None:
-    """Part of a name or patient, or after `patient:` exactly one patient."""
-    wanted = text.strip().lower()
-    if wanted.startswith(PATIENT):
-        patient = wanted.removeprefix(PATIENT).strip()
-        return lambda entry: entry.scan.patient.lower() == patient
-    return (
-        (lambda entry: wanted in (entry.alias or f"{entry.scan.path} {entry.scan.patient}").lower()) if wanted else None
-    )
+def _has_confidence(model: ModelId, low: float, high: float, entry: Entry) -> bool:
+    return model in entry.predictions and low <= entry.predictions[model].confidence < high
 
 
-def confidence_filter(name: str) -> Keeps | None:
-    """Of the first model's call."""
-    if name not in CONFIDENCES:
-        return None
-    low, high = CONFIDENCES[name]
-    return lambda entry: 0 in entry.predictions and low <= entry.predictions[0].confidence < high
-
-
-def path_filter(text: str, model: int) -> Keeps | None:
-    """`2-4-1`, `241`, `2-*-1` or just `2`."""
-    experts = [(stage, int(each) - 1) for stage, each in enumerate(re.findall(r"[0-9*?]", text)[:3]) if each.isdigit()]
-
-    def keeps(entry: Entry) -> bool:
-        path = entry.predictions[model].routes.argmax(1) if model in entry.predictions else None
-        return path is not None and all(path[stage] == expert for stage, expert in experts)
-
-    return keeps if experts else None
-
-
-def all_of(*filters: Keeps | None) -> Keeps:
-    first, *rest = filter(None, filters)
-    return (lambda entry: first(entry) and all(keeps(entry) for keeps in rest)) if rest else first
+def _contains(wanted: str, entry: Entry) -> bool:
+    return wanted in (entry.alias or f"{entry.scan.path} {entry.scan.patient}").lower()

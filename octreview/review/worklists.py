@@ -1,6 +1,6 @@
-"""Which scans to read, and in what order."""
+"""A worklist says which scans to read, and in what order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -8,106 +8,129 @@ from itertools import combinations
 import numpy as np
 
 from octreview.domain.classes import ClassMap, class_of
+from octreview.domain.prediction import ModelId
 from octreview.models.card import Card
 from octreview.review.entry import Entry
-from octreview.review.groups import urgency
-from octreview.review.project.record import ADJUDICATION, FLAG, MARK, NOTE
+from octreview.review.project.circumstances import SUBSET, Term, selection_in_words
+from octreview.review.project.record import NOTE
 from octreview.review.session import Session
+from octreview.review.urgency import urgency
 
 Keeps = Callable[[Entry], bool]
+PATIENT_ID_WIDTH = 24  # ids are padded with zeros, so that 2 sorts before 10
+
+
+def keep_all(entry: Entry) -> bool:
+    return True
 
 
 @dataclass(frozen=True)
 class Worklist:
-    name: str
-    keeps: Keeps = lambda entry: True
-    rank: Callable[[Entry], tuple] | None = None  # lowest first; none is the session's own order
+    term: Term  # what a record stores of it
+    keeps: Keeps = keep_all
+    rank: Callable[[Entry], tuple] | None = None  # lowest first; None is the session's own order
     by_priority: bool = False  # a late arrival must not land above the reader, who would never come to it
 
-
-EVERYTHING = Worklist("All scans")
-AUDIT = Worklist("Random sample")
-BY_PATIENT = Worklist(
-    "By patient, eye and visit",
-    rank=lambda entry: (not entry.scan.patient, entry.scan.patient.zfill(24), entry.scan.eye, entry.scan.iso_date),
-)
-DISPUTED = Worklist(
-    "Readers disagree", lambda entry: entry.work.disputed, lambda entry: (bool(entry.work.value("", ADJUDICATION)),)
-)
-# A grade from any other list, or from a filtered one, is of a scan that was picked for some property of its own.
-UNSELECTIVE = {"", EVERYTHING.name, AUDIT.name, BY_PATIENT.name, "Not graded"}
+    @property
+    def name(self) -> str:
+        return selection_in_words((self.term,))
 
 
-def in_order(name: str, entries: Sequence[Entry]) -> Worklist:
+def _by_patient(entry: Entry) -> tuple:
+    scan = entry.scan
+    return not scan.patient, scan.patient.zfill(PATIENT_ID_WIDTH), scan.eye, scan.iso_date
+
+
+def _undecided_first(entry: Entry) -> tuple:
+    return (bool(entry.work.adjudication),)
+
+
+EVERYTHING = Worklist(("all",))
+RANDOM_SAMPLE = Worklist(("sample",))
+BY_PATIENT = Worklist(("by-patient",), rank=_by_patient)
+DISPUTED = Worklist(("disputed",), lambda entry: entry.work.disputed, _undecided_first)
+
+
+def subset_worklist(title: str, entries: Sequence[Entry]) -> Worklist:
+    """List exactly these entries, in this order."""
     places = {entry: place for place, entry in enumerate(entries)}
-    return Worklist(name, places.__contains__, lambda entry: (places[entry],))
+    return Worklist((SUBSET, title), places.__contains__, lambda entry: (places[entry],))
 
 
 def worklists(session: Session) -> list[Worklist]:
     """A blinded reader gets none that depends on a label, a patient, a model or another reader."""
-    reader, cards = session.role.reader, session.cards
-    plain = [
-        Worklist("Not graded", lambda entry: not entry.grade and not entry.problem),
-        Worklist("Graded", lambda entry: bool(entry.grade)),
-        Worklist("Flagged", lambda entry: bool(entry.work.latest and entry.work.standing(FLAG))),
-        Worklist("With my marks or notes", partial(_annotated_by, reader)),
-        AUDIT,
-        Worklist("Unreadable", lambda entry: bool(entry.problem)),
+    by_own_work = [
+        Worklist(("ungraded",), lambda entry: not entry.grade and not entry.problem),
+        Worklist(("graded",), lambda entry: bool(entry.grade)),
+        Worklist(("flagged",), lambda entry: entry.work.flagged),
+        Worklist(("annotated",), lambda entry: _is_annotated_by(session.role.reader, entry)),
+        RANDOM_SAMPLE,
+        Worklist(("unreadable",), lambda entry: bool(entry.problem)),
     ]
-    if session.role.blind:
-        return [EVERYTHING, *plain, *[DISPUTED] * session.role.adjudicating]
-    by_models = [
-        Worklist("Urgent first", _answered, urgency, by_priority=True),
-        Worklist(
-            "Urgent first, one a volume",
-            lambda entry: _answered(entry) and session.groups.stands_for_its_group(entry),
-            urgency,
-            by_priority=True,
-        ),
-        Worklist("Least certain first", lambda entry: bool(entry.answer(0)), _certainty, by_priority=True),
-        Worklist("Unsure or unfamiliar", lambda entry: entry.in_doubt),
-        *[Worklist("The models disagree", partial(_disagree, cards))] * (len(cards) > 1),
-        *(
-            Worklist(
-                f"{card.name} differs from the label", partial(_contradicts_label, model, session.class_maps[model])
-            )
-            for model, card in enumerate(cards)
-        ),
-    ]
-    return [EVERYTHING, BY_PATIENT, *by_models, *plain, DISPUTED]
+    if not session.role.blind:
+        return [EVERYTHING, BY_PATIENT, *_by_models(session), *by_own_work, DISPUTED]
+    if session.role.adjudicating:
+        return [EVERYTHING, *by_own_work, DISPUTED]
+    return [EVERYTHING, *by_own_work]
 
 
-def audit_sample(entries: Sequence[Entry], size: int, seed: int) -> Worklist:
-    """Each scan's lot is scrambled with the seed and the lowest are taken. Readers with the same seed so get the same
-    scans in whatever order they list them, and one file more or fewer changes one scan at most."""
-    lots = np.fromiter((entry.lot for entry in entries), np.uint64, len(entries))
+def _by_models(session: Session) -> list[Worklist]:
+    first = session.first_model
+
+    def stands_for_its_volume(entry: Entry) -> bool:
+        return _is_answered(entry) and session.groups.stands_for_its_group(entry)
+
+    def certainty(entry: Entry) -> tuple:
+        answer = entry.answer(first)
+        return (answer.confidence if answer else 1,)
+
+    lists = [
+        Worklist(("urgent",), _is_answered, urgency, by_priority=True),
+        Worklist(("urgent-volumes",), stands_for_its_volume, urgency, by_priority=True),
+        Worklist(("least-certain",), lambda entry: bool(entry.answer(first)), certainty, by_priority=True),
+        Worklist(("in-doubt",), lambda entry: entry.in_doubt),
+    ]
+    if len(session.cards) > 1:
+        lists.append(Worklist(("models-disagree",), partial(_models_disagree, session.cards)))
+    for model, card in session.cards.items():
+        lists.append(
+            Worklist(("against-label", card.name), partial(_contradicts_label, model, session.class_maps[model]))
+        )
+    return lists
+
+
+def random_sample(entries: Sequence[Entry], size: int, seed: int) -> Worklist:
+    """Each scan's sample key is scrambled with the seed, and the lowest are taken.
+
+    So readers with the same seed get the same scans in whatever order they list them, and one file more or fewer
+    changes one scan at most.
+    """
+    if size >= len(entries):
+        return Worklist(RANDOM_SAMPLE.term, set(entries).__contains__)
+    keys = np.fromiter((entry.sample_key for entry in entries), np.uint64, len(entries))
     for number in np.random.default_rng(seed).integers(2**63, size=3, dtype=np.uint64):
-        lots = (lots ^ (lots >> 29) ^ number) * (2 * number + 1)
-    drawn = {entries[index] for index in np.argpartition(lots, size)[:size]} if size < len(lots) else set(entries)
-    return Worklist(AUDIT.name, drawn.__contains__)
+        keys = (keys ^ (keys >> 29) ^ number) * (2 * number + 1)
+    drawn = {entries[index] for index in np.argpartition(keys, size)[:size]}
+    return Worklist(RANDOM_SAMPLE.term, drawn.__contains__)
 
 
-def _annotated_by(reader: str, entry: Entry) -> bool:
-    return any(each.reader == reader for each in entry.work.standing(MARK)) or bool(entry.work.value(reader, NOTE))
+def _is_annotated_by(reader: str, entry: Entry) -> bool:
+    return any(mark.reader == reader for mark in entry.work.marks) or bool(entry.work.value(reader, NOTE))
 
 
-def _answered(entry: Entry) -> bool:
+def _is_answered(entry: Entry) -> bool:
     return bool(entry.predictions or entry.declined or entry.problem)
 
 
-def _certainty(entry: Entry) -> tuple:
-    return (answer.confidence if (answer := entry.answer(0)) else 1,)
-
-
-def _disagree(cards: Sequence[Card], entry: Entry) -> bool:
+def _models_disagree(cards: Mapping[ModelId, Card], entry: Entry) -> bool:
     """CNV from one model agrees with ABNORMAL from another that knows no diseases."""
-    return any(
-        class_of(first.call, cards[other].classes) != second.call
-        and first.call != class_of(second.call, cards[one].classes)
-        for (one, first), (other, second) in combinations(entry.predictions.items(), 2)
-    )
+    for one, other in combinations(entry.predictions, 2):
+        call, other_call = entry.call(one), entry.call(other)
+        if class_of(call, cards[other].classes) != other_call and class_of(other_call, cards[one].classes) != call:
+            return True
+    return False
 
 
-def _contradicts_label(model: int, classes: ClassMap, entry: Entry) -> bool:
-    label = classes.of(entry.scan.label)
-    return label in classes.classes and classes.of(entry.call(model)) not in ("", label)
+def _contradicts_label(model: ModelId, class_map: ClassMap, entry: Entry) -> bool:
+    label = class_map.of(entry.scan.label)
+    return label in class_map.classes and class_map.of(entry.call(model)) not in ("", label)

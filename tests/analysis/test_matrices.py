@@ -16,8 +16,8 @@ def matrices_of(*slices):
     for frame, (volume, label, values) in enumerate(slices):
         entries.append(Entry(Scan(volume, frame, volume, label, volume=volume), f"{frame:064x}"))
         if values:
-            entries[-1].predictions[0] = made_up_prediction(card, values)
-    found = matrices(gather(Question(entries, entries, [card], [ClassMap(card.classes, {})])))
+            entries[-1].predictions["m"] = made_up_prediction(card, values)
+    found = matrices(gather(Question(entries, entries, {"m": card}, {"m": ClassMap(card.classes, {})}, "m")))
     return {name: {cell: len(own) for cell, own in matrix.cells.items()} for name, matrix in found.items()}
 
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
 from octreview.gui.common.theme import apply_theme
 from octreview.gui.options import Options
@@ -24,6 +24,14 @@ class Driver:
         return self.window.workspace
 
     @property
+    def models(self):
+        return list(self.space.session.cards)
+
+    @property
+    def model(self):
+        return self.space.session.first_model
+
+    @property
     def grades(self):
         return [entry.grade for entry in self.space.session.entries]
 
@@ -33,19 +41,21 @@ class Driver:
     def listed(self):
         self.until(
             lambda: (
-                self.space and not (self.space.session.finding or self.space.scans.returning) and self.space.grader.idle
+                self.space
+                and not (self.space.session.finding or self.space.state.scans.returning)
+                and self.space.state.grader.idle
             )
         )
         return self
 
     def classified(self):
-        self.until(lambda: self.space and self.space.session.complete and self.space.grader.idle)
+        self.until(lambda: self.space and self.space.session.complete and self.space.state.grader.idle)
         return self
 
     def press(self, key, modifier=Qt.KeyboardModifier.NoModifier, wait=True):
         self.qtbot.keyClick(self.window.focusWidget(), key, modifier)
         if wait and self.space:
-            self.until(lambda: self.space.grader.idle)
+            self.until(lambda: self.space.state.grader.idle)
 
     def control(self, key, extra=Qt.KeyboardModifier.NoModifier):
         self.press(key, Qt.KeyboardModifier.ControlModifier | extra)
@@ -77,7 +87,7 @@ class Driver:
 
     @property
     def titles(self):
-        return [self.space.session.entries[index].title for index in self.space.scans.table.rows]
+        return [self.space.session.entries[index].title for index in self.space.state.scans.rows.indices]
 
     def dialog(self, kind):
         def visible():
@@ -85,6 +95,15 @@ class Driver:
 
         self.until(visible)
         return visible()[0]
+
+    def answer_text_dialog(self, text=None):
+        """Without a text, the one on offer is accepted. Gives the one that was on offer."""
+        dialog = self.dialog(QInputDialog)
+        offered = dialog.textValue()
+        dialog.setTextValue(offered if text is None else text)
+        dialog.accept()
+        self.activate()
+        return offered
 
     def dismiss_message(self):
         box = self.dialog(QMessageBox)
@@ -136,4 +155,6 @@ def launch(qtbot, themed, starter, home):
 
     yield launch
     for driver in drivers:
+        if driver.space:  # a test that fails with unsaved work keeps its window from closing
+            driver.space.session.close()
         driver.window.join()

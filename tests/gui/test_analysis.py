@@ -25,12 +25,12 @@ def test_a_click_lists_exactly_the_cells_scans(launch, synthetic):
         item = tab.page.table.item(row, column)
         assert item.text() == str(counts[row, column])
         app.click(tab.page.table.viewport(), pos=tab.page.table.visualItemRect(item).center())
-        listed = [app.space.session.entries[index] for index in app.space.scans.table.rows]
+        listed = [app.space.session.entries[index] for index in app.space.state.scans.rows.indices]
         expected = (tab.page.matrix.classes[row], tab.page.matrix.classes[column])
-        assert [(entry.scan.label, entry.call(0)) for entry in listed] == [expected] * counts[row, column]
+        assert [(entry.scan.label, entry.call(app.model)) for entry in listed] == [expected] * counts[row, column]
         assert app.space.review.isVisible()
     app.press(Qt.Key.Key_Escape)
-    assert app.space.scans.table.rowCount() == 40
+    assert app.space.list_panel.table.rowCount() == 40
 
 
 def test_row_shares_and_grades_as_the_reference(launch, scans):
@@ -40,7 +40,7 @@ def test_row_shares_and_grades_as_the_reference(launch, scans):
     app.choose(tab.reference, "my grades")
     app.qtbot.keyClick(tab.page.shares, Qt.Key.Key_Space)
     app.until(lambda: tab.up_to_date)
-    column = tab.page.matrix.classes.index(app.space.session.entries[0].call(0))
+    column = tab.page.matrix.classes.index(app.space.session.entries[0].call(app.model))
     assert (tab.page.table.item(3, column).text(), tab.page.table.item(0, 0).text()) == ("100.0%", "–")
     assert ">7 not graded<" in tab.basis.text()
 
@@ -63,7 +63,7 @@ def test_every_cell_can_be_opened_from_the_keyboard(launch, synthetic):
     app.control(Qt.Key.Key_Home)
     for key in [Qt.Key.Key_Down] * row + [Qt.Key.Key_Right] * column + [Qt.Key.Key_Return]:
         app.press(key)
-    assert column > 0 and app.space.scans.controls.worklist.currentText().endswith(
+    assert column > 0 and app.space.list_panel.controls.worklist.currentText().endswith(
         f"called {tab.page.matrix.classes[column]}"
     )
 
@@ -96,7 +96,7 @@ def test_every_count_in_a_table_lists_that_many_scans(launch, scans, starter, na
 
 def test_the_figures_follow_the_filter_and_an_absent_class_is_undefined(launch, scans):
     app = launch(scans).classified()
-    app.qtbot.keyClicks(app.space.scans.controls.search, "CNV")
+    app.qtbot.keyClicks(app.space.list_panel.controls.search, "CNV")
     by_class = {row[0]: row[1:] for row in page(app, "Figures").tables.links[0].rows}
     assert [len(each.entries) for each in by_class["Scans"]] == [2, 0, 0, 0]
     assert by_class["Sensitivity"][1:] == by_class["AUROC"][1:] == ["undefined"] * 3
@@ -138,7 +138,7 @@ def test_the_lasso_lists_what_it_encloses_and_similar_scans_are_other_patients(l
     assert left < middle and app.titles == expected
     app.listed().press("l")
     app.until(lambda: app.titles != expected)
-    patients = [app.space.session.entries[index].scan.patient for index in app.space.scans.table.rows]
+    patients = [app.space.session.entries[index].scan.patient for index in app.space.state.scans.rows.indices]
     assert app.titles[0] == expected[0] and len(patients) == 21 and patients.count(patients[0]) == 1
 
 
@@ -163,5 +163,5 @@ def test_a_search_narrows_the_figures_after_a_cell_was_opened(launch, synthetic)
     table = analysis(app).page.table
     app.click(table.viewport(), pos=table.visualItemRect(table.item(0, 0)).center())
     assert analysis(app).page.matrix.counts.sum() == 40
-    app.qtbot.keyClicks(app.space.scans.controls.search, "1001")
+    app.qtbot.keyClicks(app.space.list_panel.controls.search, "1001")
     assert analysis(app).page.matrix.counts.sum() == 2

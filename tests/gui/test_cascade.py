@@ -78,10 +78,10 @@ def test_disagreement_is_a_filter_and_either_model_drives_the_matrix(launch, sca
     answering([0, 0, 0, 1])
     app = launch(scans, [starter, cascade]).classified()
     space = app.space
-    while space.scans.controls.worklist.currentText() != "The models disagree":
-        app.qtbot.keyClick(space.scans.controls.worklist, Qt.Key.Key_Down)
-    expected = [index for index, entry in enumerate(space.session.entries) if entry.call(0) != "NORMAL"]
-    assert space.scans.table.rows == expected and 0 < len(expected) < 8
+    while space.list_panel.controls.worklist.currentText() != "The models disagree":
+        app.qtbot.keyClick(space.list_panel.controls.worklist, Qt.Key.Key_Down)
+    expected = [index for index, entry in enumerate(space.session.entries) if entry.call(app.model) != "NORMAL"]
+    assert space.state.scans.rows.indices == expected and 0 < len(expected) < 8
 
     app.control(Qt.Key.Key_2)
     app.qtbot.keyClick(space.analysis.unseen_only, Qt.Key.Key_Space)
@@ -96,8 +96,8 @@ def test_a_stalled_cascade_does_not_hold_up_the_moe(launch, scans, starter, casc
         Predictor, "predict", lambda self, *work: (self.model is starter or gate.wait(99)) and predict(self, *work)
     )
     app = launch(scans, [cascade, starter]).listed()
-    app.until(lambda: len(app.space.session.answered[1]) == 8)
-    assert not app.space.session.answered[0]
+    app.until(lambda: len(app.space.session.answered[app.models[1]]) == 8)
+    assert not app.space.session.answered[app.model]
     gate.set()
     app.classified()
 
@@ -120,7 +120,7 @@ def test_offline_the_moe_works_and_the_message_names_the_folder(launch, scans, s
     app.until(offer.isVisible)
     app.click(offer.button)
     app.until(lambda: str(stand_in(cascade.card.network.backbone).parent) in offer.text.text())
-    app.until(lambda: len(app.space.session.answered[0]) == 8)
+    app.until(lambda: len(app.space.session.answered[app.model]) == 8)
 
 
 def test_a_download_can_be_cancelled(launch, scans, cascade, hub):

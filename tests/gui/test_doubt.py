@@ -17,10 +17,10 @@ from octreview.models.saved import SavedModel
 def test_an_unfamiliar_scan_shows_no_class_and_rises_above_the_normal_ones(launch, scans):
     Image.fromarray(synthetic_scan("NORMAL", 5)[::-1]).save(scans / "NORMAL" / "NORMAL-4000-3.png")
     app = launch(scans).classified()
-    app.choose(app.space.scans.controls.worklist, "Urgent first")
-    calls = [app.space.scans.table.index(row, 2).data().rstrip("?") for row in range(9)]
+    app.choose(app.space.list_panel.controls.worklist, "Urgent first")
+    calls = [app.space.list_panel.table.index(row, 2).data().rstrip("?") for row in range(9)]
     assert calls[-3:] == ["unfamiliar", "NORMAL", "NORMAL"] and "1 unfamiliar" in app.space.progress.text.text()
-    app.space.scans.view.setFocus()
+    app.space.list_panel.view.setFocus()
     for _ in range(6):
         app.press(Qt.Key.Key_Down)
     review = app.space.review
@@ -35,7 +35,7 @@ def test_a_close_call_is_marked_and_has_its_own_list(launch, scans, starter):
     app = launch(
         scans, [SavedModel(starter.folder, starter.card.model_copy(update={"calibration": strict}))]
     ).classified()
-    app.choose(app.space.scans.controls.worklist, "Unsure or unfamiliar")
+    app.choose(app.space.list_panel.controls.worklist, "Unsure or unfamiliar")
     panel = app.space.review.side.panels[0]
     assert len(app.titles) == 8 and "?" in panel.call.text() and panel.remark.text().startswith("Unsure.")
 
@@ -49,13 +49,13 @@ def test_the_crop_is_shown_and_its_correction_reaches_the_window_and_the_command
         Image.fromarray(export).save(folder / f"{name}.png")
     app = launch(folder).classified()
     assert app.space.review.viewer.region.isVisible() and app.space.review.viewer.region.rect().left() >= 496
-    assert [entry.call(0) for entry in app.space.session.entries] == ["DME", "DME"]
+    assert [entry.call(app.model) for entry in app.space.session.entries] == ["DME", "DME"]
 
     def correct(act):
         app.control(Qt.Key.Key_B)
         app.reopening(lambda: act(app.dialog(CropDialog))).classified()
         octreview("predict", folder, "--out", tmp_path / "p.csv")
-        calls = [entry.call(0) for entry in app.space.session.entries]
+        calls = [entry.call(app.model) for entry in app.space.session.entries]
         assert [row["prediction"] for row in read_csv(tmp_path / "p.csv")] == calls
         return calls
 
@@ -102,4 +102,4 @@ def test_adapting_shows_before_and_after_and_switches_only_when_asked(launch, sy
     )
     app.reopening(lambda: app.click(dialog.buttons[0])).classified()
     assert app.window.in_use.models[0].card.name == "MoE adapted"
-    assert [entry.call(0) for entry in app.space.session.entries] == app.grades
+    assert [entry.call(app.model) for entry in app.space.session.entries] == app.grades

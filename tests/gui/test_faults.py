@@ -57,7 +57,7 @@ def test_classifying_waits_for_a_folder_that_has_gone(launch, scans, gate, mount
     if mount_point_stays:
         scans.rmdir()
     session = app.reopening(lambda: away.rename(scans)).classified().space.session
-    assert all(entry.call(0) for entry in session.entries) and not session.unreadable
+    assert all(entry.call(app.model) for entry in session.entries) and not session.unreadable
     assert app.grades == ["CNV", *[""] * 7]
 
 
@@ -89,7 +89,7 @@ def test_a_folder_that_cannot_reopen_for_another_reader_is_closed(launch, scans)
     scans.rename(scans.with_name("away"))
     app.press(Qt.Key.Key_F5)
     assert "does not exist" in app.dismiss_message() and len(app.titles) == 8
-    app.window.change_role(reader="Bo")
+    app.window.reader.change(reader="Bo")
     assert "does not exist" in app.dismiss_message()
     assert app.space is None and app.window.welcome.isVisible()
 
@@ -100,7 +100,7 @@ def test_a_grade_that_meets_a_full_disk_stays_on_screen_to_be_given_again(launch
     with full_disk():
         app.press("2")
     assert "Cannot write to the project" in app.dismiss_message()
-    assert (app.space.scans.row, app.grades[:2]) == (1, ["CNV", ""])
+    assert (app.space.state.scans.row, app.grades[:2]) == (1, ["CNV", ""])
     app.press("2")
     assert [record.value for record in Project().history()] == ["CNV", "DME"]
 
@@ -140,7 +140,7 @@ def test_switching_model_in_mid_prediction_gives_only_the_new_ones_answers(
         [each.prediction.call for each in Predictor(model, cache).predict_all(folder, folder.scans())]
         for model in (SavedModel.open(other.folder), starter)
     )
-    assert [entry.call(0) for entry in entries] == new != old
+    assert [entry.call(app.model) for entry in entries] == new != old
     app.menu("Export Other predictions…")
 
 
@@ -150,11 +150,11 @@ def test_two_windows_and_a_command_share_a_cache_that_is_deleted_under_them(
     out = tmp_path / "p.csv"
     with subprocess.Popen([sys.executable, "-m", "octreview", "predict", synthetic, "--out", out]) as command:
         one = launch(synthetic).listed()
-        one.until(lambda: one.space.session.answered[0])
+        one.until(lambda: one.space.session.answered[one.model])
         shutil.rmtree(home / "cache", ignore_errors=True)
         two = launch(synthetic, reader="Bo").listed()
         two.until(lambda: command.poll() is not None)
-    calls = [[entry.call(0) for entry in app.classified().space.session.entries] for app in (one, two)]
+    calls = [[entry.call(app.model) for entry in app.classified().space.session.entries] for app in (one, two)]
     assert calls[0] == calls[1] == [row["prediction"] for row in read_csv(out)] and all(calls[0])
 
 
@@ -247,3 +247,15 @@ def test_an_unexpected_error_gives_one_dialog_and_a_log_without_names(launch, sc
     app.press("1")
     assert not any(box.isVisible() for box in app.window.findChildren(QMessageBox)) and app.grades[0] == "CNV"
     assert "KeyError" in (log := crash_log.log_file().read_text("utf-8")) and "CNV" not in log and "1000" not in log
+
+
+def test_a_backup_that_keeps_failing_is_reported_once(launch, scans):
+    app = launch(scans).listed()
+    app.press("1")
+    Project().path.with_name("project.octreview.backups").write_text("a file where the folder should be")
+    for _ in range(3):
+        app.space.state.back_up()
+    assert "no copy of it can be kept" in app.dismiss_message()
+    app.press("2")
+    assert app.grades[:2] == ["CNV", "DME"]
+    assert not any(box.isVisible() for box in app.window.findChildren(QMessageBox))

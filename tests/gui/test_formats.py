@@ -13,7 +13,7 @@ def turn_wheel(app, notches):
     place, keys = QPointF(canvas.rect().center()), (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier)
     turn = QWheelEvent(place, place, QPoint(), QPoint(0, -120 * notches), *keys, Qt.ScrollPhase.NoScrollPhase, False)
     QApplication.sendEvent(canvas, turn)
-    app.until(lambda: app.space.grader.idle)
+    app.until(lambda: app.space.state.grader.idle)
 
 
 def about(app):
@@ -32,12 +32,12 @@ def test_a_dicom_volume_opens_scrolls_and_is_classified(launch, tmp_path, slices
         write_dicom(tmp_path / "export" / name, deep, bits=12)
     app = launch(tmp_path / "export").classified()
     review, entries = app.space.review, app.space.session.entries
-    assert all(entry.call(0) for entry in entries) and len({entry.call(0) for entry in entries}) > 1
+    assert all(entry.call(app.model) for entry in entries) and len({entry.call(app.model) for entry in entries}) > 1
     assert "Patient P 7  ·  OS  ·  2026-03-14" in review.facts.text() and "11.3 × 3.9 µm" in review.facts.text()
     turn_wheel(app, 1)
     app.press(Qt.Key.Key_Down)
     assert review.title.text().startswith("IM1, slice 3") and np.array_equal(review.viewer.image.image, deep[2])
-    assert review.side.panels[0].call.text().startswith(entries[2].call(0))
+    assert review.side.panels[0].call.text().startswith(entries[2].call(app.model))
     turn_wheel(app, 4)
     assert review.title.text().startswith("IM1, slice 5")
     app.press(Qt.Key.Key_1)

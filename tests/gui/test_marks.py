@@ -116,8 +116,8 @@ def test_a_note_being_typed_goes_to_its_own_scan(launch, scans):
     app = launch(scans).listed()
     for key in "nold":
         app.press(key)
-    app.space.scans.select_row(3)
-    app.until(lambda: Project().history() and app.space.grader.idle)
+    app.space.state.scans.go_to_row(3)
+    app.until(lambda: Project().history() and app.space.state.grader.idle)
     assert [(each.path, each.value) for each in Project().history()] == [(app.titles[0], "old")]
     assert app.space.review.notes.note.text() == ""
 
@@ -153,5 +153,36 @@ def test_a_polygon_in_hand_is_kept_on_its_scan(launch, scans, leaving):
     app.press("y")
     click(app, (100, 100), (200, 100), (150, 200))
     app.press(leaving)
-    assert app.space.scans.current == 1
-    assert [len(entry.work.standing("mark")) for entry in app.space.session.entries[:2]] == [1, 0]
+    assert app.space.state.scans.current == 1
+    assert [len(entry.work.marks) for entry in app.space.session.entries[:2]] == [1, 0]
+
+
+def test_undo_in_the_middle_of_a_polygon_takes_back_a_corner_and_no_other_work(launch, scans):
+    app = launch(scans).listed()
+    app.press("2")
+    app.press("y")
+    click(app, (100, 100), (200, 100), (200, 200), (100, 200))
+    for _ in range(2):
+        app.control(Qt.Key.Key_Z)
+    app.control(Qt.Key.Key_Y)
+    app.press(Qt.Key.Key_Return)
+    assert np.array(marks(app)[0].points) == pytest.approx(np.array([(100, 100), (200, 100), (200, 200)]), abs=1.5)
+    assert app.grades[0] == "DME"
+
+
+def test_a_note_that_is_typed_but_not_entered_is_on_disk(launch, scans, tmp_path, octreview, read_csv):
+    app = launch(scans).listed()
+    for key in "nfluid":
+        app.press(key)
+
+    def note_after_a_kill():
+        if not Project().path.exists():
+            return None
+        with Project().reading() as database:
+            (tmp_path / "killed").write_bytes(database.serialize())
+        octreview("grades", scans, "--project", tmp_path / "killed", "--out", tmp_path / "g.csv")
+        return [row["note"] for row in read_csv(tmp_path / "g.csv")]
+
+    app.until(lambda: note_after_a_kill() == ["fluid"])
+    assert app.space.review.notes.note.isModified()
+    app.press(Qt.Key.Key_Return)

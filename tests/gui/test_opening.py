@@ -26,7 +26,7 @@ def test_a_dropped_folder_shows_the_scan_its_probabilities_and_its_path(launch, 
     app.classified().press(Qt.Key.Key_Down)
 
     entry, review = app.space.session.entries[1], app.space.review
-    prediction, panel = entry.predictions[0], review.side.panels[0]
+    prediction, panel = entry.predictions[app.model], review.side.panels[0]
     assert np.array_equal(review.viewer.image.image, ScanFolder(scans).read(entry.scan).pixels)
     assert review.title.text() == "CNV/CNV-1000-2-synthetic.png"
     assert list(panel.bars.values.values()) == prediction.probabilities.tolist()
@@ -48,7 +48,7 @@ def test_the_first_scan_shows_while_the_rest_is_being_found(launch, scans, monke
     app.until(lambda: app.space and app.space.review.viewer.image.image is not None)
     assert "Finding scans: 1 so far" in app.space.progress.text.text()
     rest.set()
-    assert app.listed().space.scans.table.rowCount() == 8
+    assert app.listed().space.list_panel.table.rowCount() == 8
 
 
 def test_reopening_recomputes_nothing(launch, scans, monkeypatch):
@@ -56,7 +56,7 @@ def test_reopening_recomputes_nothing(launch, scans, monkeypatch):
     first.close()
     monkeypatch.setattr(Engine, "__init__", lambda *_: pytest.fail("the network was loaded"))
     second = launch(scans).classified()
-    calls = [[entry.call(0) for entry in app.space.session.entries] for app in (first, second)]
+    calls = [[entry.call(app.model) for entry in app.space.session.entries] for app in (first, second)]
     assert calls[0] == calls[1] and all(calls[0])
 
 
@@ -65,9 +65,9 @@ def test_cancel_stops_the_work_and_resume_finishes_it(launch, synthetic, gate, m
     app = launch(synthetic).listed()
     app.click(app.space.progress.button)
     gate.set()
-    app.until(lambda: app.space.session.answered[0])
+    app.until(lambda: app.space.session.answered[app.model])
     app.qtbot.wait(500)
-    assert len(app.space.session.answered[0]) <= 8 and "cancelled" in app.space.progress.text.text()
+    assert len(app.space.session.answered[app.model]) <= 8 and "cancelled" in app.space.progress.text.text()
     app.click(app.space.progress.button)
     assert all(entry.predictions for entry in app.classified().space.session.entries)
 
@@ -99,7 +99,7 @@ def test_a_file_replaced_while_open_gets_a_new_prediction_and_no_grade(launch, s
     (scans / first.scan.path).write_bytes((scans / last.scan.path).read_bytes())
     app.press(Qt.Key.Key_Up)
     app.classified()
-    assert (first.grade, first.predictions[0].to_bytes()) == ("", last.predictions[0].to_bytes())
+    assert (first.grade, first.predictions[app.model].to_bytes()) == ("", last.predictions[app.model].to_bytes())
 
 
 def test_switching_folder_in_mid_prediction_mixes_nothing(launch, scans, gate):
@@ -189,7 +189,7 @@ def test_recent_folders_reopen_from_the_menu_and_the_welcome_page_but_not_for_a_
 def test_the_last_folder_asked_for_wins_over_a_change_of_reader(launch, scans):
     app = launch(scans / "CNV").listed()
     app.window.open_folder(scans / "DME")
-    app.reopening(lambda: app.window.change_role(reader="Bo"))
+    app.reopening(lambda: app.window.reader.change(reader="Bo"))
     assert (app.space.session.folder.path.name, app.space.session.role.reader) == ("DME", "Bo")
 
 

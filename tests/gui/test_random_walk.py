@@ -112,7 +112,7 @@ class Monkey:
             return not window.findChildren(QDialog)
 
         self.app.until(cleared)
-        window.change_role(reader="tester", blind=False, adjudicating=False)
+        window.reader.change(reader="tester", blind=False, adjudicating=False)
         window.open_folder(self.places[0])
         self.app.qtbot.wait(500)
         self.app.until(lambda: self.app.space and self.app.space.session.folder.path == self.places[0])
@@ -134,7 +134,7 @@ def test_a_random_walk_raises_nothing_and_leaks_nothing(launch, scans, slices, w
         monkey.come_to_rest()
         memory.append(psutil.Process().memory_info().rss / 1e6)
         names = [thread.name for thread in threading.enumerate()]
-        assert names.count("octreview-predict") == sum(len(job.threads) for job in app.space.session.jobs)
+        assert names.count("octreview-predict") == sum(len(job.threads) for job in app.space.session.jobs.values())
         assert sum(name.startswith("octreview-task") for name in names) <= 9
         assert app.window.findChildren(Workspace) == [app.space]
         assert sum(type(each) is Session and each.cache is app.space.session.cache for each in gc.get_objects()) == 1

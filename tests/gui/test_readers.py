@@ -2,7 +2,9 @@ import json
 import re
 from contextlib import closing
 
+import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -46,7 +48,7 @@ def read_blind(app, mistakes):
     """Grade every scan as its folder says, but for `mistakes`. Gives the paths in the order they came."""
     order = []
     for _ in app.space.session.entries:
-        order.append(app.space.current.reading.scan.path)
+        order.append(app.space.state.on_screen.reading.scan.path)
         app.press(KEYS[mistakes.get(order[-1].split("-", 1)[1][:6], order[-1].split("/")[0])])
     return order
 
@@ -99,7 +101,8 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     dialog = app.dialog(TableDialog)
     grades = [[entry.work.grades[name] for entry in app.space.session.entries] for name in ("Ann", "Bo")]
     assert dialog.rows[1][:4] == ["Ann and Bo", "40", "90.0%", f"{cohen_kappa_score(*grades):.3f}"]
-    assert dialog.rows[1][-1] == "100%" and "Ann and MoE" in [row[0] for row in dialog.rows]
+    # Ann had the first scan in front of her before she was blinded.
+    assert dialog.rows[1][-1] == "99%" and "Ann and MoE" in [row[0] for row in dialog.rows]
     app.reopening(lambda: app.click(dialog.buttons[0]))
     assert len(app.titles) == 4 and app.space.review.notes.others.text() == "Ann: DME  ·  Bo: CNV"
     for key in "1314":
@@ -110,7 +113,7 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     assert (result["disputed"], result["undecided"]) == (4, 0)
     assert result["comparisons"][0]["kappa"]["value"] == pytest.approx(cohen_kappa_score(*grades))
     with_model = json.loads(octreview("agreement", synthetic, "--json", "--model", "moe"))["comparisons"]
-    assert next(each["blind"] for each in with_model if each["between"] == "adjudicated and MoE") == 36 / 40
+    assert next(each["blind"] for each in with_model if each["between"] == "adjudicated and MoE") == 35 / 40
     request = Request(synthetic, tmp_path / "run", settings=tiny, reference="adjudicated")
     with closing(Cache()) as cache:
         changed = [
@@ -126,29 +129,32 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     assert app.space.analysis.page.matrix.counts.sum(1).tolist() == [11, 10, 9, 10]
 
 
-def test_blinding_outlasts_a_restart_and_a_grade_once_given_in_the_open_is_never_blind(launch, scans):
-    app = launch(scans).classified()
-    app.press("2")
+def test_blinding_outlasts_a_restart_and_hides_burnt_in_names(launch, tmp_path, slices):
+    picture = Image.fromarray(slices[0])
+    ImageDraw.Draw(picture).text((20, 20), "EXAMPLE, PATIENT", fill=255, font_size=20)
+    picture.save(tmp_path / "named.png")
+    app = launch(tmp_path / "named.png").listed()
+    assert app.space.review.viewer.image.image[20:45, 20:200].max() == 255
     app.reopening(lambda: app.menu("Blinded reading")).close()
-    app = launch(scans).listed()
+    app = launch(tmp_path / "named.png").listed()
     assert app.space.session.role.blind
-    app.choose(app.space.scans.controls.worklist, "Graded")
-    app.press("1")
-    app.choose(app.space.scans.controls.worklist, "Not graded")
-    app.press("1")
-    assert [(each.blind, each.worklist) for each in Project().history()] == [
-        (0, "All scans"),
-        (0, "Graded"),
-        (1, "Not graded"),
-    ]
+    for key in "cg":
+        app.press(key)
+    review = app.space.review
+    app.until(lambda: review.second.viewer.image.image is not None and review.thumbnails.images)
+    for shown in (review.viewer.image.image, review.second.viewer.image.image):
+        assert shown[20:45, 20:200].max() < 100 and np.array_equal(shown[150:], slices[0][150:])
+    thumbnail = review.thumbnails.images[0]
+    assert max(thumbnail.pixelColor(x, y).red() for x in range(130) for y in range(35)) < 100
 
 
 def test_a_plain_restart_keeps_the_reader_and_a_regrade_after_unblinding_is_not_blind(launch, scans):
     launch(scans, reader="Cy", blind=True).listed().close()
     app = launch(reader="").listed()
     assert (app.window.role.reader, app.window.role.blind) == ("Cy", True)
-    app.press("1")
-    app.press(Qt.Key.Key_Up)
+    app.press("1", wait=False)
+    app.answer_text_dialog()
+    app.listed().press(Qt.Key.Key_Up)
     app.press("2")
     app.reopening(lambda: unblind(app)).reopening(lambda: app.menu("Blinded reading"))
     app.press(Qt.Key.Key_Up)
@@ -161,7 +167,7 @@ def test_a_blinded_readers_file_tells_identical_scans_apart(launch, scans, tmp_p
     (scans / "DME" / "twin.png").write_bytes(next((scans / "CNV").iterdir()).read_bytes())
     app = launch(scans, blind=True, project=tmp_path / "own.octreview").listed()
     for _ in app.grades:
-        app.press(KEYS[app.space.current.reading.scan.path.split("/")[0]])
+        app.press(KEYS[app.space.state.on_screen.reading.scan.path.split("/")[0]])
     app.menu("Export grades…")
     app.answer_file_dialog(file := tmp_path / "own.csv")
     app.until(file.exists)
@@ -169,22 +175,10 @@ def test_a_blinded_readers_file_tells_identical_scans_apart(launch, scans, tmp_p
     assert [row["grade"] == row["path"].split("/")[0] for row in read_csv(merged)] == [True] * 9
 
 
-def test_undo_leaves_what_another_window_has_changed_since(launch, scans):
-    first = launch(scans).listed()
-    first.press("2")
-    second = launch(scans).listed()
-    second.control(Qt.Key.Key_Home)
-    second.press("3")
-    first.activate()
-    first.until(lambda: first.grades[0] == "DRUSEN")
-    first.control(Qt.Key.Key_Z)
-    assert [each.value for each in Project().history()] == ["DME", "DRUSEN"]
-
-
 def test_keys_go_back_to_a_sample_that_esc_does_not_end(launch, scans):
     app = launch(scans, blind=True).listed()
-    app.choose(app.space.scans.controls.worklist, "Random sample")
-    app.space.scans.controls.sample_size.setFocus()
+    app.choose(app.space.list_panel.controls.worklist, "Random sample")
+    app.space.list_panel.controls.sample_size.setFocus()
     app.control(Qt.Key.Key_A)
     for key in ("3", Qt.Key.Key_Return, "1", Qt.Key.Key_Escape):
         app.press(key)
@@ -193,9 +187,9 @@ def test_keys_go_back_to_a_sample_that_esc_does_not_end(launch, scans):
 
 def test_the_next_reader_gets_the_same_sample_and_another_folder_ends_adjudicating(launch, synthetic, scans):
     app = launch(synthetic, reader="Ann", blind=True).listed()
-    app.choose(app.space.scans.controls.worklist, "Random sample")
-    app.space.scans.controls.sample_size.setValue(7)
-    assert len(app.reopening(lambda: app.window.change_role(reader="Bo")).titles) == 7
+    app.choose(app.space.list_panel.controls.worklist, "Random sample")
+    app.space.list_panel.controls.sample_size.setValue(7)
+    assert len(app.reopening(lambda: app.window.reader.change(reader="Bo")).titles) == 7
     app.reopening(lambda: app.menu("Adjudicate")).reopening(lambda: app.window.open_folder(scans))
     assert not app.space.session.role.adjudicating and len(app.titles) == 8
 

@@ -59,7 +59,7 @@ def test_a_pdf_is_dark_on_white_whatever_the_windows_colours(app, tmp_path):
 def test_only_ticked_notes_go_out(app, tmp_path):
     app.control(Qt.Key.Key_1)
     for index, entry in enumerate(app.space.session.entries):
-        app.space.scans.select(index)
+        app.space.state.scans.go_to(index)
         app.listed().press("n")
         app.qtbot.keyClicks(app.window.focusWidget(), f"remark {index}")
         app.press(Qt.Key.Key_Return)

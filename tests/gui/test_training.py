@@ -58,7 +58,7 @@ def points(page, title):
 
 def test_from_the_dialog_to_live_points_to_new_predictions_with_the_moe(launch, synthetic, tiny):
     app = launch(synthetic).classified()
-    before = app.space.session.entries[0].predictions[0].probabilities.tolist()
+    before = app.space.session.entries[0].predictions[app.model].probabilities.tolist()
     dialog = open_dialog(app, "default", *tiny, "schedule.min_updates=400", "schedule.cycles=100")
     assert dialog.pane.scans.text() == "40 scans of 20 patients"
     assert dialog.pane.updates.text() == "600 updates of 8 scans in 100 cycles"
@@ -74,9 +74,9 @@ def test_from_the_dialog_to_live_points_to_new_predictions_with_the_moe(launch, 
     app.until(page.use.isVisible)
     assert "Balanced accuracy" in page.status.text()
     app.click(page.use)
-    app.until(lambda: app.space.session.cards[0].name == "default-1")
-    assert app.classified().space.review.isVisible() and app.space.session.cards[0].stopped_early
-    assert app.space.session.entries[0].predictions[0].probabilities.tolist() != before
+    app.until(lambda: app.space.session.cards[app.model].name == "default-1")
+    assert app.classified().space.review.isVisible() and app.space.session.cards[app.model].stopped_early
+    assert app.space.session.entries[0].predictions[app.model].probabilities.tolist() != before
 
     app.close()
     assert [model.card.name for model in launch(models=[]).window.in_use.models] == ["default-1"]
@@ -99,7 +99,7 @@ def test_a_cascade_outlives_the_window_and_is_used_from_the_next(launch, synthet
     app.until(lambda: page.use.isVisible() and points(page, "Stage two MLP loss") == [3])
     app.click(page.use)
     app.until(lambda: len(app.space.session.cards) == 2)
-    assert all(1 in entry.predictions for entry in app.classified().space.session.entries)
+    assert all(app.models[1] in entry.predictions for entry in app.classified().space.session.entries)
     assert app.space.review.side.panels[1].explanation.first.values["ABNORMAL"] is not None
 
 
@@ -116,7 +116,7 @@ def test_a_study_can_be_cancelled_and_resumed_to_its_tables_and_its_models_compa
     app.click(page.resume)
     app.until(lambda: page.tables.isVisible() and "default minus each other" in page.tables.toPlainText())
     app.reopening(lambda: app.click(page.use_all))
-    assert [card.name for card in app.space.session.cards] == ["default-seed-1", "baseline-seed-1"]
+    assert [card.name for card in app.space.session.cards.values()] == ["default-seed-1", "baseline-seed-1"]
     app.control(Qt.Key.Key_3)
     app.press(Qt.Key.Key_Down)
     app.until(lambda: page.use.isVisible() and page.use.text() == "In use")

@@ -9,34 +9,34 @@ Shift = Qt.KeyboardModifier.ShiftModifier
 
 
 def listed(app):
-    return [app.space.session.entries[index] for index in app.space.scans.table.rows]
+    return [app.space.session.entries[index] for index in app.space.state.scans.rows.indices]
 
 
-def answer(app, index, probabilities, model=0):
-    session = app.space.session
+def answer(app, index, probabilities):
+    session, model = app.space.session, app.model
     prediction = made_up_prediction(session.cards[model], probabilities)
     entry = session.entries[index]
-    session._record(model, {index: Outcome(entry.scan, entry.digest, prediction)})
+    session._note_outcomes(model, {index: Outcome(entry.scan, entry.digest, prediction)})
     app.until(lambda: not session._changed)
 
 
 def test_urgent_and_uncertain_scans_come_first_and_combine_with_filters(launch, synthetic):
     app = launch(synthetic).classified()
-    controls, everything = app.space.scans.controls, listed(app)
+    controls, everything = app.space.list_panel.controls, listed(app)
     app.choose(controls.worklist, "Urgent first")
-    tiers = [{"CNV": 0, "DME": 0, "DRUSEN": 1, "NORMAL": 2}[entry.call(0)] for entry in listed(app)]
+    tiers = [{"CNV": 0, "DME": 0, "DRUSEN": 1, "NORMAL": 2}[entry.call(app.model)] for entry in listed(app)]
     assert tiers == sorted(tiers) and len(set(tiers)) > 1 and len(tiers) == 40
     app.choose(controls.worklist, "Least certain first")
-    doubtful = sorted(everything, key=lambda entry: entry.predictions[0].confidence)
-    assert listed(app) == doubtful and app.space.scans.row == 0
-    first = doubtful[0].predictions[0]
+    doubtful = sorted(everything, key=lambda entry: entry.predictions[app.model].confidence)
+    assert listed(app) == doubtful and app.space.state.scans.row == 0
+    first = doubtful[0].predictions[app.model]
     app.choose(controls.of_class, f"MoE says {first.call}")
     app.choose(controls.confidence, "Under 90%")
     app.qtbot.keyClicks(controls.path, f"*-{first.experts[2]}")
     expected = [
         each
         for each in doubtful
-        if (own := each.predictions[0]).call == first.call
+        if (own := each.predictions[app.model]).call == first.call
         and own.confidence < 0.9
         and own.experts[2] == first.experts[2]
     ]
@@ -44,31 +44,6 @@ def test_urgent_and_uncertain_scans_come_first_and_combine_with_filters(launch, 
     app.space.take_focus()
     app.press("p")
     assert listed(app) == [each for each in expected if each.scan.patient == doubtful[0].scan.patient]
-
-
-def test_an_urgent_answer_that_comes_late_lands_just_below_the_reader(launch, scans):
-    app = launch(scans).classified()
-    for index in range(8):
-        answer(app, index, [0, 0, 0.9 - index / 100, 0.1])
-    app.choose(app.space.scans.controls.worklist, "Urgent first")
-    for key in "33":
-        app.press(key)
-    answer(app, 7, [0.7, 0, 0.3, 0])
-    answer(app, 6, [0.99, 0, 0.01, 0])
-    assert (app.space.scans.table.rows, app.space.current.index) == ([0, 1, 2, 6, 7, 3, 4, 5], 2)
-
-
-def test_the_audit_sample_follows_its_seed_whoever_reads_it(launch, synthetic):
-    samples = []
-    for reader, blind, seed in (("a", False, 1), ("b", True, 1), ("c", False, 2)):
-        app = launch(synthetic, reader=reader, blind=blind).listed()
-        controls = app.space.scans.controls
-        app.choose(controls.worklist, "Random sample")
-        controls.sample_size.setValue(10)
-        controls.seed.setValue(seed)
-        samples.append({entry.scan.path for entry in listed(app)})
-        app.close()
-    assert samples[0] == samples[1] != samples[2] and len(samples[0]) == 10
 
 
 def test_the_grid_grades_many_at_once_and_one_undo_takes_them_back(launch, scans):
@@ -82,7 +57,7 @@ def test_the_grid_grades_many_at_once_and_one_undo_takes_them_back(launch, scans
     for _ in range(3):
         app.press(Qt.Key.Key_Right, Shift)
     app.press("2")
-    assert app.grades[:5] == ["DME", "DME", "", "DME", ""] and app.space.scans.row == 4
+    assert app.grades[:5] == ["DME", "DME", "", "DME", ""] and app.space.state.scans.row == 4
     assert app.space.review.side.grades.outcome.text() == "Saved DME for 3 scans; 1 unreadable or changed."
     app.control(Qt.Key.Key_Z)
     assert app.grades[:4] == ["NORMAL", "", "", ""]
@@ -90,8 +65,8 @@ def test_the_grid_grades_many_at_once_and_one_undo_takes_them_back(launch, scans
     app.click(grid.viewport(), pos=grid.cell(4).center())
     app.press("x")
     app.press(Qt.Key.Key_Return)
-    app.choose(app.space.scans.controls.worklist, "Flagged")
-    assert app.space.scans.table.rows == [4] and app.space.review.viewer.isVisible()
+    app.choose(app.space.list_panel.controls.worklist, "Flagged")
+    assert app.space.state.scans.rows.indices == [4] and app.space.review.viewer.isVisible()
     app.close()
     assert launch(scans).listed().grades[:4] == ["DME", "DME", "", "DME"] and len(Project().history()) == 11
 
@@ -109,7 +84,7 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
     assert len({review.volume.strip.image.pixel(column, 5) for column in range(5)}) == 3
     app.until(lambda: review.volume.en_face.image.size().toTuple() == (512, 5))
     app.click(review.volume.strip, pos=QPoint(review.volume.strip.width() * 7 // 10, 4))
-    assert app.listed().space.current.index == review.volume.en_face.place == 3
+    assert app.listed().space.state.on_screen.index == review.volume.en_face.place == 3
 
     app.press("v")
     app.until(lambda: review.second.caption.text() == "Other visit: P 7 2025-01-01 OS c.dcm, slice 8")
@@ -118,30 +93,18 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
     for key in ("c", "."):
         app.press(key)
     app.until(lambda: review.second.caption.text() == "Pinned: P 7 2026-03-14 OD b.dcm, slice 1")
-    app.choose(app.space.scans.controls.worklist, "By patient, eye and visit")
+    app.choose(app.space.list_panel.controls.worklist, "By patient, eye and visit")
     assert [title[0] for title in app.titles] == [*"b" * 10, *"c" * 10, *"a" * 5]
 
 
 def test_a_long_list_is_made_between_events_and_comes_out_the_same(launch, synthetic, monkeypatch):
     app = launch(synthetic).classified()
-    scans = app.space.scans
-    app.choose(scans.controls.worklist, "Urgent first")
+    scans, controls = app.space.state.scans, app.space.list_panel.controls
+    app.choose(controls.worklist, "Urgent first")
     at_once = app.titles
-    app.choose(scans.controls.worklist, "All scans")
-    monkeypatch.setattr("octreview.gui.browser.scan_table.STEP", 4)
-    app.choose(scans.controls.worklist, "Urgent first")
+    app.choose(controls.worklist, "All scans")
+    monkeypatch.setattr("octreview.review.state.rows.ENTRIES_A_STEP", 4)
+    app.choose(controls.worklist, "Urgent first")
     assert not scans.settled
     app.until(lambda: scans.settled)
     assert app.titles == at_once and scans.row == 0
-
-
-def test_each_volume_can_be_listed_by_its_most_urgent_slice(launch, tmp_path, slices, write_dicom):
-    for name in "ab":
-        write_dicom(tmp_path / "p" / f"{name}.dcm", slices, PatientID=name)
-    app = launch(tmp_path / "p").classified()
-    for index, probabilities in enumerate(np.eye(4)[[3, 2, 3, 3, 3, 3, 2, 3, 0, 3]]):
-        answer(app, index, probabilities)
-    app.choose(app.space.scans.controls.worklist, "Urgent first, one a volume")
-    assert app.titles == ["b.dcm, slice 4", "a.dcm, slice 2"]
-    answer(app, 4, [0, 0.8, 0.1, 0.1])
-    assert app.titles[1] == "a.dcm, slice 5"

@@ -1,17 +1,27 @@
+import csv
 import json
 import shutil
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from octreview.domain.scan import Scan
-from octreview.review.marks import Mark
+from octreview.review.marks import Mark, mark_topic
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import blank_record
+from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
 from octreview.scans.decode import read_frame
 
 FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "DME/DME-2000-1-synthetic.png"
 BOX = Mark(shape="box", finding="drusen", points=((30, 40), (10, 20)), size=(512, 496)).model_dump_json()
+
+
+TOPICS = {"grade": GRADE, "adjudication": ADJUDICATION, "note": NOTE, "flag": FLAG}
+
+
+def kind_of(record):
+    return "grade" if record.topic == GRADE else f"{record.topic.kind} {record.topic.item}".strip()
 
 
 class Computer:
@@ -20,17 +30,19 @@ class Computer:
         self.run = lambda *words, **how: octreview("grades", self.scans, "--project", self.project.path, *words, **how)
         self.file = folder / "grades.csv"
 
-    def give(self, reader, path, value, kind="grade"):
+    def give(self, reader, path, value, kind="grade", hours_fast=0):
         frame = read_frame(self.scans / path)
         blank = blank_record(self.scans, Scan(path), frame.digest, frame.size, "", reader)
-        self.project.add(replace(blank, kind=kind, value=value, blind=True))
+        time = (datetime.now(UTC) + timedelta(hours=hours_fast)).isoformat()
+        topic = TOPICS.get(kind) or mark_topic(kind.removeprefix("mark "))
+        self.project.add(replace(blank, topic=topic, value=value, blind=True, time=time))
 
     def export(self):
         self.run("--out", self.file)
         return self.file
 
     def standing(self):
-        latest = {(each.reader, each.path, each.kind): each.value for each in self.project.history()}
+        latest = {(each.reader, each.path, kind_of(each)): each.value for each in self.project.history()}
         return {key: value for key, value in latest.items() if value}
 
 
@@ -69,6 +81,68 @@ def test_the_later_change_stands_whichever_file_comes_last(computers, tmp_path):
     there.give("Bo", SECOND, "")
     here.run("--import", there.export(), "--import", old)
     assert here.standing() == {("Bo", FIRST, "grade"): "CNV"}
+
+
+def rewrite(path, change):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = [change(row) for row in csv.DictReader(file)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def as_release_0_3(row):
+    return {column: cell for column, cell in row.items() if column not in ("pixels", "revisions")}
+
+
+@pytest.mark.parametrize("written", [dict, as_release_0_3])
+@pytest.mark.parametrize("merged_before_correcting", [True, False])
+def test_a_fast_clock_undoes_no_later_correction(computers, written, merged_before_correcting):
+    here, there = computers
+    for kind, value in (("grade", "DME"), ("note", "first")):
+        there.give("Bo", FIRST, value, kind, hours_fast=5)
+    if merged_before_correcting:
+        here.run("--import", rewrite(there.export(), written))
+    for kind, value in (("grade", "CNV"), ("note", "corrected")):
+        here.give("Bo", FIRST, value, kind)
+    there.give("Bo", FIRST, "yes", "flag", hours_fast=5)
+    for _ in range(2):
+        here.run("--import", rewrite(there.export(), written))
+    expected = {("Bo", FIRST, "grade"): "CNV", ("Bo", FIRST, "note"): "corrected", ("Bo", FIRST, "flag"): "yes"}
+    assert here.standing() == expected and "DME" in [record.value for record in here.project.history()]
+    if written is dict:
+        there.run("--import", here.export())
+        assert there.standing() == expected
+
+
+def test_a_slow_clock_still_brings_its_corrections(computers):
+    here, there = computers
+    here.give("Bo", FIRST, "DME")
+    there.run("--import", here.export())
+    there.give("Bo", FIRST, "CNV", hours_fast=-5)
+    here.run("--import", there.export())
+    assert here.standing() == {("Bo", FIRST, "grade"): "CNV"}
+
+
+def test_of_two_changes_that_knew_nothing_of_each_other_the_later_stands_on_both_sides(computers):
+    here, there = computers
+    here.give("Bo", FIRST, "DME")
+    there.give("Bo", FIRST, "CNV")
+    there.run("--import", here.export())
+    here.run("--import", there.export())
+    assert here.standing() == there.standing() == {("Bo", FIRST, "grade"): "CNV"}
+
+
+def test_a_grade_that_is_edited_in_the_file_is_taken_once(computers):
+    here, _ = computers
+    here.give("Bo", FIRST, "DME")
+    here.run("--import", rewrite(here.export(), lambda row: row | {"grade": "CNV", "reader": "BO"}))
+    assert here.standing() == {("Bo", FIRST, "grade"): "CNV"}
+    here.give("Bo", FIRST, "NORMAL")
+    here.run("--import", here.file)
+    assert here.standing() == {("Bo", FIRST, "grade"): "NORMAL"}
 
 
 def test_one_readers_marks_from_two_computers_both_stay(computers):

@@ -1,26 +1,22 @@
 import shutil
 
+import pydicom
 import pytest
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from octreview.domain.scan import Scan
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
-from octreview.review.session import Role, Session
 from octreview.scans.folder import ScanFolder
 
 FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "CNV/CNV-1000-2-synthetic.png"
 
 
 @pytest.fixture
-def give(cache):
-    def add(root, path, grade, reader="a"):
-        session = Session(ScanFolder(root), Project(), Role(reader), [], cache)
-        for thread in session.threads:
-            thread.join()
-        while session.finding:
-            session.poll()
-        index = [entry.scan.path for entry in session.entries].index(path)
-        Project().add(session.new_record(index, session.folder.read(Scan(path)), "grade", grade, ""))
+def give(sit):
+    def add(root, path, grade, reader="a", frame=0):
+        sit(root, reader).go_to(path, frame).grade(grade)
 
     return add
 
@@ -29,7 +25,7 @@ def give(cache):
 def standing(cache):
     def look_up(root, reader="a"):
         folder = ScanFolder(root)
-        found = zip(folder.scans(), GradeBook(Project(), folder, cache).standing(folder.scans()), strict=True)
+        found = zip(folder.scans(), GradeBook(Project(), folder, cache).look_up(folder.scans()), strict=True)
         return {scan.path: own.work.grades[reader] for scan, own in found if reader in own.work.grades}
 
     return look_up
@@ -107,3 +103,48 @@ def test_a_copy_gains_no_grade_from_the_parent_or_after_a_move(scans, give, stan
     give(scans / "CNV", FIRST.removeprefix("CNV/"), "DRUSEN")
     assert standing(scans) == {FIRST: "DRUSEN"}
     assert standing(scans.rename(scans.with_name("moved"))) == {FIRST: "DRUSEN"}
+
+
+def test_a_reference_may_be_spelt_in_any_letter_case(scans, give, cache):
+    give(scans, FIRST, "DME", "José")
+    folder = ScanFolder(scans)
+    assert len(GradeBook(Project(), folder, cache).as_labels(folder.scans(), "JOSE\u0301")) == 1
+
+
+def anonymise(path, new_path):
+    file = pydicom.dcmread(path)
+    file.PatientName, file.PatientID = "", "study 12"
+    path.unlink()
+    file.save_as(new_path)
+
+
+@pytest.mark.parametrize("new_name", ["a.dcm", "1.2.840.5"])
+def test_grades_outlast_an_anonymiser_but_not_other_pixels(tmp_path, slices, write_dicom, give, sit, new_name):
+    root = write_dicom(tmp_path / "p" / "a.dcm", slices).parent
+    give(root, "a.dcm", "DME", frame=1)
+    give(root, "a.dcm", "CNV", frame=2)
+    anonymise(root / "a.dcm", root / new_name)
+    assert sit(root).grades == ["", "DME", "CNV", "", ""]
+    give(root, new_name, "NORMAL", frame=1)
+    assert sit(root).grades == ["", "NORMAL", "CNV", "", ""]
+    write_dicom(root / new_name, slices[[0, 1, 3, 2, 4]])
+    assert sit(root).grades == ["", "NORMAL", "", "", ""]
+
+
+def test_a_picture_keeps_its_grade_when_its_metadata_changes(scans, give, standing):
+    give(scans, FIRST, "DME")
+    comment = PngInfo()
+    comment.add_text("Comment", "checked")
+    with Image.open(scans / FIRST) as picture:
+        picture.copy().save(scans / FIRST, pnginfo=comment)
+    assert standing(scans) == {FIRST: "DME"}
+    assert standing(scans / "CNV") == {FIRST.removeprefix("CNV/"): "DME"}
+
+
+def test_a_grades_file_finds_scans_that_have_been_anonymised(tmp_path, slices, write_dicom, give, sit, octreview):
+    root = write_dicom(tmp_path / "p" / "a.dcm", slices).parent
+    give(root, "a.dcm", "DME", frame=1)
+    octreview("grades", root, "--out", tmp_path / "g.csv")
+    anonymise(root / "a.dcm", root / "b.dcm")
+    octreview("grades", root, "--project", tmp_path / "other", "--import", tmp_path / "g.csv")
+    assert sit(root, project=tmp_path / "other").grades == ["", "DME", "", "", ""]

@@ -1,5 +1,6 @@
 import pytest
 
+from octreview.domain.geometry import Spacing
 from octreview.review.marks import Mark
 
 
@@ -13,4 +14,4 @@ from octreview.review.marks import Mark
 )
 def test_a_mark_has_a_size_only_where_the_spacing_is_known(shape, points, caption):
     mark = Mark(shape=shape, finding="PED", points=points, size=(512, 496))
-    assert (mark.caption((0.01, 0.004)), mark.caption(None)) == (caption, "PED")
+    assert (mark.caption(Spacing(0.01, 0.004)), mark.caption(None)) == (caption, "PED")

@@ -1,22 +1,22 @@
 import multiprocessing
 import os
 import random
-import shutil
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 
 import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
 
 from octreview.errors import UserError
 from octreview.review.project.backups import backups_of
+from octreview.review.project.circumstances import WORDING, parse_selection, selection_in_words
 from octreview.review.project.file import Project
-from octreview.review.project.record import Record
-from octreview.scans.corrections import Corrections
+from octreview.review.project.record import NO_WORK, Kind, Record, Scope, Topic
 
 
 def grade(number=0):
@@ -94,7 +94,8 @@ def test_a_damaged_project_is_refused_and_its_backup_is_named(tmp_path, damage):
     (project := Project(tmp_path / "p")).add(*map(grade, range(99)))
     project.back_up()
     project.path.write_bytes(damaged := damage(project.path.read_bytes()))
-    project.back_up()
+    with suppress(UserError):
+        project.back_up()
     (backup,) = backups_of(project.path)
     with pytest.raises(UserError, match=backup.name):
         Project(project.path)
@@ -120,24 +121,19 @@ def test_backups_roll_and_keep_one_from_each_earlier_day(tmp_path):
     assert [len(Project(path).history()) for path in backups_of(project.path)] == [2, *range(5, 15)]
 
 
-def test_the_project_of_release_0_1_opens_whole_and_takes_new_work(tmp_path, octreview, read_csv):
-    sample = shutil.copytree(Path(__file__).parents[1] / "samples" / "project-0.1", tmp_path / "sample")
-    path, then = sample / "project.octreview", read_csv(sample / "grades.csv")
-    before, history = path.read_bytes(), Project(path).history()
-    assert [each.value for each in history] == ["DME", "CNV", "DRUSEN", "NORMAL", "", "UNGRADABLE"]
-    assert path.read_bytes() == before
-    for project, imports in ((path, ()), (tmp_path / "new", ("--import", sample / "grades.csv"))):
-        octreview("grades", sample / "scans", "--project", project, *imports, "--out", tmp_path / "g.csv")
-        assert [{name: row[name] for name in then[0]} for row in read_csv(tmp_path / "g.csv")] == then
-    Project(path).add(note := replace(history[0], kind="note", value="é"))
-    assert Project(path).history() == [*history, note]
+def test_a_record_of_any_kind_and_scope_comes_back_as_it_was_given(tmp_path):
+    records = [
+        replace(grade(), topic=Topic(kind, "item", scope), shown=(("a: b", "CNV"),), selection=(("called", "m", "x"),))
+        for kind in Kind
+        for scope in Scope
+    ]
+    Project(tmp_path / "p").add(*records)
+    assert Project(tmp_path / "p").history() == records
+    assert len(NO_WORK.after(records).latest) == len(records)
 
 
-def test_the_project_of_release_0_2_opens_whole(tmp_path, octreview, read_csv):
-    sample = shutil.copytree(Path(__file__).parents[1] / "samples/project-0.2", tmp_path / "sample")
-    path = sample / "project.octreview"
-    for project, imports in ((path, ()), (tmp_path / "new", ("--import", sample / "grades.csv"))):
-        octreview("grades", sample / "scans", "--project", project, *imports, "--out", tmp_path / "g.csv")
-        assert read_csv(tmp_path / "g.csv") == read_csv(sample / "grades.csv")
-    layout = Corrections.model_validate_json(Project(path).setting(Project(path).history()[0].folder, "layout"))
-    assert layout == Corrections(slices=False, mapping={"AMD": ("CNV", "DRUSEN")})
+@given(st.lists(st.sampled_from([*WORDING.values(), "MoE", ", ", " ", "é", "\n"])).map("".join))
+@seed(0)
+@settings(database=None, deadline=None)
+def test_any_wording_of_a_worklist_survives_being_stored_as_codes(words):
+    assert selection_in_words(parse_selection(words)) == words

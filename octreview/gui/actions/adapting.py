@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from octreview.domain.prediction import ModelId
 from octreview.gui.common import dialogs
 from octreview.gui.common.table_dialog import TableDialog
 from octreview.gui.common.theme import button
@@ -28,7 +29,7 @@ class Adapting:
     def __init__(self, window: QWidget, workers: Workers, use: Callable[[Path], object]) -> None:
         self._window, self._workers, self._use = window, workers, use
 
-    def start(self, model: int, space: Workspace, by_scan: bool = False) -> None:
+    def start(self, model: ModelId, space: Workspace, by_scan: bool = False) -> None:
         session = space.session
         predictor, scans = session.jobs[model].predictor, [entry.scan for entry in session.entries]
         reference = ADJUDICATED if session.role.adjudicating else session.role.reader

@@ -7,22 +7,24 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from octreview.analysis.cohort import Cohort, gather
+from octreview.domain.prediction import ModelId
 from octreview.gui.actions.report_dialog import ReportDialog
 from octreview.gui.actions.summary_dialog import SummaryDialog
 from octreview.gui.common.dialogs import ask_file_name, present, tell
 from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
-from octreview.inference.answers import write_predictions
+from octreview.inference.answers import write_folder_predictions
 from octreview.reports.error_files import SUFFIXES, write_report
-from octreview.reports.error_report import Choices, build_report
+from octreview.reports.error_report import Choices, build_report, errors_in
 from octreview.reports.figures import counted
 from octreview.reports.pages import PAGE_SUFFIXES
 from octreview.reports.patient_summary import Summary, scans_with, summarise_patient
 from octreview.review.entry import Entry
-from octreview.review.exchange import export_grades
-from octreview.review.marks import write_coco
+from octreview.review.exchange.coco import write_coco
+from octreview.review.exchange.export import export_grades
 from octreview.review.project.grade_book import GradeBook
 from octreview.review.project.pseudonyms import write_key
+from octreview.scans.outputs import check_output
 from octreview.support.parallel import Progress
 from octreview.support.storage import check_destination
 
@@ -34,12 +36,12 @@ class Exports:
         self._parent, self._workers, self._say = parent, workers, say
         self._folder = Path.home()
 
-    def predictions(self, model: int, space: Workspace) -> None:
+    def predictions(self, model: ModelId, space: Workspace) -> None:
         card = space.session.cards[model]
 
         def write(entries: list[Entry], path: Path) -> str:
             outcomes = [entry.outcome(model) for entry in entries]
-            write_predictions(path, card, outcomes)
+            write_folder_predictions(path, card, outcomes)
             waiting = sum(not (outcome.prediction or outcome.problem) for outcome in outcomes)
             return counted(len(outcomes), "scan") + (f" ({waiting:,} not yet classified)" if waiting else "")
 
@@ -63,44 +65,50 @@ class Exports:
 
     def key(self, space: Workspace) -> None:
         def write(entries: list[Entry], path: Path) -> str:
-            return counted(write_key(space.session.project, space.session.folder.root, path), "pseudonym")
+            return counted(write_key(space.session.project, space.session.folder, path), "pseudonym")
 
         self._table(space, "key", ".csv", write)
 
     def report(self, space: Workspace) -> None:
         session, question = space.session, space.analysis.question()
-        predictors = [job.predictor for job in session.jobs]
 
         def write(cohort: Cohort, choices: Choices, path: Path, progress: Progress) -> str:
-            report = build_report(cohort, choices, session.folder, session.project, predictors, progress)
-            write_report(path, report, session.folder, predictors[cohort.question.model], progress)
+            report = build_report(cohort, choices, session.folder, session.project, session.predictors, progress)
+            write_report(path, report, session.folder, session.jobs[cohort.question.model].predictor, progress)
             return counted(len(report.cases), "error")
+
+        def ask_where(cohort: Cohort, choices: Choices) -> None:
+            space.state.recorder.log_sightings(cohort.entries[place] for place in errors_in(cohort, choices.pair))
+            self._ask(space, "errors", SUFFIXES, partial(write, cohort, choices))
 
         def ask(cohort: Cohort) -> None:
             if not cohort.entries:
                 tell(self._parent, "Nothing to report", "No scan is scored yet. The Analysis tab says why.")
                 return
             dialog = ReportDialog(self._parent, cohort)
-            dialog.chosen.connect(lambda choices: self._ask("errors", SUFFIXES, partial(write, cohort, choices)))
+            dialog.chosen.connect(partial(ask_where, cohort))
             present(dialog)
 
         if space.is_listed():
             self._workers.other.run(lambda: gather(question()), ask, partial(tell, self._parent, "Nothing to report"))
 
     def patient_summary(self, space: Workspace) -> None:
-        session, current, everything = space.session, space.scans.current, space.session.entries.copy()
-        predictors = [job.predictor for job in session.jobs]
+        session, current, everything = space.session, space.state.scans.current, space.session.entries.copy()
 
-        def show(summary: Summary) -> None:
+        def show(made: tuple[Summary, list[Entry]]) -> None:
+            summary, entries = made
+            space.state.recorder.log_sightings(entries)
+
             def write(path: Path, progress: Progress) -> str:
                 summary.write(path)
                 return "the summary"
 
-            save = partial(self._ask, "summary", PAGE_SUFFIXES, write)
+            save = partial(self._ask, space, "summary", PAGE_SUFFIXES, write)
             present(SummaryDialog(self._parent, summary, self._workers.other, save, self._say))
 
-        def make(entry: Entry, progress: Progress) -> Summary:
-            return summarise_patient(scans_with(entry, everything), session.folder, predictors, progress)
+        def make(entry: Entry, progress: Progress) -> tuple[Summary, list[Entry]]:
+            entries = scans_with(entry, everything)
+            return summarise_patient(entries, session.folder, session.predictors, progress), entries
 
         if current is None:
             tell(self._parent, "Whose summary?", "Choose one of the patient's scans first.")
@@ -110,14 +118,16 @@ class Exports:
     def _table(self, space: Workspace, name: str, suffix: str, write: Callable[[list[Entry], Path], str]) -> None:
         entries = space.session.entries
         if space.is_listed():
-            self._ask(name, [suffix], lambda path, progress: write(entries, path))
+            self._ask(space, name, [suffix], lambda path, progress: write(entries, path))
 
-    def _ask(self, name: str, suffixes: Sequence[str], write: Callable[[Path, Progress], str]) -> None:
+    def _ask(
+        self, space: Workspace, name: str, suffixes: Sequence[str], write: Callable[[Path, Progress], str]
+    ) -> None:
         def start(path: Path) -> None:
             self._folder = path.parent
             self._workers.long.run(
                 "Export",
-                lambda progress: write(check_destination(path, suffixes), progress),
+                lambda progress: write(check_output(check_destination(path, suffixes), space.session.folder), progress),
                 lambda written: self._say(f"Exported {written} to {path.name}.", path),
             )
 

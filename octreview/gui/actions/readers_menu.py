@@ -15,7 +15,7 @@ from octreview.gui.workspace import Workspace
 from octreview.reports.figures import Rows
 from octreview.reports.readers import HISTORY_COLUMNS, agreement_notes, agreement_table, history_rows, merge_summary
 from octreview.review.agreement import Agreement, measure_agreement
-from octreview.review.exchange import import_grades
+from octreview.review.exchange.merge import import_grades
 from octreview.review.project.grade_book import GradeBook
 
 
@@ -34,21 +34,22 @@ class ReadersMenu:
             self._workers.other.run(measure, show, self._complaint("Agreement"), space)
 
     def history(self, whole_folder: bool, space: Workspace) -> None:
-        session, current = space.session, space.scans.current
-        entries = session.entries.copy() if whole_folder else [] if current is None else [session.entries[current]]
+        session, current = space.session, space.state.scans.current
+        entries = []
+        if whole_folder:
+            entries = session.entries.copy()
+        elif current is not None:
+            entries = [session.entries[current]]
 
         def read() -> Rows:
-            standings = GradeBook(session.project, session.folder, session.cache).standing(
-                [each.scan for each in entries]
-            )
-            own = (
-                (entry.title, [each for each in standing.history if session.may_see(each)])
-                for entry, standing in zip(entries, standings, strict=True)
-                if standing.history
-            )
+            book = GradeBook(session.project, session.folder, session.cache)
+            histories = [
+                (entry.title, list(filter(session.work.may_see, found.history)))
+                for entry, found in zip(entries, book.look_up([entry.scan for entry in entries]), strict=True)
+            ]
             rows = [
                 [f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M:%S}", *rest]
-                for time, *rest in history_rows(own)
+                for time, *rest in history_rows(histories)
             ]
             return [[name.capitalize() for name in HISTORY_COLUMNS], *rows]
 

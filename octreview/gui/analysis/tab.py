@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QLabel, QMenu, QPushButton, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from octreview.analysis.cohort import Cohort, Question, Subset, gather
@@ -18,13 +18,13 @@ from octreview.gui.analysis.map_page import MapPage
 from octreview.gui.analysis.page import Page
 from octreview.gui.analysis.saving import ask_to_save
 from octreview.gui.analysis.table_pages import ComparePage, ExpertsPage, FiguresPage
-from octreview.gui.browser.scan_list import ScanList
 from octreview.gui.common.theme import button, label, narrow_combo, row
 from octreview.gui.common.workers import Workers
 from octreview.reports.drill_down import grading_note, reference_name
 from octreview.reports.figures import counted, joined
+from octreview.review.project.circumstances import selection_in_words
 from octreview.review.project.record import ADJUDICATED
-from octreview.review.session import Session
+from octreview.review.state.review_state import ReviewState
 
 LEAST_REST_S = 0.5
 REST = 4  # times as long as the last count took, so that classifying keeps most of the processor
@@ -35,15 +35,16 @@ class AnalysisTab(QWidget):
     report_asked = Signal()
     similar_asked = Signal()
 
-    def __init__(self, session: Session, scans: ScanList, workers: Workers) -> None:
+    def __init__(self, state: ReviewState, workers: Workers) -> None:
         super().__init__()
-        self._session, self._scans, self._workers = session, scans, workers
+        session = state.session
+        self._session, self._choice, self._workers = session, state.choice, workers
         self.cohort: Cohort | None = None
         self._stale, self._counting, self._due = True, False, 0.0
         self.model, self.reference = narrow_combo("Model", 16), narrow_combo("Reference", 19)
-        self.model.addItems([card.name for card in session.cards])
-        for name in ("", session.role.reader, ADJUDICATED):
-            self.reference.addItem("my grades" if name == session.role.reader else reference_name(name), name)
+        for model, card in session.cards.items():
+            self.model.addItem(card.name, model)
+        self._offer_references()
         self.unseen_only = QCheckBox()
         self.unseen_only.setChecked(True)
         self.save, self.report = QPushButton("Save a plot"), button("Report…", self.report_asked.emit)
@@ -74,7 +75,8 @@ class AnalysisTab(QWidget):
         for changed in (self.model.currentIndexChanged, self.reference.currentIndexChanged, self.unseen_only.toggled):
             changed.connect(self._ask_again)
         self.tabs.currentChanged.connect(self._ask_again)
-        scans.controls.changed.connect(self._ask_again)
+        state.choice.changed.connect(self._ask_again)
+        state.reader_changed.connect(self._offer_references)
         self.basis.linkActivated.connect(self._open_left_out)
         menu.aboutToShow.connect(self._offer_pictures)
 
@@ -97,11 +99,15 @@ class AnalysisTab(QWidget):
 
     def question(self) -> Callable[[], Question]:
         """As the controls stand now. Filtering a large folder takes a while, so that is left for the background."""
-        session, everything, (words, keeps) = self._session, self._session.entries.copy(), self._scans.followed()
-        chosen = (self.model.currentIndex(), self.reference.currentData(), self.unseen_only.isChecked(), words)
+        session, everything = self._session, self._session.entries.copy()
+        selection, keeps = self._choice.for_analysis()
+        model, reference = self.model.currentData(), self.reference.currentData()
+        unseen_only = self.unseen_only.isChecked()
 
         def ask() -> Question:
-            return Question(everything, list(filter(keeps, everything)), session.cards, session.class_maps, *chosen)
+            listed = list(filter(keeps, everything))
+            words = selection_in_words(selection)
+            return Question(everything, listed, session.cards, session.class_maps, model, reference, unseen_only, words)
 
         return ask
 
@@ -116,7 +122,7 @@ class AnalysisTab(QWidget):
         if not (self._stale and self.isVisible()) or self._counting or time.monotonic() < self._due:
             return
         self._stale, self._counting = False, True
-        for reader in sorted(self._session.readers):
+        for reader in sorted(self._session.work.readers):
             if self.reference.findData(reader) < 0:
                 self.reference.addItem(reference_name(reader), reader)
         page, question = self.page, self.question()
@@ -128,6 +134,15 @@ class AnalysisTab(QWidget):
             return cohort, result, time.monotonic() - start
 
         self._workers.analysis.run(count, partial(self._show, page), self._show_failure, self)
+
+    def _offer_references(self) -> None:
+        with QSignalBlocker(self.reference):
+            self.reference.clear()
+            self.reference.addItem(reference_name(""), "")
+            if reader := self._session.role.reader:
+                self.reference.addItem("my grades", reader)
+            self.reference.addItem(reference_name(ADJUDICATED), ADJUDICATED)
+        self._stale = True
 
     def _ask_again(self) -> None:
         self._due = 0

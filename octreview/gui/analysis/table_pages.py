@@ -1,12 +1,13 @@
 """The pages that are mostly tables: figures, experts, and two models compared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from octreview.analysis.cohort import Cohort
 from octreview.analysis.routing import routing_of
+from octreview.domain.prediction import ModelId
 from octreview.evaluation.routing import collapse_notice
 from octreview.gui.analysis.flow import Flow
 from octreview.gui.analysis.page import TablesPage
@@ -52,21 +53,22 @@ class ExpertsPage(TablesPage):
 
 
 class ComparePage(TablesPage):
-    def __init__(self, cards: Sequence[Card]) -> None:
+    def __init__(self, cards: Mapping[ModelId, Card]) -> None:
         super().__init__()
         self.other = narrow_combo("The other model", 16)
-        self.other.addItems([card.name for card in cards])
+        for model, card in cards.items():
+            self.other.addItem(card.name, model)
         self.other.setCurrentIndex(len(cards) - 1)
         self.other.activated.connect(self.asked)
         if len(cards) > 2:
             self.stack.insertLayout(0, row(label("Compare with", wrap=False), self.other, None))
 
     def work(self) -> Callable[[Cohort], Any]:
-        chosen = self.other.currentIndex()
+        chosen = self.other.currentData()
 
         def compute(cohort: Cohort) -> list[LinkTable]:
             question = cohort.question
-            others = [model for model in (chosen, *range(len(question.cards))) if model != question.model]
+            others = [model for model in (chosen, *question.cards) if model != question.model]
             alone = [LinkTable("Only one model is in use. Add another with File > Use another model.", [])]
             return comparison_tables(question, others[0]) if others else alone
 

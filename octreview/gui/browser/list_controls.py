@@ -1,121 +1,101 @@
-"""Above the list: the worklist, and the filters that narrow it."""
+"""The controls above the list choose its worklist and its filters."""
 
-import re
+from collections.abc import Sequence
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
 from octreview.gui.common.theme import label, narrow_combo, row
-from octreview.reports.figures import joined
-from octreview.review import filters
-from octreview.review.last_position import Place
-from octreview.review.session import Session
-from octreview.review.worklists import AUDIT, EVERYTHING, Keeps, Worklist, audit_sample, worklists
+from octreview.review.filters import Filter
+from octreview.review.state.review_state import ReviewState
+from octreview.review.worklists import RANDOM_SAMPLE
+
+PATH_EXAMPLE = "Path 2-*-1"
 
 
 class ListControls(QWidget):
-    changed = Signal()
-    chosen = Signal()  # from a menu, after which the keyboard belongs to the list again
+    chosen = Signal()  # the keyboard belongs to the list again
 
-    def __init__(self, session: Session, place: Place) -> None:
+    def __init__(self, state: ReviewState) -> None:
         super().__init__()
-        self._session, blind = session, session.role.blind
-        self._standard = self._worklists = worklists(session)
-        self._classes: dict[str, Keeps] = {}
-        self._routed = next((model for model, card in enumerate(session.cards) if card.network.kind == "moe"), None)
-        self.search = QLineEdit(placeholderText="Find" if blind else "Find a name or patient", clearButtonEnabled=True)
-        self.worklist, self.of_class = narrow_combo("Worklist", 16), narrow_combo("Class", 10)
-        self.confidence, self.path = narrow_combo("Confidence", 9), QLineEdit(placeholderText="Path 2-*-1")
-        self.sample_size, self.seed = QSpinBox(minimum=1, maximum=10**6), QSpinBox(maximum=10**6)
-        self.worklist.addItems([each.name for each in self._standard])
-        self.worklist.setCurrentIndex(max(0, self.worklist.findText(place.worklist)))
-        self.of_class.addItem("Any class")
-        self.confidence.addItems(["Any confidence", *filters.CONFIDENCES])
+        self._choice = choice = state.choice
+        self._class_filters: list[Filter] = []
+        self.worklist = narrow_combo("Worklist", 16)
+        self.search = QLineEdit(clearButtonEnabled=True)
+        self.search.setPlaceholderText("Find" if state.session.role.blind else "Find a name or patient")
+        self.sample_size = QSpinBox(minimum=1, maximum=10**6, value=choice.sample_size)
+        self.seed = QSpinBox(maximum=10**6, value=choice.seed)
+        self.of_class = narrow_combo("Class", 10)
+        self.confidence = narrow_combo("Confidence", 9)
         self.confidence.setToolTip("Of the first model's call")
+        self.path = QLineEdit(placeholderText=PATH_EXAMPLE)
         self.path.setToolTip("The expert of each stage; * is any")
         self.path.setAccessibleName("Expert path")
-        self.path.setMaximumWidth(self.fontMetrics().horizontalAdvance("Path 2-*-1") + 18)
-        for box, value in zip((self.sample_size, self.seed), place.sample, strict=True):
-            box.setValue(value)
-            box.setKeyboardTracking(False)
-            box.valueChanged.connect(self.changed)
-            box.lineEdit().returnPressed.connect(self.chosen)
-        self.offer_classes()
+        self.path.setMaximumWidth(self.fontMetrics().horizontalAdvance(PATH_EXAMPLE) + 18)
+        self._lay_out()
+        self.confidence.setHidden(not state.session.cards)
+        self.path.setHidden(not choice.routed_model)
+        self._show_choice()
+        self._connect()
+        choice.changed.connect(self._show_choice)
+        state.listed.connect(self._show_choice)  # now all labels are known
 
-        self._sample = QWidget()
-        self._sample.setLayout(
-            sample := row(self.sample_size, label("scans, drawn with seed", wrap=False), self.seed, None)
-        )
-        layout = QVBoxLayout(self)
-        for each in (sample, layout):
-            each.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(top := row(self.worklist, self.search))
+    def _lay_out(self) -> None:
+        top = row(self.worklist, self.search)
         top.setStretch(0, 5)
         top.setStretch(1, 4)
+        sample_row = row(self.sample_size, label("scans, drawn with seed", wrap=False), self.seed, None)
+        sample_row.setContentsMargins(0, 0, 0, 0)
+        self._sample = QWidget()
+        self._sample.setLayout(sample_row)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(top)
         layout.addWidget(self._sample)
         layout.addLayout(row(self.of_class, self.confidence, self.path))
-        self.confidence.setHidden(not session.cards)
-        self.path.setHidden(self._routed is None)
-        for line in (self.search, self.path):
-            line.textChanged.connect(self.changed)
-            line.returnPressed.connect(self.chosen)
+
+    def _connect(self) -> None:
+        choice = self._choice
+        self.worklist.activated.connect(lambda item: choice.choose(choice.worklists[item]))
+        self.of_class.activated.connect(lambda item: choice.set_filters(of_class=_at(item, self._class_filters)))
+        self.confidence.activated.connect(
+            lambda item: choice.set_filters(confidence=_at(item, choice.confidence_filters))
+        )
+        self.search.textChanged.connect(lambda text: choice.set_filters(search=text))
+        self.path.textChanged.connect(lambda text: choice.set_filters(expert_path=text))
         for combo in (self.worklist, self.of_class, self.confidence):
-            combo.activated.connect(self.changed)
             combo.activated.connect(self.chosen)
+        for box in (self.sample_size, self.seed):
+            box.setKeyboardTracking(False)
+            box.valueChanged.connect(lambda: choice.set_sample(self.sample_size.value(), self.seed.value()))
+        for line in (self.search, self.path, self.sample_size.lineEdit(), self.seed.lineEdit()):
+            line.returnPressed.connect(self.chosen)
 
-    def offer_classes(self) -> None:
-        """Again once all labels are known."""
-        classes = filters.class_filters(self._session, self._session.labels)
-        self.of_class.addItems([name for name in classes if name not in self._classes])
-        self._classes = classes
+    def _show_choice(self) -> None:
+        choice, filters = self._choice, self._choice.filters
+        self._class_filters = choice.class_filters
+        _fill(self.worklist, [each.name for each in choice.worklists], choice.worklists.index(choice.worklist))
+        _fill_filters(self.of_class, "Any class", self._class_filters, filters.of_class)
+        _fill_filters(self.confidence, "Any confidence", choice.confidence_filters, filters.confidence)
+        for line, text in ((self.search, filters.search), (self.path, filters.expert_path)):
+            if line.text() != text:
+                with QSignalBlocker(line):
+                    line.setText(text)
+        self._sample.setVisible(choice.worklist is RANDOM_SAMPLE)
 
-    def choice(self) -> tuple[Worklist, Keeps]:
-        worklist = self._worklists[self.worklist.currentIndex()]
-        self._sample.setVisible(worklist is AUDIT)
-        if worklist is AUDIT:
-            entries = [] if self._session.finding else self._session.entries  # a sample of part would not be random
-            worklist = audit_sample(entries, self.sample_size.value(), self.seed.value())
-        return worklist, filters.all_of(worklist.keeps, *self.narrowing())
 
-    def narrowing(self) -> list[Keeps | None]:
-        return [
-            self._classes.get(self.of_class.currentText()),
-            filters.text_filter(self.search.text()),
-            filters.confidence_filter(self.confidence.currentText()),
-            filters.path_filter(self.path.text(), self._routed or 0),
-        ]
+def _at(item: int, filters: Sequence[Filter]) -> Filter | None:
+    """The first item of a filter's box is no filter."""
+    return filters[item - 1] if item else None
 
-    @property
-    def passing(self) -> bool:
-        return self.worklist.currentIndex() >= len(self._standard)
 
-    def words(self, worklist: str = "") -> str:
-        """Without what was typed in the search box, which may be a patient's name."""
-        chosen = (box.currentText() for box in (self.of_class, self.confidence) if box.currentIndex())
-        path = "-".join(re.findall(r"[0-9*?]", self.path.text()))
-        searched = self.search.text().strip() and "one search by name or patient"
-        return joined(worklist or self.worklist.currentText(), *chosen, path and f"path {path}", searched, by=", ")
+def _fill_filters(combo: QComboBox, no_filter: str, filters: Sequence[Filter], chosen: Filter | None) -> None:
+    names = [no_filter, *(each.name for each in filters)]
+    _fill(combo, names, names.index(chosen.name) if chosen else 0)
 
-    @property
-    def narrowed(self) -> bool:
-        boxes: tuple[QComboBox, ...] = (self.worklist, self.of_class, self.confidence)
-        return any(box.currentIndex() for box in boxes) or bool(self.search.text() or self.path.text())
 
-    def back_out(self) -> None:
-        """A reader's worklist stays, so that one Esc too many cannot take them out of their sample."""
-        self.show_only(EVERYTHING if self.passing else self._standard[self.worklist.currentIndex()])
-
-    def show_only(self, worklist: Worklist) -> None:
-        """With no filter. One that is not on offer, such as a cell of the confusion matrix, is until the next."""
-        self._worklists = [*self._standard, *[worklist] * (worklist not in self._standard)]
-        self.blockSignals(True)
-        self.worklist.clear()
-        self.worklist.addItems([each.name for each in self._worklists])
-        self.worklist.setCurrentIndex(self._worklists.index(worklist))
-        for box in (self.of_class, self.confidence):
-            box.setCurrentIndex(0)
-        for line in (self.search, self.path):
-            line.clear()
-        self.blockSignals(False)
-        self.changed.emit()
-        self.chosen.emit()
+def _fill(combo: QComboBox, names: list[str], current: int) -> None:
+    if names != [combo.itemText(item) for item in range(combo.count())]:
+        combo.clear()
+        combo.addItems(names)
+    combo.setCurrentIndex(current)

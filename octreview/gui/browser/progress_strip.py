@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
+from octreview.domain.prediction import ModelId
 from octreview.gui.common.theme import label, link_button
 from octreview.models.pretrained import WeightsNeeded
 from octreview.reports.figures import counted
@@ -27,50 +28,57 @@ class ProgressStrip(QWidget):
 
     def cancel_or_resume(self) -> None:
         running = self._running()
-        for job in self._session.jobs:
+        for job in self._session.jobs.values():
             if running:
                 job.pause()
             else:
                 job.resume()
         self.refresh()
 
-    def _running(self) -> bool:
-        session = self._session
-        return any(
-            not job.paused and (session.finding or len(answered) < len(session.entries))
-            for job, answered in zip(session.jobs, session.answered, strict=True)
-        )
-
     def refresh(self) -> None:
         session, total = self._session, len(self._session.entries)
-        parts = [f"Finding scans: {total:,} so far"] if session.finding else []
-        for card, job, answered in zip(session.cards, session.jobs, session.answered, strict=True):
-            if not session.finding and len(answered) == total:
-                state = "done"
-            elif isinstance(job.failure, WeightsNeeded):
-                state = "needs a download"
-            elif job.paused:
-                state = f"{'stopped' if job.failure else 'cancelled'} at {len(answered):,} of {total:,}"
-            else:
-                state = f"{len(answered):,} of {total:,}"
-            parts.append(f"{card.name}: {state}")
-        if session.complete:
-            parts = [f"Classified {counted(total - len(session.unreadable), 'scan')}"] * bool(session.cards)
-        if session.graded:
-            parts.append(f"{session.graded:,} {'adjudicated' if session.role.adjudicating else 'graded'}")
-        if session.unfamiliar:
-            parts.append(f"{len(session.unfamiliar):,} unfamiliar")
-        if session.unreadable:
-            parts.append(f"{len(session.unreadable):,} unreadable")
-        parts += {str(job.failure) for job in session.jobs if isinstance(job.failure, FolderGone)}
-        self.text.setText("  ·  ".join(parts))
-        able = [
-            answered
-            for job, answered in zip(session.jobs, session.answered, strict=True)
-            if not isinstance(job.failure, WeightsNeeded)
-        ]
-        self.bar.setMaximum(max(1, total * len(able)))
-        self.bar.setValue(sum(map(len, able)))
+        self.text.setText("  ·  ".join([*self._progress_in_words(), *self._counts_in_words()]))
+        able_to_run = [model for model, job in session.jobs.items() if not isinstance(job.failure, WeightsNeeded)]
+        answered = [len(session.answered[model]) for model in able_to_run]
+        self.bar.setMaximum(max(1, total * len(answered)))
+        self.bar.setValue(sum(answered))
         self.button.setText("Cancel" if self._running() else "Resume")
         for widget in (self.bar, self.button):
-            widget.setVisible(session.finding or any(len(answered) < total for answered in able))
+            widget.setVisible(session.finding or any(count < total for count in answered))
+
+    def _running(self) -> bool:
+        return any(not job.paused and not self._is_done(model) for model, job in self._session.jobs.items())
+
+    def _is_done(self, model: ModelId) -> bool:
+        session = self._session
+        return not session.finding and len(session.answered[model]) == len(session.entries)
+
+    def _progress_in_words(self) -> list[str]:
+        session, total = self._session, len(self._session.entries)
+        if session.complete and session.cards:
+            return [f"Classified {counted(total - len(session.unreadable), 'scan')}"]
+        parts = [f"{card.name}: {self._state_of(model)}" for model, card in session.cards.items()]
+        if session.finding:
+            parts.insert(0, f"Finding scans: {total:,} so far")
+        return parts
+
+    def _state_of(self, model: ModelId) -> str:
+        job = self._session.jobs[model]
+        how_far = f"{len(self._session.answered[model]):,} of {len(self._session.entries):,}"
+        if self._is_done(model):
+            return "done"
+        if isinstance(job.failure, WeightsNeeded):
+            return "needs a download"
+        if job.paused:
+            return f"stopped at {how_far}" if job.failure else f"cancelled at {how_far}"
+        return how_far
+
+    def _counts_in_words(self) -> list[str]:
+        session = self._session
+        counts = {
+            "adjudicated" if session.role.adjudicating else "graded": session.work.graded,
+            "unfamiliar": len(session.unfamiliar),
+            "unreadable": len(session.unreadable),
+        }
+        folder_gone = {str(job.failure) for job in session.jobs.values() if isinstance(job.failure, FolderGone)}
+        return [*(f"{count:,} {what}" for what, count in counts.items() if count), *folder_gone]

@@ -2,19 +2,21 @@
 
 import math
 from collections import OrderedDict
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea
 
-from octreview.gui.browser.scan_list import ScanList
+from octreview.domain.scan import Scan
 from octreview.gui.browser.scan_table import flag_sign, short_answer
 from octreview.gui.common.background import Background
 from octreview.gui.common.theme import ACCENT, LEFT, MUTED, RIGHT, SELECTED, TEXT, WARNING, class_colour, grey_image
 from octreview.imaging.framing import Framing
 from octreview.reports.figures import joined
 from octreview.review.session import Session
+from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading
 
 NARROWEST = 170
@@ -27,17 +29,17 @@ class Thumbnails(QAbstractScrollArea):
 
     opened = Signal()
 
-    def __init__(self, session: Session, scans: ScanList, background: Background) -> None:
+    def __init__(self, state: ReviewState, background: Background) -> None:
         super().__init__()
-        self._session, self._scans, self._background = session, scans, background
-        self.selected: set[int] = set()
+        self._state, self._background = state, background
+        self._session, self._scans = state.session, state.scans
         self.images: OrderedDict[int, QImage | None] = OrderedDict()  # None for an unreadable scan
-        self._anchor: int | None = None
         self._loading = False
         self.setAccessibleName("Thumbnails")
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        scans.current_changed.connect(self._follow)
-        scans.controls.changed.connect(self.deselect)
+        self._scans.current_changed.connect(self._follow)
+        self._scans.selection_changed.connect(self.refresh)
+        self._scans.rows.was_reset.connect(self.refresh)
 
     @property
     def columns(self) -> int:
@@ -49,19 +51,10 @@ class Thumbnails(QAbstractScrollArea):
         line, column = divmod(row, self.columns)
         return QRect(column * width, line * height - self.verticalScrollBar().value(), width, height)
 
-    def chosen(self) -> list[int]:
-        """The selection, or without one the current scan."""
-        return sorted(self.selected) or [index for index in [self._scans.current] if index is not None]
-
-    def deselect(self) -> bool:
-        had, self.selected, self._anchor = bool(self.selected), set(), None
-        self.refresh()
-        return had
-
     def refresh(self) -> None:
         height, bar = self.cell(0).height(), self.verticalScrollBar()
         bar.setRange(
-            0, max(0, math.ceil(len(self._scans.table.rows) / self.columns) * height - self.viewport().height())
+            0, max(0, math.ceil(len(self._scans.rows.indices) / self.columns) * height - self.viewport().height())
         )
         bar.setSingleStep(height // 3)
         bar.setPageStep(self.viewport().height())
@@ -70,12 +63,12 @@ class Thumbnails(QAbstractScrollArea):
     def _in_view(self) -> range:
         height, top = self.cell(0).height(), self.verticalScrollBar().value()
         end = math.ceil((top + self.viewport().height()) / height) * self.columns
-        return range(top // height * self.columns, min(end, len(self._scans.table.rows)))
+        return range(top // height * self.columns, min(end, len(self._scans.rows.indices)))
 
     def _follow(self) -> None:
         if self.isVisible():
             self.refresh()
-            cell, bar = self.cell(max(0, self._scans.row)), self.verticalScrollBar()
+            cell, bar = self.cell(self._scans.row or 0), self.verticalScrollBar()
             bar.setValue(bar.value() + min(0, cell.top()) + max(0, cell.bottom() - self.viewport().height()))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -85,7 +78,7 @@ class Thumbnails(QAbstractScrollArea):
         self._follow()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        rows = self._scans.table.rows
+        rows = self._scans.rows.indices
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             for row in self._in_view():
@@ -95,7 +88,7 @@ class Thumbnails(QAbstractScrollArea):
 
     def _paint(self, painter: QPainter, index: int, cell: QRect) -> None:
         entry, line = self._session.entries[index], self.fontMetrics().height()
-        if index in self.selected:
+        if index in self._scans.selected:
             painter.fillRect(cell.adjusted(1, 1, -1, -1), QColor(SELECTED).lighter(130))
         picture, caption = cell.adjusted(5, 5, -5, -line - 4), cell.adjusted(6, cell.height() - line - 3, -6, -3)
         painter.fillRect(picture, QColor("black"))
@@ -104,8 +97,9 @@ class Thumbnails(QAbstractScrollArea):
         elif index in self.images:
             painter.setPen(QColor(WARNING))
             painter.drawText(picture, Qt.AlignmentFlag.AlignCenter, "unreadable")
-        painter.setPen(QColor(TEXT if index in self.selected else MUTED))
-        painter.drawText(caption, LEFT, entry.alias or (f"Call: {short_answer(entry, 0)}" if entry.answer(0) else ""))
+        painter.setPen(QColor(TEXT if index in self._scans.selected else MUTED))
+        call = short_answer(entry, self._session.first_model)
+        painter.drawText(caption, LEFT, f"Call: {call}" if call else entry.alias)
         painter.setPen(class_colour(entry.grade) if entry.grade else QColor(WARNING))
         painter.drawText(caption, RIGHT, joined(flag_sign(entry), entry.grade[:7]))
         if index == self._scans.current:
@@ -113,21 +107,22 @@ class Thumbnails(QAbstractScrollArea):
             painter.drawRect(cell.adjusted(2, 2, -2, -2))
 
     def _load_next(self) -> None:
-        rows = self._scans.table.rows
+        rows = self._scans.rows.indices
         index = next((rows[row] for row in self._in_view() if rows[row] not in self.images), None)
         if index is not None and not self._loading:
-            self._loading, scan = True, self._session.entries[index].scan
-            read = partial(self._session.folder.read_all, [scan], Framing("whole", 2 * NARROWEST, 2 * NARROWEST))
-            self._background.run(read, lambda got: self._keep(index, *got), lambda _: self._keep(index, None), self)
+            self._loading = True
+            read = partial(_read_small, self._session, self._session.entries[index].scan)
+            self._background.run(read, partial(self._keep, index), lambda _: self._keep(index, None), self)
 
     def _keep(self, index: int, reading: Reading | None) -> None:
         self._loading = False
         if reading:
             self._session.note_reading(index, reading)
+            self._state.recorder.log_sightings([self._session.entries[index]])
         self.images[index] = None if reading is None or reading.pixels is None else grey_image(reading.pixels)
         if len(self.images) > max(KEPT, 2 * len(self._in_view())):
             self.images.popitem(last=False)
-        if (row := self._scans.table.row_of(index)) is not None:
+        if (row := self._scans.rows.row_of(index)) is not None:
             self.viewport().update(self.cell(row))
         self._load_next()
 
@@ -135,22 +130,25 @@ class Thumbnails(QAbstractScrollArea):
         return next((row for row in self._in_view() if self.cell(row).contains(point)), None)
 
     def _go(self, row: int, extend: bool) -> None:
-        rows = self._scans.table.rows
+        rows = self._scans.rows.indices
         row = min(len(rows) - 1, max(0, row))
         if extend and rows:
-            self._anchor = self._scans.current if self._anchor is None else self._anchor
-            low, high = sorted((row, self._scans.table.row_of(self._anchor or 0) or 0))
-            self.selected = set(rows[low : high + 1])
-        self._scans.select_row(row)
+            self._scans.extend_selection(row)
+        else:
+            self._scans.go_to_row(row)
         self.refresh()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (row := self._row_at(event.position().toPoint())) is None:
+        scans, row = self._scans, self._row_at(event.position().toPoint())
+        if row is None:
             return
         if event.modifiers() & Control:
-            self.selected = set(self.chosen()) ^ {self._scans.table.rows[row]}
+            before = scans.selected
+            if not before and scans.current is not None:
+                before = {scans.current}
+            scans.select(before ^ {scans.rows.indices[row]})
         elif not event.modifiers() & Shift:
-            self.deselect()
+            scans.deselect()
         self._go(row, bool(event.modifiers() & Shift))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -173,13 +171,21 @@ class Thumbnails(QAbstractScrollArea):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if step := self._steps().get(event.key()):
-            self._go(self._scans.row + step, bool(event.modifiers() & Shift))
+            self._go((self._scans.row or 0) + step, bool(event.modifiers() & Shift))
         elif event.key() == Key.Key_Space and self._scans.current is not None:
-            self.selected ^= {self._scans.current}
+            self._scans.select(self._scans.selected ^ {self._scans.current})
         elif event.key() == Key.Key_A and event.modifiers() & Control:
             # Only what is in view: one more key would otherwise grade thousands of scans that nobody has seen.
             middles = (row for row in self._in_view() if self.viewport().rect().contains(self.cell(row).center()))
-            self.selected = {self._scans.table.rows[row] for row in middles}
+            self._scans.select({self._scans.rows.indices[row] for row in middles})
         elif event.key() in (Key.Key_Return, Key.Key_Enter):
             self.opened.emit()
         self.viewport().update()
+
+
+def _read_small(session: Session, scan: Scan) -> Reading:
+    reading = session.read(scan)
+    if reading.pixels is None:
+        return reading
+    small = Framing("whole", 2 * NARROWEST, 2 * NARROWEST).framed(reading.pixels, reading.crop)
+    return replace(reading, pixels=small, native=None)

@@ -1,21 +1,20 @@
-"""Running a function off the GUI thread and hearing back on it."""
+"""Work runs off the GUI thread, and its result comes back on that thread."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
-from octreview.errors import UserError
 from octreview.support.crash_log import as_user_error
 
 Result = TypeVar("Result")
 
 
 class Background(QObject):
-    """One thread, so tasks end in the order they were given."""
+    """It has one thread, so tasks end in the order in which they were given."""
 
     _ended = Signal(object)
 
@@ -28,26 +27,32 @@ class Background(QObject):
     def run(
         self,
         work: Callable[[], Result],
-        on_done: Callable[[Result], object],
-        on_error: Callable[[str], object],
+        on_done: Callable[[Result], object] | None = None,
+        on_error: Callable[[str], object] | None = None,
         listener: QObject | None = None,
     ) -> None:
         """Neither callback runs if `listener` has been deleted meanwhile."""
 
-        def deliver(future: Future) -> None:
+        def deliver(callback: Callable[[], object]) -> None:
             if not self._joined and isValid(listener):
-                if isinstance(outcome := future.result(), UserError):
-                    on_error(str(outcome))
-                else:
-                    on_done(*outcome)
+                callback()
+
+        def attempt() -> None:
+            try:
+                result = work()
+            except Exception as error:
+                message = str(as_user_error(error))
+                if on_error:
+                    self._ended.emit(partial(deliver, partial(on_error, message)))
+            else:
+                if on_done:
+                    self._ended.emit(partial(deliver, partial(on_done, result)))
 
         if not self._joined:
-            self._pool.submit(_attempt, work).add_done_callback(
-                lambda future: self._ended.emit(partial(deliver, future))
-            )
+            self._pool.submit(attempt)
 
     def join(self) -> None:
-        """Let every task finish, unheard."""
+        """Let every task finish, without its callback."""
         self._joined = True
         self._pool.shutdown()
 
@@ -55,8 +60,16 @@ class Background(QObject):
         action()
 
 
-def _attempt(work: Callable[[], Result]) -> tuple[Result] | UserError:
-    try:
-        return (work(),)
-    except Exception as error:
-        return as_user_error(error)
+class BoundBackground:
+    """It runs work for one listener, and calls back only for as long as that exists."""
+
+    def __init__(self, background: Background, listener: QObject) -> None:
+        self._background, self._listener = background, listener
+
+    def run(
+        self,
+        work: Callable[[], Result],
+        on_done: Callable[[Result], object] | None = None,
+        on_error: Callable[[str], object] | None = None,
+    ) -> None:
+        self._background.run(work, on_done, on_error, self._listener)

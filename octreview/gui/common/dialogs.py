@@ -34,6 +34,7 @@ def ask_text(
     current: str,
     on_answer: Callable[[str], object],
     offered: Sequence[str] = (),
+    on_cancel: Callable[[], object] | None = None,
 ) -> None:
     dialog = QInputDialog(parent)
     dialog.setComboBoxEditable(True)
@@ -43,6 +44,8 @@ def ask_text(
     dialog.resize(360, dialog.sizeHint().height())
     dialog.setTextValue(current)
     dialog.textValueSelected.connect(on_answer)
+    if on_cancel:
+        dialog.rejected.connect(on_cancel)
     present(dialog)
 
 

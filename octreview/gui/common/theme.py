@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPalette
 from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QLabel, QPushButton, QToolButton, QWidget
 
+from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.imaging.depth import Pixels
 from octreview.reports.colours import class_colour_code
-from octreview.review.project.record import OTHER, UNGRADABLE
 from octreview.support.storage import shipped_folder
 
 BASE, PANEL, RAISED, LINE = "#14171c", "#1e2229", "#2b313b", "#414a58"

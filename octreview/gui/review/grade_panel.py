@@ -1,16 +1,14 @@
 """The grade buttons and their keys."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon, QKeySequence, QPixmap, QShortcut
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
+from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.common.theme import class_colour, label, link_button
-from octreview.review.project.record import OTHER, UNGRADABLE
 
-CLASS_KEYS = "1234567890"
 HINT = "A key grades the scan and moves on."
 
 
@@ -20,7 +18,7 @@ class GradePanel(QWidget):
     graded = Signal(str)
     undo_asked = Signal()
 
-    def __init__(self, classes: Sequence[str]) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.heading = label(role="heading")
         self.undo = link_button("Undo")
@@ -28,10 +26,9 @@ class GradePanel(QWidget):
         self.undo.clicked.connect(self.undo_asked)
         self.outcome = label(HINT, "muted")
         self.buttons: dict[str, QPushButton] = {}
-        keys = dict.fromkeys(classes, "") | dict(zip(classes, CLASS_KEYS, strict=False)) | {OTHER: "O", UNGRADABLE: "U"}
         grid = QGridLayout()
         grid.setSpacing(4)
-        for place, (name, key) in enumerate(keys.items()):
+        for place, (name, key) in enumerate(vocabulary.keys.items()):
             swatch = QPixmap(10, 10)
             swatch.fill(class_colour(name))
             button = QPushButton(QIcon(swatch), f"{key}  {name}".replace("&", "&&"))

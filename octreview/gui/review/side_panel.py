@@ -3,11 +3,13 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.common.download import Downloader, DownloadOffer
 from octreview.gui.common.theme import LINE, label
 from octreview.gui.review.grade_panel import GradePanel
 from octreview.gui.review.model_panel import ModelPanel
 from octreview.inference.job import PredictionJob
+from octreview.models.seen import is_training_scan
 from octreview.review.entry import Entry
 from octreview.review.session import Session
 
@@ -16,14 +18,13 @@ BLIND = "Blinded reading. Names, labels, models and other readers are hidden, an
 
 
 class SidePanel(QWidget):
-    def __init__(self, session: Session, downloader: Downloader) -> None:
+    def __init__(self, session: Session, vocabulary: Vocabulary, downloader: Downloader) -> None:
         super().__init__()
         self._session = session
         self.panels = [
-            ModelPanel(card, DownloadOffer(job, downloader))
-            for card, job in zip(session.cards, session.jobs, strict=True)
+            ModelPanel(card, DownloadOffer(session.jobs[model], downloader)) for model, card in session.cards.items()
         ]
-        self.grades = GradePanel(session.classes)
+        self.grades = GradePanel(vocabulary)
         stack = QVBoxLayout(answers := QWidget())
         stack.setContentsMargins(0, 0, 0, 0)
         stack.setSpacing(6)
@@ -46,13 +47,15 @@ class SidePanel(QWidget):
 
     def show_entry(self, entry: Entry | None, answered: bool, gradable: bool) -> None:
         session = self._session
-        for model, (panel, job) in enumerate(zip(self.panels, session.jobs, strict=True)):
+        for panel, (model, job) in zip(self.panels, session.jobs.items(), strict=True):
             if entry and answered:
-                seen = session.cards[model].has_seen(entry.digest, entry.scan.frame)
+                seen = is_training_scan(session.cards[model], entry.outcome(model))
                 panel.show_prediction(entry.answer(model), seen, _why_no_answer(job))
             else:
                 panel.show_prediction(None)
-        who = f"{'Adjudication' if session.role.adjudicating else 'Grade'} by {session.role.reader}"
+        who = "Adjudication" if session.role.adjudicating else "Grade"
+        if session.role.reader:
+            who += f" by {session.role.reader}"
         self.grades.show_grade(entry.grade if entry else "", who, gradable)
 
 

@@ -5,12 +5,11 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
-from octreview.gui.browser.scan_list import ScanList
+from octreview.gui.browser.list_panel import ListPanel
 from octreview.gui.browser.thumbnails import Thumbnails
 from octreview.gui.common.latest_request import LatestRequest
 from octreview.gui.common.theme import label
 from octreview.gui.common.workers import Workers
-from octreview.gui.review.current_scan import CurrentScan
 from octreview.gui.review.notes import Notes
 from octreview.gui.review.side_panel import SidePanel
 from octreview.gui.viewer.scan_viewer import Look, Viewer, is_cropped
@@ -19,8 +18,8 @@ from octreview.gui.viewer.tool_bar import ToolBar
 from octreview.gui.viewer.volume_panel import VolumePanel
 from octreview.reports.figures import joined
 from octreview.review.entry import Entry
-from octreview.review.marks import marks_of
-from octreview.review.session import Session
+from octreview.review.marks import mark_topic, marks_of
+from octreview.review.state.review_state import ReviewState
 from octreview.scans.decode import READABLE
 from octreview.scans.folder import Reading
 
@@ -30,36 +29,39 @@ SELECTED_HINT = "Drag a corner to reshape the mark. T changes its finding, and D
 
 
 class ReviewTab(QWidget):
-    annotated = Signal(int, Reading, str, str)
     comparing = Signal(bool)
 
-    def __init__(self, session: Session, scans: ScanList, current: CurrentScan, workers: Workers) -> None:
+    def __init__(self, state: ReviewState, list_panel: ListPanel, workers: Workers) -> None:
         super().__init__()
-        self._session, self._scans, self._current = session, scans, current
+        self._state, self._list_panel = state, list_panel
+        self._session, self._scans, self._on_screen = state.session, state.scans, state.on_screen
         self.look = Look()
-        self.title, self.facts = label(role="heading", wrap=False), label(role="muted", wrap=False)
-        self.viewer, self.second = Viewer(self.look), SecondScan(session, self.look, workers.reading)
-        self.tools = ToolBar(self.viewer.editor, session.cards)
-        self.thumbnails = Thumbnails(session, scans, workers.reading)
-        self.volume, self.notes = VolumePanel(session, workers.pictures), Notes(session)
-        self.side = SidePanel(session, workers.downloader)
+        self.title = label(role="heading", wrap=False)
+        self.facts = label(role="muted", wrap=False)
+        self.viewer = Viewer(self.look)
+        self.second = SecondScan(state, self.look, workers.reading)
+        self.tools = ToolBar(self.viewer.editor, state.session.cards)
+        self.thumbnails = Thumbnails(state, workers.reading)
+        self.volume = VolumePanel(state.session, workers.pictures)
+        self.notes = Notes(state)
+        self.side = SidePanel(state.session, state.vocabulary, workers.downloader)
         self._overlays = LatestRequest(workers.overlays, kept=32, parent=self)
         self._lay_out()
 
         self.viewer.editor.edited.connect(self._on_mark)
         self.viewer.editor.changed.connect(self._show_facts)
-        self.viewer.canvas.slice_asked.connect(self.step_slices)
+        self.viewer.canvas.slice_asked.connect(self._scans.step_slices)
         for viewer in (self.viewer, self.second.viewer):
             viewer.canvas.levelled.connect(self.shift_levels)
-            viewer.canvas.setFocusProxy(scans.view)  # a click takes the keyboard back from a text field
+            viewer.canvas.setFocusProxy(list_panel.view)  # a click takes the keyboard back from a text field
         self.tools.overlay_changed.connect(self._show_overlay)
         self._overlays.arrived.connect(self._show_overlay)
-        self.volume.picked.connect(scans.select)
+        self.volume.picked.connect(self._scans.go_to)
         self.thumbnails.opened.connect(self.toggle_grid)
-        self.notes.edited.connect(self.annotated)
-        for done in (self.tools.chosen, self.notes.note.left, scans.controls.chosen):
-            done.connect(self.take_focus)
-        current.changed.connect(self._show_scan)
+        self.side.grades.graded.connect(self._grade)
+        for finished in (self.tools.chosen, self.notes.note.left, list_panel.controls.chosen):
+            finished.connect(self.take_focus)
+        state.on_screen.changed.connect(self._show_scan)
         self._show_scan()
 
     def _lay_out(self) -> None:
@@ -93,28 +95,19 @@ class ReviewTab(QWidget):
     def in_grid(self) -> bool:
         return self._stage.currentWidget() is self.thumbnails
 
-    @property
-    def shown(self) -> tuple[int, Reading] | None:
-        """The scan on screen. A file can change after it was shown, and what is known of other pixels must not stand
-        beside these."""
-        index, reading = self._current.index, self._current.reading
-        if index is None or reading is None or reading.problem or self._session.entries[index].digest != reading.digest:
-            return None
-        return index, reading
-
     def take_focus(self) -> None:
-        (self.thumbnails if self.in_grid else self._scans.view).setFocus(Qt.FocusReason.OtherFocusReason)
+        (self.thumbnails if self.in_grid else self._list_panel.view).setFocus(Qt.FocusReason.OtherFocusReason)
 
     def toggle_grid(self) -> None:
         self._stage.setCurrentWidget(self._pair if self.in_grid else self.thumbnails)
-        self.thumbnails.deselect()
+        self._scans.deselect()
         self.viewer.editor.choose_tool(None)
         self.tools.setHidden(self.in_grid)
         self.take_focus()
         self.refresh()
 
     def compare(self, other_visit: bool) -> None:
-        self.second.toggle(self._current.index, other_visit)
+        self.second.toggle(self._on_screen.index, other_visit)
         self._which.setHidden(self.second.isHidden())
         self.comparing.emit(not self.second.isHidden())
         self.viewer.fit()
@@ -131,26 +124,29 @@ class ReviewTab(QWidget):
                 viewer.fit()
         self._show_facts()
 
-    def step_slices(self, steps: int) -> None:
-        """Within the volume, whatever the worklist holds, and never on into another patient."""
-        if self._scans.current in (members := self.volume.members):
-            self._scans.select(members[min(len(members) - 1, max(0, members.index(self._scans.current) + steps))])
+    def _grade(self, grade: str) -> None:
+        """An empty grade is the Delete key, which goes to a mark first if one is in hand."""
+        self.take_focus()  # back from a text field, where digits would be typed instead
+        if not grade and self.viewer.editor.delete():
+            return
+        self.viewer.editor.finish()
+        self._state.grade(grade)
 
-    def _on_mark(self, kind: str, value: str) -> None:
-        if shown := self.shown:
-            self.annotated.emit(*shown, kind, value)
+    def _on_mark(self, mark_id: str, value: str) -> None:
+        if shown := self._on_screen.scan:
+            self._state.grader.annotate(*shown, mark_topic(mark_id), value)
 
     def _show_scan(self) -> None:
-        reading = self._current.reading
+        reading = self._on_screen.reading
         if reading and reading.native is not None:
             self.viewer.show_reading(reading)
         elif reading:
             unreadable = f"This file cannot be read: {reading.problem}.\nPress ↓ for the next scan."
-            self.viewer.show_message(self._current.failure or unreadable)
+            self.viewer.show_message(self._on_screen.failure or unreadable)
         self.refresh()
 
     def refresh(self) -> None:
-        session, index, shown = self._session, self._current.index, self.shown
+        session, index, shown = self._session, self._on_screen.index, self._on_screen.scan
         entry = None if index is None else session.entries[index]
         if entry is None:
             self.viewer.show_message(self._why_empty())
@@ -169,27 +165,35 @@ class ReviewTab(QWidget):
         self._show_overlay()
 
     def _show_facts(self) -> None:
-        editor, index, reading = self.viewer.editor, self._current.index, self._current.reading
-        hint = GRID_HINT if self.in_grid else TOOL_HINT if editor.tool else SELECTED_HINT * bool(editor.selected)
-        facts = _facts(self._session.entries[index], reading, self.look) if index is not None and reading else ""
-        self.facts.setText(hint or facts)
+        editor, index, reading = self.viewer.editor, self._on_screen.index, self._on_screen.reading
+        if self.in_grid:
+            self.facts.setText(GRID_HINT)
+        elif editor.tool:
+            self.facts.setText(TOOL_HINT)
+        elif editor.selected:
+            self.facts.setText(SELECTED_HINT)
+        elif index is not None and reading:
+            self.facts.setText(_facts(self._session.entries[index], reading, self.look))
+        else:
+            self.facts.clear()
 
     def _show_overlay(self) -> None:
-        choice, shown = self.tools.overlay.currentData(), self.shown
+        choice, shown = self.tools.overlay.currentData(), self._on_screen.scan
         self.viewer.show_overlay(None)
-        if (
-            choice
-            and shown
-            and not self.in_grid
-            and (entry := self._session.entries[shown[0]]).call(model := choice[0])
-        ):
-            predictor, name = self._session.jobs[model].predictor, choice[1] or entry.call(model)
-            maps = self._overlays.get((model, entry.digest, entry.scan.frame), partial(predictor.activation, shown[1]))
-            if isinstance(maps, str):
-                self.facts.setText(f"No overlay. {maps}")
-            elif maps is not None:
-                strength = maps[predictor.model.card.classes.index(name)]
-                self.viewer.show_overlay(strength, name, self.tools.opacity.value() / 100)
+        if not choice or not shown or self.in_grid:
+            return
+        (model, class_name), (index, reading) = choice, shown
+        entry = self._session.entries[index]
+        if not entry.call(model):
+            return
+        predictor = self._session.jobs[model].predictor
+        maps = self._overlays.get((model, entry.digest, entry.scan.frame), partial(predictor.activation, reading))
+        if isinstance(maps, str):
+            self.facts.setText(f"No overlay. {maps}")
+        elif maps is not None:
+            class_name = class_name or entry.call(model)
+            strength = maps[predictor.model.card.classes.index(class_name)]
+            self.viewer.show_overlay(strength, class_name, self.tools.opacity.value() / 100)
 
     def _why_empty(self) -> str:
         if self._scans.returning:

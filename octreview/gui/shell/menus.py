@@ -109,17 +109,16 @@ class Menus(QObject):
         self._for_folder("&About this folder…", "Ctrl+I", lambda _: window.folder_strip.show_details(), self._unblinded)
         self._menu.addSeparator()
         self._add("&Train a model…", "Ctrl+T", window.ask_training, self._unblinded)
-        for model, saved in enumerate(self.models):
+        for saved in self.models:
             text = f"Adapt {saved.card.name.replace('&', '&&')} to my grades…"
-            self._for_folder(text, "", partial(window.adapt, model), self._unblinded)
+            self._for_folder(text, "", partial(window.adapt, saved.id), self._unblinded)
         self._add("Use another &model…", "", window.in_use.ask, self._unblinded)
         self._add("Use the starter models", "", partial(window.in_use.use_only, STARTERS), self._unblinded)
         self._menu.addSeparator()
-        for model, saved in enumerate(self.models):
+        for saved in self.models:
             text = f"Export {saved.card.name.replace('&', '&&')} predictions…"
-            self._for_folder(
-                text, "" if model else "Ctrl+E", partial(window.exports.predictions, model), self._unblinded
-            )
+            key = "Ctrl+E" if saved is self.models[0] else ""
+            self._for_folder(text, key, partial(window.exports.predictions, saved.id), self._unblinded)
         self._for_folder("Export gra&des…", "Ctrl+Shift+E", window.exports.grades)
         self._for_folder("Export mar&ks as COCO JSON…", "", window.exports.marks, self._unblinded)
         self._menu.addSeparator()
@@ -137,22 +136,27 @@ class Menus(QObject):
         self.recent.addAction("Clear the list", self._window.forget_folders)
 
     def _review(self) -> None:
-        self._for_folder("&Next scan", "Right", lambda space: space.scans.step(1))
-        self._for_folder("&Previous scan", "Left", lambda space: space.scans.step(-1))
-        self._for_scan("Next slice of this volume", ".", lambda tab: tab.step_slices(1))
-        self._for_scan("Previous slice of this volume", ",", lambda tab: tab.step_slices(-1))
-        self._for_folder("Next volume or patient", "Ctrl+Right", lambda space: space.scans.step_group(1))
-        self._for_folder("Previous volume or patient", "Ctrl+Left", lambda space: space.scans.step_group(-1))
+        in_sight = self._scan_in_sight
+        self._for_folder("&Next scan", "Right", lambda space: space.state.scans.step(1))
+        self._for_folder("&Previous scan", "Left", lambda space: space.state.scans.step(-1))
+        self._for_folder("Next slice of this volume", ".", lambda space: space.state.scans.step_slices(1), in_sight)
+        self._for_folder(
+            "Previous slice of this volume", ",", lambda space: space.state.scans.step_slices(-1), in_sight
+        )
+        self._for_folder("Next volume or patient", "Ctrl+Right", lambda space: space.state.scans.step_group(1))
+        self._for_folder("Previous volume or patient", "Ctrl+Left", lambda space: space.state.scans.step_group(-1))
         self._menu.addSeparator()
-        self._for_scan("Fla&g", "X", lambda tab: tab.notes.flag_asked.emit())
+        self._for_folder("Fla&g", "X", lambda space: space.state.grader.toggle_flag(), in_sight)
         self._for_scan("Write a no&te", "N", lambda tab: tab.notes.note.setFocus())
         self._for_folder("&Undo", "Ctrl+Z", Workspace.undo)
-        self._for_folder("&Redo", "Ctrl+Y Ctrl+Shift+Z", lambda space: space.grader.redo(), self._scan_in_sight)
+        self._for_folder("&Redo", "Ctrl+Y Ctrl+Shift+Z", Workspace.redo, in_sight)
         self._menu.addSeparator()
-        self._for_folder("&Worklist", "Ctrl+L", lambda space: space.scans.controls.worklist.showPopup())
-        self._for_folder("Filter by c&lass", "Ctrl+K", lambda space: space.scans.controls.of_class.showPopup())
-        self._for_folder("&Find", "Ctrl+F", lambda space: space.scans.start_search())
-        self._for_folder("Only this patient", "P", lambda space: space.scans.show_patient(), self._unblinded)
+        self._for_folder("&Worklist", "Ctrl+L", lambda space: space.list_panel.controls.worklist.showPopup())
+        self._for_folder("Filter by c&lass", "Ctrl+K", lambda space: space.list_panel.controls.of_class.showPopup())
+        self._for_folder("&Find", "Ctrl+F", lambda space: space.list_panel.start_search())
+        self._for_folder(
+            "Only this patient", "P", lambda space: space.state.scans.toggle_patient_filter(), self._unblinded
+        )
         self._for_folder("Most similar scans", "L", Workspace.show_similar, self._scan_in_sight, self._unblinded)
         self._for_folder("B&ack, or clear the filters", "Esc", Workspace.back_out)
         self._for_folder("&Cancel or resume classifying", "Ctrl+.", lambda space: space.progress.cancel_or_resume())
@@ -201,14 +205,15 @@ class Menus(QObject):
 
     def _readers(self) -> None:
         window, readers = self._window, self._window.readers
-        self._add("Change &reader…", "", window.ask_reader)
+        self._add("Change &reader…", "", window.reader.ask)
         self.blind = self._add("&Blinded reading", "", window.toggle_blinding)
         self.adjudicating = self._add(
-            "A&djudicate", "", lambda: window.change_role(adjudicating=not window.role.adjudicating)
+            "A&djudicate", "", lambda: window.reader.change(adjudicating=not window.role.adjudicating)
         )
         for action in (self.blind, self.adjudicating):
             action.setCheckable(True)
         self._menu.addSeparator()
+        self._for_folder("&Grading classes…", "", window.ask_vocabulary, self._unblinded)
         self._for_folder("&Merge a grades file…", "", readers.merge, self._unblinded)
         self._for_folder("&Agreement…", "", readers.agreement, self._unblinded)
         self._for_folder("&History of this scan…", HISTORY_KEY, partial(readers.history, False))

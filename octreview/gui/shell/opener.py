@@ -1,17 +1,19 @@
 """Opening a folder off the GUI thread. Of several requests only the last is shown."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.common.background import Background
-from octreview.review.last_position import Place, load_place
+from octreview.review.last_position import LastPosition, load_position
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
-from octreview.review.session import Role
+from octreview.review.project.readers import known_spelling
+from octreview.review.roles import Role
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import cache_folder, data_folder
 
@@ -27,7 +29,9 @@ class Source:
 class Opened:
     folder: ScanFolder
     project: Project
-    place: Place
+    readers: list[str]  # of the project
+    vocabulary: Vocabulary
+    position: LastPosition
     synthetic: bool
 
 
@@ -88,13 +92,15 @@ class Opener(QObject):
 
 
 def _load(source: Source, role: Role) -> Opened | None:
-    path, project = source.path, source.project
+    path, project_path = source.path, source.project
     if path is None:
         from octreview.imaging.synthetic import write_synthetic_folder
 
         path = write_synthetic_folder(cache_folder() / "synthetic scans")
-        project = project or data_folder() / "demo.octreview"
+        project_path = project_path or data_folder() / "demo.octreview"
     elif source.remembered and not path.exists():
         return None
-    folder = open_folder(path, store := Project(project))
-    return Opened(folder, store, load_place(folder.path, role), source.path is None)
+    project = Project(project_path)
+    folder, readers = open_folder(path, project), project.readers()
+    position = load_position(folder.path, replace(role, reader=known_spelling(role.reader, readers)))
+    return Opened(folder, project, readers, project.vocabulary(), position, synthetic=source.path is None)

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Thread
-from typing import Any
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from octreview.cache import Cache
+from octreview.domain.prediction import ModelId
+from octreview.domain.scan import Scan
+from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.actions.adapting import Adapting
 from octreview.gui.actions.exports import Exports
 from octreview.gui.actions.readers_menu import ReadersMenu
@@ -23,10 +24,12 @@ from octreview.gui.common.preferences import Preferences
 from octreview.gui.common.theme import label, row
 from octreview.gui.common.workers import Workers
 from octreview.gui.options import Options
+from octreview.gui.shell.current_reader import CurrentReader
 from octreview.gui.shell.device_status import DeviceStatus
 from octreview.gui.shell.held_keys import HeldKeys
 from octreview.gui.shell.notice import Notice
 from octreview.gui.shell.opener import Opened, Opener, Source
+from octreview.gui.shell.reader_button import ReaderButton
 from octreview.gui.shell.self_test import start_self_test
 from octreview.gui.shell.welcome import Welcome
 from octreview.gui.training.monitor import Monitor
@@ -34,19 +37,19 @@ from octreview.gui.training.tab import TrainingTab
 from octreview.gui.viewer.crop_dialog import CropDialog
 from octreview.gui.workspace import Workspace
 from octreview.reports.figures import NOT_A_DEVICE
-from octreview.review.last_position import Place
+from octreview.review.last_position import LastPosition
 from octreview.review.project.corrections import save_corrections
 from octreview.review.project.record import ADJUDICATED
+from octreview.review.roles import Role
 from octreview.review.session import Session
-from octreview.review.worklists import AUDIT, DISPUTED
+from octreview.review.sightings import Sightings
+from octreview.review.worklists import DISPUTED, RANDOM_SAMPLE
 from octreview.scans.corrections import Corrections
 from octreview.support.parallel import window_first
 
 WAIT_FOR_SAVE_MS = 20
-UNBLINDING = (
-    "Labels, predictions and other readers' grades will show. A grade that you change afterwards is not recorded as "
-    "blind."
-)
+NO_BACKUP = "Your work is saved, but no copy of it can be kept."
+ASK_CLASSES = "The classes that readers of this project grade with, in the order of their keys:"
 TABS = ("Review", "Analysis", "Training")
 TRAINING = TABS.index("Training")
 
@@ -60,8 +63,10 @@ class MainWindow(QMainWindow):
     def __init__(self, options: Options) -> None:
         super().__init__()
         self._options, self._preferences = options, Preferences()
-        reader = options.reader or self._preferences.reader()
-        self.role = self._preferences.role(reader, options.blind or self._preferences.blind(reader))
+        self.reader = CurrentReader(self, options, self._preferences, self._once_saved)
+        self.reader.changed.connect(self._on_role)
+        self.reader.confirmed.connect(self._show_reader)
+        self._sightings = Sightings()
         self.workspace: Workspace | None = None
         self._cache = Cache()
         self._threads: list[Thread] = []  # of every session, since a closed one ends its batch first
@@ -77,7 +82,7 @@ class MainWindow(QMainWindow):
         self.notice = Notice(self.statusBar())
         self.device = DeviceStatus(options.device, self._preferences, lambda: self.in_use.predictors, self._is_listing)
         self.exports = Exports(self, self._workers, self.notice.say)
-        self.readers = ReadersMenu(self, self._workers, partial(self.change_role, adjudicating=True))
+        self.readers = ReadersMenu(self, self._workers, partial(self.reader.change, adjudicating=True))
         self._adapting = Adapting(self, self._workers, self.in_use.use)
         self._lay_out()
         self._on_tab()
@@ -104,6 +109,9 @@ class MainWindow(QMainWindow):
         self.training.new_asked.connect(self.ask_training)
         self.folder_strip = FolderStrip(self._workers.other)
         self.folder_strip.corrected.connect(self._correct)
+        self.reader_button = ReaderButton(self.reader.known_names)
+        self.reader_button.chosen.connect(self.reader.hand_over)
+        self.reader_button.other_asked.connect(self.reader.ask)
         self.tabs = QTabBar(expanding=False, drawBase=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for name in TABS:
@@ -116,9 +124,16 @@ class MainWindow(QMainWindow):
         layout = QVBoxLayout(centre)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addLayout(row(self.tabs, self.folder_strip, stretched=self.folder_strip))
+        top = row(self.tabs, self.folder_strip, stretched=self.folder_strip)
+        top.addStretch()  # for when the strip is hidden
+        top.addWidget(self.reader_button)
+        layout.addLayout(top)
         layout.addWidget(self._pages, 1)
         layout.addWidget(self.device)
+
+    @property
+    def role(self) -> Role:
+        return self.reader.role
 
     def _is_listing(self) -> bool:
         return self.workspace is not None and self.workspace.session.finding
@@ -139,7 +154,7 @@ class MainWindow(QMainWindow):
     def _open(self, path: Path | None) -> None:
         self.opener.open(Source(path, self._options.project))
         if self.role.adjudicating:  # of one folder's disagreements
-            self.change_role(adjudicating=False)
+            self.reader.change(adjudicating=False)
 
     def recent_folders(self) -> list[Path]:
         """None for a blinded reader, since a folder may be named for its disease."""
@@ -149,53 +164,44 @@ class MainWindow(QMainWindow):
         self._preferences.forget_folders()
         self._on_tab()
 
-    def ask_reader(self) -> None:
-        known = sorted({self.role.reader, *(self.workspace.session.readers if self.workspace else ())})
-
-        def change(typed: str) -> None:
-            # In another letter case, or with a stray space, it is the same person.
-            if name := next((each for each in known if each.casefold() == typed.strip().casefold()), typed.strip()):
-                self.change_role(
-                    reader=name, blind=self.role.blind or self._preferences.blind(name), adjudicating=False
-                )
-
-        dialogs.ask_text(self, "Change reader", "Grade under the name:", self.role.reader, change, known)
-
     def toggle_blinding(self) -> None:
-        self.state_changed.emit()  # the tick follows the role, not the click
-        if self.role.blind:
-            dialogs.confirm(self, "End blinded reading", UNBLINDING, "&Show all", lambda: self.change_role(blind=False))
-        else:
-            self.change_role(blind=True)
+        self.state_changed.emit()  # the menu's tick follows the role, not the click
+        self.reader.toggle_blinding()
 
-    def change_role(self, **changes: Any) -> None:
-        def change() -> None:
-            wanted = replace(self.role, **changes)
-            self.role = self._preferences.role(wanted.reader, wanted.blind, wanted.adjudicating)
-            if self.workspace and self.role.blind:
-                self.workspace.hide()  # now, not once the folder has opened again
-            self.tabs.setCurrentIndex(0)
-            self._on_tab()
-            self.opener.reopen()
+    def ask_vocabulary(self, space: Workspace) -> None:
+        def save(text: str) -> None:
+            space.session.project.set_vocabulary(Vocabulary.parse(text))
 
-        self._once_saved(change)
+        def on_answer(text: str) -> None:
+            self._save_and_reopen(partial(save, text), "The classes were not changed")
+
+        dialogs.ask_text(self, "Grading classes", ASK_CLASSES, ", ".join(space.state.vocabulary.classes), on_answer)
+
+    def _show_reader(self) -> None:
+        self.reader_button.show_role(self.role)
+
+    def _on_role(self) -> None:
+        if self.workspace and self.role.blind:
+            self.workspace.hide()  # now, not once the folder has opened again
+        self.tabs.setCurrentIndex(0)
+        self._on_tab()
+        self.opener.reopen()
 
     def ask_training(self) -> None:
         folder = self.workspace.session.folder.path if self.workspace else None
         self.tabs.setCurrentIndex(TRAINING)
-        self._once_saved(
-            partial(self.training.ask_new, folder, self._project_path, ADJUDICATED * self.role.adjudicating)
-        )
+        reference = ADJUDICATED if self.role.adjudicating else ""
+        self._once_saved(partial(self.training.ask_new, folder, self._project_path, reference))
 
-    def adapt(self, model: int, space: Workspace) -> None:
+    def adapt(self, model: ModelId, space: Workspace) -> None:
         self._once_saved(partial(self._adapting.start, model, space))
 
     def ask_crop(self, space: Workspace) -> None:
-        if shown := space.review.shown:
-            session = space.session
-            framing = session.cards[0].network.framing
-            dialog = CropDialog(self, shown[1], session.folder.corrections, framing, self._workers.pictures)
-            dialog.corrected.connect(partial(self._correct, session))
+        if shown := space.state.on_screen.scan:
+            session, (_, reading) = space.session, shown
+            framing = session.cards[session.first_model].network.framing
+            dialog = CropDialog(self, reading, session.folder.corrections, framing, self._workers.pictures)
+            dialog.corrected.connect(lambda corrections: self._correct(session, corrections, reading.scan))
             dialogs.present(dialog)
 
     def print_summary(self, space: Workspace) -> None:
@@ -230,36 +236,26 @@ class MainWindow(QMainWindow):
             action()
 
     def _has_unsaved_work(self) -> bool:
-        if self.workspace:
-            self.workspace.review.notes.save_note()
-            self.workspace.review.viewer.editor.finish()
-            self.workspace.save_place()
-        return self.workspace is not None and self.workspace.grader.unsaved
+        if self.workspace is None:
+            return False
+        self.workspace.save_what_is_in_hand()
+        return self.workspace.state.grader.unsaved
 
     def _on_failure(self, title: str, message: str) -> None:
         self._failures += 1
         dialogs.tell(self, title, message)
 
     def _show(self, opened: Opened) -> None:
-        folder, project, place, synthetic = opened.folder, opened.project, opened.place, opened.synthetic
-        role = self.role
-        if self.workspace and self.workspace.session.folder.path == folder.path and place == Place():
-            before = self.workspace.scans.place()  # the next reader most likely reads the same sample
-            place = Place(worklist=before.worklist * (before.worklist == AUDIT.name), sample=before.sample)
+        folder, project, synthetic = opened.folder, opened.project, opened.synthetic
+        self.reader.spell_as_in(opened.readers)
+        role, position = self.role, self._starting_position(opened)
         self._close_folder()
-        if role.adjudicating:
-            place = Place(worklist=DISPUTED.name)
         session = Session(folder, project, role, self.in_use.predictors, self._cache)
         self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
         with window_first():
-            self.workspace = space = Workspace(session, place, synthetic, self._workers)
-        space.folder_back.connect(self.opener.refresh)
-        space.failed.connect(self._on_failure)
-        space.analysis.report_asked.connect(partial(self.exports.report, space))
-        space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
-        space.review.viewer.editor.changed.connect(self.state_changed)
-        if not role.blind:
-            space.listed.connect(partial(self.folder_strip.show_session, session))
+            space = Workspace(session, opened.vocabulary, position, synthetic, self._workers, self._sightings)
+        self.workspace, self.reader.state = space, space.state
+        self._connect(space)
         self._project_path = project.path if synthetic else self._options.project
         self._pages.addWidget(space)
         self.statusBar().addWidget(space.progress, 1)
@@ -269,7 +265,31 @@ class MainWindow(QMainWindow):
             self._preferences.set_folder(folder.path, self._options.project)
         self._on_tab()
 
+    def _starting_position(self, opened: Opened) -> LastPosition:
+        if self.role.adjudicating:
+            return LastPosition(worklist=DISPUTED.term)
+        space = self.workspace
+        if opened.position != LastPosition() or not space or space.session.folder.path != opened.folder.path:
+            return opened.position
+        before = space.state.scans.position()
+        if before.worklist == RANDOM_SAMPLE.term:  # the next reader most likely reads the same sample
+            return LastPosition(worklist=before.worklist, sample=before.sample)
+        return LastPosition(sample=before.sample)
+
+    def _connect(self, space: Workspace) -> None:
+        state = space.state
+        state.folder_back.connect(self.opener.refresh)
+        state.grader.reader_needed.connect(self.reader.ask)
+        state.backup_failed.connect(lambda cause: dialogs.tell(self, "Backups are failing", f"{NO_BACKUP} {cause}"))
+        if not self.role.blind:
+            state.listed.connect(partial(self.folder_strip.show_session, space.session))
+        space.failed.connect(self._on_failure)
+        space.analysis.report_asked.connect(partial(self.exports.report, space))
+        space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
+        space.review.viewer.editor.changed.connect(self.state_changed)
+
     def _close_folder(self) -> None:
+        self.reader.state = None
         space, self.workspace = self.workspace, None
         if space:
             space.stop()
@@ -282,11 +302,16 @@ class MainWindow(QMainWindow):
         self.folder_closed.emit()
         self._on_tab()
 
-    def _correct(self, session: Session, layout: Corrections) -> None:
-        save = partial(save_corrections, session.folder, session.project, layout)
-        self._workers.saving.run(
-            save, lambda _: self.opener.reopen(), partial(dialogs.tell, self, "The correction was not saved")
-        )
+    def _correct(self, session: Session, corrections: Corrections, cropped: Scan | None = None) -> None:
+        entries = session.entries.copy()
+
+        def save() -> None:
+            save_corrections(session.folder, session.project, corrections, [entry.scan for entry in entries], cropped)
+
+        self._save_and_reopen(save, "The correction was not saved")
+
+    def _save_and_reopen(self, save: Callable[[], None], title_on_failure: str) -> None:
+        self._workers.saving.run(save, lambda _: self.opener.reopen(), partial(dialogs.tell, self, title_on_failure))
 
     def _on_tab(self) -> None:
         training = self.tabs.currentIndex() == TRAINING
@@ -294,6 +319,7 @@ class MainWindow(QMainWindow):
             if self.tabs.isTabVisible(place) == self.role.blind:  # a needless call cancels Qt's pending layout
                 self.tabs.setTabVisible(place, not self.role.blind)
         self.folder_strip.setVisible(not training and not self.role.blind)
+        self._show_reader()
         self.welcome.show_recent(self.recent_folders())
         self._pages.setCurrentWidget(self.training if training else self.workspace or self.welcome)
         if training:

@@ -5,43 +5,48 @@ import math
 from PySide6.QtCore import QObject, QPointF, Signal
 from PySide6.QtGui import QPainterPath, QPainterPathStroker, QPolygonF
 
-from octreview.review.marks import FINDINGS, POINTS, Mark, Point, Shape, new_mark_kind
+from octreview.domain.geometry import Point, Spacing
+from octreview.review.marks import FINDINGS, POINTS, Mark, Shape, new_mark_id
 
 
 class MarkEditor(QObject):
     changed = Signal()
-    edited = Signal(str, str)  # the kind of the record, and its value
+    edited = Signal(str, str)  # the mark's id, and the mark as JSON or else nothing
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.tool: Shape | None = None
         self.finding: str = FINDINGS[0]
-        self.own: dict[str, Mark] = {}  # by kind
+        self.own: dict[str, Mark] = {}  # by id
         self.others: list[tuple[str, Mark]] = []  # with the reader
         self.selected = ""
         self.draft: list[Point] = []
+        self._corners_taken_back: list[Point] = []
         self.cursor: Point = (0, 0)
         self.size = (0, 0)
-        self.spacing: Point | None = None
+        self.spacing: Spacing | None = None
         self._held: int | None = None  # the selected mark's point that is being dragged
 
-    def show_scan(self, size: tuple[int, ...], spacing: Point | None) -> None:
+    def show_scan(self, size: tuple[int, ...], spacing: Spacing | None) -> None:
         if size != self.size:
             self.cursor = (size[0] / 2, size[1] / 2)
         self.size, self.spacing = (size[0], size[1]), spacing
-        self.draft, self.selected, self._held = [], "", None
+        self.selected, self._held = "", None
+        self._drop_draft()
         self.show_marks({}, [])
 
     def show_marks(self, own: dict[str, Mark], others: list[tuple[str, Mark]]) -> None:
         if self._held is None and (own, others) != (self.own, self.others):
             self.own, self.others = own, others
-            self.selected *= self.selected in own
+            if self.selected not in own:
+                self.selected = ""
             self.changed.emit()
 
     def choose_tool(self, tool: Shape | None) -> None:
         if tool != self.tool:
             self.finish()
-        self.tool, self.draft, self.selected = tool, [], ""
+        self.tool, self.selected = tool, ""
+        self._drop_draft()
         self.changed.emit()
 
     def back_out(self) -> bool:
@@ -63,6 +68,7 @@ class MarkEditor(QObject):
         """A point at the cursor."""
         if self.tool and self.cursor not in self.draft:
             self.draft.append(self.cursor)
+            self._corners_taken_back = []
             if len(self.draft) == POINTS[self.tool][-1]:
                 self.finish()
             self.changed.emit()
@@ -71,8 +77,8 @@ class MarkEditor(QObject):
         if self.tool and len(self.draft) in POINTS[self.tool]:
             finding = "" if self.tool == "caliper" else self.finding
             mark = Mark(shape=self.tool, finding=finding, points=tuple(self.draft), size=self.size)
-            self.draft = []
-            self.edited.emit(new_mark_kind(), mark.model_dump_json())
+            self._drop_draft()
+            self.edited.emit(new_mark_id(), mark.model_dump_json())
             self.changed.emit()
 
     def press(self, point: Point, reach: Point) -> bool:
@@ -85,7 +91,7 @@ class MarkEditor(QObject):
         else:
             before, self.selected = (
                 self.selected,
-                next((kind for kind, mark in self.own.items() if _hits(mark, point, reach)), ""),
+                next((mark_id for mark_id, mark in self.own.items() if _hits(mark, point, reach)), ""),
             )
             if self.selected and self.selected == before:  # so that a click to select can never move a point
                 self._held = next(
@@ -105,8 +111,10 @@ class MarkEditor(QObject):
         return bool(self.tool)
 
     def select_next(self) -> None:
-        kinds = [*self.own, ""]
-        self.tool, self.draft, self.selected = None, [], kinds[(kinds.index(self.selected) + 1) % len(kinds)]
+        mark_ids = [*self.own, ""]
+        self.tool = None
+        self.selected = mark_ids[(mark_ids.index(self.selected) + 1) % len(mark_ids)]
+        self._drop_draft()
         self.changed.emit()
 
     def rename_selected(self) -> None:
@@ -115,12 +123,32 @@ class MarkEditor(QObject):
 
     def delete(self) -> bool:
         """The draft's last point, or the selected mark. False if there is neither, and no tool is in hand."""
-        if self.draft:
-            self.draft.pop()
-            self.changed.emit()
-        elif self.selected:
+        if not self.undo_corner() and self.selected:
             self.edited.emit(self.selected, "")
         return bool(self.tool or self.selected)
+
+    def undo_corner(self) -> bool:
+        """Take back the last corner of the mark that is being drawn. Return False if there is none."""
+        if not self.draft:
+            return False
+        self._corners_taken_back.append(self.draft.pop())
+        self.changed.emit()
+        return True
+
+    def redo_corner(self) -> bool:
+        """Return False if no mark is being drawn."""
+        if self._corners_taken_back:
+            self.draft.append(self._corners_taken_back.pop())
+            self.changed.emit()
+        return bool(self.draft)
+
+    def forget_undone_corners(self) -> None:
+        """Undo has gone on to saved work, so that is what redo must bring back first."""
+        self._corners_taken_back = []
+
+    def _drop_draft(self) -> None:
+        self.draft = []
+        self._corners_taken_back = []
 
 
 def _near(one: Point, other: Point, reach: Point) -> bool:

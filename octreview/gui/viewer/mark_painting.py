@@ -5,10 +5,11 @@ from collections.abc import Callable
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
+from octreview.domain.geometry import Point
 from octreview.gui.viewer.mark_editor import MarkEditor
 from octreview.reports.colours import finding_colour_code
 from octreview.reports.figures import joined
-from octreview.review.marks import Mark, Point
+from octreview.review.marks import Mark
 
 OnScreen = Callable[[Point], QPointF]
 HANDLE, CROSSHAIR = 3.5, 9
@@ -18,8 +19,8 @@ def paint_marks(painter: QPainter, editor: MarkEditor, on_screen: OnScreen) -> N
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for reader, mark in editor.others:
         _paint(painter, mark, on_screen, joined(reader, mark.caption(editor.spacing), by=": "), dashed=True)
-    for kind, mark in editor.own.items():
-        _paint(painter, mark, on_screen, mark.caption(editor.spacing), handles=kind == editor.selected)
+    for mark_id, mark in editor.own.items():
+        _paint(painter, mark, on_screen, mark.caption(editor.spacing), handles=mark_id == editor.selected)
     if editor.tool and editor.draft:
         finding = "" if editor.tool == "caliper" else editor.finding
         draft = Mark.model_construct(shape=editor.tool, finding=finding, points=(*editor.draft, editor.cursor))

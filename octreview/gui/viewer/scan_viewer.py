@@ -9,10 +9,10 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QGraphicsRectItem, QGraphicsView, QStackedWidget
 
+from octreview.domain.geometry import Point
 from octreview.gui.common.theme import ACCENT, class_colour, label
 from octreview.gui.viewer.mark_editor import MarkEditor
 from octreview.gui.viewer.mark_painting import paint_marks
-from octreview.review.marks import Point
 from octreview.scans.folder import Reading
 
 ZOOM_STEP = 1.3

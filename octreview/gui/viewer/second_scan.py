@@ -1,5 +1,6 @@
 """A second scan beside the current one: a pinned one, or the same eye at another visit."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
@@ -9,15 +10,16 @@ from octreview.gui.common.latest_request import LatestRequest
 from octreview.gui.common.theme import label
 from octreview.gui.viewer.scan_viewer import Look, Viewer
 from octreview.reports.figures import joined
+from octreview.review.entry import Entry
 from octreview.review.marks import marks_of
-from octreview.review.session import Session
+from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading
 
 
 class SecondScan(QWidget):
-    def __init__(self, session: Session, look: Look, background: Background) -> None:
+    def __init__(self, state: ReviewState, look: Look, background: Background) -> None:
         super().__init__()
-        self._session = session
+        self._state, self._session = state, state.session
         self.index: int | None = None
         self.following = False  # the other visit of whichever scan is current
         self._shown: Reading | None = None
@@ -41,28 +43,34 @@ class SecondScan(QWidget):
 
     def follow(self, current: int | None) -> None:
         if self.following and not self.isHidden():
-            self.index = (
-                None if current is None else self._session.groups.at_other_visit(current, self._session.entries)
-            )
+            self.index = None if current is None else self._session.groups.at_other_visit(current)
         self._show()
 
     def _show(self) -> None:
         if self.isHidden():
             return
-        reading = None
-        if self.index is not None:
-            entry = self._session.entries[self.index]
-            reading = self._readings.get(self.index, partial(self._session.folder.read, entry.scan))
+        if self.index is None:
+            self._show_message("No other visit of this eye is known, or none has a slice at this place.")
+            return
+        entry = self._session.entries[self.index]
+        reading = self._readings.get(self.index, partial(self._session.read, entry.scan))
         if isinstance(reading, Reading) and reading.native is not None:
-            if reading is not self._shown:
-                self.viewer.show_reading(reading)
-            self.viewer.editor.show_marks(*marks_of(entry.work, self._session.role.reader))
-            self.viewer.canvas.viewport().update()
-            what = "Other visit:" if self.following else "Pinned:"
-            self.caption.setText(
-                joined(what, entry.scan.patient, entry.scan.iso_date, entry.scan.eye, entry.title.rpartition("/")[2])
-            )
-        elif self.index is None or reading is not None:
-            self.caption.setText(" ")
-            self.viewer.show_message("It cannot be read." if reading else "No other visit of this eye is known.")
-        self._shown = reading
+            self._show_scan(entry, reading)
+        elif reading is not None:
+            self._show_message("It cannot be read.")
+
+    def _show_scan(self, entry: Entry, reading: Reading) -> None:
+        if reading is not self._shown:
+            self._shown = reading
+            self.viewer.show_reading(reading)
+            self._state.recorder.log_sightings([replace(entry, digest=reading.digest)])
+        self.viewer.editor.show_marks(*marks_of(entry.work, self._session.role.reader))
+        self.viewer.canvas.viewport().update()
+        scan = entry.scan
+        heading = "Other visit:" if self.following else "Pinned:"
+        self.caption.setText(joined(heading, scan.patient, scan.iso_date, scan.eye, entry.title.rpartition("/")[2]))
+
+    def _show_message(self, text: str) -> None:
+        self._shown = None
+        self.caption.setText(" ")
+        self.viewer.show_message(text)

@@ -1,11 +1,12 @@
 """Above the scan: the marking tools and the model's overlay."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSlider, QToolButton, QWidget
 
+from octreview.domain.prediction import ModelId
 from octreview.gui.common import dialogs
 from octreview.gui.common.theme import narrow_combo, row, toggle_button
 from octreview.gui.viewer.mark_editor import MarkEditor
@@ -20,7 +21,7 @@ class ToolBar(QWidget):
     overlay_changed = Signal()
     chosen = Signal()  # the keyboard can go back to the scans
 
-    def __init__(self, editor: MarkEditor, cards: Sequence[Card]) -> None:
+    def __init__(self, editor: MarkEditor, cards: Mapping[ModelId, Card]) -> None:
         super().__init__()
         self._editor, self._last_overlay = editor, 1
         self.tools: dict[Shape, QToolButton] = {}
@@ -34,7 +35,7 @@ class ToolBar(QWidget):
         self.overlay.setToolTip(
             "Where the model sees most of a class (H). It shows a place even if the class is unlikely."
         )
-        for model, card in enumerate(cards):
+        for model, card in cards.items():
             for name in ("", *card.classes):
                 self.overlay.addItem(f"{card.name}: {name or 'its call'}", [model, name])
         self.opacity = QSlider(Qt.Orientation.Horizontal)

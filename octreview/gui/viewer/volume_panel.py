@@ -14,9 +14,10 @@ from octreview.gui.common.background import Background
 from octreview.gui.common.latest_request import LatestRequest
 from octreview.gui.common.theme import ACCENT, RAISED, TEXT, class_colour, grey_image, label
 from octreview.reports.figures import counted, joined
+from octreview.review.en_face import FEWEST_SLICES, en_face
 from octreview.review.entry import Entry
-from octreview.review.groups import FEWEST_FOR_EN_FACE, en_face, summarise_group
 from octreview.review.session import Session
+from octreview.review.urgency import summarise_group
 
 BAND, GRADES, GAP = 16, 4, 2  # heights in the strip: of one model, of the reader's grades, and between them
 EN_FACE_SIDE = 84
@@ -72,12 +73,13 @@ class VolumePanel(QWidget):
         super().__init__()
         self._session = session
         self.members: list[int] = []
+        self._en_face_order = range(0)  # the slice of each row
         self._projections = LatestRequest(background, kept=16, parent=self)
         self.strip, self.en_face = SlicePicture(in_rows=False), SlicePicture(in_rows=True)
         self.strip.setFixedHeight(max(BAND, len(session.cards) * (BAND + GAP) + GRADES))
         self.strip.setToolTip("Each slice's probabilities, a band for each model; below them, your grades")
         self.en_face.setFixedSize(EN_FACE_SIDE, EN_FACE_SIDE)
-        self.en_face.setToolTip("En face: each slice's mean brightness, the first at the top")
+        self.en_face.setToolTip("En face: each slice's mean brightness, with the superior retina at the top if known")
         self.heading = label(role="muted", wrap=False)
         self.summaries = [label(wrap=False) for _ in session.cards]
         beside = QVBoxLayout()
@@ -91,13 +93,13 @@ class VolumePanel(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.en_face)
         layout.addLayout(beside, 1)
-        for picture in (self.strip, self.en_face):
-            picture.picked.connect(lambda place: self.picked.emit(self.members[place]))
+        self.strip.picked.connect(lambda column: self.picked.emit(self.members[column]))
+        self.en_face.picked.connect(lambda row: self.picked.emit(self.members[self._en_face_order[row]]))
         self._projections.arrived.connect(self._show_en_face)
 
     def show_around(self, index: int | None) -> None:
         session = self._session
-        self.members = [] if index is None else session.groups.around(session.entries[index].scan)
+        self.members = [] if index is None else session.groups.around(session.entries[index])
         # It keeps its room where any scan has a group, so that the scan does not change size from one to the next.
         self.setVisible(session.groups.any_shared)
         self.strip.setVisible(bool(self.members))
@@ -105,7 +107,7 @@ class VolumePanel(QWidget):
         if index is not None and entries:
             self.strip.show_image(_strip(entries, session), self.members.index(index))
         self.heading.setText(_heading(entries, self.strip.place, bool(session.cards)) if entries else " ")
-        for model, (card, text) in enumerate(zip(session.cards, self.summaries, strict=True)):
+        for (model, card), text in zip(session.cards.items(), self.summaries, strict=True):
             text.setText(f"{card.name}: {summarise_group(entries, model)}" if entries else " ")
             text.setToolTip(f"<p>{escape(text.text())}</p>")
         self._show_en_face()
@@ -114,16 +116,19 @@ class VolumePanel(QWidget):
         self._projections.wanted = None
 
     def _show_en_face(self) -> None:
-        entries, picture = self._session.entries, None
-        if real := len(self.members) >= FEWEST_FOR_EN_FACE and bool(entries[self.members[0]].scan.volume):
-            key, scans = (self.members[0], len(self.members)), [entries[each].scan for each in self.members]
-            picture = self._projections.get(
-                key, partial(en_face, self._session.folder, scans, lambda: self._projections.wanted == key)
-            )
-        else:
+        series = self._session.groups.series_of(self.members)
+        if len(self.members) < FEWEST_SLICES or not series.is_volume:
             self.stop()
-        self.en_face.setVisible(real and not isinstance(picture, str))
-        self.en_face.show_image(grey_image(picture) if isinstance(picture, np.ndarray) else QImage(), self.strip.place)
+            self.en_face.hide()
+            return
+        key = (self.members[0], len(self.members))
+        project = partial(en_face, series, self._session.folder.read, lambda: self._projections.wanted == key)
+        picture = self._projections.get(key, project)
+        in_order = range(len(self.members))
+        self._en_face_order = in_order[::-1] if series.geometry.runs_upwards else in_order
+        self.en_face.setVisible(not isinstance(picture, str))
+        image = grey_image(picture) if isinstance(picture, np.ndarray) else QImage()
+        self.en_face.show_image(image, self._en_face_order.index(self.strip.place))
 
 
 def _heading(entries: Sequence[Entry], place: int, with_models: bool) -> str:
@@ -140,7 +145,7 @@ def _strip(entries: Sequence[Entry], session: Session) -> QImage:
         return np.array([class_colour(name).rgb() if name else QColor(RAISED).rgb() for name in names], np.uint32)
 
     bands, heights = [], (np.arange(BAND)[:, None, None] + 0.5) / BAND
-    for model, card in enumerate(session.cards):
+    for model, card in session.cards.items():
         unknown = np.zeros(len(card.classes))
         known = (entry.predictions[model].probabilities if model in entry.predictions else unknown for entry in entries)
         bands.append(colours([*card.classes, ""])[(np.cumsum(list(known), 1) < heights).sum(2)])

@@ -1,4 +1,4 @@
-"""Rolling copies of a project, in a folder beside it."""
+"""Copies of a project are kept in a folder beside it."""
 
 import sqlite3
 from contextlib import closing
@@ -12,26 +12,40 @@ DAY = slice(len("2026-01-31"))
 
 
 def backups_of(project: Path) -> list[Path]:
-    """Oldest first."""
+    """Return the rolling copies, oldest first."""
     return sorted(_folder(project).glob("????-??-??T*.octreview"))
 
 
 def back_up(database: sqlite3.Connection, project: Path) -> None:
-    """A damaged project is never copied, or it would push the sound copies out."""
+    """Add a rolling copy if the project has changed since the last."""
     existing = backups_of(project)
     if existing and existing[-1].stat().st_mtime_ns > project.stat().st_mtime_ns:
         return
-    if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-        return
-    with (
-        replacing(_folder(project) / f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%f}Z.octreview") as draft,
-        closing(sqlite3.connect(draft)) as copy,
-    ):
-        database.backup(copy)
+    _copy(database, _folder(project) / f"{_timestamp()}.octreview")
     existing = backups_of(project)
-    last_of_day = list({path.name[DAY]: path for path in existing}.values())
-    for path in set(existing[:-KEPT]) - set(last_of_day[-KEPT:]):
+    last_of_each_day = list({path.name[DAY]: path for path in existing}.values())
+    for path in set(existing[:-KEPT]) - set(last_of_each_day[-KEPT:]):
         path.unlink(missing_ok=True)
+
+
+def back_up_before_migrating(database: sqlite3.Connection, project: Path, version: int) -> None:
+    """This copy is never deleted, since it is the last that the earlier release can open."""
+    _copy(database, _folder(project) / f"schema-{version} {_timestamp()}.octreview")
+
+
+def check_sound(database: sqlite3.Connection) -> None:
+    if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise sqlite3.DatabaseError("the file is damaged")
+
+
+def _copy(database: sqlite3.Connection, destination: Path) -> None:
+    check_sound(database)  # copies of a damaged project would push the sound ones out
+    with replacing(destination) as draft, closing(sqlite3.connect(draft)) as copy:
+        database.backup(copy)
+
+
+def _timestamp() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%f}Z"
 
 
 def _folder(project: Path) -> Path:

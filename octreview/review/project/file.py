@@ -1,145 +1,155 @@
-"""The project file: every grade and annotation ever given, in one SQLite database whose records are only added to."""
+"""The project file is one SQLite database with all of the readers' work. Records are only ever added to it."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from octreview.domain.vocabulary import Vocabulary
 from octreview.errors import UserError, cause_of
-from octreview.review.project.backups import back_up, backups_of
-from octreview.review.project.record import GRADE, Record
+from octreview.review.project import schema
+from octreview.review.project.backups import back_up, back_up_before_migrating, backups_of, check_sound
+from octreview.review.project.migration import migrate
+from octreview.review.project.readers import reader_key
+from octreview.review.project.record import NOTE, Record
+from octreview.review.project.schema import APPLICATION_ID, SCHEMA_VERSION, schema_version
 from octreview.support.storage import data_folder
 
-APPLICATION_ID = 0x4F435452  # "OCTR"
 WAIT_FOR_WRITER_S = 10
-# Each step takes the schema one version on, and only ever adds to it.
-STEPS = (
-    (
-        """CREATE TABLE grades (
-            id INTEGER PRIMARY KEY, folder TEXT NOT NULL, path TEXT NOT NULL, origin TEXT NOT NULL,
-            frame INTEGER NOT NULL, digest TEXT NOT NULL, size INTEGER NOT NULL, reader TEXT NOT NULL,
-            grade TEXT NOT NULL, shown TEXT NOT NULL, time TEXT NOT NULL
-        )""",
-    ),
-    (
-        "ALTER TABLE grades ADD blind INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE grades ADD worklist TEXT NOT NULL DEFAULT ''",
-        """CREATE TABLE annotations (
-            id INTEGER PRIMARY KEY, folder TEXT NOT NULL, path TEXT NOT NULL, origin TEXT NOT NULL,
-            frame INTEGER NOT NULL, digest TEXT NOT NULL, size INTEGER NOT NULL, reader TEXT NOT NULL,
-            value TEXT NOT NULL, shown TEXT NOT NULL, time TEXT NOT NULL, blind INTEGER NOT NULL,
-            worklist TEXT NOT NULL, kind TEXT NOT NULL
-        )""",
-        "CREATE TABLE settings (folder TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (folder, name))",
-        """CREATE TABLE pseudonyms (
-            id INTEGER PRIMARY KEY, folder TEXT, kind TEXT, name TEXT, UNIQUE (folder, kind, name)
-        )""",
-    ),
-)
-SCHEMA_VERSION = len(STEPS)
-TABLES = ("grades", "annotations")  # their columns are an id, then the fields of a record as far as they go
-Cursor = tuple[int, ...]  # the last id read from each table
 
 
 class Project:
     """Each call makes its own connection, so any thread or process may use the file at any time."""
 
     def __init__(self, path: Path | None = None) -> None:
-        """Check the file, if it exists. It is made by the first record."""
+        """Check the file, if it exists. It is made by the first write."""
         self.path = path or data_folder() / "project.octreview"
-        self._known = self.path.exists()
-        if self._known:
+        self._has_existed = self.path.exists()
+        self._migrated_copy: tuple[int, bytes] | None = None  # of an older file, with that file's modification time
+        if self._has_existed:
             with self._open("open") as database:
-                if not _version(database) and backups_of(self.path):
+                if not schema_version(database) and backups_of(self.path):
                     raise sqlite3.DatabaseError("the file has been emptied")
-                if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                    raise sqlite3.DatabaseError("the file is damaged")
+                check_sound(database)
 
     def add(self, *records: Record) -> None:
-        """All or none. Returns once they are on disk."""
-        with self._writing() as database:
+        """Add all or none, and return once they are on disk."""
+        with self.writing() as database:
             for record in records:
-                cells = [getattr(record, name) for name in Record.__match_args__]
-                table, cells = ("grades", cells[:-1]) if record.kind == GRADE else ("annotations", cells)
-                database.execute(f"INSERT INTO {table} VALUES (NULL{', ?' * len(cells)})", cells)
+                schema.insert_record(database, record)
+                if record.topic == NOTE:
+                    _delete_draft(database, record)
 
-    def history(self) -> list[Record]:
-        return self.since((0, 0))[0]
+    def history(self, after_id: int = 0) -> list[Record]:
+        """Return the records in the order in which they were added."""
+        with self.reading() as database:
+            return schema.select_records(database, after_id)
 
-    def since(self, cursor: Cursor) -> tuple[list[Record], Cursor]:
-        """Grades, then annotations, each oldest first; and the cursor from which to ask next time."""
-        if not self.path.exists():
-            return [], cursor
-        with self._open("read") as database:
-            database.execute("BEGIN")
-            rows = [
-                database.execute(f"SELECT * FROM {table} WHERE id > ? ORDER BY id", (last,)).fetchall()
-                if _version(database) >= since_version
-                else []
-                for since_version, (table, last) in enumerate(zip(TABLES, cursor, strict=True), 1)
-            ]
-        ends = tuple(own[-1][0] if own else last for own, last in zip(rows, cursor, strict=True))
-        return [Record(*row[1:]) for row in chain(*rows)], ends
+    def keep_draft(self, note: Record, differs: bool) -> None:
+        """Keep a note that is still being typed, or forget it if it no longer `differs` from the saved one."""
+        with self.writing() as database:
+            _delete_draft(database, note)
+            if differs:
+                schema.insert_record(database, note, "drafts")
 
-    def setting(self, folder: str, name: str) -> str:
-        if not self.path.exists():
-            return ""
-        with self._open("read") as database:
-            query = "SELECT value FROM settings WHERE folder = ? AND name = ?"
-            return next(database.execute(query, (folder, name)), ("",))[0] if _version(database) > 1 else ""
+    def recover_drafts(self) -> None:
+        """Turn the notes that were being typed when a window was killed into records."""
+        with self.reading() as database:
+            if not schema.select_records(database, table="drafts"):
+                return
+        with self.writing() as database:
+            for note in schema.select_records(database, table="drafts"):
+                schema.insert_record(database, note)
+            database.execute("DELETE FROM drafts")
 
-    def set_setting(self, folder: str, name: str, value: str) -> None:
-        with self._writing() as database:
-            database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", (folder, name, value))
+    def readers(self) -> list[str]:
+        with self.reading() as database:
+            return [name for (name,) in database.execute("SELECT name FROM readers ORDER BY name")]
 
-    def pseudonyms(self, folder: str, wanted: Sequence[tuple[str, str]]) -> dict[tuple[str, str], int]:
-        """The folder's numbers by kind and name, with new ones for any of `wanted` that has none."""
-        with self._writing() as database:
-            database.executemany(
-                "INSERT OR IGNORE INTO pseudonyms VALUES (NULL, ?, ?, ?)", ((folder, *each) for each in wanted)
-            )
-            rows = database.execute("SELECT kind, name, id FROM pseudonyms WHERE folder = ?", (folder,))
-            return {(kind, name): number for kind, name, number in rows}
+    def vocabulary(self) -> Vocabulary:
+        with self.reading() as database:
+            return schema.select_vocabulary(database)
+
+    def set_vocabulary(self, vocabulary: Vocabulary) -> None:
+        with self.writing() as database:
+            schema.insert_vocabulary(database, vocabulary)
+
+    def setting(self, name: str) -> str:
+        with self.reading() as database:
+            row = database.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else ""
+
+    def set_setting(self, name: str, value: str) -> None:
+        with self.writing() as database:
+            database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
 
     def back_up(self) -> None:
-        """If it has changed since its last backup. Failing to is no reason to stop grading."""
-        with suppress(UserError):
-            if self.path.exists():
-                with self._open("back up") as database:
-                    if _version(database):
-                        back_up(database, self.path)
+        """Copy the project if it has changed since its last backup."""
+        if self.path.exists():
+            with self._open("back up") as database:
+                if schema_version(database):
+                    back_up(database, self.path)
 
     @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. An older file is brought up to date only here, so reading never changes it."""
-        if self._known and not self.path.exists():
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """Give a connection with the present schema. Reading never makes or changes the file."""
+        if not self.path.exists():
+            with closing(sqlite3.connect(":memory:")) as empty:
+                migrate(empty)
+                yield empty
+            return
+        with self._open("read") as database:
+            database.execute("BEGIN")
+            if schema_version(database) == SCHEMA_VERSION:
+                yield database
+            else:
+                with closing(self._migrate_in_memory(database)) as copy:
+                    yield copy
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """Give one transaction. An older file is backed up and migrated first."""
+        if self._has_existed and not self.path.exists():
             raise UserError(f"The project {self.path} has been moved or deleted. Put it back to go on.")
         with self._open("write to") as database:
             database.execute("BEGIN IMMEDIATE")
-            if (version := _version(database)) < SCHEMA_VERSION:
-                for statement in chain(*STEPS[version:]):
-                    database.execute(statement)
-                database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            version = schema_version(database)
+            if 0 < version < SCHEMA_VERSION:
+                with self._open("back up") as unchanged:  # a connection that is writing cannot be copied
+                    back_up_before_migrating(unchanged, self.path, version)
+            if version < SCHEMA_VERSION:
+                migrate(database)
             yield database
-        self._known = True
+        self._has_existed = True
+
+    def _migrate_in_memory(self, database: sqlite3.Connection) -> sqlite3.Connection:
+        copy = sqlite3.connect(":memory:")
+        modified = self.path.stat().st_mtime_ns
+        if self._migrated_copy and self._migrated_copy[0] == modified:
+            copy.deserialize(self._migrated_copy[1])
+            return copy
+        database.backup(copy)
+        with copy:
+            migrate(copy)
+        self._migrated_copy = modified, copy.serialize()
+        return copy
 
     @contextmanager
     def _open(self, action: str) -> Iterator[sqlite3.Connection]:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, WAIT_FOR_WRITER_S)) as database, database:
-                self._check(database)
+                self._check_is_ours(database)
                 database.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
                 yield database
         except (sqlite3.Error, OSError) as error:
-            damaged = type(error) is sqlite3.DatabaseError  # its subclasses are the disk's or the lock's errors
-            backups = backups_of(self.path) if damaged else []
-            advice = f" To restore it, copy {backups[-1]} in its place." if backups else ""
-            raise UserError(f"Cannot {action} the project {self.path}: {cause_of(error)}.{advice}") from error
+            message = f"Cannot {action} the project {self.path}: {cause_of(error)}."
+            is_damaged = type(error) is sqlite3.DatabaseError  # its subclasses are the disk's or the lock's errors
+            if is_damaged and (backups := backups_of(self.path)):
+                message += f" To restore it, copy {backups[-1]} in its place."
+            raise UserError(message) from error
 
-    def _check(self, database: sqlite3.Connection) -> None:
+    def _check_is_ours(self, database: sqlite3.Connection) -> None:
         application, version, tables = database.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
@@ -149,5 +159,9 @@ class Project:
             raise UserError(f"The project {self.path} was saved by a newer octreview. Upgrade to open it.")
 
 
-def _version(database: sqlite3.Connection) -> int:
-    return database.execute("PRAGMA user_version").fetchone()[0]
+def _delete_draft(database: sqlite3.Connection, note: Record) -> None:
+    database.execute(
+        """DELETE FROM drafts WHERE origin = ? AND digest = ? AND frame = ?
+        AND reader = (SELECT id FROM readers WHERE key = ?)""",
+        (note.origin, note.digest, note.frame, reader_key(note.reader)),
+    )

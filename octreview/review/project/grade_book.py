@@ -1,18 +1,20 @@
-"""Which of a project's records stand for the scans of a folder."""
+"""A grade book finds the project's records for the scans of one folder."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
 from octreview.cache import Cache
 from octreview.domain.scan import Scan
+from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.errors import UserError
-from octreview.review.entry import Entry
+from octreview.review.project.contents import Content, ContentFinder, content_of
 from octreview.review.project.file import Project
-from octreview.review.project.record import ADJUDICATED, GRADE, NO_WORK, OTHER, UNGRADABLE, Record, Work
+from octreview.review.project.readers import known_spelling
+from octreview.review.project.record import ADJUDICATED, GRADE, NO_WORK, Record, Work
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import storable
@@ -21,13 +23,16 @@ NOT_A_CLASS = ("", UNGRADABLE, OTHER)
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """What the project holds for one scan."""
+class ScanRecords:
+    """This is what the project holds for one scan."""
 
-    digest: str = ""
+    digest: str = ""  # of its file as that is now
     origin: str = ""
     work: Work = NO_WORK
     history: Sequence[Record] = ()
+
+
+NO_RECORDS = ScanRecords()
 
 
 def blank_record(root: Path, scan: Scan, digest: str, size: int, origin: str, reader: str) -> Record:
@@ -36,95 +41,88 @@ def blank_record(root: Path, scan: Scan, digest: str, size: int, origin: str, re
 
 
 class GradeBook:
-    """The project as it was when this was made, seen from one folder.
+    """It shows the project as it was when the book was made.
 
-    Records with one content and one origin are the history of one scan, whatever it was called at the time.
+    Records with one content and one origin are the history of one scan, whatever its file was called at the time.
     """
 
     def __init__(self, project: Project, folder: ScanFolder, cache: Cache) -> None:
-        self.project, self.root, self.cache, self._folder = project, folder.root, cache, folder
-        self._histories: dict[tuple[str, int], dict[str, list[Record]]] = defaultdict(dict)
-        records, self.cursor = project.since((0, 0))
+        self.project, self.folder, self.cache = project, folder, cache
+        self.root = folder.root
+        with suppress(UserError):  # they stay safe as drafts in a project that cannot be written
+            project.recover_drafts()
+        records = project.history()
+        self.last_id = records[-1].id if records else 0
+        self._finder = ContentFinder(project, records, self.root, cache)
+        self._histories: dict[Content, dict[str, list[Record]]] = defaultdict(dict)
         for record in records:
-            self._histories[record.digest, record.frame].setdefault(record.origin, []).append(record)
-        self._sizes = {record.size for record in records}
+            self._histories[content_of(record)].setdefault(record.origin, []).append(record)
         self.all_readers = sorted({record.reader for record in records})
-        self.all_grades = {record.value for record in records if record.kind == GRADE}
+        self.all_grades = {record.value for record in records if record.topic == GRADE}
 
-    def standing(self, scans: Sequence[Scan]) -> list[Standing]:
-        candidates = [scan for scan in scans if self._sizes and self._size(scan) in self._sizes]
-        digests = digests_of([self.root / scan.path for scan in candidates], self.cache)
+    def look_up(self, scans: Sequence[Scan]) -> list[ScanRecords]:
+        found = {}
+        for scan, (digest, content) in self._finder.find(scans).items():
+            if history := self._history_of(scan, content):
+                found[scan.path, scan.frame] = ScanRecords(digest, history[0].origin, NO_WORK.after(history), history)
         if scans:
-            self._folder.check_present()
-        found = {
-            (scan.path, scan.frame): Standing(digest, history[0].origin, NO_WORK.after(history), history)
-            for scan, digest in zip(candidates, digests, strict=True)
-            if (history := self._history_of(scan, digest))
-        }
-        nothing = Standing()
-        return [found.get((scan.path, scan.frame), nothing) for scan in scans]
+            self.folder.check_present()
+        return [found.get((scan.path, scan.frame), NO_RECORDS) for scan in scans]
 
-    def entries(self, scans: Sequence[Scan]) -> list[tuple[Entry, Sequence[Record]]]:
-        """Each scan with all its records."""
-        found = zip(scans, self.standing(scans), strict=True)
-        return [(Entry(scan, own.digest, own.origin, own.work), own.history) for scan, own in found]
-
-    def new_record(self, scan: Scan, digest: str, origin: str, reader: str) -> Record:
-        return blank_record(self.root, scan, digest, self._size(scan) or 0, origin, reader)
-
-    def _size(self, scan: Scan) -> int | None:
-        try:
-            return os.stat(f"{self.root}/{scan.path}").st_size  # noqa: PTH116 (a Path for each file would double the time)
-        except OSError:
-            return None
-
-    def _history_of(self, scan: Scan, digest: str) -> list[Record]:
-        """Grades follow their file to a new place, but do not spread to an identical file that is another scan."""
-        place = Path(storable(self.root / scan.path))
-        histories = self._histories.get((digest, scan.frame), {}).values()
-        if here := [each for each in histories if any(grade.place == place for grade in each)]:
-            return here[-1]
-        moved = [each for each in histories if self._may_have_come_to(each, scan)]
-        return max(moved, key=lambda each: (shared_ending(_last(each).place, place), _last(each).time), default=[])
-
-    def _may_have_come_to(self, history: list[Record], scan: Scan) -> bool:
-        last, place = _last(history), self.root / scan.path
-        if any(grade.path == storable(scan.path) for grade in history):
-            return True  # the whole folder was moved, copied or mounted elsewhere
-        likelier = {last.place, self.root / last.path, place.with_name(last.place.name)} - {place}
-        return last.digest not in digests_of(list(likelier), self.cache)
+    def new_record(self, scan: Scan, digest: str, known: ScanRecords, reader: str) -> Record:
+        blank = blank_record(self.root, scan, digest, self._finder.size_of(scan) or 0, known.origin, reader)
+        return replace(blank, pixels=known.work.pixels)
 
     def references(self, scans: Sequence[Scan]) -> list[str]:
-        return references_in([standing.work for standing in self.standing(scans)])
+        return references_in([found.work for found in self.look_up(scans)])
 
     def as_labels(self, scans: Sequence[Scan], reference: str) -> list[Scan]:
-        """The scans that a reader, or the adjudication, put in a class, with that in place of the data set's label."""
-        works = [each.work for each in self.standing(scans)]
-        check_reference(reference, works)
+        """Return the scans that a reader or the adjudication put in a class, with that class as their label."""
+        works = [found.work for found in self.look_up(scans)]
+        reference = checked_reference(reference, works)
+        grades = [work.reference(reference) for work in works]
         return [
-            replace(scan, label=grade)
-            for scan, work in zip(scans, works, strict=True)
-            if (grade := work.reference(reference)) not in NOT_A_CLASS
+            replace(scan, label=grade) for scan, grade in zip(scans, grades, strict=True) if grade not in NOT_A_CLASS
         ]
 
+    def _history_of(self, scan: Scan, content: Content) -> list[Record]:
+        """Records follow their file to a new place, but do not spread to an identical file that is another scan."""
+        place = Path(storable(self.root / scan.path))
+        histories = self._histories[content].values()
+        made_here = [history for history in histories if any(record.place == place for record in history)]
+        if made_here:
+            return made_here[-1]
+        moved = [history for history in histories if self._may_have_moved_to(history, scan)]
+        return max(moved, key=lambda history: (shared_ending(history[-1].place, place), history[-1].id), default=[])
 
-def check_reference(reference: str, works: Sequence[Work]) -> None:
-    if all(work.reference(reference) in NOT_A_CLASS for work in works):
-        choices = ", ".join(references_in(works)) or "none"
-        raise UserError(f"These scans have no grades by {reference!r}. Readers with grades here: {choices}.")
+    def _may_have_moved_to(self, history: list[Record], scan: Scan) -> bool:
+        if any(record.path == storable(scan.path) for record in history):
+            return True  # the whole folder was moved, copied or mounted elsewhere
+        last, place = history[-1], self.root / scan.path
+        likelier_places = {last.place, self.root / last.path, place.with_name(last.place.name)} - {place}
+        return last.digest not in digests_of(list(likelier_places), self.cache)
+
+
+def checked_reference(reference: str, works: Sequence[Work]) -> str:
+    """Return the reference as the project spells it, and refuse one that gives no scan a class."""
+    choices = references_in(works)
+    spelling = known_spelling(reference, choices)
+    if all(work.reference(spelling) in NOT_A_CLASS for work in works):
+        names = ", ".join(choices) or "none"
+        raise UserError(f"These scans have no grades by {reference!r}. Readers with grades here: {names}.")
+    return spelling
 
 
 def references_in(works: Sequence[Work]) -> list[str]:
-    """The readers who have graded any, after `adjudicated` if that gives any scan a class."""
+    """Return the readers who have graded any scan, after `adjudicated` if that gives any scan a class."""
     worked = [work for work in works if work.latest]
     readers = sorted({reader for work in worked for reader in work.grades} - {ADJUDICATED})
-    return [ADJUDICATED] * any(work.reference(ADJUDICATED) for work in worked) + readers
-
-
-def _last(history: list[Record]) -> Record:
-    return max(reversed(history), key=lambda record: record.time)
+    if any(work.reference(ADJUDICATED) for work in worked):
+        return [ADJUDICATED, *readers]
+    return readers
 
 
 def shared_ending(first: Path, second: Path) -> int:
+    """Count the parts at the end of two paths that are the same."""
     pairs = zip(reversed(first.parts), reversed(second.parts), strict=False)
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

@@ -1,0 +1,90 @@
+"""This asks who is reading, and changes the reader, blinding and adjudicating."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from octreview.gui.common import dialogs
+from octreview.gui.common.preferences import Preferences
+from octreview.gui.options import Options
+from octreview.review.project.readers import known_spelling, reader_key
+from octreview.review.state.review_state import ReviewState
+
+WHO_IS_READING = "Grades, marks and notes are saved under this name:"
+UNBLINDING = (
+    "Labels, predictions and other readers' grades will show. A grade that you change afterwards is not recorded as "
+    "blind."
+)
+
+
+class CurrentReader(QObject):
+    changed = Signal()  # the folder must be opened again for the new role
+    confirmed = Signal()
+
+    def __init__(
+        self, window: QWidget, options: Options, preferences: Preferences, once_saved: Callable[[Callable], object]
+    ) -> None:
+        super().__init__(window)
+        self._window, self._roles, self._once_saved = window, preferences.roles, once_saved
+        self.role = self._roles.at_start(options.reader, preferences.last_reader(), options.blind)
+        self.state: ReviewState | None = None  # of the open folder
+
+    def known_names(self) -> list[str]:
+        """Return the project's readers and this computer's, each once."""
+        in_project = self.state.session.work.readers if self.state else set()
+        spellings = {reader_key(name): name for name in (self.role.reader, *self._roles.recent_readers, *in_project)}
+        return [spellings[key] for key in sorted(spellings) if key]
+
+    def spell_as_in(self, project_readers: list[str]) -> None:
+        self.role = replace(self.role, reader=known_spelling(self.role.reader, project_readers))
+
+    def ask(self, blind: bool = False) -> None:
+        """With `blind`, blinded reading starts for whoever answers."""
+        hand_over = partial(self.hand_over, blind=blind)
+        question = (self._window, "Who is reading?", WHO_IS_READING, self.role.reader)
+        dialogs.ask_text(*question, hand_over, self.known_names(), on_cancel=self._drop_waiting)
+
+    def hand_over(self, typed: str, blind: bool = False) -> None:
+        name = known_spelling(typed, self.known_names())
+        if not name:
+            self._drop_waiting()
+            return
+        blind = blind or self.role.blind or self._roles.is_blinded(name)
+        is_same_reader = name == self.role.reader
+        # What is on screen stays right for another reader only in the open, and only before any work has been done.
+        stays_open = blind == self.role.blind and (is_same_reader or not (blind or self.role.confirmed))
+        if not stays_open:
+            self._drop_waiting()
+            self.change(reader=name, blind=blind, adjudicating=False, confirmed=True)
+            return
+        self.role = self._roles.take(name, blind, self.role.adjudicating)
+        if self.state:
+            self.state.confirm_reader(name)
+        self.confirmed.emit()
+
+    def toggle_blinding(self) -> None:
+        if self.role.blind:
+            unblind = partial(self.change, blind=False)
+            dialogs.confirm(self._window, "End blinded reading", UNBLINDING, "&Show all", unblind)
+        elif self.role.confirmed:
+            self.change(blind=True)
+        else:
+            self.ask(blind=True)
+
+    def change(self, **changes: Any) -> None:
+        """Change these fields of the role, once all work under the present one is saved."""
+
+        def apply() -> None:
+            wanted = replace(self.role, **changes)
+            self.role = self._roles.take(wanted.reader, wanted.blind, wanted.adjudicating, wanted.confirmed)
+            self.changed.emit()
+
+        self._once_saved(apply)
+
+    def _drop_waiting(self) -> None:
+        if self.state and not self.role.confirmed:
+            self.state.grader.drop_waiting("Not saved, since nobody is named as the reader.")

@@ -1,0 +1,1 @@
+"""Readers on different computers bring their work together through grades files."""

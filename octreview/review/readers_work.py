@@ -1,0 +1,154 @@
+"""This keeps a session's entries in step with the project, and shows a blinded reader only what they may know."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from octreview.cache import Cache
+from octreview.domain.scan import Scan
+from octreview.review.entry import Entry
+from octreview.review.project.file import Project
+from octreview.review.project.grade_book import GradeBook, ScanRecords, blank_record
+from octreview.review.project.readers import known_spelling, reader_key
+from octreview.review.project.record import ADJUDICATION, GRADE, NO_WORK, Record, Topic, Work
+from octreview.review.roles import Role
+from octreview.scans.folder import Reading, ScanFolder
+from octreview.support.parallel import giving_way
+
+
+@dataclass(frozen=True)
+class News:
+    records: list[Record]  # that any window or command has added
+    rewritten: dict[int, ScanRecords]  # by entry, for files that have changed but kept their pixels
+
+
+class ReadersWork:
+    def __init__(
+        self,
+        folder: ScanFolder,
+        project: Project,
+        role: Role,
+        entries: Sequence[Entry],
+        cache: Cache,
+        on_change: Callable[[int], None],
+    ) -> None:
+        self.role = role
+        self.readers: set[str] = set()  # anywhere in the project
+        self.graded = 0  # entries
+        self._folder, self._project, self._entries, self._cache = folder, project, entries, cache
+        self._on_change = on_change
+        self._indices: dict[tuple[str, int], int] = {}  # by path and frame
+        self._known_openly: set[tuple[str, int]] = set()  # scans to which this reader cannot be blind again
+        self._replaced: set[int] = set()  # entries whose file has changed under their work
+        self._last_id = 0  # how far the project has been read
+
+    def start_from(self, book: GradeBook) -> None:
+        self._last_id = book.last_id
+        self.readers.update(book.all_readers)
+
+    def entries_for(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
+        """This runs on the thread that lists the folder."""
+        entries = []
+        for scan, found in giving_way(zip(scans, book.look_up(scans), strict=True)):
+            entries.append(Entry(scan, found.digest, found.origin, self._work_from(scan, found)))
+        return entries
+
+    def note_appended(self, index: int) -> None:
+        entry = self._entries[index]
+        self._indices[entry.scan.path, entry.scan.frame] = index
+        if entry.work.latest:
+            self._update_grade(entry)
+
+    def note_replaced(self, index: int) -> None:
+        """The work leaves the entry at once, and comes back with the next news if only a header has changed."""
+        entry = self._entries[index]
+        if entry.work.latest:
+            self._replaced.add(index)
+        entry.origin, entry.work = "", NO_WORK
+        self._update_grade(entry)
+
+    def confirm_reader(self, reader: str) -> None:
+        """A blinded session must keep its reader, since it holds nobody else's work."""
+        self.role = replace(self.role, reader=known_spelling(reader, self.readers), confirmed=True)
+        for index, entry in enumerate(self._entries):
+            if entry.work.latest:
+                self._update_grade(entry)
+                self._on_change(index)
+
+    def new_record(self, index: int, reading: Reading, topic: Topic, value: str) -> Record:
+        """Make a record for the very pixels that were on screen."""
+        entry, role = self._entries[index], self.role
+        blank = blank_record(self._folder.root, entry.scan, reading.digest, reading.size, entry.origin, role.reader)
+        return replace(
+            blank,
+            topic=topic,
+            value=value,
+            blind=role.blind and (entry.scan.path, entry.scan.frame) not in self._known_openly,
+            blind_period=role.blind_period,
+            pixels=entry.work.pixels if entry.digest == reading.digest else "",
+        )
+
+    def note_saved(self, index: int, record: Record) -> None:
+        entry = self._entries[index]
+        if self.role.has_been_open_to(record):
+            self._known_openly.add((entry.scan.path, entry.scan.frame))
+        if entry.digest in ("", record.digest) and self._may_know(record):
+            entry.digest, entry.origin = record.digest, record.origin
+            entry.work = entry.work.after([record])
+            self._update_grade(entry)
+            self.readers.add(record.reader)
+            self._on_change(index)
+
+    def fetch_news(self) -> News:
+        """Call this in turn with the session's saves, or it could bring back a value that one of them has replaced."""
+        records = self._project.history(self._last_id)
+        if records:
+            self._last_id = records[-1].id
+        replaced = [self._replaced.pop() for _ in range(len(self._replaced))]
+        if not replaced:
+            return News(records, {})
+        book = GradeBook(self._project, self._folder, self._cache)
+        found = book.look_up([self._entries[index].scan for index in replaced])
+        return News(records, dict(zip(replaced, found, strict=True)))
+
+    def note_news(self, news: News) -> None:
+        for record in news.records:
+            if not record.place.is_relative_to(self._folder.root):
+                continue
+            index = self._indices.get((record.place.relative_to(self._folder.root).as_posix(), record.frame))
+            if index is None:
+                continue
+            if reader_key(record.reader) == reader_key(self.role.reader):  # another window may have named them first
+                record = replace(record, reader=self.role.reader)
+            self.note_saved(index, record)
+        for index, found in news.rewritten.items():
+            entry = self._entries[index]
+            if found.history and found.digest == entry.digest:
+                entry.origin, entry.work = found.origin, self._work_from(entry.scan, found)
+                self._update_grade(entry)
+                self._on_change(index)
+
+    def may_see(self, record: Record) -> bool:
+        """Tell whether the record may show in the history."""
+        return not self.role.blind or (record.reader == self.role.reader and not record.shown)
+
+    def _may_know(self, record: Record) -> bool:
+        if not self.role.blind:
+            return True
+        # A blinded adjudicator's list is made from the readers' grades, though it does not show them.
+        if self.role.adjudicating and record.topic in (GRADE, ADJUDICATION):
+            return True
+        return record.reader == self.role.reader and record.topic != ADJUDICATION
+
+    def _work_from(self, scan: Scan, found: ScanRecords) -> Work:
+        if not found.history:
+            return NO_WORK
+        if any(map(self.role.has_been_open_to, found.history)):
+            self._known_openly.add((scan.path, scan.frame))
+        return NO_WORK.after(filter(self._may_know, found.history))
+
+    def _update_grade(self, entry: Entry) -> None:
+        if entry.grade:
+            self.graded -= 1
+        entry.grade = entry.work.value(self.role.reader, self.role.topic)
+        if entry.grade:
+            self.graded += 1

@@ -1,0 +1,117 @@
+"""The reader's choice of scans is a worklist with any filters on it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from octreview.domain.vocabulary import Vocabulary
+from octreview.review.filters import (
+    Filter,
+    class_filters,
+    confidence_filters,
+    expert_path_filter,
+    narrowed,
+    search_filter,
+)
+from octreview.review.last_position import LastPosition
+from octreview.review.project.circumstances import Selection
+from octreview.review.session import Session
+from octreview.review.state.plumbing import Event
+from octreview.review.worklists import EVERYTHING, RANDOM_SAMPLE, Keeps, Worklist, random_sample, worklists
+
+
+@dataclass(frozen=True)
+class Filters:
+    of_class: Filter | None = None
+    confidence: Filter | None = None
+    expert_path: str = ""
+    search: str = ""
+
+
+class ScanChoice:
+    def __init__(self, session: Session, vocabulary: Vocabulary, position: LastPosition) -> None:
+        self.changed = Event()
+        self._session, self._vocabulary = session, vocabulary
+        self._standard = worklists(session)
+        self.worklist = next((each for each in self._standard if each.term == position.worklist), EVERYTHING)
+        self.filters = Filters()
+        self.sample_size, self.seed = position.sample
+        self.confidence_filters = confidence_filters(session.first_model)
+        self.routed_model = next((model for model, card in session.cards.items() if card.network.kind == "moe"), "")
+        self._before_subset: tuple[Selection, Keeps] = ((), EVERYTHING.keeps)
+
+    @property
+    def worklists(self) -> list[Worklist]:
+        """A subset, such as a cell of the confusion matrix, is on offer only until another list is chosen."""
+        if self.shows_subset:
+            return [*self._standard, self.worklist]
+        return self._standard
+
+    @property
+    def class_filters(self) -> list[Filter]:
+        return class_filters(self._session, self._vocabulary.classes)
+
+    @property
+    def shows_subset(self) -> bool:
+        return self.worklist not in self._standard
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self.worklist is not EVERYTHING or self.filters != Filters()
+
+    @property
+    def selection(self) -> Selection:
+        """This is what a record stores of the choice."""
+        return self.worklist.term, *(each.term for each in self._active_filters())
+
+    def choose(self, worklist: Worklist) -> None:
+        """Keep the filters."""
+        self._change(worklist, self.filters)
+
+    def show_only(self, worklist: Worklist) -> None:
+        """Clear the filters."""
+        self._change(worklist, Filters())
+
+    def set_filters(self, **changes: Any) -> None:
+        filters = replace(self.filters, **changes)
+        if filters != self.filters:
+            self._change(self.worklist, filters)
+
+    def set_sample(self, size: int, seed: int) -> None:
+        if (size, seed) != (self.sample_size, self.seed):
+            self.sample_size, self.seed = size, seed
+            self.changed.emit()
+
+    def back_out(self) -> None:
+        """A reader's worklist stays, so that one Esc too many cannot take them out of their sample."""
+        self.show_only(EVERYTHING if self.shows_subset else self.worklist)
+
+    def resolve(self) -> tuple[Worklist, Keeps]:
+        """Return the worklist, with a random sample drawn, and the test of it and all filters together."""
+        worklist = self.worklist
+        if worklist is RANDOM_SAMPLE:
+            entries = [] if self._session.finding else self._session.entries  # a sample of part would not be random
+            worklist = random_sample(entries, self.sample_size, self.seed)
+        return worklist, narrowed(worklist.keeps, self._active_filters())
+
+    def for_analysis(self) -> tuple[Selection, Keeps]:
+        """A subset that was opened from the analysis does not narrow it further, but filters that are then set do."""
+        if not self.shows_subset:
+            return self.selection, self.resolve()[1]
+        selection, keeps = self._before_subset
+        filters = self._active_filters()
+        return (*selection, *(each.term for each in filters)), narrowed(keeps, filters)
+
+    def _change(self, worklist: Worklist, filters: Filters) -> None:
+        if worklist not in self._standard and not self.shows_subset:
+            self._before_subset = self.for_analysis()
+        self.worklist, self.filters = worklist, filters
+        self.changed.emit()
+
+    def _active_filters(self) -> list[Filter]:
+        filters = (
+            self.filters.of_class,
+            self.filters.confidence,
+            expert_path_filter(self.filters.expert_path, self.routed_model),
+            search_filter(self.filters.search),
+        )
+        return [each for each in filters if each]

@@ -1,0 +1,150 @@
+"""The recorder turns a reader's changes into records on disk, and can undo and redo them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+from octreview.review.entry import Entry
+from octreview.review.project.circumstances import Calls
+from octreview.review.project.contents import learn_pixels
+from octreview.review.project.record import NOTE, Record, Topic, now
+from octreview.review.session import Session
+from octreview.review.sightings import ANYONE, Sightings
+from octreview.review.state.choice import ScanChoice
+from octreview.review.state.plumbing import Runners
+from octreview.scans.folder import Reading
+
+
+@dataclass(frozen=True)
+class Change:
+    index: int  # of the entry
+    before: Record
+    after: Record
+
+
+Step = list[Change]  # what one undo takes back
+
+
+class Recorder:
+    """An entry changes only once its record is on disk."""
+
+    def __init__(self, session: Session, choice: ScanChoice, runners: Runners, sightings: Sightings) -> None:
+        self.done: list[Step] = []
+        self.undone: list[Step] = []
+        self._session, self._choice, self._runners, self._sightings = session, choice, runners, sightings
+        self._next_draft: Callable[[], None] | None = None
+        self._writing_draft = False
+
+    def changes(self, readings: Mapping[int, Reading], topic: Topic, value: str) -> Step:
+        """Return what giving this value would change. A value that is already there keeps its first record."""
+        step = []
+        for index, reading in readings.items():
+            after = self._new_record(index, reading, topic, value)
+            before = self._session.entries[index].work.record(after.reader, topic) or replace(after, value="")
+            if before.value != value:
+                step.append(Change(index, before, after))
+        return step
+
+    def reversal(self, step: Step) -> Step:
+        """Return the step that takes this one back, less whatever has since been changed elsewhere."""
+        reversed_changes = []
+        for change in step:
+            before, after = change.before, change.after
+            entry = self._session.entries[change.index]
+            if entry.work.value(after.reader, after.topic) != after.value:
+                continue
+            # An adjudication that is put back may be someone else's, but putting it back is this reader's act.
+            restored = replace(
+                after,
+                value=before.value,
+                digest=entry.digest,
+                time=now(),
+                shown=before.shown,
+                selection=before.selection,
+                blind=before.blind,
+                blind_period=before.blind_period,
+            )
+            reversed_changes.append(Change(change.index, after, restored))
+        return reversed_changes
+
+    def write(self, step: Step, on_saved: Callable[[Step], object], on_failure: Callable[[str], object]) -> None:
+        """`on_saved` gets the step as it was written."""
+        session = self._session
+        names = [self._names_of(session.entries[change.index], change.after.digest) for change in step]
+        notes = [change.after.value for change in step if change.after.topic == NOTE]
+        if notes:
+            self._next_draft = None
+
+        def add() -> Step:
+            written = self._not_blind_if_seen(step, names) if session.role.blind else step
+            session.project.add(*(change.after for change in written))
+            return written
+
+        def saved(written: Step) -> None:
+            for change in written:
+                session.work.note_saved(change.index, change.after)
+            self._learn_pixels(written)
+            on_saved(written)
+
+        def failed(message: str) -> None:
+            on_failure("\n\nYour note was: ".join([message, *notes]))
+
+        self._runners.saving.run(add, saved, failed)
+
+    def keep_draft(self, index: int, reading: Reading, text: str) -> None:
+        """Put a note that is being typed where it outlasts a kill. Keys that come faster than the disk are merged."""
+        note = self._new_record(index, reading, NOTE, text)
+        differs = text != self._session.entries[index].work.value(note.reader, NOTE)
+        self._next_draft = partial(self._session.project.keep_draft, note, differs)
+        if not self._writing_draft:
+            self._write_next_draft()
+
+    def log_sightings(self, entries: Iterable[Entry]) -> None:
+        """Note that the reader has seen these scans, if that was in the open."""
+        role = self._session.role
+        if not role.blind:
+            names = [name for entry in entries for name in self._names_of(entry, entry.digest)]
+            reader = role.reader if role.confirmed else ANYONE
+            self._runners.saving.run(partial(self._sightings.log, reader, names))
+
+    def _write_next_draft(self, _: object = None) -> None:
+        """A draft that cannot be written is not reported, since the note itself will be."""
+        write, self._next_draft = self._next_draft, None
+        self._writing_draft = write is not None
+        if write is not None:
+            self._runners.saving.run(write, self._write_next_draft, self._write_next_draft)
+
+    def _new_record(self, index: int, reading: Reading, topic: Topic, value: str) -> Record:
+        record = self._session.work.new_record(index, reading, topic, value)
+        return replace(record, shown=self._calls_on_show(index), selection=self._choice.selection)
+
+    def _calls_on_show(self, index: int) -> Calls:
+        entry, cards = self._session.entries[index], self._session.cards
+        return tuple((card.name, entry.call(model)) for model, card in cards.items() if entry.call(model))
+
+    def _names_of(self, entry: Entry, digest: str) -> list[str]:
+        """A scan that is seen in the open gives away its whole volume, whose calls and label show beside it."""
+        session = self._session
+        members = session.groups.around(entry) if entry.scan.volume else []
+        if not members:
+            return [f"{digest} {entry.scan.frame}"]
+        first = session.entries[members[0]].scan
+        return [f"{digest} {first.frame}", f"{session.folder.root / first.path} {first.frame}"]
+
+    def _not_blind_if_seen(self, step: Step, names: list[list[str]]) -> Step:
+        seen = self._sightings.were_seen(self._session.role.reader, names)
+        return [
+            replace(change, after=replace(change.after, blind=False)) if was_seen else change
+            for change, was_seen in zip(step, seen, strict=True)
+        ]
+
+    def _learn_pixels(self, step: Step) -> None:
+        """This comes after the save, so that no grade waits for it. If it fails, the next opening does it."""
+        session = self._session
+        files = [
+            (session.folder.root / session.entries[change.index].scan.path, change.after.digest, change.after.frame)
+            for change in step
+            if not change.after.pixels
+        ]
+        if files:
+            self._runners.other.run(partial(learn_pixels, session.project, session.cache, files))

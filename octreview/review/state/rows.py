@@ -1,0 +1,115 @@
+"""The rows of the scan list are the entries that a worklist keeps, in its order."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from heapq import merge
+from itertools import chain, islice
+
+from octreview.review.entry import Entry
+from octreview.review.state.plumbing import Event
+from octreview.review.worklists import EVERYTHING, Keeps, Worklist
+
+ENTRIES_A_STEP = 3000
+
+
+class Rows:
+    """An entry that starts to belong gains a row.
+
+    One that stops keeps its row until the list is chosen again, so that grading never pulls the list from under the
+    reader. The events come in the pairs that a Qt model must send.
+    """
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.about_to_reset, self.was_reset = Event(), Event()
+        self.about_to_insert, self.inserted = Event(), Event()  # with the first and last row
+        self.about_to_remove, self.removed = Event(), Event()  # with the row
+        self.indices: list[int] = []  # into the entries, one for each row
+        self.worklist = EVERYTHING
+        self._entries = entries
+        self._keeps = EVERYTHING.keeps
+        self._ranks: dict[int, tuple] = {}  # of the rows, unless they are in the entries' own order
+        self._changed_meanwhile: set[int] | None = None  # while another list is being made
+
+    def row_of(self, index: int) -> int | None:
+        if self.worklist.rank and index not in self._ranks:
+            return None
+        row = self._row_for(index)
+        return row if self.indices[row : row + 1] == [index] else None
+
+    def rebuild(self, worklist: Worklist, keeps: Keeps) -> Iterator[None]:
+        """This yields after each step, so that a long list is made between events. The old rows stay meanwhile."""
+        self._changed_meanwhile = set()
+        ranks: dict[int, tuple] = {}
+        runs = []
+        for start in range(0, len(self._entries), ENTRIES_A_STEP):
+            if start:
+                yield
+            part = self._entries[start : start + ENTRIES_A_STEP]
+            run = [index for index, entry in enumerate(part, start) if keeps(entry)]
+            if worklist.rank:
+                ranks |= {index: (*worklist.rank(self._entries[index]), index) for index in run}
+                run.sort(key=ranks.__getitem__)
+            runs.append(run)
+
+        in_order = merge(*runs, key=ranks.__getitem__) if worklist.rank else chain(*runs)
+        indices: list[int] = []
+        while True:
+            step = list(islice(in_order, ENTRIES_A_STEP))
+            indices += step
+            if len(step) < ENTRIES_A_STEP:
+                break
+            yield
+
+        self.about_to_reset.emit()
+        self.worklist, self._keeps = worklist, keeps
+        self.indices, self._ranks = indices, ranks
+        self.was_reset.emit()
+        changed = self._changed_meanwhile or set()
+        self._changed_meanwhile = None
+        self.admit(changed, None)
+
+    def admit(self, changed: set[int], cursor: int | None) -> None:
+        """Give a row to each changed entry that now belongs. `cursor` is the entry that the reader has come to."""
+        if self._changed_meanwhile is not None:
+            self._changed_meanwhile |= changed
+        if self.worklist.by_priority:
+            self._remove_newly_urgent(changed, cursor)
+        new = sorted(index for index in changed if self.row_of(index) is None and self._keeps(self._entries[index]))
+        if self.worklist.rank:
+            self._ranks.update({index: self._rank_on_arrival(index, cursor) for index in new})
+            new.sort(key=self._ranks.__getitem__)
+        by_row = defaultdict(list)
+        for index in new:
+            by_row[self._row_for(index)].append(index)
+        for row, indices in reversed(by_row.items()):
+            self.about_to_insert.emit(row, row + len(indices) - 1)
+            self.indices[row:row] = indices
+            self.inserted.emit()
+
+    def _row_for(self, index: int) -> int:
+        """Return the row that the entry has, or would get."""
+        if self.worklist.rank:
+            return bisect_left(self.indices, self._ranks[index], key=self._ranks.__getitem__)
+        return bisect_left(self.indices, index)
+
+    def _rank_on_arrival(self, index: int, cursor: int | None) -> tuple:
+        assert self.worklist.rank
+        entry = self._entries[index]
+        rank = (*self.worklist.rank(entry), index)
+        if self.worklist.by_priority and cursor is not None and not entry.grade:
+            right_after_cursor = (*self._ranks[cursor], *rank)
+            return max(rank, right_after_cursor)
+        return rank
+
+    def _remove_newly_urgent(self, changed: set[int], cursor: int | None) -> None:
+        """A slower model can find a disease that the first one missed. Such a row leaves, to be admitted higher up."""
+        assert self.worklist.rank
+        for index in changed & self._ranks.keys():
+            is_still_to_come = cursor is None or self._ranks[index] > self._ranks[cursor]
+            if is_still_to_come and self.worklist.rank(self._entries[index])[0] < self._ranks[index][0]:
+                row = self._row_for(index)
+                self.about_to_remove.emit(row)
+                del self.indices[row]
+                del self._ranks[index]
+                self.removed.emit()

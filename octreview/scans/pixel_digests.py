@@ -1,0 +1,45 @@
+"""A digest of a frame's pixels outlasts a rewritten header, which a digest of the file does not."""
+
+import hashlib
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from octreview.cache import Cache
+from octreview.scans.decode import BY_SUFFIX, PICTURE, TIFF, scans_in, suffix_of
+from octreview.scans.digests import stamp_of
+from octreview.scans.formats.contents import Contents
+
+
+def has_patient_header(path: str) -> bool:
+    """Tell whether it is the kind of file that an anonymiser rewrites, and may rename."""
+    return BY_SUFFIX.get(suffix_of(path)) not in (PICTURE, TIFF)
+
+
+def pixel_digest(path: Path, frame: int) -> str:
+    """It is empty if the frame cannot be read."""
+    try:
+        with path.open("rb") as file:
+            values = _contents(path, stamp_of(path)).read(file, frame)
+    except Exception:  # The libraries raise many types on damaged files.
+        return ""
+    digest = hashlib.sha256(f"{values.shape} {values.dtype.name}".encode())
+    digest.update(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data)
+    return digest.hexdigest()
+
+
+@lru_cache(2)
+def _contents(path: Path, stamp: str) -> Contents:
+    return scans_in(path)
+
+
+def cached_pixel_digest(path: Path, frame: int, cache: Cache) -> str:
+    key = f"pixels of frame {frame} of {stamp_of(path)}"
+    (known,) = cache.get([key])
+    if known:
+        return known.hex()
+    digest = pixel_digest(path, frame)
+    if digest:
+        cache.put({key: bytes.fromhex(digest)})
+    return digest

@@ -1,0 +1,18 @@
+import pytest
+from desk import Desk
+
+from octreview.review.roles import Role
+
+
+@pytest.fixture
+def sit(cache):
+    """Open a folder as a reader, without a window."""
+    desks = []
+
+    def sit(path, reader="a", model=None, project=None, **role):
+        desks.append(Desk(path, Role(reader, **role), cache, model, project))
+        return desks[-1]
+
+    yield sit
+    for desk in desks:
+        desk.close()
