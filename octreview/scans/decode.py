@@ -20,6 +20,7 @@ from octreview.scans.digests import digest_of, stamp_of
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.picture import decode_picture
 from octreview.scans.limits import MAX_FILE_BYTES, MAX_IN_MEMORY, NotAScan, UnreadableScan, check_bytes
+from octreview.support.parallel import WORKERS
 
 # Part of every cache key: raise it when the same file would give a model other pixels.
 PREPROCESSING_VERSION = 3
@@ -135,7 +136,7 @@ class _Volume:
         return self._extent
 
 
-@lru_cache(4)
+@lru_cache(max(4, WORKERS))  # each thread may be at work on a file of its own
 def _volume(path: Path, stamp: str) -> _Volume:
     return _Volume(scans_in(path))
 

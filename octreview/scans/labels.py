@@ -28,7 +28,8 @@ KERMANY_NAME = re.compile(r"([^\W\d_]\w*)-(\d+)-\d+\b.*", re.DOTALL)
 OCTDL_NAME = re.compile(r"(AMD|DME|ERM|NO|RAO|RVO|VID)_(\d{1,7})_\d+\b.*", re.DOTALL)
 OCTDL_PATIENT_DIGITS = 7
 DUKE_PATH = re.compile(r"(?:^|/)((AMD|DME|NORMAL)\d+)/TIFFS/8BITTIFFS/[^/]+$")
-NEH_PATH = re.compile(r"(?:^|/)(CNV|DRUSEN|NORMAL)/(\d+)/(?:O[DS]/)?\d+_(CNV|DRUSEN|NORMAL)\b[^/]*$")
+NEH_NAME = re.compile(r"\d+_(CNV|DRUSEN|NORMAL)\b")
+NEH_FOLDERS = re.compile(r"(?:^|/)(CNV|DRUSEN|NORMAL)/(\d+)(?:/O[DS])?$")
 EYE_IN_PATH = re.compile(r"(?:^|[/_ -])(O[DS])(?=[/_ .-])")
 
 
@@ -55,8 +56,9 @@ def stated_by(folders: str, name: str, folder_class: str = "") -> Stated:
     if match and (match[1] == folder or len(match[2]) == OCTDL_PATIENT_DIGITS):
         label = label or match[1]
         return Stated(NORMAL if label == "NO" else label, match[2], OCTDL)
-    if match := NEH_PATH.search(f"{folders}/{name}"):
-        return Stated(match[3], f"{match[1]}-{match[2]}", NEH)  # its numbers restart in each class
+    match = NEH_NAME.match(name)
+    if match and (patient := NEH_FOLDERS.search(folders)):
+        return Stated(match[1], f"{patient[1]}-{patient[2]}", NEH)  # its numbers restart in each class
     if not label and name.startswith(f"{folder}_") and is_known_class(folder):
         label = folder
     return Stated(label, "", CLASS_FOLDERS) if label else Stated()

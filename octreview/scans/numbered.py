@@ -25,7 +25,7 @@ THUMBNAIL_SIDE = 32
 WHITE = 250
 EYE_MOVEMENT_ROWS = 1  # of a thumbnail, up or down between two slices
 ALIKE = 0.88  # neighbouring slices correlate above 0.95, and scans of different eyes seldom above 0.8
-FOLDERS_COMPARED = 8
+FOLDERS_COMPARED = 5
 
 
 def are_consecutive(names: Sequence[str]) -> bool:

@@ -42,8 +42,11 @@ def _is_unedited_listing(path: Path) -> bool:
 
 
 def _marker(path: Path) -> Path:
+    """The marker's name covers the place too, since an edited listing may equal a new one that was made from it."""
     with path.open("rb") as file:
-        return cache_folder() / "listings" / hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(bytes(path.resolve()))
+    return cache_folder() / "listings" / digest.hexdigest()
 
 
 def _is_same_file(one: Path, other: Path) -> bool:

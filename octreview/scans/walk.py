@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from unicodedata import normalize
 
@@ -21,10 +21,12 @@ from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
 from octreview.scans.numbered import SLICES, VolumeCheck, are_consecutive
 from octreview.support.parallel import giving_way
 
-DIGITS = re.compile(r"[0-9]+")
+NUMBER = re.compile(r"([0-9]+)")
 JUNK_STARTS = (".", "__MACOSX", "~$")
 JUNK_NAMES = {"thumbs.db", "desktop.ini"}
-LOCALIZER_NAME = re.compile(r"(?:^|[_ -])(?:locali[sz]er|slo|fundus|en-?face)[_ -]?\d*\.\w+$", re.IGNORECASE)
+LOCALIZER_NAME = re.compile(
+    r"(?:.*[_ -])?(?:locali[sz]er|slo|fundus|en-?face)[_ -]?\d*\.\w+", re.IGNORECASE | re.DOTALL
+)
 OTHER_FILES = {
     **dict.fromkeys((".txt", ".json", ".csv", ".tsv", ".xlsx", ".pdf", ".md", ".zip", ".log"), "not a scan format"),
     **dict.fromkeys((".xls", ".ods"), "a table that is read only if saved as XLSX or CSV"),
@@ -97,7 +99,9 @@ class Walk:
         yield from self._heidelberg_exports(folder, names, handled)
         kinds = {name: BY_SUFFIX.get(suffix_of(name)) for name in names if name not in handled}
         if len(names) > 1:  # a file on its own is always tried
-            kinds = {name: kind for name, kind in kinds.items() if not self._skip_by_name(folder, name, kind)}
+            for name, reason in _ruled_out_by_name(kinds):
+                self._notes.skip(folder.prefix + name, reason)
+                del kinds[name]
         picture = self._picture_header(folder, [name for name, kind in kinds.items() if kind in (PICTURE, TIFF)])
         series: dict[str, list[tuple[int, Scan]]] = defaultdict(list)
         for name, kind in kinds.items():
@@ -113,17 +117,6 @@ class Walk:
                 yield from self._scans_of_file(contents, picture, folder, name)
         for slices in series.values():
             yield from _joined_series(slices)
-
-    def _skip_by_name(self, folder: Subfolder, name: str, kind: str | None) -> bool:
-        """DICOM files often have no extension, or dots in their names, so only the known others are skipped."""
-        reason = None
-        if kind is None:
-            reason = OTHER_FILES.get(suffix_of(name))
-        elif kind in (PICTURE, TIFF) and LOCALIZER_NAME.search(name):
-            reason = LOCALIZER
-        if reason:
-            self._notes.skip(folder.prefix + name, reason)
-        return bool(reason)
 
     def _open(self, folder: Subfolder, name: str) -> Contents | UnreadableScan | None:
         """Return what the header says, or why a scan cannot be read, or None for a file that is skipped."""
@@ -223,19 +216,30 @@ class Walk:
         eye = header.eye or eye_in(path if folder.prefix else f"{folder.path.name}/{name}")
         # `replace` would be plainer, but takes several times as long for each of a hundred thousand files.
         return Scan(
-            path=path,
-            frame=header.frame,
-            patient=patient,
-            label=label,
-            source=source,
-            volume=volume,
-            eye=eye,
-            date=header.date,
-            spacing=header.spacing,
-            problem=header.problem,
-            pattern=header.pattern,
-            position=header.position,
+            path,
+            header.frame,
+            patient,
+            label,
+            source,
+            volume,
+            eye,
+            header.date,
+            header.spacing,
+            header.problem,
+            header.pattern,
+            header.position,
         )
+
+
+def _ruled_out_by_name(kinds: dict[str, str | None]) -> list[tuple[str, str]]:
+    """Return names with reasons. DICOM files often have no extension, or dots in their names, so those are tried."""
+    ruled_out = []
+    for name, kind in kinds.items():
+        if kind is None and suffix_of(name) in OTHER_FILES:
+            ruled_out.append((name, OTHER_FILES[suffix_of(name)]))
+        elif kind in (PICTURE, TIFF) and LOCALIZER_NAME.fullmatch(name):
+            ruled_out.append((name, LOCALIZER))
+    return ruled_out
 
 
 def _subfolders(parent: Subfolder, names: list[str]) -> Iterator[Subfolder]:
@@ -282,11 +286,14 @@ def _natural_order(name: str) -> str:
 
     natsort's key alone takes longer than listing a folder should, and comparing its tuples would hold the window.
     """
-    return DIGITS.sub(_length_then_digits, normalize("NFD", name.casefold()))
+    pieces = NUMBER.split(normalize("NFD", name.casefold()))  # text and numbers alternate
+    pieces[1::2] = map(_length_then_digits, pieces[1::2])
+    return "".join(pieces)
 
 
-def _length_then_digits(number: re.Match) -> str:
-    digits = number[0].lstrip("0")
+@lru_cache(8192)
+def _length_then_digits(number: str) -> str:
+    digits = number.lstrip("0")
     return f"\0{chr(len(digits))}{digits}"
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from octreview.scans.corrections import Corrections
+from octreview.scans.decode import read_frame
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels import SURE_CLASSES, class_folders, read_name_list, stated_by
 
@@ -126,7 +127,11 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_every_scan_of_a_real_data_set_gets_its_label_and_patient(shared, tmp_path, octreview, read_csv, name):
+def test_every_scan_of_a_real_data_set_gets_its_label_and_patient(
+    shared, tmp_path, octreview, read_csv, monkeypatch, name
+):
+    # The files are all links to one picture, which need not be hashed again for each.
+    monkeypatch.setattr("octreview.scans.folder.digests_of", lambda paths, _: [digest] * len(paths))
     source = shared / "data/names" / name
     rows = read_csv(source) if name.endswith("csv") else [{"path": line} for line in source.read_text("utf-8").split()]
     for folder in {row["path"].rpartition("/")[0] for row in rows}:
@@ -134,7 +139,8 @@ def test_every_scan_of_a_real_data_set_gets_its_label_and_patient(shared, tmp_pa
     for number, row in enumerate(rows):
         if number % 20_000 == 0:  # a file takes only so many links
             Image.new("L", (32, 32)).save(picture := tmp_path / f"{number}.png")
-        os.link(picture, tmp_path / "set" / row["path"])
+        os.link(picture, f"{tmp_path}/set/{row['path']}")
+    digest = read_frame(picture).digest
     octreview("scan", tmp_path / "set", "--out", tmp_path / "s.csv", "--details")
     listed = read_csv(tmp_path / "s.csv")
     assert Counter(row["status"] for row in listed) == {"ok": len(rows)}

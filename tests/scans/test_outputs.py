@@ -1,4 +1,6 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +43,7 @@ def test_a_listing_is_replaced_by_a_new_one_only_until_it_is_edited(root, tmp_pa
     remember_listing(listing)
     assert check_output(listing, ScanFolder(root), is_listing=True) == listing
     listing.write_text(LISTING.replace("CNV", "DME"))
+    remember_listing(Path(shutil.copy(listing, tmp_path / "made-from-it.csv")))
     with pytest.raises(UserError, match="another name"):
         check_output(listing, ScanFolder(root), is_listing=True)
     table = "" if place == "set" else str(listing)
