@@ -14,18 +14,20 @@ from harness import OCTREVIEW, at_home, figures_of, show
 from octreview.training.runs.history import History
 from octreview.training.runs.run_folder import RunFolder
 
-BATCH, WARM_UP, TIMED_S = 64, 5, 25
+BATCH = 64
+WARM_UP_UPDATES = 5
+TIMED_S = 25
 
 
 def training_rate(folder: Path, settings: list[str]) -> float:
-    """From the run's own log. It is ended once it has gone on long enough."""
+    """Return the scans a second, from the run's own log. The run is ended once it has gone on long enough."""
     with tempfile.TemporaryDirectory() as scratch:
-        run, history, first = RunFolder(Path(scratch, "run")), History(), None
-        options = [
-            word
-            for each in (f"schedule.batch_size={BATCH}", "schedule.min_updates=2000", *settings)
-            for word in ("--set", each)
-        ]
+        run = RunFolder(Path(scratch, "run"))
+        history = History()
+        first = None
+        options = []
+        for setting in (f"schedule.batch_size={BATCH}", "schedule.min_updates=2000", *settings):
+            options += ["--set", setting]
         command = [*OCTREVIEW, "train", folder, "--out", run.path, *options]
         with subprocess.Popen(
             command, env=at_home(Path(scratch)), stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
@@ -34,8 +36,9 @@ def training_rate(folder: Path, settings: list[str]) -> float:
                 time.sleep(0.5)
                 history.catch_up(run.events)
                 step = history.latest.get("progress", {})
-                if step.get("task") == "Training" and step["done"] >= WARM_UP:
-                    first, last = first or step, step
+                if step.get("task") == "Training" and step["done"] >= WARM_UP_UPDATES:
+                    first = first or step
+                    last = step
                     if last["seconds"] - first["seconds"] > TIMED_S:
                         process.kill()
     if first is None:

@@ -1,4 +1,4 @@
-"""The commands that train."""
+"""These are the commands that train and adapt models."""
 
 from contextlib import closing
 from pathlib import Path
@@ -28,8 +28,17 @@ def train(
     from octreview.training.runs.request import Request
 
     folder_at(path, project)
-    what = ((recipe,), "", (), _settings(settings, by_scan))
-    foreground.start(Request(path, out, *what, reference, project, device, table=labels))
+    request = Request(
+        path,
+        out,
+        recipes=(recipe,),
+        settings=_settings(settings, by_scan),
+        reference=reference,
+        project=project,
+        device=device,
+        table=labels,
+    )
+    foreground.start(request)
 
 
 def study(
@@ -62,9 +71,22 @@ def study(
             f"Give either --recipe for each row, or --study with a file or one of: {', '.join(study_names())}."
         )
     folder_at(path, project)
-    what = (tuple(recipes or ()), name, parse_seeds(seeds), _settings(settings, by_scan))
-    cluster = tuple(sbatch or ()) if slurm or sbatch else None
-    foreground.start(Request(path, out, *what, reference, project, device, cluster, as_study=True, table=labels))
+    on_slurm = slurm or bool(sbatch)
+    request = Request(
+        path,
+        out,
+        recipes=tuple(recipes or ()),
+        study=name,
+        seeds=parse_seeds(seeds),
+        settings=_settings(settings, by_scan),
+        reference=reference,
+        project=project,
+        device=device,
+        sbatch=tuple(sbatch or ()) if on_slurm else None,
+        as_study=True,
+        table=labels,
+    )
+    foreground.start(request)
 
 
 def adapt(
@@ -87,24 +109,33 @@ def adapt(
     from octreview.training.runs.run_folder import RunFolder
 
     RunFolder(out).check_free()
-    saved, request = SavedModel.open(model), Request(path, out, reference=reference, project=project, table=labels)
+    saved = SavedModel.open(model)
+    request = Request(path, out, reference=reference, project=project, table=labels)
+    notes = ListingNotes()
     with closing(Cache()) as cache, showing_progress() as progress:
-        folder, graded, _ = request.labelled_scans(cache, findings := ListingNotes())
+        folder, graded, _ = request.labelled_scans(cache, notes)
         predictor = Predictor(saved, cache, device).fetched(progress)
         adaptation = adapt_to(predictor, folder, graded, cache, by_scan, progress)
-    say_findings(findings)
+    say_findings(notes)
     note, rows = before_and_after(adaptation)
     print_table(rows)
     print(note)
     say(f"The adapted model is in {adaptation.save(out).folder}. Give that to --model to use it.")
 
 
-def resume(folder: Annotated[Path, typer.Argument(metavar="RUN|STUDY", help="A run's or a study's folder.")]) -> None:
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="RUN|STUDY", help="A run's or a study's folder.")],
+    earlier_labels: Annotated[
+        bool,
+        typer.Option("--earlier-labels", help="Go on with the labels that it began with, although they have changed."),
+    ] = False,
+) -> None:
     """Go on with a run or study from its last checkpoint."""
     from octreview.jobs import foreground
 
-    foreground.resume(folder)
+    foreground.resume(folder, earlier_labels)
 
 
 def _settings(settings: list[str] | None, by_scan: bool) -> tuple[str, ...]:
-    return (*(settings or ()), *["split.by_scan=true"] * by_scan)
+    given = tuple(settings or ())
+    return (*given, "split.by_scan=true") if by_scan else given

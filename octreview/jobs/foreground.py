@@ -1,19 +1,22 @@
-"""Runs and studies as the terminal shows them."""
+"""This module starts and resumes runs and studies, and shows them in the terminal."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from octreview.cache import Cache
 from octreview.errors import UserError
-from octreview.jobs.slurm import check_slurm, why_no_slurm
+from octreview.jobs.slurm import check_slurm, require_slurm
 from octreview.jobs.supervisor import supervise
 from octreview.jobs.worker import attempt
+from octreview.models.card import Card
 from octreview.reports import figures
 from octreview.reports.terminal import print_table, say, say_findings, say_left_out, showing_progress
 from octreview.scans.corrections import ListingNotes
+from octreview.support.parallel import Progress
+from octreview.training.runs.command import resume_command
 from octreview.training.runs.history import History
-from octreview.training.runs.request import Request, command_line
+from octreview.training.runs.labels import require_unchanged_labels
+from octreview.training.runs.request import Request
 from octreview.training.runs.run_folder import RunFolder
 from octreview.training.runs.study import StudyFolder, runs_in
 
@@ -21,8 +24,8 @@ from octreview.training.runs.study import StudyFolder, runs_in
 def start(request: Request) -> None:
     """What can be refused is refused before any folder is made."""
     recipes = request.runs().values()
-    if request.sbatch is not None and (problem := why_no_slurm()):
-        raise UserError(problem)
+    if request.sbatch is not None:
+        require_slurm()
 
     from octreview.inference.devices import choose_device
     from octreview.models.weights import check_backbone
@@ -31,75 +34,96 @@ def start(request: Request) -> None:
         choose_device(request.device)
     for recipe in recipes:
         check_backbone(recipe.network.backbone)
+    notes = ListingNotes()
     with closing(Cache()) as cache, showing_progress() as progress:
-        left_out = request.set_up(cache, progress, findings := ListingNotes())
-    say_findings(findings)
+        left_out = request.set_up(cache, progress, notes)
+    say_findings(notes)
     say_left_out(left_out)
-    resume(request.out)
+    _train(request.out)
 
 
-def resume(path: Path) -> None:
-    for run in runs_in(path):
+def resume(path: Path, earlier_labels: bool = False) -> None:
+    runs = runs_in(path)
+    for run in runs:
         if not run.resumable:
             raise UserError(f"{run.path} cannot be resumed. {run.state().cause}".strip())
         check_slurm(run)
+    if not earlier_labels:
+        require_unchanged_labels(path, runs)
+    _train(path)
+
+
+def _train(path: Path) -> None:
+    for run in runs_in(path):
         run.reopen()
-        run.set_wish(None)
-    with _saying_how_to_resume(path):
-        if StudyFolder(path).exists:
-            _study(StudyFolder(path.absolute()))
-        else:
-            _run(RunFolder(path))
-
-
-@contextmanager
-def _saying_how_to_resume(path: Path) -> Iterator[None]:
+        run.clear_end_request()
     try:
-        yield
+        if StudyFolder(path).exists:
+            _train_study(StudyFolder(path.absolute()))
+        else:
+            _train_run(RunFolder(path))
     except KeyboardInterrupt:
-        say(f"Interrupted. To go on: {command_line(['octreview', 'resume', str(path)])}")
+        say(f"Interrupted. To go on: {resume_command(path)}")
         raise
 
 
-def _run(run: RunFolder) -> None:
+def _train_run(run: RunFolder) -> None:
     with showing_progress() as progress:
         finished, tables = attempt(run, run.job.device, progress, say)
-    if finished.model:
-        tables = [figures.subset_table(finished.model.card.subsets), figures.result_table(finished.model.card)]
-        tables += [figures.robustness_table(finished.model.card)] * bool(finished.model.card.robustness)
     for table in tables:
         print_table(table)
-    if finished.model and (few := figures.few_tested(finished.model.card)):
-        print(few)
+    if finished.model:
+        _print_results(finished.model.card)
     if finished.patients_may_overlap:
         print(figures.PATIENTS_MAY_OVERLAP)
     say(f"The model is in {finished.model.folder}." if finished.model else f"The report is {run.report}.")
 
 
-def _study(study: StudyFolder) -> None:
+def _print_results(card: Card) -> None:
+    print_table(figures.subset_table(card.subsets))
+    print_table(figures.result_table(card))
+    if card.robustness:
+        print_table(figures.robustness_table(card))
+    if warning := figures.few_tested(card):
+        print(warning)
+
+
+class _StudyProgress:
+    """This shows each change of a run's phase, and the progress of those that are running."""
+
+    def __init__(self, runs: list[RunFolder], progress: Progress) -> None:
+        self._progress = progress
+        self._histories = {run: History() for run in runs}
+        self._phases = {run: run.state().phase for run in runs}
+
+    def unfinished(self) -> list[RunFolder]:
+        return [run for run, phase in self._phases.items() if phase != "finished"]
+
+    def show(self) -> None:
+        for run in self.unfinished():
+            state = run.state()
+            if state.phase != self._phases[run]:
+                self._phases[run] = state.phase
+                say(f"{run.path.name}: {state.phase}. {state.cause}".strip())
+            history = self._histories[run]
+            if state.phase == "running" and history.catch_up(run.events):
+                step = history.latest.get("progress", {})
+                if step.get("total"):
+                    self._progress(f"{run.path.name}: {step['task']}", step["done"], step["total"])
+
+
+def _train_study(study: StudyFolder) -> None:
     from octreview.reports.study import write_study
 
     runs = study.runs()
-    histories = {run: History() for run in runs}
-    phases = {run: run.state().phase for run in runs}
     with showing_progress() as progress:
-
-        def report() -> None:
-            for run in runs:
-                if phases[run] != "finished" and (state := run.state()).phase != phases[run]:
-                    phases[run] = state.phase
-                    say(f"{run.path.name}: {state.phase}. {state.cause}".strip())
-                if phases[run] == "running" and histories[run].catch_up(run.events):
-                    step = histories[run].latest.get("progress", {})
-                    if step.get("total"):
-                        progress(f"{run.path.name}: {step['task']}", step["done"], step["total"])
-
-        supervise(lambda: runs, report)
-    if unfinished := [run for run in runs if phases[run] != "finished"]:
-        first = unfinished[0].state()
+        study_progress = _StudyProgress(runs, progress)
+        supervise(lambda: runs, study_progress.show)
+    if unfinished := study_progress.unfinished():
+        state = unfinished[0].state()
         raise UserError(
             f"{len(unfinished)} of {len(runs)} runs did not finish, so there are no tables yet. "
-            f"{unfinished[0].path.name}: {first.cause or first.phase}"
+            f"{unfinished[0].path.name}: {state.cause or state.phase}"
         )
     for table in write_study(study):
         print(table.title)

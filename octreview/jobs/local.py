@@ -1,4 +1,4 @@
-"""A run in a child process of this computer."""
+"""A local attempt trains a run in a child process of this computer."""
 
 import multiprocessing
 import signal
@@ -22,7 +22,8 @@ def last_line(log: Path) -> str:
 
 class LocalAttempt:
     def __init__(self, run: RunFolder, device: str) -> None:
-        self.device, self._run = device, run
+        self.device = device
+        self._run = run
         self._deadline: float | None = None
         # Forking is unsafe beside threads and CUDA, and Windows has only this method.
         context = multiprocessing.get_context("spawn")
@@ -30,20 +31,29 @@ class LocalAttempt:
         self._process.start()
 
     def ending(self) -> str | None:
-        """None while it runs; then why it ended, or nothing if the run has recorded that itself."""
-        if not (code := self._process.exitcode):
-            return None if code is None else ""
+        """Return None while it runs. Then return why it ended, or "" if the run has recorded that itself."""
+        code = self._process.exitcode
+        if code is None:
+            return None
+        if code == 0:
+            return ""
         if code == KILLED:
             return f"The system ended the run, as it does when memory runs out. {LESS_MEMORY}"
-        how = signal.strsignal(-code) if -signal.NSIG < code < 0 else last_line(self._run.errors) or f"code {code}"
+        how = self._describe_crash(code)
         return f"The training process crashed ({how}). errors.log in the run's folder has what it last wrote."
 
-    def cancel(self) -> None:
-        self._deadline = self._deadline or time.monotonic() + CANCEL_GRACE_S
-        if time.monotonic() >= self._deadline:
-            self.let_go()
+    def _describe_crash(self, exit_code: int) -> str | None:
+        if -signal.NSIG < exit_code < 0:
+            return signal.strsignal(-exit_code)
+        return last_line(self._run.errors) or f"code {exit_code}"
 
-    def let_go(self) -> None:
-        """A run may be killed at any moment, and resumes from its last checkpoint."""
+    def cancel(self) -> None:
+        if self._deadline is None:
+            self._deadline = time.monotonic() + CANCEL_GRACE_S
+        if time.monotonic() >= self._deadline:
+            self.release()
+
+    def release(self) -> None:
+        """Kill the process. That is safe at any moment, since the run resumes from its last checkpoint."""
         self._process.kill()
         self._process.join()

@@ -1,4 +1,4 @@
-"""The runs and studies that the window lists, and the process that works through them after it has closed."""
+"""The queue lists the window's runs and studies. Its worker process goes on with them after the window has closed."""
 
 import subprocess
 import sys
@@ -13,14 +13,14 @@ from octreview.jobs.local import last_line
 from octreview.jobs.supervisor import is_pending, supervise
 from octreview.models.card import Strict
 from octreview.support.storage import data_folder, write_text
-from octreview.training.runs.run_folder import WAIT_FOR_LOCK_S, RunFolder, is_held, read_record, write_record
+from octreview.training.runs.run_folder import WAIT_FOR_LOCK_S, RunFolder, is_locked, read_record, write_record
 from octreview.training.runs.study import StudyFolder, runs_in
 
 WINDOWS_FLAGS = ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP", "BELOW_NORMAL_PRIORITY_CLASS")
 
 
 class Listing(Strict):
-    folders: dict[str, bool]  # in the order of the queue: whether it is ours to run, or only watched
+    folders: dict[str, bool]  # in the order of the queue: whether the queue runs it, or only watches it
 
 
 class Queue:
@@ -38,57 +38,65 @@ class Queue:
     def _changing(self) -> Iterator[dict[Path, bool]]:
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / "queue.lock"):
-            yield (folders := self.listed())
+            folders = self.listed()
+            yield folders
             write_record(self._file, Listing(folders={str(path): queued for path, queued in folders.items()}))
 
     def add(self, path: Path, queued: bool) -> None:
         with self._changing() as folders:
             folders[path] = queued or folders.get(path, False)
         if queued and self._worker and self._worker.poll():
-            self._worker = None  # worth another try
+            self._worker = None  # it has failed, but is worth another try
 
     def remove(self, path: Path) -> None:
-        """From the list only."""
+        """Take it off the list, and leave its folder as it is."""
         with self._changing() as folders:
             folders.pop(path, None)
 
     def _runs(self) -> list[RunFolder]:
         runs = []
         for path, queued in self.listed().items():
-            with suppress(UserError):
-                runs += runs_in(path) if queued else []
+            if queued:
+                with suppress(UserError):
+                    runs += runs_in(path)
         return runs
 
-    def _untabled(self) -> list[StudyFolder]:
+    def _studies_awaiting_tables(self) -> list[StudyFolder]:
         studies = [StudyFolder(path) for path, queued in self.listed().items() if queued]
         return [study for study in studies if study.awaits_tables]
 
     def keep_going(self) -> None:
-        """Start the worker if there is work and none is at it."""
-        if self._worker and (code := self._worker.poll()) != 0:
-            if code is None:
+        """Start the worker if there is work and no worker is running."""
+        if self._worker:
+            exit_code = self._worker.poll()
+            if exit_code is None:
                 return
-            cause = last_line(self.folder / "worker.log") or f"exit code {code}"
-            raise UserError(f"The queue has stopped ({cause.rstrip('.')}). Resume a run to restart it.")
-        if (any(map(is_pending, self._runs())) or self._untabled()) and not is_held(self._lock):
-            # A session or process group of its own, so that closing the window's terminal does not end it.
-            flags = sum(getattr(subprocess, name, 0) for name in WINDOWS_FLAGS)
-            with (self.folder / "worker.log").open("wb") as log:
-                self._worker = subprocess.Popen(
-                    [sys.executable, "-P", "-m", __spec__.name],
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                    creationflags=flags,
-                )
+            if exit_code:
+                cause = last_line(self.folder / "worker.log") or f"exit code {exit_code}"
+                raise UserError(f"The queue has stopped ({cause.rstrip('.')}). Resume a run to restart it.")
+        has_work = any(map(is_pending, self._runs())) or self._studies_awaiting_tables()
+        if has_work and not is_locked(self._lock):
+            self._start_worker()
+
+    def _start_worker(self) -> None:
+        """It gets a session or process group of its own, so that closing the window's terminal does not end it."""
+        flags = sum(getattr(subprocess, name, 0) for name in WINDOWS_FLAGS)
+        with (self.folder / "worker.log").open("wb") as log:
+            self._worker = subprocess.Popen(
+                [sys.executable, "-P", "-m", __spec__.name],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                creationflags=flags,
+            )
 
     def work(self) -> None:
         with suppress(Timeout), FileLock(self._lock, timeout=WAIT_FOR_LOCK_S):
             supervise(self._runs, self._write_tables)
 
     def _write_tables(self) -> None:
-        for study in self._untabled():
+        for study in self._studies_awaiting_tables():
             from octreview.reports.study import write_study
 
             try:

@@ -1,4 +1,4 @@
-"""A run as a Slurm job, submitted through submitit. The run's folder must be on a disk that the nodes share."""
+"""A run can be a Slurm job, submitted through submitit. Its folder must be on a disk that the nodes share."""
 
 import math
 import os
@@ -32,23 +32,32 @@ ENDINGS = {
     "TIMEOUT": "The job reached its time limit. Resume it, or ask for more with the sbatch option time.",
     "CANCELLED": "The job was cancelled in Slurm.",
 }
-OVER = {*ENDINGS, "COMPLETED", "FAILED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED", "GONE"}
+FINAL_STATES = {*ENDINGS, "COMPLETED", "FAILED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED", "GONE"}
 
 
 def why_no_slurm() -> str:
     if not find_spec("submitit"):
         return "Slurm needs the extra `cluster`: pip install 'octreview[cluster]'."
-    return "" if shutil.which("sbatch") else "There is no sbatch here. Run this on the cluster's login node."
+    if not shutil.which("sbatch"):
+        return "There is no sbatch here. Run this on the cluster's login node."
+    return ""
+
+
+def require_slurm() -> None:
+    if problem := why_no_slurm():
+        raise UserError(problem)
 
 
 def check_slurm(run: RunFolder) -> None:
-    """Refuses to take up a cluster's unfinished run on a computer that cannot reach Slurm."""
-    if run.state().phase != "finished" and run.job.sbatch is not None and (problem := why_no_slurm()):
-        raise UserError(problem)
+    """Refuse to resume a cluster's unfinished run on a computer that cannot reach Slurm."""
+    if run.state().phase != "finished" and run.job.sbatch is not None:
+        require_slurm()
 
 
 @dataclass(frozen=True)
 class OnNode:
+    """This is what submitit calls on the node."""
+
     path: Path
     has_time_limit: bool = True
 
@@ -75,12 +84,16 @@ class SlurmAttempt:
     def __init__(self, run: RunFolder) -> None:
         """Submit the run, unless Slurm already has it."""
         self._id = run.state().slurm_job or _submit(run)
-        self._since, self._cancelled = time.monotonic(), False
+        self._start_time = time.monotonic()
+        self._cancelled = False
 
     def ending(self) -> str | None:
-        """None while it is queued or runs; then why it ended, for a run that could not say so itself."""
-        asked, states = _states(int(time.monotonic() / ASK_EVERY_S))
-        if states is None or asked < self._since or (state := states.get(self._id, "GONE")) not in OVER:
+        """Return None while it is queued or runs. Then return why it ended, in case the run could not say so."""
+        asked, states = _job_states(int(time.monotonic() / ASK_EVERY_S))
+        if states is None or asked < self._start_time:
+            return None
+        state = states.get(self._id, "GONE")
+        if state not in FINAL_STATES:
             return None
         return ENDINGS.get(state, f"Slurm job {self._id} ended ({state}). The folder slurm in the run has its output.")
 
@@ -88,7 +101,7 @@ class SlurmAttempt:
         if not self._cancelled:
             self._cancelled = subprocess.run(["scancel", self._id], capture_output=True).returncode == 0
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         """The job goes on without us, and the next supervisor finds it by its number."""
 
 
@@ -99,9 +112,12 @@ def _submit(run: RunFolder) -> str:
     if run.recipe.needs_imagenet:
         fetch_weights(run.recipe.network.backbone)  # nodes often have no network
     job = run.job
-    options = DEFAULTS | ({} if job.device == "cpu" else {"gres": "gpu:1"}) | (job.sbatch or {})
+    options = dict(DEFAULTS)
+    if job.device != "cpu":
+        options["gres"] = "gpu:1"
+    options.update(job.sbatch or {})
     minutes = minutes_of(options.pop("time"))
-    # Spelt as submitit spells its own, they replace those. It must be told the time itself, or it would assume
+    # Options that are spelt as submitit spells its own replace those. The time is passed apart, or it would assume
     # five minutes: as the limit where none is given, and to tell a job that is pre-empted from one out of time.
     others = {key.replace("-", "_"): value for key, value in options.items() if value}
     executor = submitit.SlurmExecutor(run.path / "slurm")
@@ -129,10 +145,13 @@ def minutes_of(limit: str) -> int | None:
 
 
 @lru_cache(1)
-def _states(period: int) -> tuple[float, dict[str, str] | None]:
-    """One question a period for all jobs; None if Slurm does not answer. submitit would ask sacct, which needs an
-    accounting database that not every cluster has."""
+def _job_states(period: int) -> tuple[float, dict[str, str] | None]:
+    """Ask squeue once a period, and return the time with every job's state, or with None if Slurm does not answer.
+
+    submitit would ask sacct, which needs an accounting database that not every cluster has.
+    """
     asked = time.monotonic()
     answer = subprocess.run(["squeue", "--me", "--noheader", "--states=all", "--format=%i %T"], capture_output=True)
-    lines = answer.stdout.decode().splitlines()
-    return asked, None if answer.returncode else dict(line.split(maxsplit=1) for line in lines)
+    if answer.returncode:
+        return asked, None
+    return asked, dict(line.split(maxsplit=1) for line in answer.stdout.decode().splitlines())

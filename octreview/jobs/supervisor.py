@@ -1,4 +1,4 @@
-"""Starting runs as devices come free, and recording the end of those that could not do so themselves."""
+"""The supervisor starts runs as devices come free, and records the end of those that could not do so themselves."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -10,35 +10,44 @@ from octreview.jobs.local import LocalAttempt
 from octreview.jobs.slurm import SlurmAttempt
 from octreview.training.runs.run_folder import RunFolder, State
 
-LOOK_EVERY_S = 0.25
+POLL_EVERY_S = 0.25
+Attempt = LocalAttempt | SlurmAttempt
 
 
-def supervise(wanted: Callable[[], Sequence[RunFolder]], on_look: Callable[[], object] = lambda: None) -> None:
-    """Returns once none of the runs that `wanted` gives is pending. Raises if not even a failure can be written,
-    since that run would otherwise start again for ever."""
-    attempts: dict[RunFolder, LocalAttempt | SlurmAttempt] = {}
+def supervise(list_runs: Callable[[], Sequence[RunFolder]], on_poll: Callable[[], object] | None = None) -> None:
+    """Return once none of the listed runs is pending. Raise if not even a failure can be written, since that run
+    would otherwise start again for ever."""
+    attempts: dict[RunFolder, Attempt] = {}
     try:
         while True:
-            for run, attempt in list(attempts.items()):
-                if (ending := attempt.ending()) is not None:
-                    del attempts[run]
-                    _record_end(run, ending)
-                elif run.wish() == "cancel":
-                    attempt.cancel()
-            waiting = [run for run in wanted() if run not in attempts and is_pending(run)]
-            on_look()
+            _check_on(attempts)
+            waiting = [run for run in list_runs() if run not in attempts and is_pending(run)]
+            if on_poll:
+                on_poll()
             if not waiting and not attempts:
                 return
             for run in waiting:
+                busy_devices = {attempt.device for attempt in attempts.values()}
                 try:
-                    if started := _start(run, {attempt.device for attempt in attempts.values()}):
+                    if started := _start(run, busy_devices):
                         attempts[run] = started
                 except UserError as error:
                     _record_end(run, str(error))
-            time.sleep(LOOK_EVERY_S)
+            time.sleep(POLL_EVERY_S)
     finally:
         for attempt in attempts.values():
-            attempt.let_go()
+            attempt.release()
+
+
+def _check_on(attempts: dict[RunFolder, Attempt]) -> None:
+    """Remove the attempts that have ended, and pass on any request to cancel."""
+    for run, attempt in list(attempts.items()):
+        ending = attempt.ending()
+        if ending is not None:
+            del attempts[run]
+            _record_end(run, ending)
+        elif run.requested_end() == "cancel":
+            attempt.cancel()
 
 
 def is_pending(run: RunFolder) -> bool:
@@ -47,11 +56,11 @@ def is_pending(run: RunFolder) -> bool:
     return False
 
 
-def _start(run: RunFolder, busy: set[str]) -> LocalAttempt | SlurmAttempt | None:
+def _start(run: RunFolder, busy: set[str]) -> Attempt | None:
     state, job = run.state(), run.job
-    if state.phase == "running" and not state.slurm_job:
-        return None  # in someone else's hands
-    if run.wish() == "cancel" and not state.slurm_job:
+    if _is_trained_by_another_process(state):
+        return None
+    if run.requested_end() == "cancel" and not state.slurm_job:
         run.set_state(State(phase="cancelled"))
         return None
     if state.slurm_job or job.sbatch is not None:
@@ -62,16 +71,26 @@ def _start(run: RunFolder, busy: set[str]) -> LocalAttempt | SlurmAttempt | None
 
 @cache
 def devices_for(name: str) -> list[str]:
-    """One run at a time has each."""
+    """Return the devices that a job may get. Each takes one run at a time."""
     if name not in ("auto", "cuda"):
         return [name]
     from octreview.inference.devices import available_devices
 
     available = available_devices()
+    if gpus := [device for device in available if device.startswith("cuda")]:
+        return gpus
     # Without a usable card, the run is left to choose its device, and to say why it is not the GPU.
-    return [each for each in available if each.startswith("cuda")] or [available[0] if name == "auto" else name]
+    return [available[0] if name == "auto" else name]
 
 
 def _record_end(run: RunFolder, cause: str) -> None:
-    if cause and is_pending(run) and ((state := run.state()).phase != "running" or state.slurm_job):
-        run.set_state(State(phase="cancelled") if run.wish() == "cancel" else State(phase="failed", cause=cause))
+    if not cause or not is_pending(run) or _is_trained_by_another_process(run.state()):
+        return
+    if run.requested_end() == "cancel":
+        run.set_state(State(phase="cancelled"))
+    else:
+        run.set_state(State(phase="failed", cause=cause))
+
+
+def _is_trained_by_another_process(state: State) -> bool:
+    return state.phase == "running" and not state.slurm_job

@@ -1,4 +1,4 @@
-"""One attempt at a run, which leaves in its folder how it ended."""
+"""An attempt trains a run until it ends, and records in its folder how it ended."""
 
 import faulthandler
 import multiprocessing
@@ -16,6 +16,7 @@ from octreview.reports.figures import Rows
 from octreview.support.crash_log import log_unexpected
 from octreview.support.parallel import Progress, no_progress
 from octreview.training.runs.events import Cancelled, RunLog
+from octreview.training.runs.labels import label_changes
 from octreview.training.runs.run_folder import RunFolder, State
 
 if TYPE_CHECKING:
@@ -29,24 +30,17 @@ def attempt(
     run: RunFolder,
     device: str,
     progress: Progress = no_progress,
-    say: Callable[[str], object] = str,
+    say: Callable[[str], object] | None = None,
     slurm_job: str = "",
 ) -> tuple["Finished", list[Rows]]:
-    """With the tables of a cross-validation. Any failure comes out as a `UserError`."""
-    with run.claimed():
-        if not (state := run.state()).pending:
+    """Return the result, with the tables of a cross-validation. Any failure comes out as a `UserError`."""
+    with run.locked():
+        state = run.state()
+        if not state.pending:
             raise UserError(f"{run.path} is already {state.phase}.")
         try:
             run.set_state(State(phase="running", slurm_job=slurm_job))
-            log = RunLog(run, progress, say)
-            log.progress("Starting", 0, 0)
-            from octreview.reports.cross_validation import write_report
-            from octreview.training.run import train
-
-            finished = train(log, device)
-            tables = (
-                [] if finished.model else write_report(run, finished.fold_predictions, finished.patients_may_overlap)
-            )
+            finished, tables = _train_and_report(RunLog(run, progress, say), device)
         except Cancelled:
             run.set_state(State(phase="cancelled"))
             raise
@@ -57,6 +51,22 @@ def attempt(
             raise UserError(cause) from error
         run.set_state(State(phase="finished"))
     return finished, tables
+
+
+def _train_and_report(log: RunLog, device: str) -> tuple["Finished", list[Rows]]:
+    log.progress("Starting", 0, 0)  # before the slow imports
+    from octreview.reports.cross_validation import write_report
+    from octreview.training.run import train
+
+    finished = train(log, device)
+    # A study's tables say this once for all its runs.
+    label_notice = "" if log.run.job.in_study else label_changes([log.run]).notice
+    if label_notice:
+        log.event("labels", notice=label_notice)
+        log.note(label_notice)
+    if finished.model:
+        return finished, []
+    return finished, write_report(log.run, finished.fold_predictions, finished.patients_may_overlap, label_notice)
 
 
 def _cause(error: Exception, run: RunFolder) -> str:
@@ -70,7 +80,7 @@ def _cause(error: Exception, run: RunFolder) -> str:
 
 
 def in_child_process(path: Path, device: str) -> None:
-    """Gives way to the window, keeps its last words in the run's folder, and never outlives its supervisor."""
+    """Train at low priority, with standard error in the run's folder, and never outlive the supervisor."""
     run = RunFolder(path)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the supervisor's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -1,190 +1,171 @@
-"""A study's tables, as CSV, Markdown and LaTeX."""
+"""This module writes a study's tables as CSV, Markdown and LaTeX."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from octreview.evaluation.bootstrap import REPLICATES
+from octreview.evaluation.bootstrap import REPLICATES, patient_groups
 from octreview.evaluation.named_figures import BY_CLASS
-from octreview.evaluation.routing import routing_entropy
 from octreview.evaluation.summary import defined
-from octreview.models.experts import EXPERTS
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, figure_name, joined, p_value
 from octreview.reports.markup import Table, latex, markdown
-from octreview.reports.study_results import RAREST, TEST, Method, Test, compare_methods, read_methods
+from octreview.reports.study_results import RAREST, TEST, Comparison, Method, compare_methods, read_methods
+from octreview.reports.study_training import training_tables
 from octreview.support.storage import write_text
 from octreview.support.tables import write_table
+from octreview.training.runs.labels import label_changes
 from octreview.training.runs.study import Study, StudyFolder
 
 UNSCALED = ("nll", "brier")  # every other figure is shown in percent
 
 
 def write_study(folder: StudyFolder) -> list[Table]:
-    study, tasks = folder.study, read_methods(folder)
-    tests = compare_methods(tasks, folder)
-    methods = list({method.name: method for own in tasks.values() for method in own}.values())
-    overlap = any(history.latest["start"]["patients_may_overlap"] for each in methods for history in each.histories)
+    """Runs with different labels are refused. If the labels have changed since, every table of results says so."""
+    label_notice = label_changes(folder.runs()).notice
+    tasks = read_methods(folder)
+    comparisons = compare_methods(tasks, folder)
+    methods = list({method.name: method for task_methods in tasks.values() for method in task_methods}.values())
+    histories = [history for method in methods for history in method.histories]
+    overlap = any(history.latest["start"]["patients_may_overlap"] for history in histories)
+    warning = joined(PATIENTS_MAY_OVERLAP if overlap else "", label_notice)
 
-    results = [_results(task, own, study) for task, own in tasks.items()]
-    results += [_differences(task, own, len(tests), study) for task in tasks if (own := _of(task, tests))]
-    if TEST in tasks:
-        results += [_by_class(tasks[TEST][0]), _figures("Calibration", tasks[TEST], ("ece", "brier", "nll"))]
-    if overlap:
-        results = [replace(table, note=f"{PATIENTS_MAY_OVERLAP} {table.note}") for table in results]
-    about = {"exposure": _exposure(methods), "routing": _routing(methods), "cost": _cost(methods)}
-    about = {name: table for name, table in about.items() if len(table.rows) > 1}
-    tables = [*results, *about.values()]
-
-    _write_csv(folder, tasks, tests, overlap)
-    for name, table in about.items():
-        write_table(
-            folder.path / f"{name}.csv",
-            table.rows[0],
-            ([*row[: table.names], *(cell.replace(",", "") for cell in row[table.names :])] for row in table.rows[1:]),
-        )
+    tables = [replace(table, note=joined(warning, table.note)) for table in _results(tasks, comparisons, folder.study)]
+    _write_figures(folder.path / "results.csv", tasks, overlap)
+    _write_differences(folder.path / "differences.csv", comparisons, overlap)
+    for name, table in training_tables(methods).items():
+        _write_as_csv(folder.path / f"{name}.csv", table)
+        tables.append(table)
     write_text(folder.path / "results.tex", latex(tables))
-    write_text(folder.report, markdown(study.title, tables))
+    write_text(folder.report, markdown(folder.study.title, tables))
     folder.problem.unlink(missing_ok=True)
     return tables
 
 
-def _of(task: str, tests: list[Test]) -> list[Test]:
-    return [test for test in tests if test.task == task]
+def _results(tasks: dict[str, list[Method]], comparisons: list[Comparison], study: Study) -> list[Table]:
+    tables = [_task_results(task, methods, study) for task, methods in tasks.items()]
+    for task in tasks:
+        of_task = [comparison for comparison in comparisons if comparison.task == task]
+        if of_task:
+            tables.append(_differences(task, of_task, len(comparisons), study))
+    if TEST in tasks:
+        tables.append(_by_class(tasks[TEST][0]))
+        tables.append(_figures("Calibration", tasks[TEST], ("ece", "brier", "nll")))
+    return tables
 
 
-def _write_csv(folder: StudyFolder, tasks: dict[str, list[Method]], tests: list[Test], overlap: bool) -> None:
-    figures = (
-        [task, method.name, name, *map(defined, method.mean_and_sd(name)), values.size, overlap]
-        for task, methods in tasks.items()
-        for method in methods
-        for name, values in method.figures.items()
-    )
-    write_table(
-        folder.path / "results.csv", ["task", "method", "figure", "mean", "sd", "n", "patients_may_overlap"], figures
-    )
-    differences = (
-        [
-            *(test.task, test.reference, test.method, test.figure, defined(test.difference.value)),
-            *(test.difference.interval or (None, None)),
-            *(defined(test.difference.p), defined(test.holm_p), test.t_test_p, overlap),
-        ]
-        for test in tests
-    )
+def _write_figures(path: Path, tasks: dict[str, list[Method]], overlap: bool) -> None:
+    rows = []
+    for task, methods in tasks.items():
+        for method in methods:
+            for figure, values in method.figures.items():
+                mean, sd = method.mean_and_sd(figure)
+                rows.append([task, method.name, figure, defined(mean), defined(sd), values.size, overlap])
+    write_table(path, ["task", "method", "figure", "mean", "sd", "n", "patients_may_overlap"], rows)
+
+
+def _write_differences(path: Path, comparisons: list[Comparison], overlap: bool) -> None:
     columns = ["task", "reference", "method", "figure", "difference", "low", "high", "p", "holm_p", "t_test_p"]
-    write_table(folder.path / "differences.csv", [*columns, "patients_may_overlap"], differences)
+    rows = []
+    for comparison in comparisons:
+        difference = comparison.difference
+        low, high = difference.interval or (None, None)
+        names = [comparison.task, comparison.reference, comparison.method, comparison.figure]
+        p_values = [defined(difference.p), defined(comparison.holm_p), comparison.t_test_p]
+        rows.append([*names, defined(difference.value), low, high, *p_values, overlap])
+    write_table(path, [*columns, "patients_may_overlap"], rows)
+
+
+def _write_as_csv(path: Path, table: Table) -> None:
+    """Numbers lose their thousands separators."""
+    header, *body = table.rows
+    rows = []
+    for row in body:
+        numbers = [cell.replace(",", "") for cell in row[table.text_columns :]]
+        rows.append(row[: table.text_columns] + numbers)
+    write_table(path, header, rows)
 
 
 def _cell(method: Method, figure: str) -> str:
-    scale, places = (1, 4) if figure in UNSCALED else (100, 2)
-    shown = [f"{scale * value:.{places}f}" for value in method.mean_and_sd(figure) if np.isfinite(value)]
-    return " ± ".join(shown) or "undefined"
+    values = [value for value in method.mean_and_sd(figure) if np.isfinite(value)]
+    if not values:
+        return "undefined"
+    if figure in UNSCALED:
+        return " ± ".join(f"{value:.4f}" for value in values)
+    return " ± ".join(f"{100 * value:.2f}" for value in values)
 
 
 def _heading(figure: str) -> str:
-    return figure_name(figure) + " (%)" * (figure not in UNSCALED)
+    return figure_name(figure) if figure in UNSCALED else f"{figure_name(figure)} (%)"
 
 
-def _spread(method: Method) -> str:
+def _describe_spread(method: Method) -> str:
     seeds, folds = method.figures["accuracy"].shape
+    if folds > 1 and seeds > 1:
+        return f"Mean ± SD over {folds} folds of each of {seeds} seeds."
     if folds > 1:
-        return f"Mean ± SD over {counted(folds, 'fold')}" + f" of each of {seeds} seeds" * (seeds > 1) + "."
-    return f"Mean ± SD over {seeds} seeds." if seeds > 1 else "One seed, so there is no SD."
+        return f"Mean ± SD over {folds} folds."
+    if seeds > 1:
+        return f"Mean ± SD over {seeds} seeds."
+    return "One seed, so there is no SD."
 
 
-def _figures(title: str, methods: list[Method], figures: tuple[str, ...]) -> Table:
-    known = methods[0].known(figures)
-    rows = [[method.name, *(_cell(method, figure) for figure in known)] for method in methods]
-    return Table(title, [["Method", *map(_heading, known)], *rows], _spread(methods[0]))
+def _figures(title: str, methods: list[Method], wanted: tuple[str, ...]) -> Table:
+    figures = methods[0].resolve(wanted)
+    rows = [[method.name, *(_cell(method, figure) for figure in figures)] for method in methods]
+    return Table(title, [["Method", *map(_heading, figures)], *rows], _describe_spread(methods[0]))
 
 
-def _results(task: str, methods: list[Method], study: Study) -> Table:
+def _task_results(task: str, methods: list[Method], study: Study) -> Table:
     table = _figures("Results on the test subset" if task == TEST else f"Results, {task}", methods, study.figures)
     patients = methods[0].files[0].scored.patients
-    whose = "" if "" in patients else f" of {counted(len(set(patients)), 'patient')}"
-    settings = [*study.set, *study.changed]
-    remarks = (
-        f"{counted(len(patients), 'scan')}{whose}.",
-        any(name.startswith(RAREST) for name in study.figures) and "The class shown has the fewest of them.",
-        settings and f"Every method was run with {', '.join(settings)}.",
-    )
-    return replace(table, note=joined(table.note, *remarks))
+    size = counted(len(patients), "scan")
+    if all(patients):
+        size += f" of {counted(len(set(patient_groups(patients))), 'patient')}"
+    sentences = [table.note, f"{size}."]
+    if any(name.startswith(RAREST) for name in study.figures):
+        sentences.append("The class shown has the fewest of them.")
+    if settings := [*study.set, *study.changed]:
+        sentences.append(f"Every method was run with {', '.join(settings)}.")
+    return replace(table, note=" ".join(sentences))
 
 
 def _by_class(method: Method) -> Table:
-    rows = [[label, *(_cell(method, f"{label} {figure}") for figure in BY_CLASS)] for label in method.classes]
-    remark = any("undefined" in row for row in rows) and "Precision is undefined if a run never calls the class."
-    return Table(
-        f"{method.name} by class", [["Class", *map(_heading, BY_CLASS)], *rows], joined(_spread(method), remark)
-    )
+    rows = [[name, *(_cell(method, f"{name} {figure}") for figure in BY_CLASS)] for name in method.scans_by_class]
+    note = _describe_spread(method)
+    if any("undefined" in row for row in rows):
+        note += " Precision is undefined if a run never calls the class."
+    return Table(f"{method.name} by class", [["Class", *map(_heading, BY_CLASS)], *rows], note)
 
 
-def _differences(task: str, tests: list[Test], family: int, study: Study) -> Table:
-    folds = task != TEST
-    rows = [["Against", "Figure", "Difference", "95% interval", "p", "Holm p", *["Paired t-test p"] * folds]]
-    for test in tests:
-        value, bounds = defined(test.difference.value), test.difference.interval
-        rows.append(
-            [
-                *(test.method, figure_name(test.figure), "undefined" if value is None else f"{100 * value:+.2f}"),
-                " to ".join(f"{100 * bound:+.2f}" for bound in bounds) if bounds else "undefined",
-                *map(p_value, (defined(test.difference.p), defined(test.holm_p), *[test.t_test_p] * folds)),
-            ]
-        )
+def _differences(task: str, comparisons: list[Comparison], family_size: int, study: Study) -> Table:
+    reference = comparisons[0].reference
+    title = f"{reference} minus each other method"
+    header = ["Against", "Figure", "Difference", "95% interval", "p", "Holm p"]
+    rows = [_difference_row(comparison) for comparison in comparisons]
+    if task != TEST:  # it is cross-validated
+        title += f", {task}"
+        header.append("Paired t-test p")
+        for row, comparison in zip(rows, comparisons, strict=True):
+            row.append(p_value(comparison.t_test_p))
     note = (
-        f"Percentage points; above 0 favours {tests[0].reference}. {REPLICATES:,} paired replicates of patients and "
-        f"seeds, with patients drawn {study.patients_drawn}. Holm's correction is over {counted(family, 'test')}."
+        f"Percentage points; above 0 favours {reference}. {REPLICATES:,} paired replicates of patients and seeds, "
+        f"with patients drawn {study.patients_drawn}. Holm's correction is over {counted(family_size, 'test')}."
     )
-    title = f"{tests[0].reference} minus each other method" + f", {task}" * folds
-    return Table(title, rows, note, names=2)
+    return Table(title, [header, *rows], note, text_columns=2)
 
 
-def _exposure(methods: list[Method]) -> Table:
-    trained = [method for method in methods if method.histories[0].cycles and not method.cross_validated]
-    rows = [["Method", "Updates", "Validations", "Presentations", *(trained[0].classes if trained else ())]]
-    for method in trained:
-        cycles = method.histories[0].cycles
-        totals = [[list(cycle["exposure"].values()) for cycle in each.cycles.values()] for each in method.histories]
-        exposure = np.mean([np.sum(own, 0) for own in totals], 0)
-        counts = (cycles[max(cycles)]["updates"], len(cycles), exposure.sum(), *exposure)
-        rows.append([method.name, *(f"{count:.0f}" for count in counts)])
-    return Table("Training budget and exposure", rows, "Scans presented in training, by class: the mean over seeds.")
+def _difference_row(comparison: Comparison) -> list[str]:
+    difference = comparison.difference
+    return [
+        comparison.method,
+        figure_name(comparison.figure),
+        _points(defined(difference.value)),
+        " to ".join(map(_points, difference.interval)) if difference.interval else "undefined",
+        p_value(defined(difference.p)),
+        p_value(defined(comparison.holm_p)),
+    ]
 
 
-def _routing(methods: list[Method]) -> Table:
-    columns = ["Entropy, test", "Entropy, kept cycle", "Entropy, last cycle", "Largest share (%)", "Experts used"]
-    rows = [["Method", "Stage", *columns, "Least gradient"]]
-    for method in methods:
-        if "experts" not in method.files[0].rows[0].cells:
-            continue
-        paths = np.array([[row.cells["experts"].split("-") for row in file.rows] for file in method.files], int)
-        tested = np.eye(EXPERTS)[paths - 1].sum(1)
-        kept = np.array([cycle["expert_counts"] for each in method.histories if (cycle := each.best_cycle)])
-        last = np.array([each.cycles[max(each.cycles)]["expert_counts"] for each in method.histories])
-        gradients = [cycle["router_gradients"] for each in method.histories for cycle in each.cycles.values()]
-        for stage in range(last.shape[1]):
-            entropies = (f"{routing_entropy(counts[:, stage]).mean():.3f}" for counts in (tested, kept, last))
-            own = last[:, stage]
-            shares = (f"{100 * (own.max(1) / own.sum(1)).mean():.1f}", f"{(own > 0).sum(1).mean():.2f}")
-            rows.append([method.name, str(stage + 1), *entropies, *shares, f"{np.min(gradients, 0)[stage]:.1e}"])
-    note = (
-        "Top-1 choices, as the mean over seeds: the kept model's on the test scans, then those made in training, "
-        "with share and experts used from the last cycle. The gradient is the router's from the classification loss "
-        "alone, at the start of each cycle."
-    )
-    return Table("Use of the experts", rows, note)
-
-
-def _cost(methods: list[Method]) -> Table:
-    rows = [["Method", "Device", "Parameters", "GFLOPs", "Latency (ms)", "Scans a second"]]
-    for method in methods:
-        if costs := [each.costs[method.key] for each in method.histories if method.key in each.costs]:
-            first = costs[0]
-            latency = np.median([cost["latency_ms"] for cost in costs if cost["device"] == first["device"]])
-            cells = (f"{first['parameters']:,}", f"{first['gflops']:.3f}", f"{latency:.2f}", f"{1000 / latency:.1f}")
-            rows.append([method.name, first["device"], *cells])
-    note = (
-        "One scan at a time in FP32, without decoding; other work on the device inflates it. "
-        "A multiply and an add are two operations. "
-        "Parameters and operations of scikit-learn heads are not counted."
-    )
-    return Table("Size and speed", rows, note, names=2)
+def _points(fraction: float | None) -> str:
+    return "undefined" if fraction is None else f"{100 * fraction:+.2f}"

@@ -1,1 +1,1 @@
-"""Splits, schedules, losses, the training loop and run folders."""
+"""This package trains models: it holds the recipes, splits, training loops and run folders."""

@@ -1,4 +1,4 @@
-"""The figures that a card keeps of an evaluation."""
+"""These are the figures of an evaluation that a model's card keeps."""
 
 from typing import Any
 
@@ -6,9 +6,12 @@ from octreview.models.card import Estimate
 
 
 def estimates(figures: dict[str, Any]) -> dict[str, Estimate]:
-    def estimate(source: dict[str, Any], name: str) -> Estimate:
-        low, high = source["intervals"][name] or (None, None)
-        return Estimate(value=source[name], low=low, high=high)
+    kept = {name: _estimate(figures, name) for name in ("balanced_accuracy", "accuracy", "macro_f1")}
+    for class_name, class_figures in figures["per_class"].items():
+        kept[f"{class_name} sensitivity"] = _estimate(class_figures, "sensitivity")
+    return kept
 
-    overall = {name: estimate(figures, name) for name in ("balanced_accuracy", "accuracy", "macro_f1")}
-    return overall | {f"{name} sensitivity": estimate(own, "sensitivity") for name, own in figures["per_class"].items()}
+
+def _estimate(figures: dict[str, Any], name: str) -> Estimate:
+    low, high = figures["intervals"][name] or (None, None)
+    return Estimate(value=figures[name], low=low, high=high)

@@ -1,4 +1,4 @@
-"""Carrying a run from wherever it stands to a tested model or cross-validated predictions."""
+"""This module carries a run from wherever it stands to a tested model or to cross-validated predictions."""
 
 import math
 from contextlib import closing
@@ -40,6 +40,8 @@ from octreview.training.fit.start import starting_network
 from octreview.training.runs.events import RunLog
 
 ROBUSTNESS_SCANS = 500
+LOGGED_PACKAGES = ("octreview", "torch", "timm", "scikit-learn", "numpy", "pillow")
+UNCALIBRATED = Calibration(familiar_above=-1e30)  # no scan is unfamiliar
 
 
 @dataclass(frozen=True)
@@ -63,84 +65,99 @@ def train(log: RunLog, device_name: str) -> Finished:
 def _train_on(device: torch.device, log: RunLog) -> Finished:
     recipe = log.run.recipe
     use_every_core()
-    data, parts = log.run.data()
-    overlap = any(part.may_share_patients(data) for part in parts)
+    data, partitions = log.run.data()
+    overlap = any(partition.may_share_patients(data) for partition in partitions)
     log.event(
         "start",
         device=device.type,
         threads=torch.get_num_threads(),
-        versions={name: version(name) for name in ("octreview", "torch", "timm", "scikit-learn", "numpy", "pillow")},
+        versions={name: version(name) for name in LOGGED_PACKAGES},
         unreadable=data.unreadable,
         patients_may_overlap=overlap,
     )
     check_backbone(recipe.network.backbone)
     weights = fetch_weights(recipe.network.backbone, log.progress) if recipe.needs_imagenet else None
     earlier = SavedModel.open(recipe.start_from) if recipe.start_from else None
-    for caution in cautions(earlier.card, data, parts) if earlier else ():
-        log.note(caution)
+    if earlier:
+        for caution in cautions(earlier.card, data, partitions):
+            log.note(caution)
     with closing(Cache()) as cache:
         pixels = RunPixels(data, recipe.network.framing, cache, device)
         pixels.load(log.scan_progress)
         checkpoint = log.run.checkpoints / "last.safetensors"
         context = Context(data, recipe, device, log, weights, earlier, checkpoint, cache, pixels)
         if recipe.split.protocol == "folds":
-            return Finished(overlap, None, cross_validate(parts, context))
-        return Finished(overlap, _train_and_test(parts[0], context), {})
+            return Finished(overlap, None, cross_validate(partitions, context))
+        return Finished(overlap, _train_and_test(partitions[0], context), {})
 
 
 def _train_and_test(partition: Partition, context: Context) -> SavedModel:
-    network, run, data = starting_network(context), context.log.run, context.data
+    run = context.log.run
+    model = _train_model(partition, context)
+    card = model.card
+    if run.job.in_study:  # its rows must be scored on the same scans, and uncalibrated as in the papers
+        model = SavedModel(model.folder, card.model_copy(update={"calibration": UNCALIBRATED}))
+    outcomes = _predict_test_subset(model, partition, context)
+    write_predictions(run.test_predictions, card, outcomes)
+    figures = evaluate_file(run.test_predictions)
+    context.log.event(
+        "test", patients_may_overlap=card.patients_may_overlap, stopped_early=card.stopped_early, **figures
+    )
+    card.test = estimates(figures)
+    card.test_without_class = figures["no_call"]
+    if context.earlier:
+        _compare_with(context.earlier, outcomes, context)
+    if context.recipe.test_robustness:
+        sample = [outcome.scan for outcome in outcomes[:: math.ceil(len(outcomes) / ROBUSTNESS_SCANS)]]
+        with closing(Predictor(model, context.cache, str(context.device))) as predictor:
+            card.robustness = measure_robustness(predictor, context.data.folder, sample, context.log.progress)
+    return save_card(run.model, card)
+
+
+def _train_model(partition: Partition, context: Context) -> SavedModel:
+    run = context.log.run
+    network = starting_network(context)
     card = new_card(network, partition, context, name=run.path.resolve().name)
-    # First, so that a model that is taken from a run in progress has its gate.
+    # The gate comes first, so that a model that is taken from a run in progress has one.
     gate, familiar_above = fit_gate(partition.train, context)
     card.calibration = Calibration(familiar_above=familiar_above)
     torch.manual_seed(context.recipe.seed)
     if isinstance(network, Cascade):
         fit_cascade(network, partition, context)
     else:
-        Trainer(network, context).fit(partition, on_best=lambda: save_model(run.model, network, gate, card))
+        Trainer(network, partition, context).fit(on_best=lambda: save_model(run.model, network, gate, card))
     card.stopped_early = context.log.stopped_early
     card.calibration = calibrate(network, card, partition, context)
     model = save_model(run.model, network, gate, card)
     if run.job.in_study:
         log_cost(network, "", context)
     network.cpu()  # from here on, only the predictors' own thread uses the GPU
-    if run.job.in_study:  # its rows must be scored on the same scans, and uncalibrated as in the papers
-        model = SavedModel(
-            model.folder, model.card.model_copy(update={"calibration": Calibration(familiar_above=-1e30)})
-        )
+    return model
 
-    # The only use of the test subset, through the saved file and the code that users predict with.
-    tested = [data.scans[index] for index in partition.test]
+
+def _predict_test_subset(model: SavedModel, partition: Partition, context: Context) -> list[Outcome]:
+    """This is the only use of the test subset. It goes through the saved file and the code that users predict with."""
+    data = context.data
+    scans = [data.scans[index] for index in partition.test]
     with closing(Predictor(model, context.cache, str(context.device), exact=True)) as predictor:
-        outcomes = list(predictor.predict_all(data.folder, tested, context.log.scan_progress))
+        outcomes = list(predictor.predict_all(data.folder, scans, context.log.scan_progress))
     for index, outcome in zip(partition.test, outcomes, strict=True):
         data.check_unchanged(index, outcome.digest)
-    write_predictions(run.test_predictions, card, outcomes)
-    figures = evaluate_file(run.test_predictions)
-    context.log.event(
-        "test", patients_may_overlap=card.patients_may_overlap, stopped_early=card.stopped_early, **figures
-    )
-    if context.earlier:
-        _compare_with(context.earlier, outcomes, context)
-    if context.recipe.test_robustness:
-        sample = tested[:: math.ceil(len(tested) / ROBUSTNESS_SCANS)]
-        with closing(Predictor(model, context.cache, str(context.device))) as predictor:
-            card.robustness = measure_robustness(predictor, data.folder, sample, context.log.progress)
-    card.test, card.test_without_class = estimates(figures), figures["no_call"]
-    return save_card(run.model, card)
+    return outcomes
 
 
 def _compare_with(earlier: SavedModel, outcomes: list[Outcome], context: Context) -> None:
-    """In counts, since the few test scans of a fine-tuning would make percentages look surer than they are."""
-    scans = [each.scan for each in outcomes]
+    """Give counts, since the few test scans of a fine-tuning would make percentages look surer than they are."""
+    scans = [outcome.scan for outcome in outcomes]
     with closing(Predictor(earlier, context.cache, str(context.device))) as predictor:
-        before = list(predictor.predict_all(context.data.folder, scans, context.log.scan_progress))
-
-    def right(own: list[Outcome], classes: list[str]) -> int:
-        return sum(bool(each.prediction and each.prediction.call == class_of(each.scan.label, classes)) for each in own)
-
+        earlier_outcomes = list(predictor.predict_all(context.data.folder, scans, context.log.scan_progress))
     context.log.note(
-        f"Of the {len(scans):,} test scans it calls {right(outcomes, context.data.classes):,} right; "
-        f"{earlier.card.name}, which it started from, calls {right(before, earlier.card.classes):,}."
+        f"Of the {len(scans):,} test scans it calls {_count_right(outcomes, context.data.classes):,} right; "
+        f"{earlier.card.name}, which it started from, calls {_count_right(earlier_outcomes, earlier.card.classes):,}."
+    )
+
+
+def _count_right(outcomes: list[Outcome], classes: list[str]) -> int:
+    return sum(
+        outcome.prediction.call == class_of(outcome.scan.label, classes) for outcome in outcomes if outcome.prediction
     )

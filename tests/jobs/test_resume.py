@@ -85,7 +85,7 @@ def test_cross_validation_goes_on_with_the_fold_that_it_was_in(synthetic, tmp_pa
 
 def test_stop_tests_and_keeps_the_best_so_far(synthetic, tmp_path, set_up, tiny, events):
     run = set_up(synthetic, tmp_path / "run", "default", *tiny, "schedule.min_updates=300")
-    card = attempt(run, "cpu", interrupting("Training", 3, lambda: run.set_wish("stop")))[0].model.card
+    card = attempt(run, "cpu", interrupting("Training", 3, lambda: run.request_end("stop")))[0].model.card
     assert card.stopped_early and card.test and run.state().phase == "finished"
     assert [event["updates"] for event in events(run.path, "cycle")] == [4]
 
@@ -93,7 +93,7 @@ def test_stop_tests_and_keeps_the_best_so_far(synthetic, tmp_path, set_up, tiny,
 def test_a_stopped_autoencoder_still_gets_heads_and_is_not_cached_as_whole(synthetic, tmp_path, set_up, backbone, home):
     settings = (f"network.backbone={backbone()}", "network.input_size=64", "heads.epochs=2")
     run = set_up(synthetic, tmp_path / "run", "cascade-paper", *settings)
-    finished, _ = attempt(run, "cpu", interrupting("Training the autoencoder", 1, lambda: run.set_wish("stop")))
+    finished, _ = attempt(run, "cpu", interrupting("Training the autoencoder", 1, lambda: run.request_end("stop")))
     epochs = {part: len(own) for part, own in read_history(run.events).epochs.items()}
     assert epochs == {"autoencoder": 1, "stage one MLP": 2, "stage two MLP": 2}
     assert finished.model.card.stopped_early and not (home / "cache" / "extractors").exists()
@@ -107,7 +107,7 @@ def test_cancel_tests_nothing_and_the_same_command_resumes(
     settings = (*tiny, "schedule.cycles=2")
     run = set_up(data, tmp_path / "run", "default", *settings)
     with pytest.raises(UserError, match="cancelled"):
-        attempt(run, "cpu", interrupting("Training", 3, lambda: run.set_wish("cancel")))
+        attempt(run, "cpu", interrupting("Training", 3, lambda: run.request_end("cancel")))
     assert run.state().phase == "cancelled" and not run.test_predictions.exists()
     if damaged:
         (run.checkpoints / "last.safetensors").write_bytes(b"torn")
@@ -172,7 +172,7 @@ def test_a_damaged_run_names_the_file_and_is_left_as_it_is(synthetic, tmp_path, 
 
 def test_one_run_is_never_trained_twice_at_once(synthetic, tmp_path, set_up, tiny):
     run = set_up(synthetic, tmp_path / "run", "default", *tiny)
-    with run.claimed(), pytest.raises(UserError, match="another process"):
+    with run.locked(), pytest.raises(UserError, match="another process"):
         attempt(run, "cpu")
 
 

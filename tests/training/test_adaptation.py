@@ -68,7 +68,7 @@ def test_the_command_writes_a_model_that_follows_the_clinics_classes(synthetic, 
     accuracies = []
     for model in ("moe", tmp_path / "adapted"):
         octreview("predict", clinic, "--model", model, "--out", tmp_path / "p.csv")
-        accuracies.append(json.loads(octreview("evaluate", tmp_path / "p.csv", "--json"))["accuracy"])
+        accuracies.append(json.loads(octreview("evaluate", tmp_path / "p.csv", "--json", "--include-seen"))["accuracy"])
     assert accuracies[0] < 0.8 < 0.95 < accuracies[1]
     assert "has not learned from" in octreview(
         "adapt", clinic, "--model", tmp_path / "adapted", "--out", tmp_path / "again", fails=True

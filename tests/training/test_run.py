@@ -10,7 +10,7 @@ from octreview.models.saved import SavedModel
 from octreview.models.weights import load_network
 from octreview.scans.decode import read_frame
 from octreview.training.fit.context import Context
-from octreview.training.fit.loop import Trainer
+from octreview.training.fit.loop import Trainer, Validation
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_the_cycle_with_the_best_validation_macro_f1_is_kept(run, synthetic, tmp
         cycle, (macro_f1, loss) = next(script)
         with torch.no_grad():
             self.network.backbone.fc.bias.fill_(cycle)
-        return macro_f1, loss, {}, []
+        return Validation(macro_f1, loss, {}, [])
 
     monkeypatch.setattr(Trainer, "_validate", validate)
     model = run(synthetic, tmp_path / "run", "schedule.cycles=4", f"tie_break={tie_break}")

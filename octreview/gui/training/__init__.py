@@ -1,1 +1,1 @@
-"""The Training tab and its dialog."""
+"""This package holds the Training tab and the dialog that starts a run."""

@@ -1,4 +1,4 @@
-"""Charts on screen."""
+"""These widgets draw a run's charts in a grid."""
 
 import math
 from collections.abc import Iterable
@@ -9,11 +9,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from octreview.gui.common.theme import BASE, MUTED, label, row
-from octreview.gui.training.charts import Chart
+from octreview.gui.training.charts import Chart, Curve
 
 MOST_COLUMNS = 4
 SYMBOLS = ("o", "t", "+", "x")  # so that curves that coincide can be told apart
 MARKED_POINTS = 30  # up to this many points are drawn as dots too, or a first one would not show
+MOST_IN_ONE_ROW = 3  # more charts than this take at least two rows
 
 
 class Legend(QLabel):
@@ -25,43 +26,34 @@ class Legend(QLabel):
         self.setText("&nbsp; ".join(spans))
 
 
-class WholeNumbers(pg.AxisItem):
+class WholeNumberAxis(pg.AxisItem):
     """Cycles, epochs and updates have no halves."""
 
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
         return [(max(1, round(step)), 0) for step, _ in super().tickSpacing(minVal, maxVal, size)[:1]]
 
 
-class FewPowers(pg.AxisItem):
-    """Labels a logarithmic axis at 1, 2 and 5 only, since pyqtgraph's own labels run into each other."""
+class SparseLogAxis(pg.AxisItem):
+    """This labels a logarithmic axis at 1, 2 and 5 only, since pyqtgraph's own labels run into each other."""
 
     def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        leading = "125" if abs(self.range[1] - self.range[0]) < 2.5 else "1"
-        narrow = abs(self.range[1] - self.range[0]) < 0.7
-        return [f"{10**value:.2g}" if narrow or f"{10**value:.0e}"[0] in leading else "" for value in values]
+        decades = abs(self.range[1] - self.range[0])
+        if decades < 0.7:
+            first_digits = "123456789"
+        elif decades < 2.5:
+            first_digits = "125"
+        else:
+            first_digits = "1"
+        return [f"{10**value:.2g}" if f"{10**value:.0e}"[0] in first_digits else "" for value in values]
 
 
 class ChartView(QWidget):
     def __init__(self, chart: Chart) -> None:
         super().__init__()
         self.chart: Chart | None = None
-        self.legend, self.remark = Legend(), label(role="muted", wrap=False)
-        self.plot = pg.PlotWidget(
-            background=BASE, axisItems={"bottom": WholeNumbers("bottom"), "left": FewPowers("left")}
-        )
-        self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.plot.setAccessibleName(chart.title)
-        self.plot.setAcceptDrops(False)
-        self.plot.setMinimumSize(120, 90)
-        self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.plot.setMenuEnabled(False)
-        self.plot.setLogMode(y=chart.logarithmic)
-        self.plot.setLabel("bottom", chart.x_name, color=MUTED)
-        self.plot.getPlotItem().layout.setContentsMargins(2, 10, 10, 2)
-        for side in ("left", "bottom"):
-            self.plot.getAxis(side).setTextPen(MUTED)
-            self.plot.getAxis(side).enableAutoSIPrefix(False)
-        self.plot.setLimits(xMin=0)
+        self.legend = Legend()
+        self.remark = label(role="muted", wrap=False)
+        self.plot = _new_plot(chart)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
@@ -72,27 +64,46 @@ class ChartView(QWidget):
     def show_chart(self, chart: Chart) -> None:
         if chart == self.chart:
             return
-        drawn = self.chart and any(curve.x for curve in self.chart.curves)
+        was_empty = self.chart is None or self.chart.is_empty
         self.chart = chart
         self.remark.setText(chart.remark)
         self.legend.show_names((curve.name, curve.colour) for curve in chart.curves if curve.name)
         self.plot.clear()
-        if not any(curve.x for curve in chart.curves):
+        if chart.is_empty:
             self.plot.setRange(xRange=(0, 1), yRange=(0, 1))
-        elif not drawn:  # and otherwise the user's zoom stays
+        elif was_empty:  # otherwise the user's zoom stays
             self.plot.enableAutoRange()
         if chart.y_range:
             self.plot.setYRange(*chart.y_range)
-        for place, curve in enumerate(chart.curves):
-            dots = {
-                "symbol": SYMBOLS[place % len(SYMBOLS)],
-                "symbolSize": 7,
-                "symbolBrush": curve.colour,
-                "symbolPen": None,
-            }
+        for index, curve in enumerate(chart.curves):
             if curve.x:
-                marked = len(curve.x) <= MARKED_POINTS
-                self.plot.plot(list(curve.x), list(curve.y), pen=curve.colour, antialias=True, **dots if marked else {})
+                self._draw(curve, SYMBOLS[index % len(SYMBOLS)])
+
+    def _draw(self, curve: Curve, symbol: str) -> None:
+        dots = {}
+        if len(curve.x) <= MARKED_POINTS:
+            dots = {"symbol": symbol, "symbolSize": 7, "symbolBrush": curve.colour, "symbolPen": None}
+        self.plot.plot(list(curve.x), list(curve.y), pen=curve.colour, antialias=True, **dots)
+
+
+def _new_plot(chart: Chart) -> pg.PlotWidget:
+    axes = {"bottom": WholeNumberAxis("bottom"), "left": SparseLogAxis("left")}
+    plot = pg.PlotWidget(background=BASE, axisItems=axes)
+    plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    plot.setAccessibleName(chart.title)
+    plot.setAcceptDrops(False)
+    plot.setMinimumSize(120, 90)
+    plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+    plot.setMenuEnabled(False)
+    plot.setLogMode(y=chart.logarithmic)
+    plot.setLabel("bottom", chart.x_name, color=MUTED)
+    plot.getPlotItem().layout.setContentsMargins(2, 10, 10, 2)
+    for side in axes:
+        axis = plot.getAxis(side)
+        axis.setTextPen(MUTED)
+        axis.enableAutoSIPrefix(False)
+    plot.setLimits(xMin=0)
+    return plot
 
 
 class ChartGrid(QWidget):
@@ -109,7 +120,8 @@ class ChartGrid(QWidget):
             if chart.title not in self.views:
                 self.views[chart.title] = ChartView(chart)
             self.views[chart.title].show_chart(chart)
-        if (titles := [chart.title for chart in charts]) != self.titles:
+        titles = [chart.title for chart in charts]
+        if titles != self.titles:
             self._arrange(titles)
 
     def _arrange(self, titles: list[str]) -> None:
@@ -117,11 +129,12 @@ class ChartGrid(QWidget):
             self._grid.removeWidget(self.views[title])
             self.views[title].hide()
         self.titles = titles
-        rows = max(math.ceil(len(titles) / MOST_COLUMNS), 1 + (len(titles) > 3))
+        fewest_rows = 2 if len(titles) > MOST_IN_ONE_ROW else 1
+        rows = max(math.ceil(len(titles) / MOST_COLUMNS), fewest_rows)
         columns = math.ceil(len(titles) / rows)
-        for place, title in enumerate(titles):
-            self._grid.addWidget(self.views[title], *divmod(place, columns))
+        for index, title in enumerate(titles):
+            self._grid.addWidget(self.views[title], index // columns, index % columns)
             self.views[title].show()
-        for at in range(MOST_COLUMNS):
-            self._grid.setColumnStretch(at, int(at < columns))
-            self._grid.setRowStretch(at, int(at < rows))
+        for index in range(MOST_COLUMNS):
+            self._grid.setColumnStretch(index, 1 if index < columns else 0)
+            self._grid.setRowStretch(index, 1 if index < rows else 0)

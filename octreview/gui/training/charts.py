@@ -1,4 +1,4 @@
-"""Which curves the Training tab draws for a run, and for the runs laid over it."""
+"""This module decides which curves the Training tab draws for a run, and for the runs laid over it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,13 +10,14 @@ from octreview.jobs.watcher import RunView
 from octreview.reports.colours import class_colour_code
 from octreview.training.runs.history import Event
 
-# Apart from the classes' colours, so that a run or an expert is not read as a diagnosis.
+# These differ from the classes' colours, so that a run or an expert is not read as a diagnosis.
 SERIES_COLOURS = ("#9db8ff", "#ffaabb", "#e6e9ee", "#bbcc33", "#c9a7ff", "#9ee5e0", "#e6b85c", "#8a93a3", "#ff7f7f")
+ColouredRuns = Sequence[tuple[RunView, str]]
 
 
 @dataclass(frozen=True)
 class Curve:
-    name: str  # empty stays out of the legend
+    name: str  # a curve without one stays out of the legend
     colour: str
     x: tuple[float, ...]
     y: tuple[float, ...]
@@ -31,70 +32,88 @@ class Chart:
     y_range: tuple[float, float] | None = None
     logarithmic: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(curve.x for curve in self.curves)
+
 
 def series_colour(index: int) -> str:
     return SERIES_COLOURS[index % len(SERIES_COLOURS)]
 
 
-def charts_of(runs: Sequence[tuple[RunView, str]], detailed: RunView | None) -> list[Chart]:
-    """Each of `runs` in its colour, and for `detailed` the charts that have several curves a run."""
-
-    def overlay(tables: Sequence[Mapping[int, Event]], key: str, scale: float = 1) -> tuple[Curve, ...]:
-        return tuple(
-            Curve("", colour, tuple(table), tuple(scale * event[key] for event in table.values()))
-            for table, (_, colour) in zip(tables, runs, strict=True)
-        )
-
-    histories = [run.history for run, _ in runs]
-    parts = {
-        part: Chart(
-            f"{part[0].upper()}{part[1:]} loss",
-            "epoch",
-            overlay([each.epochs.get(part, {}) for each in histories], "loss"),
-            logarithmic=True,
-        )
-        for history in histories
-        for part in history.epochs
-    }
-    charts = [parts.pop("autoencoder")] if "autoencoder" in parts else []
-    if any(run.recipe and run.recipe.uses_loop and (run.state.pending or run.history.updates) for run, _ in runs):
-        best = detailed.history.best_cycle if detailed else None
-        updates = [each.updates for each in histories]
-        charts += [
-            Chart("Loss", "update", overlay(updates, "loss")),
-            Chart("Learning rate", "update", overlay(updates, "learning_rate")),
-            Chart(
-                "Validation macro-F1, %",
-                "cycle",
-                overlay([each.cycles for each in histories], "macro_f1", 100),
-                f"best: {best['cycle']}" if best else "",
-            ),
-        ]
-        charts += _details(detailed) if detailed and detailed.recipe and detailed.recipe.uses_loop else []
-    return charts + list(parts.values())
+def charts_of(runs: ColouredRuns, detailed: RunView | None) -> list[Chart]:
+    """Draw each of `runs` in its colour, and for `detailed` also the charts that have several curves for one run."""
+    parts = dict.fromkeys(part for run, _ in runs for part in run.history.epochs)
+    part_charts = {part: _part_chart(part, runs) for part in parts}
+    charts = []
+    if "autoencoder" in part_charts:  # it trains before the loop, and the heads after it
+        charts.append(part_charts.pop("autoencoder"))
+    if any(_shows_loop(run) for run, _ in runs):
+        charts += _loop_charts(runs, detailed)
+        if detailed and detailed.recipe and detailed.recipe.uses_loop:
+            charts.append(_sensitivity_chart(detailed))
+            charts += _router_charts(detailed)
+    return charts + list(part_charts.values())
 
 
-def _details(run: RunView) -> list[Chart]:
-    cycles, events = tuple(run.history.cycles), list(run.history.cycles.values())
-    by_class = tuple(
-        Curve(name, class_colour_code(name), cycles, tuple(100 * each["sensitivity"][name] for each in events))
-        for name in (events[0]["sensitivity"] if events else ())
-    )
-    charts = [Chart("Validation sensitivity, %", "cycle", by_class, y_range=(0, 100))]
+def _shows_loop(run: RunView) -> bool:
+    if run.recipe is None or not run.recipe.uses_loop:
+        return False
+    return run.state.pending or bool(run.history.updates)
+
+
+def _curve(events: Mapping[int, Event], key: str, colour: str, scale: float = 1) -> Curve:
+    return Curve("", colour, tuple(events), tuple(scale * event[key] for event in events.values()))
+
+
+def _part_chart(part: str, runs: ColouredRuns) -> Chart:
+    curves = tuple(_curve(run.history.epochs.get(part, {}), "loss", colour) for run, colour in runs)
+    return Chart(f"{part[0].upper()}{part[1:]} loss", "epoch", curves, logarithmic=True)
+
+
+def _loop_charts(runs: ColouredRuns, detailed: RunView | None) -> list[Chart]:
+    losses = tuple(_curve(run.history.updates, "loss", colour) for run, colour in runs)
+    rates = tuple(_curve(run.history.updates, "learning_rate", colour) for run, colour in runs)
+    scores = tuple(_curve(run.history.cycles, "macro_f1", colour, scale=100) for run, colour in runs)
+    best = detailed.history.best_cycle if detailed else None
+    return [
+        Chart("Loss", "update", losses),
+        Chart("Learning rate", "update", rates),
+        Chart("Validation macro-F1, %", "cycle", scores, f"best: {best['cycle']}" if best else ""),
+    ]
+
+
+def _sensitivity_chart(run: RunView) -> Chart:
+    by_class: dict[str, list[float]] = {}
+    for event in run.history.cycles.values():
+        for name, sensitivity in event["sensitivity"].items():
+            by_class.setdefault(name, []).append(100 * sensitivity)
+    cycles = tuple(run.history.cycles)
+    curves = tuple(Curve(name, class_colour_code(name), cycles, tuple(values)) for name, values in by_class.items())
+    return Chart("Validation sensitivity, %", "cycle", curves, y_range=(0, 100))
+
+
+def _router_charts(run: RunView) -> list[Chart]:
+    cycles = tuple(run.history.cycles)
+    events = list(run.history.cycles.values())
     if not events or not events[0]["expert_counts"]:
-        return charts
-
-    def numbered(noun: str, values: np.ndarray) -> tuple[Curve, ...]:
-        return tuple(
-            Curve(f"{noun * (not at)} {at + 1}".strip(), series_colour(at), cycles, tuple(own))
-            for at, own in enumerate(values.T.tolist())
-        )
-
-    for stage, counts in enumerate(np.array([each["expert_counts"] for each in events]).swapaxes(0, 1), 1):
-        shares = numbered("Expert", 100 * counts / counts.sum(1, keepdims=True))
+        return []
+    charts = []
+    counts_by_stage = np.array([event["expert_counts"] for event in events]).swapaxes(0, 1)
+    for stage, counts in enumerate(counts_by_stage, 1):
+        shares = _numbered_curves("Expert", cycles, 100 * counts / counts.sum(1, keepdims=True))
         entropy = f"entropy {routing_entropy(counts[-1]):.2f}"
         charts.append(Chart(f"Router {stage} shares, %", "cycle", shares, entropy, (0, 100)))
-    if all(each.get("router_gradients") for each in events):
-        norms = numbered("Router", np.array([each["router_gradients"] for each in events]))
+    if all(event.get("router_gradients") for event in events):
+        norms = _numbered_curves("Router", cycles, np.array([event["router_gradients"] for event in events]))
         charts.append(Chart("Router gradient norm", "cycle", norms, logarithmic=True))
     return charts
+
+
+def _numbered_curves(noun: str, cycles: tuple[int, ...], values: np.ndarray) -> tuple[Curve, ...]:
+    """Make a curve of each column, so that the legend reads `Expert 1  2  3`."""
+    curves = []
+    for index, column in enumerate(values.T.tolist()):
+        name = f"{noun} 1" if index == 0 else str(index + 1)
+        curves.append(Curve(name, series_colour(index), cycles, tuple(column)))
+    return tuple(curves)

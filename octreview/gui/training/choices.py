@@ -1,4 +1,4 @@
-"""What the training dialog offers. These read files or load torch, so they run in the background."""
+"""These functions find what the training dialog offers. They are slow, so they run in the background."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,14 +17,14 @@ RECIPE_FOR_KIND = {"moe": "default", "cascade": "cascade", "cnn": "baseline"}
 
 @dataclass(frozen=True)
 class Method:
-    """A recipe or a study, by name or file."""
+    """A method is a recipe or a study, given by its name or file."""
 
     source: str
     is_study: bool = False
 
 
 @dataclass(frozen=True)
-class About:
+class MethodDetails:
     description: str
     recipe: Recipe  # a study's first
     seeds: tuple[int, ...]
@@ -41,15 +41,20 @@ def method_in(path: Path) -> Method:
     return Method(str(path), "rows" in read_toml(path))
 
 
-def about(method: Method, folder: Path, settings: tuple[str, ...]) -> About:
+def details_of(method: Method, folder: Path, settings: tuple[str, ...]) -> MethodDetails:
     request = Request(Path(), folder, (method.source,), settings=settings)
     if method.is_study:
         request = replace(request, study=method.source, as_study=True)
     recipe = next(iter(request.runs().values()))
     path = study_path(method.source) if method.is_study else recipe_path(method.source)
-    stem = "tuned" if recipe.start_from else path.stem
-    name = next(name for number in count(1) if not (folder / (name := f"{stem}-{number}")).exists())
-    return About(opening_comment(path), recipe, request.design().seeds if method.is_study else (recipe.seed,), name)
+    seeds = request.design().seeds if method.is_study else (recipe.seed,)
+    name = _free_name(folder, "tuned" if recipe.start_from else path.stem)
+    return MethodDetails(opening_comment(path), recipe, seeds, name)
+
+
+def _free_name(folder: Path, stem: str) -> str:
+    names = (f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if not (folder / name).exists())
 
 
 def earlier_models(sources: Sequence[str]) -> list[SavedModel]:

@@ -1,4 +1,4 @@
-"""The dialog that starts a run or a study."""
+"""This dialog starts a run or a study."""
 
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from octreview.training.data.split import PatientsUnknown
 from octreview.training.runs.preview import Preview, Previewer
 from octreview.training.runs.request import Request
 
-SETTLE_MS = 200
+PREVIEW_DELAY_MS = 200
 COMMAND_LINES = 2
 
 
@@ -38,33 +38,26 @@ class TrainingDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Train a model")
         self.preview: Preview | None = None
-        self.settled = False
-        self._background, self._previewer = background, Previewer()
+        self.settled = False  # whether the pane answers the form as it now stands
+        self._background = background
+        self._previewer = Previewer()
         self._wanted: Request | None = None
-        self._step = ""  # written by the background thread
+        self._progress_text = ""  # written by the background thread
         self._gpus_asked = False
-        self.form, self.pane = RequestForm(background, project, models, save_in), PreviewPane()
+        self.form = RequestForm(background, project, models, save_in)
+        self.pane = PreviewPane()
         self.command = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.command.setAccessibleName("The same as a command")
         self.command.setFixedHeight((COMMAND_LINES + 1) * self.fontMetrics().height())
-        copy = link_button("Copy")
-        copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(self.command.toPlainText()))
         self.start = button("&Start", self._start, primary=True)
         self.start.setDefault(True)
-        sides = QHBoxLayout()
-        sides.setSpacing(22)
-        sides.addWidget(self.form, 1)
-        sides.addWidget(self.pane, 1)
-        layout = QVBoxLayout(self)
-        layout.addLayout(sides, 1)
-        layout.addLayout(row(label("The same as a command", "muted", wrap=False), copy, None))
-        layout.addLayout(row(self.command, self.start, button("Close", self.reject), stretched=self.command))
+        self._lay_out()
         self.resize((parent.window().size() - QSize(40, 40)).boundedTo(QSize(1150, 860)))
 
-        self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
-        self._settle.timeout.connect(self._ask_preview)
-        self._ticker = QTimer(self, interval=SETTLE_MS)
-        self._ticker.timeout.connect(lambda: self.pane.show_message(self._step))
+        self._preview_timer = QTimer(self, singleShot=True, interval=PREVIEW_DELAY_MS)
+        self._preview_timer.timeout.connect(self._ask_preview)
+        self._progress_timer = QTimer(self, interval=PREVIEW_DELAY_MS)
+        self._progress_timer.timeout.connect(lambda: self.pane.show_message(self._progress_text))
         self.form.changed.connect(self._on_change)
         self.pane.by_scan.toggled.connect(self._on_change)
         self.pane.choose_table.clicked.connect(self.form.ask_table)
@@ -73,36 +66,52 @@ class TrainingDialog(QDialog):
             self.form.set_folder(scans)
         self._on_change()
 
+    def _lay_out(self) -> None:
+        copy = link_button("Copy")
+        copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(self.command.toPlainText()))
+        sides = QHBoxLayout()
+        sides.setSpacing(22)
+        sides.addWidget(self.form, 1)
+        sides.addWidget(self.pane, 1)
+        layout = QVBoxLayout(self)
+        layout.addLayout(sides, 1)
+        layout.addLayout(row(label("The same as a command", "muted", wrap=False), copy, None))
+        layout.addLayout(row(self.command, self.start, button("Close", self.reject), stretched=self.command))
+
     def abandon(self) -> None:
+        """Let any preview that is being worked out end early."""
         self._wanted = None
-        self._settle.stop()
+        self._preview_timer.stop()
 
     def _on_change(self) -> None:
-        self.preview, self.settled = None, False
+        self.preview = None
+        self.settled = False
         self.start.setEnabled(False)
-        self._settle.start()
+        self._preview_timer.start()
 
     def _ask_preview(self) -> None:
-        self._step = "Looking at the scans…"
-        self._ticker.start()
+        self._progress_text = "Looking at the scans…"
+        self._progress_timer.start()
         if self.form.loading:
-            return  # it says `changed` once it has its answers
+            return  # it emits `changed` once it has its answers
         try:
-            request = self._wanted = self.form.request(self.pane.by_scan.isChecked())
+            request = self.form.request(self.pane.by_scan.isChecked())
         except UserError as error:
             self._wanted = None
             self.command.clear()
             self._show(None, str(error))
             return
+        self._wanted = request
         self.command.setPlainText(request.command())
         show = partial(self._show, request)
-        self._background.run(partial(self._work_out, request), show, show, self)
+        self._background.run(partial(self._make_preview, request), show, show, self)
 
-    def _work_out(self, request: Request) -> Preview | PatientsUnknown:
+    def _make_preview(self, request: Request) -> Preview | PatientsUnknown:
         def progress(task: str, done: int, total: int) -> None:
-            if (wanted := self._wanted) is None or (wanted.path, wanted.reference) != (request.path, request.reference):
+            wanted = self._wanted
+            if wanted is None or wanted.label_source != request.label_source:
                 raise UserError("No longer wanted.")
-            self._step = f"{task}: {done:,} of {total:,}" if done < total else "Splitting by patient…"
+            self._progress_text = f"{task}: {done:,} of {total:,}" if done < total else "Splitting by patient…"
 
         try:
             return self._previewer.preview(request, progress)
@@ -110,9 +119,9 @@ class TrainingDialog(QDialog):
             return error
 
     def _show(self, request: Request | None, outcome: Preview | PatientsUnknown | str) -> None:
-        if request is not self._wanted or self._settle.isActive():
+        if request is not self._wanted or self._preview_timer.isActive():
             return
-        self._ticker.stop()
+        self._progress_timer.stop()
         self.settled = True
         if isinstance(outcome, Preview):
             self.preview = outcome

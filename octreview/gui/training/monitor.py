@@ -1,4 +1,4 @@
-"""Following the runs' folders from a background thread."""
+"""The monitor follows the runs' folders from a background thread."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,12 @@ from octreview.gui.common.background import Background
 from octreview.jobs.watcher import Listed, Watcher
 
 Result = TypeVar("Result")
-LOOK_EVERY_MS, OUT_OF_SIGHT_MS = 500, 3000
+POLL_WHILE_VISIBLE_MS = 500
+POLL_WHILE_HIDDEN_MS = 3000
+
+
+def _ignore(result: object) -> None:
+    """Most changes show only in the next poll."""
 
 
 class Monitor(QObject):
@@ -24,26 +29,27 @@ class Monitor(QObject):
         self.listed: list[Listed] = []
         self.problem = ""
         self._shown: frozenset[Path] = frozenset()
-        self._looks = 0  # on their way
+        self._pending_polls = 0
         self._background = Background(self)
-        self._timer = QTimer(self, interval=OUT_OF_SIGHT_MS)
-        self._timer.timeout.connect(lambda: None if self._looks else self._look())
+        self._timer = QTimer(self, interval=POLL_WHILE_HIDDEN_MS)
+        self._timer.timeout.connect(self._poll_unless_busy)
         self._timer.start()
-        self._look()
+        self._poll()
 
     def show(self, paths: frozenset[Path]) -> None:
-        """Only these runs' whole histories are read."""
+        """Say which runs are on show, since only their whole histories are read."""
         if paths != self._shown:
             self._shown = paths
-            self._look()
+            self._poll()
 
-    def set_in_sight(self, in_sight: bool) -> None:
-        self._timer.setInterval(LOOK_EVERY_MS if in_sight else OUT_OF_SIGHT_MS)
+    def set_visible(self, visible: bool) -> None:
+        self._timer.setInterval(POLL_WHILE_VISIBLE_MS if visible else POLL_WHILE_HIDDEN_MS)
 
-    def order(self, work: Callable[[], Result], on_done: Callable[[Result], object] = lambda result: None) -> None:
+    def submit(self, work: Callable[[], Result], on_done: Callable[[Result], object] = _ignore) -> None:
+        """Change the runs in the background, and then read them again."""
         if self._timer.isActive():
             self._background.run(work, on_done, self.failed.emit)
-            self._look()
+            self._poll()
 
     def stop(self) -> None:
         self._timer.stop()
@@ -52,13 +58,19 @@ class Monitor(QObject):
         self.stop()
         self._background.join()
 
-    def _look(self) -> None:
-        if self._timer.isActive():
-            self._looks += 1
-            look = partial(self.watcher.look, self._shown)
-            self._background.run(look, self._on_looked, lambda problem: self._on_looked((self.listed, problem)))
+    def _poll_unless_busy(self) -> None:
+        if not self._pending_polls:
+            self._poll()
 
-    def _on_looked(self, seen: tuple[list[Listed], str]) -> None:
-        self._looks -= 1
-        self.listed, self.problem = seen
+    def _poll(self) -> None:
+        if self._timer.isActive():
+            self._pending_polls += 1
+            self._background.run(partial(self.watcher.look, self._shown), self._on_polled, self._on_poll_failed)
+
+    def _on_poll_failed(self, problem: str) -> None:
+        self._on_polled((self.listed, problem))
+
+    def _on_polled(self, result: tuple[list[Listed], str]) -> None:
+        self._pending_polls -= 1
+        self.listed, self.problem = result
         self.changed.emit()

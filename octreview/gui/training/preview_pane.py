@@ -1,4 +1,4 @@
-"""The dialog's right side: what Start would do, or why it cannot."""
+"""The dialog's right side shows what Start would do, or why it cannot."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
@@ -6,7 +6,10 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPushButton, QScrollAre
 from octreview.gui.common.page_dialog import html_table
 from octreview.gui.common.theme import label
 from octreview.gui.training.schedule_picture import SchedulePicture
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, joined, subset_table
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, subset_table
+from octreview.training.data.mcsp import Plan
+from octreview.training.data.preparation import Prepared
+from octreview.training.data.split import count_patients
 from octreview.training.runs.preview import Preview
 
 SAMPLERS = {
@@ -23,73 +26,101 @@ class PreviewPane(QScrollArea):
         super().__init__(widgetResizable=True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.message, self.problem, self.warning = label(role="muted"), label(role="warning"), label(role="warning")
+        self.message = label(role="muted")
+        self.problem = label(role="warning")
+        self.warning = label(role="warning")
         self.by_scan = QCheckBox("Split by scan, and accept that patients may overlap")
         self.choose_table = QPushButton("Choose a table of file and &patient…", autoDefault=False)
-        self.scans, self.remarks = label(role="heading"), label(role="muted")
+        self.scans = label(role="heading")
+        self.remarks = label(role="muted")
         self.table = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
-        self.updates, self.sampler, self.picture = label(role="heading"), label(role="muted"), SchedulePicture()
+        self.updates = label(role="heading")
+        self.sampler = label(role="muted")
+        self.picture = SchedulePicture()
         self.downloads = label()
         self._figures = (self.scans, self.table, self.remarks, self.warning, self.updates, self.picture, self.sampler)
-        self.setWidget(page := QWidget())
+        page = QWidget()
+        self.setWidget(page)
         layout = QVBoxLayout(page)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(8)
-        for part in (self.problem, self.choose_table, self.by_scan, *self._figures, self.downloads, self.message):
-            layout.addWidget(part)
+        for widget in (self.problem, self.choose_table, self.by_scan, *self._figures, self.downloads, self.message):
+            layout.addWidget(widget)
         layout.addStretch()
         self.show_problem("")
 
     def show_problem(self, problem: str, patients_unknown: bool = False) -> None:
-        for part in (*self._figures, self.downloads):
-            part.hide()
-        _say(self.problem, problem)
-        _say(self.message, "")
+        for widget in (*self._figures, self.downloads):
+            widget.hide()
+        _show_text(self.problem, problem)
+        _show_text(self.message, "")
         self.choose_table.setVisible(patients_unknown)
         self.by_scan.setVisible(patients_unknown or self.by_scan.isChecked())
 
     def show_message(self, text: str) -> None:
-        _say(self.message, text)
+        _show_text(self.message, text)
 
     def show_preview(self, preview: Preview) -> None:
         self.show_problem("")
         first = preview.first
-        patients = {scan.patient for scan in first.data.scans}
-        whose = "" if "" in patients else f" of {counted(len(patients), 'patient')}"
-        _say(self.scans, f"{counted(len(first.data.scans), 'scan')}{whose}")
-        _say(self.table, html_table(subset_table(first.parts[0].describe(first.data))))
-        remarks = (
-            "The class columns count scans.",
-            len(first.parts) > 1 and f"The table is the first of {len(first.parts)} folds. No model is kept.",
-            not preview.patients_may_overlap and "No patient and no identical file is in two subsets.",
-            preview.left_out and f"Left out: {counted(preview.left_out, 'scan')} with no label or unreadable.",
-            first.withheld and f"Moved to training: {counted(first.withheld, 'test scan')} that the first model knows.",
-        )
-        _say(self.remarks, joined(*remarks))
-        _say(
-            self.warning,
-            joined(preview.patients_may_overlap and PATIENTS_MAY_OVERLAP, *first.cautions, *preview.warnings),
-        )
-        total = sum(plan.total_updates for each in preview.runs.values() for plan in each.plans)
-        budget = f"{counted(len(preview.runs), 'run')}. " * (len(preview.runs) > 1)
+        size = counted(len(first.data.scans), "scan")
+        if patients := count_patients(first.data.scans):
+            size += f" of {counted(patients, 'patient')}"
+        _show_text(self.scans, size)
+        _show_text(self.table, html_table(subset_table(first.parts[0].describe(first.data))))
+        _show_text(self.remarks, _remarks(preview))
+        _show_text(self.warning, _warnings(preview))
+        _show_text(self.updates, _budget(preview))
         if first.plans:
-            plan = first.plans[0]
-            budget += (
-                f"{counted(plan.total_updates, 'update')} of {plan.batch_size} scans in {counted(plan.cycles, 'cycle')}"
-            )
-            budget += f"; {total:,} in all" * (total > plan.total_updates)
-            self.picture.show_plan(plan, first.data.classes)
-            self.picture.show()
-            passes = f" Each stage is repeated {plan.epochs} times a cycle." * (plan.epochs > 1)
-            _say(self.sampler, SAMPLERS[first.recipe.schedule.sampler] + passes)
-        else:
-            budget += "The backbone stays frozen, so there are no MCSP updates"
-        _say(self.updates, budget)
+            self._show_plan(first.plans[0], first)
         if preview.downloads:
             names = ", ".join(preview.downloads)
-            _say(self.downloads, f"Start downloads ImageNet weights ({names}) from huggingface.co. No scan is sent.")
+            _show_text(
+                self.downloads, f"Start downloads ImageNet weights ({names}) from huggingface.co. No scan is sent."
+            )
+
+    def _show_plan(self, plan: Plan, prepared: Prepared) -> None:
+        self.picture.show_blocks(plan.block_sizes(prepared.data.labelled_classes))
+        self.picture.show()
+        explanation = SAMPLERS[prepared.recipe.schedule.sampler]
+        if plan.epochs > 1:
+            explanation += f" Each stage is repeated {plan.epochs} times a cycle."
+        _show_text(self.sampler, explanation)
 
 
-def _say(widget: QLabel, text: str) -> None:
+def _remarks(preview: Preview) -> str:
+    first = preview.first
+    sentences = ["The class columns count scans."]
+    if len(first.parts) > 1:
+        sentences.append(f"The table is the first of {len(first.parts)} folds. No model is kept.")
+    if not preview.patients_may_overlap:
+        sentences.append("No patient and no copy of a scan is in two subsets.")
+    if preview.left_out:
+        sentences.append(f"Left out: {counted(preview.left_out, 'scan')} with no label or unreadable.")
+    if first.withheld:
+        sentences.append(f"Moved to training: {counted(first.withheld, 'test scan')} that the first model knows.")
+    return " ".join(sentences)
+
+
+def _warnings(preview: Preview) -> str:
+    sentences = [*preview.first.cautions, *preview.warnings]
+    if preview.patients_may_overlap:
+        sentences.insert(0, PATIENTS_MAY_OVERLAP)
+    return " ".join(sentences)
+
+
+def _budget(preview: Preview) -> str:
+    text = f"{len(preview.runs):,} runs. " if len(preview.runs) > 1 else ""
+    if not preview.first.plans:
+        return text + "The backbone stays frozen, so there are no MCSP updates"
+    first = preview.first.plans[0]
+    text += f"{counted(first.total_updates, 'update')} of {first.batch_size} scans in {counted(first.cycles, 'cycle')}"
+    total = sum(plan.total_updates for prepared in preview.runs.values() for plan in prepared.plans)
+    if total > first.total_updates:
+        text += f"; {total:,} in all"
+    return text
+
+
+def _show_text(widget: QLabel, text: str) -> None:
     widget.setText(text)
     widget.setVisible(bool(text))

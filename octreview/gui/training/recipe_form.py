@@ -1,4 +1,4 @@
-"""A field for each key of the recipe's schema that the dialog does not ask for itself."""
+"""This form has a field for each key of the recipe's schema that the dialog does not ask for itself."""
 
 import json
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ ASKED_ELSEWHERE = {"name", "seed", "start_from", "network.kind", "split.by_scan"
 FIRST_SECTIONS = ("schedule", "optimiser", "network")
 
 
-class Choice(QComboBox):
+class NoWheelComboBox(QComboBox):
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling the form must not change what passes under the pointer
 
@@ -35,53 +35,58 @@ class RecipeForm(QScrollArea):
 
     def show_recipe(self, recipe: Recipe) -> None:
         """Edits stay for the keys that this recipe has too."""
-        page, section = QWidget(), ""
+        page = QWidget()
+        current_section = ""
         form = QFormLayout(page)
         form.setVerticalSpacing(3)
         self.fields = {}
-        for key, info, value in sorted(_keys(recipe, ""), key=lambda each: _rank(each[0])):
+        for key, info, value in sorted(_keys(recipe, ""), key=lambda entry: _rank(entry[0])):
             if key in ASKED_ELSEWHERE or not _applies(key, recipe):
                 continue
-            own_section, _, name = key.rpartition(".")
-            if own_section != section:
-                form.addRow(label((section := own_section).capitalize() or "Other", "heading"))
+            section, _, name = key.rpartition(".")
+            if section != current_section:
+                current_section = section
+                form.addRow(label(section.capitalize() or "Other", "heading"))
             if self.edits.get(key) == _text(value):
                 del self.edits[key]
-            field = self.fields[key] = self._field(key, info, _text(value))
+            field = self._field(key, info, _text(value))
+            self.fields[key] = field
             field.setAccessibleName(key)
             field.setToolTip(f"{key}\n{info.description or ''}".strip())
             form.addRow(name.replace("_", " ").capitalize(), field)
         self.edits = {key: text for key, text in self.edits.items() if key in self.fields}
         self.setWidget(page)
 
-    def _field(self, key: str, info: FieldInfo, usual: str) -> QWidget:
-        edit, text = partial(self._edit, key, usual), self.edits.get(key, usual)
+    def _field(self, key: str, info: FieldInfo, default: str) -> QWidget:
+        edit = partial(self._edit, key, default)
+        text = self.edits.get(key, default)
         if info.annotation is bool:
             box = QCheckBox()
             box.setChecked(text == "true")
             box.toggled.connect(lambda checked: edit(_text(checked)))
             return box
         if get_origin(info.annotation) is Literal:
-            choice = Choice()
+            choice = NoWheelComboBox()
             choice.addItems(get_args(info.annotation))
             choice.setCurrentText(text)
             choice.currentTextChanged.connect(edit)
             return choice
-        line = QLineEdit(text, placeholderText=usual)
+        line = QLineEdit(text, placeholderText=default)
         line.setCursorPosition(0)
-        line.textChanged.connect(lambda typed: edit(typed.strip() or usual))
+        line.textChanged.connect(lambda typed: edit(typed.strip() or default))
         return line
 
-    def _edit(self, key: str, usual: str, text: str) -> None:
+    def _edit(self, key: str, default: str, text: str) -> None:
         self.edits[key] = text
-        if text == usual:
+        if text == default:
             del self.edits[key]
         self.changed.emit()
 
 
 def _keys(model: BaseModel, prefix: str) -> Iterator[tuple[str, FieldInfo, Any]]:
     for name, info in type(model).model_fields.items():
-        if isinstance(value := getattr(model, name), BaseModel):
+        value = getattr(model, name)
+        if isinstance(value, BaseModel):
             yield from _keys(value, f"{prefix}{name}.")
         else:
             yield prefix + name, info, value
@@ -89,7 +94,11 @@ def _keys(model: BaseModel, prefix: str) -> Iterator[tuple[str, FieldInfo, Any]]
 
 def _rank(key: str) -> int:
     section = key.rpartition(".")[0]
-    return FIRST_SECTIONS.index(section) if section in FIRST_SECTIONS else len(FIRST_SECTIONS) + (not section)
+    if section in FIRST_SECTIONS:
+        return FIRST_SECTIONS.index(section)
+    if section:
+        return len(FIRST_SECTIONS)
+    return len(FIRST_SECTIONS) + 1  # the top-level keys come last
 
 
 def _applies(key: str, recipe: Recipe) -> bool:
@@ -101,5 +110,5 @@ def _applies(key: str, recipe: Recipe) -> bool:
 
 
 def _text(value: object) -> str:
-    """As `--set` takes it."""
+    """Write a value as `--set` takes it."""
     return value if isinstance(value, str) else json.dumps(value)

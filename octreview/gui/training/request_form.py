@@ -1,4 +1,4 @@
-"""The dialog's left side: the user's choices, as a `Request`."""
+"""The dialog's left side turns the user's choices into a `Request`."""
 
 import os
 import shlex
@@ -15,14 +15,15 @@ from octreview.gui.common import dialogs
 from octreview.gui.common.background import Background
 from octreview.gui.common.theme import button, label, link_button, narrow_combo, row
 from octreview.gui.training import choices
-from octreview.gui.training.choices import About, Method
+from octreview.gui.training.choices import Method, MethodDetails
 from octreview.gui.training.recipe_form import RecipeForm
 from octreview.jobs.slurm import why_no_slurm
 from octreview.models.saved import SavedModel
 from octreview.review.project.record import ADJUDICATED
 from octreview.training.config.recipe import Recipe
 from octreview.training.runs.preview import references_of
-from octreview.training.runs.request import LABELS, Request, parse_seeds
+from octreview.training.runs.request import Request, parse_seeds
+from octreview.training.runs.run_folder import LABELS
 from octreview.training.runs.study import study_names
 
 Result = TypeVar("Result")
@@ -34,27 +35,39 @@ class RequestForm(QWidget):
 
     def __init__(self, background: Background, project: Path | None, models: list[str], save_in: Path) -> None:
         super().__init__()
-        self._background, self._project = background, project
+        self._background = background
+        self._project = project
         self._recipe: Recipe | None = None
-        self._referenced = self._table = self.preferred_reference = ""
+        self._listed_folder = ""  # the one whose readers are offered
+        self._table = ""
+        self.preferred_reference = ""
         self.loading = 0  # answers that the fields still wait for
         self.folder = QLineEdit(placeholderText="A folder of labelled or graded scans")
-        self.reference, self.method, self.start, self.device = (
-            narrow_combo(name, 20) for name in ("Labels", "Recipe", "Start from", "Device")
-        )
+        self.reference = narrow_combo("Labels", 20)
+        self.method = narrow_combo("Recipe", 20)
+        self.start = narrow_combo("Start from", 20)
+        self.device = narrow_combo("Device", 20)
         self.description = label(role="muted")
         self.others = QPushButton(autoDefault=False)
-        self.seeds, self.name, self.save_in = QLineEdit(), QLineEdit(), QLineEdit(str(save_in))
+        self.name = QLineEdit()
+        self.save_in = QLineEdit(str(save_in))
+        self.seeds = QLineEdit()
         self.seeds.setToolTip("Several seeds, such as 17, 29, 43, make a study with a mean ± SD.")
         self.sbatch = QLineEdit(placeholderText="partition=gpu time=4:00:00")
-        self.advanced, self.advanced_link, self.reset = RecipeForm(), link_button(), link_button("Reset")
+        self.advanced = RecipeForm()
+        self.advanced_link = link_button()
+        self.reset = link_button("Reset")
         self._fill()
         self._lay_out()
+        self._connect()
+        self._load_method()
+        self._load(partial(choices.earlier_models, models), self._add_models)
 
+    def _connect(self) -> None:
         self.folder.editingFinished.connect(self._load_references)
         self.method.currentIndexChanged.connect(self._load_method)
         self.start.currentIndexChanged.connect(self._fit_recipe_to_start)
-        self.advanced_link.clicked.connect(self._fold_or_unfold)
+        self.advanced_link.clicked.connect(self._toggle_advanced)
         self.reset.clicked.connect(self._reset)
         for combo in (self.reference, self.start, self.device):
             combo.currentIndexChanged.connect(self.changed)
@@ -62,8 +75,6 @@ class RequestForm(QWidget):
             line.textChanged.connect(self.changed)
         self.advanced.changed.connect(self.changed)
         self.changed.connect(self._show_state)
-        self._load_method()
-        self._load(partial(choices.earlier_models, models), self._add_models)
 
     def _fill(self) -> None:
         self.reference.addItem("The data set's labels", LABELS)
@@ -85,27 +96,29 @@ class RequestForm(QWidget):
             self.device.addItem("Slurm, CPUs only", f"{SLURM} cpu")
 
     def _lay_out(self) -> None:
-        def browsing(field: QWidget, ask: Callable[[], object]) -> QWidget:
+        def with_choose_button(field: QWidget, ask: Callable[[], object]) -> QWidget:
             holder = QWidget()
             holder.setFocusProxy(field)
-            holder.setLayout(line := row(field, button("Choose…", ask), stretched=field))
+            line = row(field, button("Choose…", ask), stretched=field)
             line.setContentsMargins(0, 0, 0, 0)
+            holder.setLayout(line)
             return holder
 
-        self._form = form = QFormLayout()
+        form = QFormLayout()
+        self._form = form
         form.setVerticalSpacing(5)
-        form.addRow("&Folder", browsing(self.folder, partial(self._ask_folder, self.folder, self.set_folder)))
-        form.addRow("&Labels", browsing(self.reference, self.ask_table))
-        form.addRow("&Recipe", browsing(self.method, self._ask_method))
+        form.addRow("&Folder", with_choose_button(self.folder, partial(self._ask_folder, self.folder, self.set_folder)))
+        form.addRow("&Labels", with_choose_button(self.reference, self.ask_table))
+        form.addRow("&Recipe", with_choose_button(self.method, self._ask_method))
         form.addRow("", self.description)
         form.addRow("Compare &with", self.others)
-        form.addRow("Start fr&om", browsing(self.start, self._ask_model))
+        form.addRow("Start fr&om", with_choose_button(self.start, self._ask_model))
         form.addRow("&Device", self.device)
         form.addRow("s&batch options", self.sbatch)
         form.addRow("S&eeds", self.seeds)
         form.addRow("&Name", self.name)
         ask_place = partial(self._ask_folder, self.save_in, lambda path: self.save_in.setText(str(path)))
-        form.addRow("Save &in", browsing(self.save_in, ask_place))
+        form.addRow("Save &in", with_choose_button(self.save_in, ask_place))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(form)
@@ -117,32 +130,54 @@ class RequestForm(QWidget):
     def request(self, by_scan: bool) -> Request:
         if not self.folder.text().strip():
             raise UserError("Choose a folder of scans.")
-        name = self.name.text().strip()
-        if name in ("", "..", "model") or Path(name).name != name:
-            raise UserError('The name becomes a folder\'s, so it cannot be empty, hold a slash, or be "model".')
-        method, seeds = self.method.currentData(), parse_seeds(self.seeds.text())
+        out = self._out_folder()
+        method = self.method.currentData()
         recipes = () if method.is_study else (method.source, *self._compared())
-        settings = [f"{key}={text}" for key, text in self.advanced.edits.items()]
-        settings += self._start_from()
-        settings += ["split.by_scan=true"] * by_scan
+        seeds = parse_seeds(self.seeds.text())
         cluster, _, device = self.device.currentData().rpartition(" ")
-        try:
-            sbatch = tuple(shlex.split(self.sbatch.text())) if cluster else None
-        except ValueError as error:
-            raise UserError(f"The sbatch options cannot be read: {str(error).lower()}.") from error
         as_study = method.is_study or len(recipes) > 1 or len(seeds) > 1 or bool(cluster)
         if not as_study and self._recipe and seeds == (self._recipe.seed,):
             seeds = ()
-        what = (recipes, method.source if method.is_study else "", seeds, tuple(settings))
-        where = (self.reference.currentData(), self._project, device, sbatch)
-        return Request(_path(self.folder), _path(self.save_in) / name, *what, *where, as_study, self._table)
-
-    def take_up(self, request: Request) -> None:
-        """Start from an earlier request's recipe and changes, so that a second try needs no retyping."""
-        self.advanced.edits = dict(setting.partition("=")[::2] for setting in request.settings)
-        self.method.setCurrentIndex(
-            max(0, self.method.findText(f"Study: {request.study}" if request.study else request.recipes[0]))
+        return Request(
+            path=_path(self.folder),
+            out=out,
+            recipes=recipes,
+            study=method.source if method.is_study else "",
+            seeds=seeds,
+            settings=self._settings(by_scan),
+            reference=self.reference.currentData(),
+            project=self._project,
+            device=device,
+            sbatch=self._sbatch_options() if cluster else None,
+            as_study=as_study,
+            table=self._table,
         )
+
+    def _out_folder(self) -> Path:
+        name = self.name.text().strip()
+        if name in ("", "..", "model") or Path(name).name != name:
+            raise UserError('The name becomes a folder\'s, so it cannot be empty, hold a slash, or be "model".')
+        return _path(self.save_in) / name
+
+    def _settings(self, by_scan: bool) -> tuple[str, ...]:
+        settings = [f"{key}={text}" for key, text in self.advanced.edits.items()]
+        settings += self._start_from()
+        if by_scan:
+            settings.append("split.by_scan=true")
+        return tuple(settings)
+
+    def _sbatch_options(self) -> tuple[str, ...]:
+        try:
+            return tuple(shlex.split(self.sbatch.text()))
+        except ValueError as error:
+            raise UserError(f"The sbatch options cannot be read: {str(error).lower()}.") from error
+
+    def fill_from(self, request: Request) -> None:
+        """Start from an earlier request's recipe and changes, so that a second try needs no retyping."""
+        pairs = (setting.partition("=") for setting in request.settings)
+        self.advanced.edits = {key: text for key, _, text in pairs}
+        index = self.method.findText(f"Study: {request.study}" if request.study else request.recipes[0])
+        self.method.setCurrentIndex(max(0, index))
 
     def set_folder(self, path: Path) -> None:
         self.folder.setText(str(path))
@@ -160,7 +195,8 @@ class RequestForm(QWidget):
             self.device.addItem(f"GPU {name}", name)
 
     def _start_from(self) -> tuple[str, ...]:
-        return (f"start_from={model.source}",) if (model := self.start.currentData()) else ()
+        model = self.start.currentData()
+        return (f"start_from={model.source}",) if model else ()
 
     def _compared(self) -> list[str]:
         ticked = [action.text() for action in self.others.menu().actions() if action.isChecked()]
@@ -172,12 +208,16 @@ class RequestForm(QWidget):
         self._form.setRowVisible(self.sbatch, self.device.currentData().startswith(SLURM))
         self.reference.setItemText(0, f"The table {Path(self._table).name}" if self._table else "The data set's labels")
         edits = len(self.advanced.edits)
-        several = self.method.currentData().is_study or self._compared()
-        changes = f" ({edits} changed{', for every recipe' * bool(several)})" * bool(edits)
+        if not edits:
+            changes = ""
+        elif self.method.currentData().is_study or self._compared():
+            changes = f" ({edits} changed, for every recipe)"
+        else:
+            changes = f" ({edits} changed)"
         self.advanced_link.setText(f"{'▸' if self.advanced.isHidden() else '▾'} &Advanced{changes}")
         self.reset.setVisible(bool(edits))
 
-    def _fold_or_unfold(self) -> None:
+    def _toggle_advanced(self) -> None:
         self.advanced.setVisible(self.advanced.isHidden())
         self._show_state()
 
@@ -188,53 +228,55 @@ class RequestForm(QWidget):
     def _load(
         self, work: Callable[[], Result], on_done: Callable[[Result], object], title_if_it_fails: str = ""
     ) -> None:
-        """Without a title a failure is left to the preview, which meets it too."""
+        """Do `work` in the background. Without a title, a failure is left to the preview, which meets it too."""
 
-        def end(action: Callable[[], object]) -> None:
+        def succeed(result: Result) -> None:
             self.loading -= 1
-            action()
+            on_done(result)
             self.changed.emit()
 
-        def complain(problem: str) -> None:
+        def fail(problem: str) -> None:
+            self.loading -= 1
             if title_if_it_fails:
                 dialogs.tell(self, title_if_it_fails, problem)
+            self.changed.emit()
 
         self.loading += 1
-        self._background.run(
-            work, lambda got: end(partial(on_done, got)), lambda text: end(partial(complain, text)), self
-        )
+        self._background.run(work, succeed, fail, self)
         self.changed.emit()
 
     def _load_references(self) -> None:
-        def show(found: tuple[int, list[str]]) -> None:
-            labelled, readers = found
-            chosen, self.preferred_reference = self.preferred_reference or self.reference.currentData(), ""
-            while self.reference.count() > 1:
-                self.reference.removeItem(1)
-            for reader in readers:
-                self.reference.addItem(
-                    "The adjudicated grades" if reader == ADJUDICATED else f"Grades by {reader}", reader
-                )
-            self.reference.setCurrentIndex(max(self.reference.findData(chosen), int(bool(readers) and not labelled)))
+        # This also runs when a click on Start takes the focus, and then it must not disable Start.
+        if self.folder.text().strip() and self.folder.text() != self._listed_folder:
+            self._listed_folder = self.folder.text()
+            self._table = ""
+            self._load(partial(references_of, _path(self.folder), self._project), self._show_references)
 
-        # Only for a new folder: this also runs when a click on Start takes the focus, and must not disable Start.
-        if self.folder.text().strip() and self.folder.text() != self._referenced:
-            self._referenced, self._table = self.folder.text(), ""
-            self._load(partial(references_of, _path(self.folder), self._project), show)
+    def _show_references(self, found: tuple[int, list[str]]) -> None:
+        labelled_count, readers = found
+        chosen = self.preferred_reference or self.reference.currentData()
+        self.preferred_reference = ""
+        while self.reference.count() > 1:
+            self.reference.removeItem(1)
+        for reader in readers:
+            text = "The adjudicated grades" if reader == ADJUDICATED else f"Grades by {reader}"
+            self.reference.addItem(text, reader)
+        first_usable = 1 if readers and not labelled_count else 0
+        self.reference.setCurrentIndex(max(self.reference.findData(chosen), first_usable))
 
     def _load_method(self) -> None:
-        def show(about: About) -> None:
+        def show(details: MethodDetails) -> None:
             if method != self.method.currentData():
                 return  # it would drop the edits that only the recipe chosen since has keys for
-            self._recipe = about.recipe
-            self.description.setText(about.description.replace("`", ""))
-            self.advanced.show_recipe(about.recipe)
-            for line, text in ((self.seeds, ", ".join(map(str, about.seeds))), (self.name, about.free_name)):
+            self._recipe = details.recipe
+            self.description.setText(details.description.replace("`", ""))
+            self.advanced.show_recipe(details.recipe)
+            for line, text in ((self.seeds, ", ".join(map(str, details.seeds))), (self.name, details.free_name)):
                 if not line.isModified():
                     line.setText(text)
 
         method = self.method.currentData()
-        self._load(partial(choices.about, method, _path(self.save_in), self._start_from()), show)
+        self._load(partial(choices.details_of, method, _path(self.save_in), self._start_from()), show)
 
     def _add_models(self, models: list[SavedModel], choose: bool = False) -> None:
         for model in models:
@@ -244,12 +286,13 @@ class RequestForm(QWidget):
             self.start.setCurrentIndex(self.start.count() - 1)
 
     def _fit_recipe_to_start(self) -> None:
-        if (model := self.start.currentData()) and self._recipe:
-            theirs, ours = model.card.network, self._recipe.network
-            shape = theirs.model_dump(include={"backbone", "tuned_block", "resizer"})
+        model = self.start.currentData()
+        if model and self._recipe:
+            network = model.card.network
+            shape = network.model_dump(include={"backbone", "tuned_block", "resizer"})
             self.advanced.edits |= {f"network.{key}": str(value) for key, value in shape.items()}
-            if theirs.kind != ours.kind and not self.method.currentData().is_study:
-                self.method.setCurrentText(choices.RECIPE_FOR_KIND[theirs.kind])
+            if network.kind != self._recipe.network.kind and not self.method.currentData().is_study:
+                self.method.setCurrentText(choices.RECIPE_FOR_KIND[network.kind])
         self._load_method()
 
     def _ask_folder(self, line: QLineEdit, on_answer: Callable[[Path], object]) -> None:
@@ -257,7 +300,8 @@ class RequestForm(QWidget):
 
     def _ask_method(self) -> None:
         def add(method: Method) -> None:
-            self.method.addItem("Study: " * method.is_study + Path(method.source).name, method)
+            name = Path(method.source).name
+            self.method.addItem(f"Study: {name}" if method.is_study else name, method)
             self.method.setCurrentIndex(self.method.count() - 1)
 
         def load(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The runs and studies, newest first, each run with a box that lays it over the one on show."""
+"""This list has the runs and studies, newest first. A run's check box lays it over the one on show."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from octreview.gui.common.theme import MUTED, WARNING
-from octreview.gui.training.wording import brief, brief_study
+from octreview.gui.training.wording import short_status, short_study_status
 from octreview.jobs.watcher import Listed
 
 
@@ -18,7 +18,7 @@ class RunList(QTreeWidget):
         super().__init__(columnCount=2)
         self.setIndentation(14)
         self.rows: dict[Path, QTreeWidgetItem] = {}
-        self._wanted: Path | None = None
+        self._to_select: Path | None = None
         self.setAccessibleName("Runs")
         self.setHeaderLabels(["Run (tick to overlay)", "State"])
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
@@ -37,32 +37,38 @@ class RunList(QTreeWidget):
         return [path for path, item in self.rows.items() if item.checkState(0) == Qt.CheckState.Checked]
 
     def select_when_listed(self, path: Path) -> None:
-        self._wanted = path
+        self._to_select = path
 
     def show_listed(self, listed: list[Listed]) -> None:
         self.blockSignals(True)
-        paths = {path for each in listed for path in (each.path, *(run.path for run in each.runs))}
-        for path in reversed([path for path in self.rows if path not in paths]):
-            item = self.rows.pop(path)
-            (item.parent() or self.invisibleRootItem()).removeChild(item)
-        for each in listed:
-            parent = (
-                self._row(each.path, None, each.path.name, brief_study(each), tickable=False) if each.title else None
-            )
-            for run in each.runs:
-                self._row(run.path, parent, run.name, brief(run), tickable=True)
-        if self._wanted in self.rows:
-            self.setCurrentItem(self.rows[self._wanted])
-            self._wanted = None
-        elif self.currentItem() is None and (first := self.topLevelItem(0)):
-            self.setCurrentItem(first)
+        self._remove_unlisted(listed)
+        for entry in listed:
+            parent = None
+            if entry.is_study:
+                parent = self._show_row(entry.path, None, entry.path.name, short_study_status(entry), tickable=False)
+            for run in entry.runs:
+                self._show_row(run.path, parent, run.name, short_status(run), tickable=True)
+        if self._to_select in self.rows:
+            self.setCurrentItem(self.rows[self._to_select])
+            self._to_select = None
+        elif self.currentItem() is None and self.rows:
+            self.setCurrentIndex(self.model().index(0, 0))
         self.blockSignals(False)
 
-    def _row(
+    def _remove_unlisted(self, listed: list[Listed]) -> None:
+        paths = {entry.path for entry in listed} | {run.path for entry in listed for run in entry.runs}
+        for path in reversed(list(self.rows)):  # a study's runs go before the study
+            if path not in paths:
+                item = self.rows.pop(path)
+                (item.parent() or self.invisibleRootItem()).removeChild(item)
+
+    def _show_row(
         self, path: Path, parent: QTreeWidgetItem | None, name: str, state: str, tickable: bool
     ) -> QTreeWidgetItem:
-        if (item := self.rows.get(path)) is None:
-            item = self.rows[path] = QTreeWidgetItem([name])
+        item = self.rows.get(path)
+        if item is None:
+            item = QTreeWidgetItem([name])
+            self.rows[path] = item
             if tickable:
                 item.setCheckState(0, Qt.CheckState.Unchecked)
             if parent:

@@ -1,4 +1,4 @@
-"""Training the scale-adaptation autoencoder, without labels."""
+"""The scale-adaptation autoencoder is trained without labels."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from octreview.training.fit.context import Context
 from octreview.training.fit.minimise import minimise
 
 BATCH = 16
-UPDATES_AN_EPOCH = 25
+UPDATES_PER_EPOCH = 25
 CROP = 96  # the network sees only a few pixels around each, so crops teach it as much as whole scans
 
 
@@ -31,39 +31,49 @@ def log_cosh(error: Tensor) -> Tensor:
 
 
 def autoencoder_loss(network: Autoencoder, grey: Tensor, delta: float) -> Tensor:
-    """Pseudo-Huber on the scan rebuilt from the largest picture and from the smallest; log-cosh between each
-    picture and a plain resize, which keeps them pictures instead of codes."""
+    """Add two losses: pseudo-Huber on the scan as rebuilt from the largest picture and from the smallest, and log-cosh
+    between each picture and a plain resize, which keeps them pictures instead of codes."""
     pictures = network(grey)
-    rebuilt = (network.reconstruct(pictures[scale], scale) for scale in (0, len(pictures) - 1))
-    high = torch.stack([pseudo_huber(each - grey, delta) for each in rebuilt])
-    low = torch.stack([log_cosh(ours - plain) for ours, plain in zip(pictures, PlainResizer()(grey), strict=True)])
-    return high.sum() + low.mean()
+    reconstructions = (network.reconstruct(pictures[scale], scale) for scale in (0, len(pictures) - 1))
+    reconstruction_losses = [pseudo_huber(reconstruction - grey, delta) for reconstruction in reconstructions]
+    resizing_losses = [log_cosh(picture - plain) for picture, plain in zip(pictures, PlainResizer()(grey), strict=True)]
+    return torch.stack(reconstruction_losses).sum() + torch.stack(resizing_losses).mean()
 
 
 def fit_autoencoder(network: Autoencoder, scans: Integers, context: Context) -> None:
-    recipe, random = context.recipe.autoencoder, np.random.default_rng(context.recipe.seed)
+    recipe = context.recipe.autoencoder
+    random = np.random.default_rng(context.recipe.seed)
 
     def crop(scan: Tensor) -> Tensor:
         top, left = random.integers(np.maximum(0, np.array(scan.shape[1:]) - CROP) + 1)
         return scan[:, top : top + CROP, left : left + CROP]
 
     def batches() -> Iterator[Tensor]:
-        for _ in range(UPDATES_AN_EPOCH):
+        for _ in range(UPDATES_PER_EPOCH):
             yield torch.stack([crop(scan) for scan in context.input(random.choice(scans, BATCH))])
 
     def loss_of(grey: Tensor) -> Tensor:
         return autoencoder_loss(network, grey, recipe.delta)
 
-    def goes_on() -> bool:
+    def draw_and_check_for_stop() -> bool:
         draw_reconstructions(network, scans, context)
-        return not context.log.stop_wished()
+        return context.log.should_stop()
 
-    minimise("autoencoder", network, batches, loss_of, recipe.epochs, recipe.learning_rate, context.log, goes_on)
+    minimise(
+        "autoencoder",
+        network.train(),
+        batches,
+        loss_of,
+        recipe.epochs,
+        recipe.learning_rate,
+        context.log,
+        draw_and_check_for_stop,
+    )
 
 
 @torch.no_grad()
 def draw_reconstructions(network: Autoencoder, scans: Integers, context: Context) -> None:
-    """The first scan, and beside it what is rebuilt from each of its three pictures."""
+    """Draw the first scan, and beside it what is rebuilt from each of its three pictures."""
     grey = context.input(scans[:1])
     rebuilt = (network.reconstruct(picture, scale) for scale, picture in enumerate(network(grey)))
     row = torch.cat([grey, *rebuilt], 3)[0, 0].clamp(0, 1).mul(255).byte().cpu().numpy()

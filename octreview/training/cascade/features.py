@@ -1,8 +1,8 @@
-"""The cascade's fused features for a run's scans, extracted once."""
+"""The cascade's fused features are extracted once for each scan, and then read from the cache."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -29,50 +29,58 @@ ALLOWED_DIFFERENCE = 1e-3  # as a share of the features' norm
 
 
 def extract(network: Cascade, scans: Integers, context: Context, copy: int = 0) -> Tensor:
-    """(scans, features) on the CPU. Copy 0 is the scan as it is; each later one is a fixed augmentation of it."""
-    extractor = {name: value for name, value in network.state_dict().items() if name.startswith(EXTRACTOR)}
+    """Return (scans, features) on the CPU. Copy 0 is the scan as it is; each later one is a fixed augmentation."""
+    store = _feature_store(network, context, copy)
+    features = np.empty((len(scans), network.width), np.float32)
+    unfilled_rows = defaultdict(list)  # by content key, which identical files share
+    for row, scan in enumerate(scans):
+        unfilled_rows[context.data.content_key(scan)].append(row)
+    for keys in batches(list(unfilled_rows), STORED_AT_ONCE):
+        for key, stored in zip(keys, store.get(keys), strict=True):
+            if stored is not None:
+                features[unfilled_rows.pop(key)] = stored
+
+    missing = [int(scans[rows[0]]) for rows in unfilled_rows.values()]
+    context.log.event("features", copy=copy, scans=len(scans), extracted=len(missing))
+    if missing:
+        computed = _compute(network, missing, context, copy)
+        computed = watched(computed, "Extracting features", len(missing), context.log.scan_progress)
+        unstored = {}
+        for (key, rows), vector in zip(unfilled_rows.items(), computed, strict=True):
+            features[rows] = vector
+            unstored[key] = vector
+            if len(unstored) == STORED_AT_ONCE:
+                store.put(unstored)
+                unstored = {}
+        if unstored:
+            store.put(unstored)
+    return torch.from_numpy(features)
+
+
+def _feature_store(network: Cascade, context: Context, copy: int) -> ArrayStore:
+    extractor = {name: tensor for name, tensor in network.state_dict().items() if name.startswith(EXTRACTOR)}
     settings = f"features {tuple(context.recipe.network.framing)} {digest_of(extractor)}"
     if copy:
         settings += f" {copy} {context.recipe.seed} {context.recipe.augmentation.model_dump_json()}"
-    store = ArrayStore(context.cache, settings, (network.width,), np.float32)
+    return ArrayStore(context.cache, settings, (network.width,), np.float32)
 
-    places = defaultdict(list)  # identical files share a key
-    for place, scan in enumerate(scans):
-        places[context.data.content_key(scan)].append(place)
-    features = np.empty((len(scans), network.width), np.float32)
-    for keys in batches(list(places), STORED_AT_ONCE):
-        for key, row in zip(keys, store.get(keys), strict=True):
-            if row is not None:
-                features[places.pop(key)] = row
-    missing = [int(scans[own[0]]) for own in places.values()]
-    context.log.event("features", copy=copy, scans=len(scans), extracted=len(missing))
-    if not missing:
-        return torch.from_numpy(features)
 
+def _compute(network: Cascade, scans: list[int], context: Context, copy: int) -> Iterator[np.ndarray]:
     on_device = _on_proven_backend(network, context.device)
 
     @torch.no_grad()
-    def compute(batch: Sequence[int]) -> np.ndarray:
+    def compute_batch(batch: Sequence[int]) -> np.ndarray:
         grey = context.input(np.array(batch))
         if copy:
-            grey = torch.cat([_changed(each, scan, copy, context) for each, scan in zip(grey, batch, strict=True)])
+            images = zip(grey, batch, strict=True)
+            grey = torch.cat([_augmented_copy(image, scan, copy, context) for image, scan in images])
         return on_device.features(grey).cpu().numpy()
 
     if context.device == CPU:
-        parts = in_parallel(lambda batch: run_on(CPU, partial(compute, batch)), batches(missing, CPU_CHUNK))
+        results = in_parallel(lambda batch: run_on(CPU, partial(compute_batch, batch)), batches(scans, CPU_CHUNK))
     else:
-        parts = map(compute, batches(missing, GPU_BATCH))  # on this thread, which has the GPU while the run trains
-    rows = chain.from_iterable(parts)
-    fresh = {}
-    for scan, row in zip(
-        missing, watched(rows, "Extracting features", len(missing), context.log.scan_progress), strict=True
-    ):
-        key = context.data.content_key(scan)
-        features[places[key]] = fresh[key] = row
-        if len(fresh) == STORED_AT_ONCE or scan == missing[-1]:
-            store.put(fresh)
-            fresh = {}
-    return torch.from_numpy(features)
+        results = map(compute_batch, batches(scans, GPU_BATCH))  # this thread has the GPU while the run trains
+    return chain.from_iterable(results)
 
 
 def _on_proven_backend(network: Cascade, device: torch.device) -> Cascade:
@@ -86,8 +94,8 @@ def _on_proven_backend(network: Cascade, device: torch.device) -> Cascade:
     return first_proven(feature_backends(network.spec, device), subject, compare).copy_for_prediction(network)
 
 
-def _changed(grey: Tensor, scan: int, copy: int, context: Context) -> Tensor:
-    """Seeded by the scan's content, so that it does not matter which thread or run extracts it."""
+def _augmented_copy(grey: Tensor, scan: int, copy: int, context: Context) -> Tensor:
+    """The seed comes from the scan's content, so that it does not matter which thread or run extracts it."""
     seed = hashlib.sha256(f"{context.data.key(scan)} {copy} {context.recipe.seed}".encode()).digest()
     random = torch.Generator().manual_seed(int.from_bytes(seed[:7]))
     return augment(grey[None], context.recipe.augmentation, random)

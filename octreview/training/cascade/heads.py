@@ -1,7 +1,7 @@
-"""Fitting the cascade's heads to scaled features."""
+"""The cascade's heads are fitted to scaled features."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,22 +22,28 @@ from octreview.evaluation.metrics import Integers
 from octreview.models.card import HeadKind
 from octreview.models.heads import EstimatorHead, MlpHead, Stages, new_head
 from octreview.support.parallel import WORKERS
+from octreview.training.config.recipe import Loss
 from octreview.training.fit.context import Context
+from octreview.training.fit.losses import KeptClassLoss, class_weights
 from octreview.training.fit.minimise import minimise
+from octreview.training.fit.start import enter_training_mode
 
 SVM_CALIBRATION_FOLDS = 3
+FINE_TUNING_RATE = 0.03  # as a share of the rate at which new heads learn
 
 
 def fit_stages(kind: HeadKind, features: Tensor, labels: Integers, context: Context) -> Stages:
     normal = context.data.classes.index(NORMAL)
     diseased = labels != normal
-    one = fit_head(kind, "stage one", features, (~diseased).astype(np.int64), context)
-    two = fit_head(kind, "stage two", features[diseased], (labels - (labels > normal))[diseased], context)
+    abnormal_or_normal = np.where(diseased, 0, 1)
+    index_among_diseases = np.where(labels > normal, labels - 1, labels)
+    one = fit_head(kind, "stage one", features, abnormal_or_normal, context)
+    two = fit_head(kind, "stage two", features[diseased], index_among_diseases[diseased], context)
     return Stages(one, two, context.data.classes)
 
 
 def fit_head(kind: HeadKind, task: str, features: Tensor, labels: Integers, context: Context) -> nn.Module:
-    """`labels` hold every class from 0 up. The head comes back on the CPU."""
+    """Return a new head on the CPU. `labels` must hold every class from 0 up."""
     torch.manual_seed(context.recipe.seed)
     head = new_head(kind, features.shape[1], int(labels.max()) + 1)
     if isinstance(head, MlpHead):
@@ -49,27 +55,65 @@ def fit_head(kind: HeadKind, task: str, features: Tensor, labels: Integers, cont
     return head.requires_grad_(False)
 
 
-def _fit_mlp(head: MlpHead, name: str, features: Tensor, labels: Integers, context: Context) -> None:
-    recipe, device = context.recipe.heads, context.device
-    targets = torch.from_numpy(labels)
-    weights = (1 / targets.bincount()).to(device) if recipe.balance_classes else None
-    # Batches of even size, because a last one of a single scan would break the batch normalisation.
-    count = min(math.ceil(len(labels) / recipe.batch_size), len(labels) // 2)
+def fine_tune_heads(heads: nn.Module, features: Tensor, labels: Integers, context: Context) -> None:
+    """Train an earlier model's MLP heads gently and together, so that they keep the classes that no scan has."""
+    recipe, data = context.recipe.heads, context.data
+    settings = Loss(
+        kind="weighted" if recipe.balance_classes else "cross-entropy", label_smoothing=recipe.label_smoothing
+    )
+    _, counts = np.unique(labels, return_counts=True)
+    weights = class_weights(torch.from_numpy(counts), settings).to(context.device)
+    kept_class_loss = KeptClassLoss(data.classes, data.kept_classes, context.device)
 
-    def loss_of(batch: Tensor) -> Tensor:
-        scores, truth = head(features[batch].to(device)), targets[batch].to(device)
+    def loss(scores: Tensor, truth: Tensor) -> Tensor:
+        return kept_class_loss(scores, truth, weights, settings)
+
+    torch.manual_seed(context.recipe.seed)
+    enter_training_mode(heads.requires_grad_(), keeps_classes=True)
+    _train("inherited MLP", heads, features, labels, loss, FINE_TUNING_RATE * recipe.learning_rate, context)
+    heads.requires_grad_(False)
+
+
+def _fit_mlp(head: MlpHead, name: str, features: Tensor, labels: Integers, context: Context) -> None:
+    recipe = context.recipe.heads
+    weights = None
+    if recipe.balance_classes:
+        weights = (1 / torch.from_numpy(labels).bincount()).to(context.device)
+
+    def loss(scores: Tensor, truth: Tensor) -> Tensor:
         return F.cross_entropy(scores, truth, weights, label_smoothing=recipe.label_smoothing)
 
-    def batches() -> Sequence[Tensor]:
-        return torch.randperm(len(labels)).tensor_split(count)
+    _train(name, head.train(), features, labels, loss, recipe.learning_rate, context)
 
-    minimise(name, head.to(device), batches, loss_of, recipe.epochs, recipe.learning_rate, context.log)
+
+def _train(
+    name: str,
+    head: nn.Module,
+    features: Tensor,
+    labels: Integers,
+    loss: Callable[[Tensor, Tensor], Tensor],
+    learning_rate: float,
+    context: Context,
+) -> None:
+    recipe, device = context.recipe.heads, context.device
+    truth = torch.from_numpy(labels)
+    # Batches are of even size, because a last one of a single scan would break the batch normalisation.
+    batch_count = min(math.ceil(len(labels) / recipe.batch_size), len(labels) // 2)
+
+    def batches() -> Sequence[Tensor]:
+        return torch.randperm(len(labels)).tensor_split(batch_count)
+
+    def loss_of(batch: Tensor) -> Tensor:
+        return loss(head(features[batch].to(device)), truth[batch].to(device))
+
+    minimise(name, head.to(device), batches, loss_of, recipe.epochs, learning_rate, context.log)
     head.cpu()
 
 
 def _estimator(kind: HeadKind, features: Tensor, labels: Integers, context: Context) -> Any:
-    """scikit-learn's defaults, as in the paper."""
-    counts, balanced = np.bincount(labels), context.recipe.heads.balance_classes
+    """Use scikit-learn's defaults, as the paper does."""
+    counts = np.bincount(labels)
+    balanced = context.recipe.heads.balance_classes
     common = {"class_weight": "balanced" if balanced else None, "random_state": context.recipe.seed}
     if kind == "logistic":
         # The dual has the same optimum, and is the smaller problem where features outnumber scans.

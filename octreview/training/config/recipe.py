@@ -1,9 +1,8 @@
-"""Recipes: everything that decides a training run, as TOML checked against one schema."""
+"""A recipe holds everything that decides a training run. It is TOML, checked against the schema here."""
 
 import tomllib
 from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import reduce
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -17,6 +16,7 @@ from octreview.support.storage import read_text, shipped_folder
 
 SPLIT_SEED = 2026
 SPLIT_SHARES = (0.7, 0.1, 0.2)
+SPEC_BY_KIND: dict[str, type[Strict]] = {spec().kind: spec for spec in SPECS}
 
 
 def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -159,7 +159,7 @@ class Recipe(Strict):
 
     @property
     def uses_loop(self) -> bool:
-        """Whether `schedule`, `optimiser` and `loss` apply, and a validation subset is needed."""
+        """Say whether `schedule`, `optimiser` and `loss` apply, and a validation subset is needed."""
         return not isinstance(self.network, CascadeSpec) or self.network.tuned_block > 0
 
     @property
@@ -168,8 +168,9 @@ class Recipe(Strict):
 
     @property
     def head_kinds(self) -> list[HeadKind]:
-        own = [self.network.head] if isinstance(self.network, CascadeSpec) else []
-        return list(dict.fromkeys([*own, *self.heads.compare]))
+        if not isinstance(self.network, CascadeSpec):
+            return []
+        return list(dict.fromkeys([self.network.head, *self.heads.compare]))
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
@@ -186,10 +187,10 @@ def recipe_names() -> list[str]:
 
 
 def recipe_path(name: str, beside: Path = Path()) -> Path:
-    path = (shipped_folder("recipes") / f"{name}.toml" if name in recipe_names() else beside / name).resolve()
+    path = shipped_folder("recipes") / f"{name}.toml" if name in recipe_names() else beside / name
     if not path.is_file():
         raise UserError(f"There is no recipe {name}. Give a TOML file or one of: {', '.join(recipe_names())}.")
-    return path
+    return path.resolve()
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -200,67 +201,85 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def opening_comment(path: Path) -> str:
-    """What a recipe or study says of itself."""
-    return " ".join(line.lstrip("# ") for line in takewhile(lambda line: line[:1] == "#", read_text(path).splitlines()))
+    """Return what a recipe or study says of itself."""
+    comment_lines = takewhile(lambda line: line.startswith("#"), read_text(path).splitlines())
+    return " ".join(line.lstrip("# ") for line in comment_lines)
 
 
 def load_recipe(name: str, settings: Sequence[str] = (), beside: Path = Path()) -> Recipe:
-    """A shipped recipe or a TOML file, changed by `KEY=VALUE` settings such as `schedule.cycles=3`."""
-    changes = list(map(_parsed, settings))
-    fields = reduce(_merged, changes, _fields(name, beside, (), fine_tuning=False))
+    """Load a shipped recipe or a TOML file, changed by `KEY=VALUE` settings such as `schedule.cycles=3`."""
+    changes = [_parse_setting(setting) for setting in settings]
+    fields = _merge(_read_fields(name, beside, fine_tuning=False), *changes)
     if fields.get("start_from"):
-        fields = reduce(_merged, changes, _fields(name, beside, (), fine_tuning=True))
+        fields = _merge(_read_fields(name, beside, fine_tuning=True), *changes)
     try:
         recipe = Recipe.model_validate(fields)
     except ValidationError as error:
-        raise UserError(f"Recipe {name}: {_fault(error)}.") from error
+        raise UserError(f"Recipe {name}: {_describe_error(error)}.") from error
     if recipe.start_from.lower() not in ("", *STARTERS):
         recipe.start_from = str(Path(recipe.start_from).resolve())  # the run may resume from another working folder
     return recipe
 
 
-def _fault(error: ValidationError) -> str:
-    """With the key as the user writes it, which pydantic does not keep."""
+def _describe_error(error: ValidationError) -> str:
     first = error.errors()[0]
-    models: dict[object, Any] = {spec().kind: spec for spec in SPECS}
-    section: Any = Recipe
-    key: list[str] = []
-    for part in first["loc"]:
-        if key == ["network"] and part in models:
-            section = models[part]
-        elif part in section.model_fields or first["type"] == "extra_forbidden":
-            key.append(str(part))
-            inner = section.model_fields[part].default if part in section.model_fields else None
-            section = type(inner) if isinstance(inner, Strict) else section
-    cause = first["msg"].removeprefix("Value error, ")
-    if first["type"] == "extra_forbidden":
-        meant = get_close_matches(key[-1], section.model_fields, 1)
-        cause = "this recipe has no such key" + (f"; did you mean {meant[0]}" if meant else "")
+    is_unknown_key = first["type"] == "extra_forbidden"
+    key, section = _locate_key(first["loc"], is_unknown_key)
+    if is_unknown_key:
+        cause = "this recipe has no such key"
+        if similar := get_close_matches(key[-1], section.model_fields, 1):
+            cause += f"; did you mean {similar[0]}"
     elif first["type"] == "string_pattern_mismatch":
         cause = "give a timm name with its tag, such as densenet121.tv_in1k"
-    return f"{'.'.join(key)}: {cause}".lstrip(": ")
+    else:
+        cause = first["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(key)}: {cause}" if key else cause
 
 
-def _fields(name: str, beside: Path, chain: tuple[Path, ...], fine_tuning: bool) -> dict[str, Any]:
+def _locate_key(location: Sequence[Any], is_unknown_key: bool) -> tuple[list[str], type[Strict]]:
+    """Return the key as the user writes it, and its section. Pydantic's location also holds the names of types."""
+    section: type[Strict] = Recipe
+    key: list[str] = []
+    for part in location:
+        if key == ["network"] and part in SPEC_BY_KIND:
+            section = SPEC_BY_KIND[part]
+        elif part in section.model_fields:
+            key.append(part)
+            default = section.model_fields[part].default
+            if isinstance(default, Strict):
+                section = type(default)
+        elif is_unknown_key:
+            key.append(str(part))
+    return key, section
+
+
+def _read_fields(name: str, beside: Path, fine_tuning: bool, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """Read a recipe's file on top of those that it extends."""
     path = recipe_path(name, beside)
-    if path in chain:
+    if path in children:
         raise UserError(f"Recipe {name} extends itself.")
     fields = {"name": path.stem} | read_toml(path)
-    parent, gentler = fields.pop("extends", None), fields.pop("fine_tuning", {})
-    if not isinstance(gentler, dict):
+    parent = fields.pop("extends", None)
+    fine_tuning_fields = fields.pop("fine_tuning", {})
+    if not isinstance(fine_tuning_fields, dict):
         raise UserError(f"Recipe {name}: fine_tuning must be a section. To fine-tune, set start_from.")
-    base = _fields(str(parent), path.parent, (*chain, path), fine_tuning) if parent else {"network": {"kind": "moe"}}
-    return reduce(_merged, (fields, gentler if fine_tuning else {}), base)
+    base: dict[str, Any] = {"network": {"kind": "moe"}}
+    if parent:
+        base = _read_fields(str(parent), path.parent, fine_tuning, (*children, path))
+    if fine_tuning:
+        return _merge(base, fields, fine_tuning_fields)
+    return _merge(base, fields)
 
 
-def _parsed(setting: str) -> dict[str, Any]:
+def _parse_setting(setting: str) -> dict[str, Any]:
+    """Turn `a.b=1` into `{"a": {"b": 1}}`."""
     key, equals, text = setting.partition("=")
     if not equals:
         raise UserError(f"--set takes KEY=VALUE, not {setting!r}.")
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
-        value = text  # the shell has eaten its quotes
+        value = text  # the shell has removed its quotes
     if key.strip().startswith(("card.", "start_from")) and not isinstance(value, str):
         value = text  # a name may look like a number or a date
     for part in reversed(key.strip().split(".")):
@@ -268,13 +287,23 @@ def _parsed(setting: str) -> dict[str, Any]:
     return value
 
 
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    old, new = base.get("network"), changes.get("network")
-    if isinstance(old, dict) and isinstance(new, dict) and new.get("kind", old.get("kind")) != old.get("kind"):
-        # Another kind of network has other keys, so it inherits only those that it knows.
-        known = {key for spec in SPECS if spec().kind == new["kind"] for key in spec.model_fields}
-        base = base | {"network": {key: value for key, value in old.items() if key in known}}
-    return base | {
-        key: _merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
-        for key, value in changes.items()
-    }
+def _merge(base: dict[str, Any], *layers: dict[str, Any]) -> dict[str, Any]:
+    """Lay each of `layers` over `base` in turn, section by section."""
+    merged = dict(base)
+    for layer in layers:
+        for key, value in layer.items():
+            inherited = merged.get(key)
+            if isinstance(value, dict) and isinstance(inherited, dict):
+                if key == "network":
+                    inherited = _inherited_network_keys(inherited, value)
+                value = _merge(inherited, value)
+            merged[key] = value
+    return merged
+
+
+def _inherited_network_keys(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
+    """Another kind of network has other keys, so it inherits only those that it knows."""
+    if "kind" not in child or child["kind"] == parent.get("kind"):
+        return parent
+    spec = SPEC_BY_KIND.get(str(child["kind"]))
+    return {key: value for key, value in parent.items() if spec and key in spec.model_fields}

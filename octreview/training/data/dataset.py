@@ -1,7 +1,7 @@
-"""The labelled scans of a run, without their pixels."""
+"""The training data are the labelled scans of a run, without their pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.scans.folder import ScanFolder
+from octreview.scans.near_duplicates import look_alikes
 from octreview.support.parallel import Progress
 
 
@@ -21,20 +22,34 @@ class TrainingData:
     scans: list[Scan]
     digests: list[str]
     unreadable: dict[str, str]  # the cause for each path left out
+    copy_groups: list[int] = field(default_factory=list)  # a number that each scan shares with its near-copies
     binary: bool = False  # every class but NORMAL is ABNORMAL
+    kept_classes: tuple[str, ...] = ()  # no scan has them, but the model that is fine-tuned knows them
 
     @cached_property
-    def _names(self) -> list[str]:
-        return [class_of(scan.label, (ABNORMAL, NORMAL)) if self.binary else scan.label for scan in self.scans]
+    def _class_names(self) -> list[str]:
+        if self.binary:
+            return [class_of(scan.label, (ABNORMAL, NORMAL)) for scan in self.scans]
+        return [scan.label for scan in self.scans]
+
+    @cached_property
+    def labelled_classes(self) -> list[str]:
+        """These are the classes that at least one scan has."""
+        return sorted(set(self._class_names))
 
     @cached_property
     def classes(self) -> list[str]:
-        return sorted(set(self._names))
+        """These are the classes of the model that the run trains."""
+        return sorted([*self.labelled_classes, *self.kept_classes])
 
     @cached_property
     def labels(self) -> Integers:
-        """Indices into `classes`."""
-        return np.searchsorted(self.classes, self._names)
+        """Each scan's label is an index into `classes`."""
+        return np.searchsorted(self.classes, self._class_names)
+
+    def count_by_class(self, indices: Integers) -> dict[str, int]:
+        counts = np.bincount(self.labels[indices].ravel(), minlength=len(self.classes))
+        return dict(zip(self.classes, counts.tolist(), strict=True))
 
     def check_unchanged(self, index: int, digest: str) -> None:
         if digest != self.digests[index]:
@@ -42,16 +57,19 @@ class TrainingData:
             raise UserError(f"{path} was changed or removed after the run began. Put it back to resume.")
 
     def key(self, index: int) -> str:
-        """Names a scan's pixels, wherever its file lies."""
+        """Name a scan's pixels, wherever its file lies."""
         return f"{self.digests[index]}:{self.scans[index].frame}"
 
     def content_key(self, index: int) -> str:
+        """Name the pixels that a model is given, which also depend on any crop."""
         return self.folder.content_key(self.scans[index], self.digests[index])
 
 
 def survey(folder: ScanFolder, scans: Sequence[Scan], cache: Cache, progress: Progress) -> TrainingData:
-    """Those of `scans` that can be read, as yet without pixels."""
+    """Find which of `scans` can be read, and which of those are copies of each other."""
     readings = folder.check(scans, cache, progress)
-    kept = [reading for reading in readings if not reading.problem]
+    readable = [reading.scan for reading in readings if not reading.problem]
+    digests = [reading.digest for reading in readings if not reading.problem]
     unreadable = {reading.scan.path: reading.problem for reading in readings if reading.problem}
-    return TrainingData(folder, [reading.scan for reading in kept], [reading.digest for reading in kept], unreadable)
+    _, copy_groups = look_alikes(folder, readable, cache, progress)
+    return TrainingData(folder, readable, digests, unreadable, copy_groups)

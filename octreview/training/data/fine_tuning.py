@@ -1,91 +1,123 @@
-"""What changes when a run starts from another model: who may be tested, and what its user should know."""
+"""These rules apply when a run starts from another model: which classes it keeps, and who may be tested."""
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
+from octreview.domain.classes import ABNORMAL, NORMAL, USUAL_MAPPINGS
 from octreview.errors import UserError
 from octreview.models.card import Card, CascadeSpec
-from octreview.models.seen import seen_by
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
-from octreview.training.data.protocol import Partition
-from octreview.training.data.split import TEST, TRAIN, VALIDATION, TooFewPatients, group_scans
+from octreview.training.data.protocol import Partition, groups_of
+from octreview.training.data.split import TEST, VALIDATION, Flags, TooFewPatients, split_few_patients
 
 LEAST_VALIDATION_SHARE = 0.1
+# A cascade's heads are valid only for the features that they were fitted to, and only in their own arrangement.
+DECIDE_THE_HEADS = ("head", "staged", "resizer", "view", "input_size", "preprocessing")
 
 
-def check_fit(card: Card, recipe: Recipe) -> None:
-    theirs, ours = card.network, recipe.network
-    if theirs.backbone != ours.backbone or isinstance(theirs, CascadeSpec) != isinstance(ours, CascadeSpec):
+def check_same_network(card: Card, recipe: Recipe) -> None:
+    earlier, new = card.network, recipe.network
+    if earlier.backbone != new.backbone or isinstance(earlier, CascadeSpec) != isinstance(new, CascadeSpec):
         raise UserError(
-            f"{card.name} ({theirs.kind} on {theirs.backbone}) cannot be fine-tuned by the recipe {recipe.name} "
-            f"({ours.kind} on {ours.backbone}). Choose a recipe for the same network."
+            f"{card.name} ({earlier.kind} on {earlier.backbone}) cannot be fine-tuned by the recipe {recipe.name} "
+            f"({new.kind} on {new.backbone}). Choose a recipe for the same network."
         )
-    if isinstance(theirs, CascadeSpec) and theirs.tuned_block not in (0, getattr(ours, "tuned_block", 0)):
-        raise UserError(f"{card.name} has a tuned block. To keep it, set network.tuned_block={theirs.tuned_block}.")
+    if isinstance(earlier, CascadeSpec) and isinstance(new, CascadeSpec):
+        block = earlier.tuned_block
+        if block and block != new.tuned_block:
+            raise UserError(f"{card.name} has a tuned block. To keep it, set network.tuned_block={block}.")
 
 
-def partitions_after(
-    card: Card, data: TrainingData, recipe: Recipe, usual: Callable[[], list[Partition]]
+def classes_to_keep(card: Card, data: TrainingData) -> tuple[str, ...]:
+    """Return the earlier model's classes that no scan has, unless a label takes their place, as AMD does CNV's."""
+    covered = set(data.labelled_classes)
+    mappings = USUAL_MAPPINGS | data.folder.corrections.mapping
+    for label in data.labelled_classes:
+        if label not in card.classes:
+            covered.update(mappings.get(label, ()))
+    if ABNORMAL in covered:
+        covered.update(name for name in card.classes if name != NORMAL)
+    return tuple(name for name in card.classes if name not in covered and name != ABNORMAL)
+
+
+def check_can_keep(card: Card, recipe: Recipe, kept_classes: Sequence[str]) -> None:
+    """A cascade keeps a class only by training its earlier heads further, so refuse whatever needs new ones."""
+    if not kept_classes or not isinstance(card.network, CascadeSpec):
+        return
+    lacking = f"No scan is {' or '.join(kept_classes)}"
+    has_second_stage = not card.staged or len(card.classes) > 2
+    if card.network.head != "mlp" or not has_second_stage:
+        raise UserError(
+            f"{lacking}, and the heads of {card.name} cannot learn without forgetting that. "
+            "Add such scans, or use `octreview adapt`."
+        )
+    settings = [
+        f"network.{key}={str(getattr(card.network, key)).lower()}"
+        for key in DECIDE_THE_HEADS
+        if getattr(card.network, key) != getattr(recipe.network, key)
+    ]
+    if recipe.heads.compare:
+        settings.append("heads.compare=[]")
+    if settings:
+        raise UserError(f"{lacking}, so the heads of {card.name} must be kept. Set {', '.join(settings)}.")
+
+
+def partitions_for_fine_tuning(
+    card: Card, data: TrainingData, recipe: Recipe, seen: Flags, usual_partitions: Callable[[], list[Partition]]
 ) -> tuple[list[Partition], int]:
-    """The usual ones, less the test patients that the model knows; with the number of scans so moved."""
-    known, holdout = np.array(seen_by(card, data.scans, data.digests)), recipe.split.protocol == "holdout"
+    """Return partitions that test nobody whom the earlier model has seen, and how many test scans that moved."""
+    may_split_again = recipe.split.protocol == "holdout"
     try:
-        parts = [part.testing_none_of(known) for part in usual()]
+        usual = usual_partitions()
     except TooFewPatients:
-        if not holdout:
+        if not may_split_again:
             raise
-    else:
-        if not (untested := [name for part in parts for name in _untested(data, part)]):
-            return parts, sum(len(before.test) - len(after.test) for before, after in zip(usual(), parts, strict=True))
-        if not holdout:
-            raise UserError(_untestable(card, f"every {untested[0]} patient of a test subset"))
-    part = _sparing_partition(data, recipe, known)
-    if known.any() and not len(part.test):
-        raise UserError(_untestable(card, "all the patients that could be spared"))
-    if not len(part.test) or (recipe.uses_loop and not len(part.validation)):
+        return [_partition_of_few_patients(card, data, recipe, seen)], 0
+    partitions = [partition.without_testing(seen) for partition in usual]
+    untested = [name for partition in partitions for name in _untested_classes(data, partition)]
+    if not untested:
+        moved = sum(len(before.test) - len(after.test) for before, after in zip(usual, partitions, strict=True))
+        return partitions, moved
+    if not may_split_again:
+        raise _cannot_test(card, f"every {untested[0]} patient of a test subset")
+    return [_partition_of_few_patients(card, data, recipe, seen)], 0
+
+
+def _partition_of_few_patients(card: Card, data: TrainingData, recipe: Recipe, seen: Flags) -> Partition:
+    split = recipe.split
+    validation_share = split.shares[VALIDATION]
+    if recipe.uses_loop:
+        validation_share = max(validation_share, LEAST_VALIDATION_SHARE)
+    groups = groups_of(data, split.by_scan)
+    subsets = split_few_patients(data.labels, groups, seen, validation_share, split.shares[TEST], split.seed)
+    if seen.any() and TEST not in subsets:
+        raise _cannot_test(card, "all the patients that could be spared")
+    if TEST not in subsets or (recipe.uses_loop and VALIDATION not in subsets):
         raise UserError(
             "Too few patients: each class needs one to learn from, with two others to validate and test on."
         )
-    return [part], 0
+    return Partition(subsets, groups)
 
 
-def _untestable(card: Card, whom: str) -> str:
-    return (
+def _cannot_test(card: Card, whom: str) -> UserError:
+    return UserError(
         f"{card.name} has learned from {whom}, so the result could not be tested. Add patients, or start from ImageNet."
     )
 
 
-def _sparing_partition(data: TrainingData, recipe: Recipe, known: NDArray[np.bool_]) -> Partition:
-    """For a few dozen grades, where a class may have no patient to spare: it is then learned but not tested."""
-    split = recipe.split
-    groups = group_scans(data.scans, data.digests, split.by_scan)
-    sizes = np.zeros((groups.max() + 1, len(data.classes)), np.int64)
-    np.add.at(sizes, (groups, data.labels), 1)
-    totals, familiar, subsets = sizes.sum(0), np.isin(range(len(sizes)), groups[known]), np.full(len(sizes), TRAIN)
-    left, order = totals.copy(), np.random.default_rng(split.seed).permutation(len(sizes))
-    validated = max(split.shares[VALIDATION], LEAST_VALIDATION_SHARE * recipe.uses_loop)
-    for subset, share in ((TEST, split.shares[TEST]), (VALIDATION, validated)):
-        wanted = share * totals
-        for group in order:
-            free = subsets[group] == TRAIN and not (subset == TEST and familiar[group])
-            if free and (wanted[sizes[group] > 0] > 0).any() and (left > sizes[group]).all():
-                subsets[group], left, wanted = subset, left - sizes[group], wanted - sizes[group]
-    return Partition(subsets[groups], groups)
+def _untested_classes(data: TrainingData, partition: Partition) -> list[str]:
+    tested = data.count_by_class(partition.test)
+    return [name for name in data.labelled_classes if not tested[name]]
 
 
-def _untested(data: TrainingData, part: Partition) -> list[str]:
-    return [name for index, name in enumerate(data.classes) if index not in data.labels[part.test]]
-
-
-def cautions(card: Card, data: TrainingData, parts: Sequence[Partition]) -> list[str]:
-    lost = [name for name in card.classes if name not in data.classes and not data.binary]
-    return [
-        *(f"No scan is {name}, so unlike {card.name} the new model will never call it." for name in lost),
-        *(
-            f"No {name} patient can be spared for the test, so it says nothing of {name}."
-            for name in _untested(data, parts[0])
-        ),
+def cautions(card: Card, data: TrainingData, partitions: Sequence[Partition]) -> list[str]:
+    """Name the classes that the test says nothing of."""
+    kept = [
+        f"No scan is {name}, so the new model keeps that class from {card.name}, and the test says nothing of it."
+        for name in data.kept_classes
     ]
+    untested = [
+        f"No {name} patient can be spared for the test, so it says nothing of {name}."
+        for name in _untested_classes(data, partitions[0])
+    ]
+    return kept + untested

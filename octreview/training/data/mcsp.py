@@ -1,7 +1,8 @@
-"""Minority-guided cyclic sequential partitioning: which scans are presented when."""
+"""Minority-guided cyclic sequential partitioning (MCSP) decides which scans are presented when."""
 
 import heapq
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,33 +13,39 @@ from octreview.training.config.recipe import Schedule
 
 
 def patient_blocks(scans: Integers, groups: Integers, block_size: int) -> list[Integers]:
-    """Deal one class's scans into blocks: whole patients, largest first, each to the smallest block."""
-    members: dict[int, list[int]] = {}
+    """Divide one class's scans into blocks. The split's groups stay whole, and the largest goes first, each to the
+    block that is smallest by then."""
+    scans_by_group: dict[int, list[int]] = {}
     for scan in scans.tolist():
-        members.setdefault(int(groups[scan]), []).append(scan)
-    count = min(max(1, round(len(scans) / block_size)), len(members))
-    blocks: list[list[int]] = [[] for _ in range(count)]
-    smallest = [(0, index) for index in range(count)]
-    for patient in sorted(members.values(), key=len, reverse=True):
-        index = smallest[0][1]
-        blocks[index] += patient
-        heapq.heapreplace(smallest, (len(blocks[index]), index))
+        scans_by_group.setdefault(int(groups[scan]), []).append(scan)
+    block_count = min(max(1, round(len(scans) / block_size)), len(scans_by_group))
+    blocks: list[list[int]] = [[] for _ in range(block_count)]
+    blocks_by_size = [(0, index) for index in range(block_count)]
+    for members in sorted(scans_by_group.values(), key=len, reverse=True):
+        _, smallest = blocks_by_size[0]
+        blocks[smallest] += members
+        heapq.heapreplace(blocks_by_size, (len(blocks[smallest]), smallest))
     return [np.array(block) for block in blocks]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Cycles of stages, where a stage takes one block from each class. Cycles and stages count from 0."""
+    """A plan is cycles of stages, where a stage takes one block from each class. Cycles and stages count from 0."""
 
-    blocks: list[list[Integers]]  # by class
+    blocks: list[list[Integers]]  # for each class that has scans
     cycles: int
     batch_size: int
     epochs: int = 1  # passes over each stage
 
+    def block_sizes(self, labelled_classes: Sequence[str]) -> dict[str, list[int]]:
+        sizes = [[len(block) for block in class_blocks] for class_blocks in self.blocks]
+        return dict(zip(labelled_classes, sizes, strict=True))
+
     def stages(self, cycle: int) -> list[Integers]:
+        stage_count = max(map(len, self.blocks))
         return [
-            np.concatenate([blocks[(cycle + stage) % len(blocks)] for blocks in self.blocks])
-            for stage in range(max(map(len, self.blocks)))
+            np.concatenate([class_blocks[(cycle + stage) % len(class_blocks)] for class_blocks in self.blocks])
+            for stage in range(stage_count)
         ]
 
     def updates(self, cycle: int) -> int:
@@ -49,7 +56,7 @@ class Plan:
         return sum(map(self.updates, range(self.cycles)))
 
     def batches(self, cycle: int, random: np.random.Generator, in_order: bool = True) -> Integers:
-        """(updates, batch): each stage shuffled, less its last partial batch."""
+        """Return (updates, batch). Each stage is shuffled, and its last partial batch is dropped."""
         stages = self.stages(cycle)
         if not in_order:
             random.shuffle(stages)
@@ -62,16 +69,11 @@ def whole_batches(scans: Integers, size: int) -> Integers:
 
 
 def make_plan(scans: Integers, labels: Integers, groups: Integers, schedule: Schedule) -> Plan:
-    """`scans` are the training subset's indices into `labels` and `groups`."""
-    by_class = [scans[labels[scans] == label] for label in np.unique(labels[scans])]
-    if isinstance(schedule.block_size, int):
-        block_size = schedule.block_size
-    elif schedule.block_size == "whole class":  # plain epochs over all the data
-        block_size = len(scans)
-    else:
-        # The floor keeps one tiny class from grinding the others into stages smaller than a batch.
-        block_size = max(min(map(len, by_class)), schedule.batch_size // len(by_class), 1)
-    plan = Plan([patient_blocks(part, groups, block_size) for part in by_class], schedule.cycles, schedule.batch_size)
+    """Plan the training on `scans`, which are indices into `labels` and `groups`."""
+    scans_by_class = [scans[labels[scans] == label] for label in np.unique(labels[scans])]
+    block_size = _block_size([len(members) for members in scans_by_class], schedule)
+    blocks = [patient_blocks(members, groups, block_size) for members in scans_by_class]
+    plan = Plan(blocks, schedule.cycles, schedule.batch_size)
     smallest_stage = min(len(stage) for cycle in range(plan.cycles) for stage in plan.stages(cycle))
     if schedule.min_updates:
         plan = replace(plan, batch_size=min(plan.batch_size, smallest_stage))
@@ -82,3 +84,12 @@ def make_plan(scans: Integers, labels: Integers, groups: Integers, schedule: Sch
             "Use the recipe `default`, which sizes itself to the data."
         )
     return plan
+
+
+def _block_size(class_sizes: list[int], schedule: Schedule) -> int:
+    if isinstance(schedule.block_size, int):
+        return schedule.block_size
+    if schedule.block_size == "whole class":  # plain epochs over all the data
+        return sum(class_sizes)
+    # The floor keeps one tiny class from cutting the others into stages smaller than a batch.
+    return max(min(class_sizes), schedule.batch_size // len(class_sizes), 1)

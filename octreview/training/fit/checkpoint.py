@@ -1,4 +1,4 @@
-"""All that the training loop needs to go on as if it had never stopped, in one safetensors file."""
+"""A checkpoint is one safetensors file with all that the training loop needs to go on as if it had never stopped."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -17,29 +17,33 @@ from octreview.models.weights import read_tensors, write_tensors
 @dataclass
 class LoopState:
     update: int = 0  # how many have been made
-    over: bool = False
-    best_score: tuple[float, float] = (-math.inf, -math.inf)
+    finished: bool = False
+    best_score: tuple[float, float] = (-math.inf, -math.inf)  # the macro-F1, then the tie-break
     best_weights: dict[str, Tensor] = field(default_factory=dict)
-    # Of the current cycle, and empty for a network without experts:
-    routed: Tensor = field(default_factory=lambda: torch.zeros(0, 0, 0))  # (classes, stages, experts)
+    # These two are of the current cycle, and stay empty for a network without experts.
+    expert_counts: Tensor = field(default_factory=lambda: torch.zeros(0, 0, 0))  # (classes, stages, experts)
     router_gradients: Tensor = field(default_factory=lambda: torch.zeros(0))
 
 
-def store(path: Path, network: Network, optimiser: Optimizer, state: LoopState) -> None:
+def save_checkpoint(path: Path, network: Network, optimiser: Optimizer, state: LoopState) -> None:
     device = next(network.parameters()).device
     tensors = {
-        "place": torch.tensor([state.update, state.over, *state.best_score], dtype=torch.float64),
-        "routed": state.routed,
+        "place": torch.tensor([state.update, state.finished, *state.best_score], dtype=torch.float64),
+        "routed": state.expert_counts,
         "router_gradients": state.router_gradients,
-        f"random {device.type}": _random_state(device),
+        f"random {device.type}": _get_random_state(device),
     }
-    parts = {"network": network.own_state(), "best": state.best_weights}
-    parts |= {f"optimiser {name}": optimiser.state.get(each, {}) for name, each in network.named_parameters()}
-    write_tensors(path, tensors | {f"{part}/{key}": value for part, own in parts.items() for key, value in own.items()})
+    groups = {"network": network.own_state(), "best": state.best_weights}
+    for name, parameter in network.named_parameters():
+        groups[f"optimiser {name}"] = optimiser.state.get(parameter, {})
+    for prefix, group in groups.items():
+        for key, tensor in group.items():
+            tensors[f"{prefix}/{key}"] = tensor
+    write_tensors(path, tensors)
 
 
-def restore(path: Path, network: Network, optimiser: Optimizer, say: Callable[[str], object]) -> LoopState:
-    """A fresh state where there is no usable checkpoint."""
+def load_checkpoint(path: Path, network: Network, optimiser: Optimizer, say: Callable[[str], object]) -> LoopState:
+    """Restore the network, the optimiser and the random state. Without a usable checkpoint, return a fresh state."""
     if not path.exists():
         return LoopState()
     try:
@@ -47,23 +51,30 @@ def restore(path: Path, network: Network, optimiser: Optimizer, say: Callable[[s
     except UserError:
         say("The checkpoint is damaged, so training starts again from the first update.")
         return LoopState()
-    parts = _by_part(tensors)
+    groups = _group_by_prefix(tensors)
     device = next(network.parameters()).device
-    network.load_state_dict(parts["network"], strict=False)
+    network.load_state_dict(groups["network"], strict=False)
     for name, parameter in network.named_parameters():
-        for key, value in parts.get(f"optimiser {name}", {}).items():
+        for key, saved in groups.get(f"optimiser {name}", {}).items():
             # The fused optimiser walks a weight and its moments side by side, so their memory layouts must agree.
-            like = torch.empty_like(parameter) if key != "step" else torch.empty_like(value, device=device)
-            optimiser.state[parameter][key] = like.copy_(value)
-    if (random := tensors.get(f"random {device.type}")) is not None:
-        _set_random_state(random, device)
-    update, over, macro_f1, tie_break = tensors["place"].tolist()
+            restored = torch.empty_like(saved, device=device) if key == "step" else torch.empty_like(parameter)
+            optimiser.state[parameter][key] = restored.copy_(saved)
+    random_state = tensors.get(f"random {device.type}")
+    if random_state is not None:
+        _set_random_state(random_state, device)
+    update, finished, macro_f1, tie_break = tensors["place"].tolist()
     say(f"Resuming after update {update:,.0f}.")
-    counts = (tensors["routed"].to(device), tensors["router_gradients"])
-    return LoopState(int(update), bool(over), (macro_f1, tie_break), parts.get("best", {}), *counts)
+    return LoopState(
+        update=int(update),
+        finished=bool(finished),
+        best_score=(macro_f1, tie_break),
+        best_weights=groups.get("best", {}),
+        expert_counts=tensors["routed"].to(device),
+        router_gradients=tensors["router_gradients"],
+    )
 
 
-def _random_state(device: torch.device) -> Tensor:
+def _get_random_state(device: torch.device) -> Tensor:
     if device.type == "cpu":
         return torch.get_rng_state()
     return torch.get_device_module(device).get_rng_state(device)
@@ -76,9 +87,9 @@ def _set_random_state(state: Tensor, device: torch.device) -> None:
         torch.get_device_module(device).set_rng_state(state, device)
 
 
-def _by_part(tensors: Mapping[str, Tensor]) -> dict[str, dict[str, Tensor]]:
-    parts: dict[str, dict[str, Tensor]] = {}
-    for name, value in tensors.items():
-        part, _, key = name.partition("/")
-        parts.setdefault(part, {})[key] = value
-    return parts
+def _group_by_prefix(tensors: Mapping[str, Tensor]) -> dict[str, dict[str, Tensor]]:
+    groups: dict[str, dict[str, Tensor]] = {}
+    for name, tensor in tensors.items():
+        prefix, _, key = name.partition("/")
+        groups.setdefault(prefix, {})[key] = tensor
+    return groups

@@ -1,4 +1,4 @@
-"""What every step of a run works with."""
+"""The context holds what every step of a run works with."""
 
 from dataclasses import dataclass
 from pathlib import Path

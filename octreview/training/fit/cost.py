@@ -1,10 +1,11 @@
-"""A network's size, arithmetic and latency, for a study's table."""
+"""This module measures a network's size, arithmetic and latency for a study's table."""
 
 import statistics
 import time
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from octreview.models.network import Network
@@ -16,28 +17,29 @@ FEWEST_PASSES, MOST_PASSES = 5, 500
 
 @torch.no_grad()
 def log_cost(network: Network, method: str, context: Context) -> None:
-    """One scan at a time through the network as it was trained, in FP32: the papers' measure, not `predict`'s speed."""
-    home = next(network.parameters()).device
-    network.place(context.device).eval().requires_grad_(False)
+    """Time one scan at a time through the network in FP32. That is the papers' measure, not `predict`'s speed."""
+    device = context.device
+    original_device = next(network.parameters()).device
+    network.place(device).eval().requires_grad_(False)
     grey = context.input(np.array([0]))
     with FlopCounterMode(display=False) as counter:
         network(grey)
-
-    def milliseconds(seconds: float) -> float:
-        times: list[float] = []
-        while len(times) < FEWEST_PASSES or (sum(times) < seconds and len(times) < MOST_PASSES):
-            start = time.perf_counter()
-            network(grey).logits.cpu()  # waits for a GPU
-            times.append(time.perf_counter() - start)
-        return 1000 * statistics.median(times)
-
-    milliseconds(WARM_UP_S)
+    _median_latency_ms(network, grey, WARM_UP_S)
     context.log.event(
         "cost",
         method=method,
-        parameters=sum(each.numel() for each in network.parameters()),
+        parameters=sum(parameter.numel() for parameter in network.parameters()),
         gflops=counter.get_total_flops() / 1e9,
-        latency_ms=milliseconds(TIMED_S),
-        device=torch.cuda.get_device_name(context.device) if context.device.type == "cuda" else context.device.type,
+        latency_ms=_median_latency_ms(network, grey, TIMED_S),
+        device=torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
     )
-    network.place(home)
+    network.place(original_device)
+
+
+def _median_latency_ms(network: Network, grey: Tensor, seconds: float) -> float:
+    times: list[float] = []
+    while len(times) < FEWEST_PASSES or (sum(times) < seconds and len(times) < MOST_PASSES):
+        start = time.perf_counter()
+        network(grey).logits.cpu()  # waits for a GPU
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)

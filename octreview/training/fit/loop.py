@@ -1,10 +1,10 @@
-"""The one training loop: a single optimiser and learning-rate curve over all cycles, selected on validation."""
+"""The training loop runs one optimiser and learning-rate curve over all cycles, and selects on validation."""
 
 import copy
 import math
 import time
 from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,125 +22,176 @@ from octreview.training.data.mcsp import make_plan
 from octreview.training.data.pixels import to_device
 from octreview.training.data.protocol import Partition
 from octreview.training.data.samplers import cycles_of
-from octreview.training.fit.checkpoint import LoopState, restore, store
+from octreview.training.fit.checkpoint import load_checkpoint, save_checkpoint
 from octreview.training.fit.context import Context
 from octreview.training.fit.losses import class_weights
+from octreview.training.fit.start import enter_training_mode
 from octreview.training.fit.step import Step, chosen_experts
 from octreview.training.runs.events import Cancelled
 
-LOSS_POINTS = 400  # reading the loss makes the host wait for the GPU, so it is logged about this often a run
+LOSS_POINTS = 400  # reading the loss makes the host wait for the GPU, so it is logged about this often in a run
 VALIDATION_BATCH = 32
 DIVERGED = "Training diverged. Start a new run with a lower optimiser.learning_rate."
 
 
 def rate_factor(update: int, total: int, recipe: Optimiser) -> float:
-    """Linear warm-up, then a cosine down to the final rate at the last update. Updates count from 0."""
-    warm = int(total * recipe.warm_up)
-    if update < warm:
-        return (update + 1) / warm
-    cosine = (1 + math.cos(math.pi * (update - warm) / max(1, total - warm - 1))) / 2
+    """Warm up linearly, then follow a cosine down to the final rate at the last update. Updates count from 0."""
+    warm_up_updates = int(total * recipe.warm_up)
+    if update < warm_up_updates:
+        return (update + 1) / warm_up_updates
+    cosine = (1 + math.cos(math.pi * (update - warm_up_updates) / max(1, total - warm_up_updates - 1))) / 2
     return recipe.final_rate + (1 - recipe.final_rate) * cosine
 
 
-class Trainer:
-    def __init__(self, network: Network, context: Context) -> None:
-        recipe, device = context.recipe, context.device
-        self.network, self.context = network.place(device), context
-        self.data, self.recipe, self.device, self.log = context.data, recipe, device, context.log
+class Validation(NamedTuple):
+    macro_f1: float
+    loss: float
+    sensitivity: dict[str, float]  # by class
+    expert_counts: list[list[int]]  # scans by stage and expert; empty for a network without experts
 
-    def fit(self, partition: Partition, on_best: Callable[[], object] = lambda: None) -> None:
-        """Train from the last checkpoint, calling `on_best` while the network holds the best weights so far.
-        It ends holding them."""
-        plan = make_plan(partition.train, self.data.labels, partition.groups, self.recipe.schedule)
-        blocks = {name: list(map(len, own)) for name, own in zip(self.data.classes, plan.blocks, strict=True)}
-        total, counts = plan.total_updates, torch.from_numpy(self.data.labels[partition.train]).bincount()
-        weights = class_weights(counts, self.recipe.loss).to(self.device)
-        backend = choose_training_backend(self.network, self.recipe.network, self.device, self.recipe.precision)
-        self._step = step = Step(self.network, self.recipe, self.data.classes, weights, backend)
-        state = restore(self.context.checkpoint, self.network, step.optimiser, self.log.note)
-        self.log.event(
-            "plan", blocks=blocks, batch_size=plan.batch_size, updates=total, done=state.update, backend=backend.name
+
+class Trainer:
+    """A trainer fits one network to one partition, from its last checkpoint if there is one."""
+
+    def __init__(self, network: Network, partition: Partition, context: Context) -> None:
+        self.network = network.place(context.device)
+        self._partition = partition
+        self._context = context
+        self._data = context.data
+        self._recipe = context.recipe
+        self._log = context.log
+        self._plan = make_plan(partition.train, self._data.labels, partition.groups, self._recipe.schedule)
+        self._total_updates = self._plan.total_updates
+        self._step = self._make_step()
+        self._state = load_checkpoint(context.checkpoint, network, self._step.optimiser, self._log.note)
+        self._last_saved = time.monotonic()
+
+    def _make_step(self) -> Step:
+        data, recipe, device = self._data, self._recipe, self._context.device
+        _, counts = np.unique(data.labels[self._partition.train], return_counts=True)
+        weights = class_weights(torch.from_numpy(counts), recipe.loss).to(device)
+        backend = choose_training_backend(self.network, recipe.network, device, recipe.precision)
+        return Step(self.network, recipe, data.classes, weights, backend, data.kept_classes)
+
+    def fit(self, on_best: Callable[[], object] | None = None) -> None:
+        """Train, and leave the network with its best weights. `on_best` is called whenever it has new best ones."""
+        state = self._state
+        self._log.event(
+            "plan",
+            blocks=self._plan.block_sizes(self._data.labelled_classes),
+            batch_size=self._plan.batch_size,
+            updates=self._total_updates,
+            done=state.update,
+            backend=self._step.backend.name,
         )
-        self.log.progress("Training", state.update, total, plan.batch_size)
-        save = partial(store, self.context.checkpoint, self.network, step.optimiser, state)
-        saved, start = time.monotonic(), 0
-        for cycle, batches in enumerate(cycles_of(plan, self.data.labels, self.recipe.schedule, self.recipe.seed), 1):
-            self.network.train()
-            while not state.over and (place := state.update - start) < len(batches):
-                self._update(batches[place], state, total, first_of_cycle=place == 0)
-                state.over = state.update == total or self.log.stop_wished()
-                if place + 1 == len(batches) or state.over:
-                    self._end_cycle(cycle, batches[: place + 1], partition.validation, state, on_best)
-                if state.over or time.monotonic() - saved >= self.recipe.checkpoint_seconds:
-                    save()
-                    saved = time.monotonic()
-                try:
-                    self.log.progress("Training", state.update, total, plan.batch_size)
-                except Cancelled:
-                    save()
-                    raise
-            start += len(batches)
-        if state.update < total:
-            self.log.stopped_early = True
-            self.log.note(f"Stopped after {state.update:,} of {total:,} updates.")
+        self._report_progress()
+        cycles = cycles_of(self._plan, self._data.labels, self._recipe.schedule, self._recipe.seed)
+        first_update = 0
+        for cycle, batches in enumerate(cycles, 1):
+            self._train_cycle(cycle, batches, first_update, on_best)
+            first_update += len(batches)
+        if state.update < self._total_updates:
+            self._log.stopped_early = True
+            self._log.note(f"Stopped after {state.update:,} of {self._total_updates:,} updates.")
         self.network.load_state_dict(state.best_weights, strict=False)
 
-    def _update(self, batch: Integers, state: LoopState, total: int, first_of_cycle: bool) -> None:
-        rate = self.recipe.optimiser.learning_rate * rate_factor(state.update, total, self.recipe.optimiser)
-        labels = to_device(self.data.labels[batch], self.device)
-        loss = self._step(self.context.pixels[batch], labels, rate, state, first_of_cycle)
-        if state.update % max(1, total // LOSS_POINTS) == 0:
-            if not math.isfinite(value := loss.item()):
-                raise UserError(DIVERGED)
-            self.log.event("update", update=state.update, loss=value, learning_rate=rate)
-
-    def _end_cycle(
-        self, cycle: int, presented: Integers, validation: Integers, state: LoopState, on_best: Callable[[], object]
+    def _train_cycle(
+        self, cycle: int, batches: Integers, first_update: int, on_best: Callable[[], object] | None
     ) -> None:
-        self.log.event("progress", task="Validating", done=0, total=0)
-        macro_f1, validation_loss, sensitivity, validation_routed = self._validate(validation)
-        score = (macro_f1, -validation_loss if self.recipe.tie_break == "validation loss" else 0)
-        classes, routed = self.data.classes, state.routed.cpu().numpy()
-        exposure = np.bincount(self.data.labels[presented].ravel(), minlength=len(classes)).tolist()
-        self.log.event(
+        state = self._state
+        enter_training_mode(self.network, keeps_classes=bool(self._data.kept_classes))
+        for position in range(state.update - first_update, len(batches)):  # a resumed run skips what it has done
+            if state.finished:
+                return
+            self._update(batches[position], first_of_cycle=position == 0)
+            state.finished = state.update == self._total_updates or self._log.should_stop()
+            if position + 1 == len(batches) or state.finished:
+                self._end_cycle(cycle, batches[: position + 1], on_best)
+            if state.finished or time.monotonic() - self._last_saved >= self._recipe.checkpoint_seconds:
+                self._save()
+            try:
+                self._report_progress()
+            except Cancelled:
+                self._save()
+                raise
+
+    def _save(self) -> None:
+        save_checkpoint(self._context.checkpoint, self.network, self._step.optimiser, self._state)
+        self._last_saved = time.monotonic()
+
+    def _report_progress(self) -> None:
+        self._log.progress("Training", self._state.update, self._total_updates, self._plan.batch_size)
+
+    def _update(self, batch: Integers, first_of_cycle: bool) -> None:
+        state, optimiser = self._state, self._recipe.optimiser
+        rate = optimiser.learning_rate * rate_factor(state.update, self._total_updates, optimiser)
+        labels = to_device(self._data.labels[batch], self._context.device)
+        loss = self._step(self._context.pixels[batch], labels, rate, state, first_of_cycle)
+        if state.update % max(1, self._total_updates // LOSS_POINTS) == 0:
+            self._log.event("update", update=state.update, loss=_finite(loss), learning_rate=rate)
+
+    def _end_cycle(self, cycle: int, presented: Integers, on_best: Callable[[], object] | None) -> None:
+        state = self._state
+        self._log.event("progress", task="Validating", done=0, total=0)
+        validation = self._validate(self._partition.validation)
+        tie_break = -validation.loss if self._recipe.tie_break == "validation loss" else 0
+        score = (validation.macro_f1, tie_break)
+        is_best = score > state.best_score
+        self._log_cycle(cycle, presented, validation, is_best)
+        if is_best:
+            state.best_score = score
+            state.best_weights = copy.deepcopy(self.network.own_state())
+            if on_best:
+                on_best()
+
+    def _log_cycle(self, cycle: int, presented: Integers, validation: Validation, is_best: bool) -> None:
+        counts_by_class = self._state.expert_counts.cpu().numpy()
+        expert_counts = counts_by_class.sum(0)
+        self._log.event(
             "cycle",
             cycle=cycle,
-            updates=state.update,
-            macro_f1=macro_f1,
-            validation_loss=validation_loss,
-            sensitivity=sensitivity,
-            exposure=dict(zip(classes, exposure, strict=True)),
-            expert_counts=routed.sum(0).tolist(),
-            expert_counts_by_class=dict(zip(classes, routed.tolist(), strict=False)),
-            validation_expert_counts=validation_routed,
-            router_gradients=state.router_gradients.tolist(),
-            best=score > state.best_score,
+            updates=self._state.update,
+            macro_f1=validation.macro_f1,
+            validation_loss=validation.loss,
+            sensitivity=validation.sensitivity,
+            exposure=self._data.count_by_class(presented),
+            expert_counts=expert_counts.tolist(),
+            expert_counts_by_class=dict(zip(self._data.classes, counts_by_class.tolist(), strict=False)),
+            validation_expert_counts=validation.expert_counts,
+            router_gradients=self._state.router_gradients.tolist(),
+            best=is_best,
         )
-        result = f"Cycle {cycle} of {self.recipe.schedule.cycles}: validation macro-F1 {macro_f1:.1%}."
-        collapse = collapse_notice(routed.sum(0)) or collapse_notice(np.array(validation_routed))
-        self.log.note(f"{result} {collapse}".strip())
-        if score > state.best_score:
-            state.best_score, state.best_weights = score, copy.deepcopy(self.network.own_state())
-            on_best()
+        result = f"Cycle {cycle} of {self._recipe.schedule.cycles}: validation macro-F1 {validation.macro_f1:.1%}."
+        collapse = collapse_notice(expert_counts) or collapse_notice(np.array(validation.expert_counts))
+        self._log.note(f"{result} {collapse}".strip())
 
     @torch.no_grad()
-    def answers(self, scans: Integers) -> tuple[Tensor, Tensor | None]:
+    def predict(self, scans: Integers) -> tuple[Tensor, Tensor | None]:
         """Return the logits and any routing probabilities, on the CPU."""
         self.network.eval()
-        parts = np.array_split(scans, math.ceil(len(scans) / VALIDATION_BATCH))
-        outputs = [self.network(self.context.input(part)) for part in parts]
-        routes = None if outputs[0].routes is None else torch.cat([each.routes for each in outputs]).cpu()
-        return torch.cat([each.logits for each in outputs]).cpu(), routes
+        batches = np.array_split(scans, math.ceil(len(scans) / VALIDATION_BATCH))
+        outputs = [self.network(self._context.input(batch)) for batch in batches]
+        logits = torch.cat([output.logits for output in outputs]).cpu()
+        if outputs[0].routes is None:
+            return logits, None
+        return logits, torch.cat([output.routes for output in outputs]).cpu()
 
-    def _validate(self, scans: Integers) -> tuple[float, float, dict[str, float], list[list[int]]]:
-        """Macro-F1, loss, sensitivity by class, and scans by stage and expert."""
-        logits, routes = self.answers(scans)
-        truth = self.data.labels[scans]
-        loss = F.cross_entropy(logits, torch.from_numpy(truth)).item()
-        if not math.isfinite(loss):
-            raise UserError(DIVERGED)
-        counts = metrics.confusion(truth, logits.argmax(1).numpy(), len(self.data.classes))
-        by_class = zip(self.data.classes, metrics.class_metrics(counts)["sensitivity"].tolist(), strict=True)
-        sensitivity = {name: value for name, value in by_class if math.isfinite(value)}
-        routed = [] if routes is None else chosen_experts(routes).sum(0).tolist()
-        return float(metrics.overall_metrics(counts)["macro_f1"]), loss, sensitivity, routed
+    def _validate(self, scans: Integers) -> Validation:
+        logits, routes = self.predict(scans)
+        truth = self._data.labels[scans]
+        loss = _finite(F.cross_entropy(logits, torch.from_numpy(truth)))
+        confusion = metrics.confusion(truth, logits.argmax(1).numpy(), len(self._data.classes))
+        sensitivities = zip(self._data.classes, metrics.class_metrics(confusion)["sensitivity"].tolist(), strict=True)
+        return Validation(
+            macro_f1=float(metrics.overall_metrics(confusion)["macro_f1"]),
+            loss=loss,
+            sensitivity={name: value for name, value in sensitivities if math.isfinite(value)},
+            expert_counts=[] if routes is None else chosen_experts(routes).sum(0).tolist(),
+        )
+
+
+def _finite(loss: Tensor) -> float:
+    value = loss.item()
+    if not math.isfinite(value):
+        raise UserError(DIVERGED)
+    return value

@@ -1,4 +1,4 @@
-"""Adam with the rate cut on a plateau: how the cascade's small parts learn, none of which is selected on validation."""
+"""The cascade's small parts learn by Adam, with the rate cut on a plateau. None is selected on validation."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -22,12 +22,11 @@ def minimise(
     epochs: int,
     learning_rate: float,
     log: RunLog,
-    goes_on: Callable[[], bool] = lambda: True,
+    should_stop: Callable[[], bool] | None = None,
 ) -> None:
-    """`goes_on` is asked after each epoch."""
+    """Train `module` in the mode that it is in, and leave it in evaluation mode. `should_stop` is asked each epoch."""
     optimiser = torch.optim.Adam(module.parameters(), learning_rate, fused=True)
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, patience=PATIENCE)
-    module.train()
     for epoch in range(1, epochs + 1):
         losses = []
         for batch in batches():
@@ -36,14 +35,14 @@ def minimise(
             loss.backward()
             optimiser.step()
             losses.append(loss.detach())
-        mean = torch.stack(losses).mean().item()
-        if not math.isfinite(mean):
+        mean_loss = torch.stack(losses).mean().item()
+        if not math.isfinite(mean_loss):
             raise UserError(f"Training the {name} diverged. Lower its learning rate.")
-        log.event("epoch", part=name, epoch=epoch, loss=mean, learning_rate=optimiser.param_groups[0]["lr"])
+        log.event("epoch", part=name, epoch=epoch, loss=mean_loss, learning_rate=optimiser.param_groups[0]["lr"])
         log.progress(f"Training the {name}", epoch, epochs)
-        plateau.step(mean)
-        if not goes_on():
+        plateau.step(mean_loss)
+        if should_stop and should_stop():
             break
-    log.note(f"Trained the {name}: loss {mean:.3g} after epoch {epoch}.")
+    log.note(f"Trained the {name}: loss {mean_loss:.3g} after epoch {epoch}.")
     optimiser.zero_grad()
     module.eval()

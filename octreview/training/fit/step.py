@@ -1,6 +1,6 @@
-"""One update of the weights."""
+"""A step is one update of the weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -16,21 +16,33 @@ from octreview.inference.backends.cuda_graph import WARM_UP_CALLS, CudaGraph, Si
 from octreview.inference.backends.proof import announce_fallback
 from octreview.models.moe import LightMoE
 from octreview.models.network import Network, as_input
-from octreview.training.config.recipe import Recipe
+from octreview.training.config.recipe import Loss, Recipe
 from octreview.training.data.augment import augment
 from octreview.training.fit.checkpoint import LoopState
-from octreview.training.fit.losses import classification_loss, routing_loss
+from octreview.training.fit.losses import KeptClassLoss, classification_loss, routing_loss
 
 
 class Step:
     """With CUDA graphs, the first updates warm up, and the later ones replay a capture of the whole step."""
 
     def __init__(
-        self, network: Network, recipe: Recipe, classes: Sequence[str], class_weights: Tensor, backend: Backend
+        self,
+        network: Network,
+        recipe: Recipe,
+        classes: Sequence[str],
+        class_weights: Tensor,
+        backend: Backend,
+        kept_classes: Sequence[str] = (),
     ) -> None:
         self.backend = backend
-        self._network, self._recipe, self._weights = network, recipe, class_weights
-        self._normal = classes.index(NORMAL) if NORMAL in classes else -1
+        self._network = network
+        self._recipe = recipe
+        self._class_count = len(classes)
+        self._class_weights = class_weights
+        self._classification_loss: Callable[[Tensor, Tensor, Tensor, Loss], Tensor] = classification_loss
+        if kept_classes:
+            self._classification_loss = KeptClassLoss(classes, kept_classes, backend.device)
+        self._normal_label = classes.index(NORMAL) if NORMAL in classes else -1
         # A replayed step reads its learning rate from the GPU.
         rate = torch.ones((), device=backend.device) if backend.cuda_graphs else 1.0
         self.optimiser = torch.optim.AdamW(
@@ -48,15 +60,15 @@ class Step:
         """Return the loss. The first update of a cycle also measures the routers' gradients."""
         self._set_learning_rate(rate)
         if first_of_cycle:
-            loss, chosen = self._learn(pixels, labels, measuring=state)
+            loss, chosen = self._learn(pixels, labels, record_gradients_in=state)
         elif self._side_stream:
             loss, chosen = self._learn_by_graph(pixels, labels, self._side_stream)
         else:
             loss, chosen = self._learn(pixels, labels)
         if chosen.numel():
             if first_of_cycle:
-                state.routed = chosen.new_zeros(len(self._weights), *chosen.shape[1:])
-            state.routed.index_add_(0, labels, chosen)
+                state.expert_counts = chosen.new_zeros(self._class_count, *chosen.shape[1:])
+            state.expert_counts.index_add_(0, labels, chosen)
         state.update += 1
         return loss
 
@@ -82,27 +94,32 @@ class Step:
                 return self._learn(pixels, labels)
         return self._graph.replay(pixels, labels)
 
-    def _learn(self, pixels: Tensor, labels: Tensor, measuring: LoopState | None = None) -> tuple[Tensor, Tensor]:
+    def _learn(
+        self, pixels: Tensor, labels: Tensor, record_gradients_in: LoopState | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Return the loss and the chosen experts, which are empty for a network that has none."""
         self.optimiser.zero_grad()
-        grey = augment(as_input(pixels), self._recipe.augmentation, normal=labels == self._normal)
+        grey = augment(as_input(pixels), self._recipe.augmentation, normal=labels == self._normal_label)
         with self.backend.training_pass(self._network):
             logits, routes, _ = self._network(grey)
-        loss = classification_loss(logits, labels, self._weights, self._recipe.loss)
+        loss = self._classification_loss(logits, labels, self._class_weights, self._recipe.loss)
         if routes is not None:
-            if measuring:
-                measuring.router_gradients = self._router_gradients(loss)
+            if record_gradients_in:
+                record_gradients_in.router_gradients = self._router_gradients(loss)
             loss = loss + routing_loss(routes, self._recipe.loss)
         loss.backward()
         self.optimiser.step()
-        return loss.detach(), labels[:0] if routes is None else chosen_experts(routes)
+        chosen = labels[:0] if routes is None else chosen_experts(routes)
+        return loss.detach(), chosen
 
     def _router_gradients(self, loss: Tensor) -> Tensor:
-        """The norm of the gradient of `loss` at each router."""
-        routers = [list(each.router.parameters()) for each in self._network.modules() if isinstance(each, LightMoE)]
+        """Return the norm of the gradient of `loss` at each router."""
+        mixtures = [module for module in self._network.modules() if isinstance(module, LightMoE)]
+        routers = [list(mixture.router.parameters()) for mixture in mixtures]
         gradients = iter(torch.autograd.grad(loss, list(chain(*routers)), retain_graph=True))
-        return torch.stack([get_total_norm(list(islice(gradients, len(own)))) for own in routers])
+        return torch.stack([get_total_norm(list(islice(gradients, len(router)))) for router in routers])
 
 
 def chosen_experts(routes: Tensor) -> Tensor:
-    """One-hot."""
+    """Return each scan's Top-1 expert at each stage, one-hot."""
     return F.one_hot(routes.argmax(2), routes.shape[2])

@@ -1,4 +1,4 @@
-"""A run's events, read as they are appended and kept in the shape that plots and tables want."""
+"""A history reads a run's events as they are appended, and keeps them in the shape that plots and tables need."""
 
 import json
 from collections.abc import Iterator
@@ -20,39 +20,47 @@ class History:
     costs: dict[str, Event] = field(default_factory=dict)  # by method
     notes: list[str] = field(default_factory=list)
     latest: dict[str, Event] = field(default_factory=dict)  # by kind
-    read: int = 0  # bytes of the file
+    bytes_read: int = 0
 
     def catch_up(self, path: Path) -> bool:
-        """True if there was anything new."""
-        before = self.read
+        """Read the new events, and return whether there were any."""
+        before = self.bytes_read
         for event in self._new_events(path):
-            self._take(event)
-        return self.read > before
+            self._add(event)
+        return self.bytes_read > before
 
     def copy(self) -> "History":
-        """For another thread. Events are never changed, so they are shared."""
-        epochs = {part: dict(own) for part, own in self.epochs.items()}
-        tables = (dict(self.updates), dict(self.cycles), epochs, dict(self.costs))
-        return History(*tables, list(self.notes), dict(self.latest), self.read)
+        """Make a copy for another thread. Events are never changed, so they are shared."""
+        return History(
+            updates=dict(self.updates),
+            cycles=dict(self.cycles),
+            epochs={part: dict(epochs) for part, epochs in self.epochs.items()},
+            costs=dict(self.costs),
+            notes=list(self.notes),
+            latest=dict(self.latest),
+            bytes_read=self.bytes_read,
+        )
 
     def _new_events(self, path: Path) -> Iterator[Event]:
         with suppress(FileNotFoundError), path.open("rb") as file:
-            file.seek(self.read)
+            file.seek(self.bytes_read)
             for line in file:
                 if not line.endswith(b"\n"):
                     return  # still being written
-                self.read += len(line)
+                self.bytes_read += len(line)
                 with suppress(ValueError):  # cut short by a kill
                     yield json.loads(line)
 
-    def _take(self, event: Event) -> None:
+    def _add(self, event: Event) -> None:
         kind = event["event"]
         if kind == "fold" and event["fold"] != self.latest.get(kind, {}).get("fold"):
-            self.updates, self.cycles, self.epochs = {}, {}, {}
+            self.updates.clear()
+            self.cycles.clear()
+            self.epochs.clear()
         elif kind == "plan":
             done = event.get("done", 0)
-            self.updates = {number: each for number, each in self.updates.items() if number <= done}
-            self.cycles = {number: each for number, each in self.cycles.items() if each["updates"] <= done}
+            self.updates = {number: update for number, update in self.updates.items() if number <= done}
+            self.cycles = {number: cycle for number, cycle in self.cycles.items() if cycle["updates"] <= done}
         elif kind == "update":
             self.updates[event["update"]] = event
         elif kind == "cycle":
@@ -69,7 +77,7 @@ class History:
 
     @property
     def best_cycle(self) -> Event | None:
-        return next((each for each in reversed(self.cycles.values()) if each["best"]), None)
+        return next((cycle for cycle in reversed(self.cycles.values()) if cycle["best"]), None)
 
 
 def read_history(path: Path) -> History:

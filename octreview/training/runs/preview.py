@@ -1,4 +1,4 @@
-"""What a request would do, worked out again each time the dialog changes."""
+"""A preview shows what a request would do. It is worked out again each time the dialog changes."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,9 +11,8 @@ from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.corrections import ListingNotes
 from octreview.support.parallel import Progress
-from octreview.training.data.dataset import TrainingData, survey
-from octreview.training.data.preparation import Prepared, check_size
-from octreview.training.data.protocol import Partition
+from octreview.training.data.dataset import survey
+from octreview.training.data.preparation import Prepared, Preparer, check_size
 from octreview.training.runs.request import Request, prepare_all
 from octreview.training.runs.run_folder import RunFolder
 
@@ -33,30 +32,42 @@ class Preview:
 
 
 class Previewer:
-    """Keeps the last folder's scans and splits, so that only a change of folder or labels reads files again."""
+    """This keeps the last scans and their splits, so that files are read again only if the scans or labels change."""
 
     def __init__(self) -> None:
-        self._source: object = None
+        self._source: tuple[Path, str, str] | None = None
         self._warnings: list[str] = []
-        self._surveyed: tuple[TrainingData, int, dict[str, list[Partition]]]
+        self._left_out = 0
+        self._preparer: Preparer
 
     def preview(self, request: Request, progress: Progress) -> Preview:
         runs = request.runs()
-        request.job()
+        request.job()  # refuses wrong sbatch options
         RunFolder(request.out).check_free()
-        if (source := (request.path, request.reference, request.table)) != self._source:
-            with closing(Cache()) as cache:
-                folder, scans, unlabelled = request.labelled_scans(cache, findings := ListingNotes())
-                data = survey(folder, scans, cache, progress)
-            self._warnings = findings.warnings
-            self._source, self._surveyed = source, (data, unlabelled + len(scans) - len(data.scans), {})
-        data, left_out, dealt = self._surveyed
+        if request.label_source != self._source:
+            self._survey(request, progress)
+            self._source = request.label_source
         for recipe in runs.values():
-            check_size(recipe, len(data.scans))
-        prepared = prepare_all(data, runs, dealt)
+            check_size(recipe, len(self._preparer.data.scans))
+        prepared = prepare_all(self._preparer, runs, progress)
         backbones = {recipe.network.backbone for recipe in runs.values() if recipe.needs_imagenet}
-        overlap = next(iter(prepared.values())).patients_may_overlap
-        return Preview(request, prepared, left_out, sorted(filter(_is_missing, backbones)), overlap, self._warnings)
+        return Preview(
+            request=request,
+            runs=prepared,
+            left_out=self._left_out,
+            downloads=sorted(filter(_is_missing, backbones)),
+            patients_may_overlap=next(iter(prepared.values())).patients_may_overlap,
+            warnings=self._warnings,
+        )
+
+    def _survey(self, request: Request, progress: Progress) -> None:
+        notes = ListingNotes()
+        with closing(Cache()) as cache:
+            folder, scans, unlabelled = request.labelled_scans(cache, notes)
+            data = survey(folder, scans, cache, progress)
+        self._preparer = Preparer(data, unlabelled)
+        self._left_out = len(unlabelled) + len(scans) - len(data.scans)
+        self._warnings = notes.warnings
 
 
 def _is_missing(backbone: str) -> bool:
@@ -68,8 +79,9 @@ def _is_missing(backbone: str) -> bool:
 
 
 def references_of(path: Path, project: Path | None) -> tuple[int, list[str]]:
-    """How many of a folder's scans have a label, and who has graded any."""
+    """Return how many of a folder's scans have a label, and who has graded any."""
     folder = open_folder(path, Project(project))
     scans = folder.scans(ListingNotes(tolerant=True))
     with closing(Cache()) as cache:
-        return sum(bool(scan.label) for scan in scans), GradeBook(Project(project), folder, cache).references(scans)
+        readers = GradeBook(Project(project), folder, cache).references(scans)
+    return sum(bool(scan.label) for scan in scans), readers

@@ -1,4 +1,4 @@
-"""A run's folder: what to train, how far it has come, and what the user wants of it. Processes share nothing else."""
+"""A run's folder holds what to train, how far it has come, and any request to end it. Processes share nothing else."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
+from octreview.evaluation.bootstrap import patient_groups
 from octreview.models.card import Strict
 from octreview.scans.corrections import Corrections
 from octreview.scans.folder import ScanFolder
@@ -27,13 +28,18 @@ from octreview.training.data.split import write_split
 
 Record = TypeVar("Record", bound=BaseModel)
 Phase = Literal["waiting", "running", "interrupted", "finished", "cancelled", "failed"]
-Wish = Literal["stop", "cancel"]
+EndRequest = Literal["cancel", "stop"]  # a stopped run is still tested and kept
+LABELS = "labels"  # as a reference, these are the data set's own
 WAIT_FOR_LOCK_S = 2  # a watcher holds it for an instant, to see whether anyone else does
 
 
 class Job(Strict):
+    """A job says where a run's scans and labels come from, and where it trains."""
+
     scans: str  # the folder
-    reference: str = "labels"
+    reference: str = LABELS  # or whose grades are the labels
+    project: str = ""  # empty for the usual one
+    table: str = ""  # of labels and patients
     device: str = "auto"
     sbatch: dict[str, str] | None = None  # None trains on this computer
     in_study: bool = False
@@ -49,6 +55,19 @@ class State(Strict):
         return self.phase in ("waiting", "running", "interrupted")
 
 
+@dataclass(frozen=True)
+class FixedData:
+    """These are the scans, labels and split that a run was made with."""
+
+    scans: list[Scan]
+    digests: list[str]
+    unreadable: dict[str, str]
+    copy_groups: list[int]
+    kept_classes: tuple[str, ...]
+    corrections: Corrections
+    partitions: list[Partition]
+
+
 def read_record(kind: type[Record], path: Path) -> Record:
     try:
         return kind.model_validate(json.loads(read_text(path)))
@@ -60,7 +79,7 @@ def write_record(path: Path, record: BaseModel) -> None:
     write_text(path, json.dumps(record.model_dump(), indent=1))  # pydantic's writer refuses undecodable file names
 
 
-def is_held(lock: Path) -> bool:
+def is_locked(lock: Path) -> bool:
     try:
         with FileLock(lock, timeout=0):
             return False
@@ -68,6 +87,11 @@ def is_held(lock: Path) -> bool:
         return True
     except OSError:  # a read-only folder, where nothing can be running
         return False
+
+
+def _identical_scans(scans: list[Scan], digests: list[str]) -> list[int]:
+    """These are the only copies that a run of octreview 0.2 or 0.3 knows of."""
+    return patient_groups([f"{digest}:{scan.frame}" for scan, digest in zip(scans, digests, strict=True)]).tolist()
 
 
 @dataclass(frozen=True)
@@ -115,46 +139,72 @@ class RunFolder:
 
     @property
     def resumable(self) -> bool:
-        """Not so a folder whose making was cut short, nor a run of octreview 0.1."""
+        """A folder whose making was cut short is not resumable, nor is a run of octreview 0.1."""
         return (self.path / "state.json").exists()
 
     def check_free(self) -> None:
         half_made = (self.path / "job.json").exists() and not self.resumable
-        if self.path.exists() and not half_made and (not self.path.is_dir() or any(self.path.iterdir())):
+        if half_made or not self.path.exists():
+            return
+        if not self.path.is_dir() or any(self.path.iterdir()):
             raise UserError(f"{self.path} is already in use. Choose a new folder for this run.")
 
     def create(self, prepared: Prepared, job: Job) -> None:
-        """The scans, their labels and the split are fixed here, so later grades or files change nothing."""
+        """Fix the scans, their labels and the split, so that later grades or files never mix into the run."""
         self.check_free()
         self.assign(job)
         write_record(self.path / "recipe.json", prepared.recipe)
-        data, parts = prepared.data, prepared.parts
+        data, partitions = prepared.data, prepared.parts
         fixed = {
             "scans": [(scan.path, scan.frame, scan.patient, scan.label) for scan in data.scans],
             "digests": data.digests,
             "unreadable": data.unreadable,
             "crops": data.folder.corrections.crops,
-            "groups": parts[0].groups.tolist(),
-            "subsets": [part.subsets.tolist() for part in parts],
+            "copy_groups": data.copy_groups,
+            "kept_classes": data.kept_classes,
+            "groups": partitions[0].groups.tolist(),
+            "subsets": [partition.subsets.tolist() for partition in partitions],
         }
         write_text(self.path / "scans.json", json.dumps(fixed))
-        for number, part in enumerate(parts, 1):
-            write_split(self.path / ("split.csv" if len(parts) == 1 else f"split-{number}.csv"), data.scans, part.names)
+        for number, partition in enumerate(partitions, 1):
+            name = "split.csv" if len(partitions) == 1 else f"split-{number}.csv"
+            write_split(self.path / name, data.scans, partition.subset_names)
         self.set_state(State(phase="waiting"))
 
     def assign(self, job: Job) -> None:
         write_record(self.path / "job.json", job)
 
-    def data(self) -> tuple[TrainingData, list[Partition]]:
+    def fixed_data(self) -> FixedData:
+        path = self.path / "scans.json"
         try:
-            fixed = json.loads(read_text(self.path / "scans.json"))
-            scans = [Scan(*fields) for fields in fixed["scans"]]
-            parts = [Partition(np.array(subsets), np.array(fixed["groups"])) for subsets in fixed["subsets"]]
-            layout = Corrections(crops=fixed.get("crops", {}))
-            known = (fixed["digests"], fixed["unreadable"], self.recipe.normal_against_abnormal)
+            fields = json.loads(read_text(path))
+            scans = [Scan(*row) for row in fields["scans"]]
+            digests = fields["digests"]
+            groups = np.array(fields["groups"])
+            return FixedData(
+                scans=scans,
+                digests=digests,
+                unreadable=fields["unreadable"],
+                copy_groups=fields.get("copy_groups") or _identical_scans(scans, digests),
+                kept_classes=tuple(fields.get("kept_classes", ())),
+                corrections=Corrections(crops=fields.get("crops", {})),
+                partitions=[Partition(np.array(subsets), groups) for subsets in fields["subsets"]],
+            )
         except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{self.path / 'scans.json'} is damaged: {cause_of(error)}.") from error
-        return TrainingData(ScanFolder(Path(self.job.scans), layout), scans, *known), parts
+            raise UserError(f"{path} is damaged: {cause_of(error)}.") from error
+
+    def data(self) -> tuple[TrainingData, list[Partition]]:
+        fixed = self.fixed_data()
+        data = TrainingData(
+            folder=ScanFolder(Path(self.job.scans), fixed.corrections),
+            scans=fixed.scans,
+            digests=fixed.digests,
+            unreadable=fixed.unreadable,
+            copy_groups=fixed.copy_groups,
+            binary=self.recipe.normal_against_abnormal,
+            kept_classes=fixed.kept_classes,
+        )
+        return data, fixed.partitions
 
     def state(self) -> State:
         if not self.resumable:
@@ -165,7 +215,7 @@ class RunFolder:
             return State(phase="failed", cause="It did not finish, and holds nothing to resume from.")
         state = read_record(State, self.path / "state.json")
         # A lock need not reach across a cluster's file system, so there Slurm is believed.
-        if state.phase == "running" and not state.slurm_job and not is_held(self.path / "lock"):
+        if state.phase == "running" and not state.slurm_job and not is_locked(self.path / "lock"):
             state = read_record(State, self.path / "state.json")  # it may have ended since the first look
             return State(phase="interrupted") if state.phase == "running" else state
         return state
@@ -173,7 +223,7 @@ class RunFolder:
     def set_state(self, state: State) -> None:
         write_record(self.path / "state.json", state)
         if not state.pending:
-            self.set_wish(None)
+            self.clear_end_request()
         if state.phase == "finished":
             shutil.rmtree(self.checkpoints, ignore_errors=True)
 
@@ -182,20 +232,22 @@ class RunFolder:
         if self.resumable and self.state().phase in ("cancelled", "failed"):
             self.set_state(State(phase="waiting"))
 
-    def wish(self) -> Wish | None:
-        wishes: tuple[Wish, ...] = ("cancel", "stop")
-        return next((wish for wish in wishes if (self.path / wish).exists()), None)
+    def requested_end(self) -> EndRequest | None:
+        for request in get_args(EndRequest):
+            if (self.path / request).exists():
+                return request
+        return None
 
-    def set_wish(self, wish: Wish | None) -> None:
-        if wish:
-            write_text(self.path / wish, "")
-        else:
-            for name in ("cancel", "stop"):
-                (self.path / name).unlink(missing_ok=True)
+    def request_end(self, request: EndRequest) -> None:
+        write_text(self.path / request, "")
+
+    def clear_end_request(self) -> None:
+        for request in get_args(EndRequest):
+            (self.path / request).unlink(missing_ok=True)
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """The system drops the lock however its holder ends, which is how a killed run is told from a slow one."""
+    def locked(self) -> Iterator[None]:
+        """Hold the run's lock. It is dropped however its holder ends, which tells a killed run from a slow one."""
         lock = FileLock(self.path / "lock")
         try:
             lock.acquire(WAIT_FOR_LOCK_S)

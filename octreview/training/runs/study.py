@@ -1,8 +1,7 @@
-"""Studies: several recipes, each under several seeds, on one split."""
+"""A study trains several recipes, each under several seeds, on one split."""
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -24,6 +23,8 @@ Task = Literal["stage one", "stage two", "both stages", "all at once"]
 
 
 class Row(Strict):
+    """A row of a study's tables is one recipe with its settings."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str = Field(min_length=1, max_length=80)
@@ -47,20 +48,22 @@ class Study(Strict):
 
     @model_validator(mode="after")
     def _runs_are_distinct(self) -> Self:
-        if len(self.rows) * len(self.seeds) > MAX_RUNS:
+        run_count = len(self.rows) * len(self.seeds)
+        if run_count > MAX_RUNS:
             raise ValueError(f"a study holds at most {MAX_RUNS:,} runs")
-        if len({row.folder(seed) for row in self.rows for seed in self.seeds}) < len(self.rows) * len(self.seeds):
+        if len({row.folder(seed) for row in self.rows for seed in self.seeds}) < run_count:
             raise ValueError("each seed and each row's name may be given only once")
         return self
 
     def recipes(self, beside: Path) -> dict[str, Recipe]:
-        """By the name of the run's folder. Seed by seed, so that the first results already compare every row."""
+        """Return each run's recipe by its folder's name. They go seed by seed, so the first results cover every row."""
         loaded = {row: load_recipe(row.recipe, [*self.set, *row.set, *self.changed], beside) for row in self.rows}
-        for (one, first), (other, second) in combinations(loaded.items(), 2):
-            if first.split != second.split:
-                raise UserError(f"{one.name} and {other.name} have different [split] settings; a study has one split.")
-            if first.model_copy(update={"name": second.name}) == second:
-                raise UserError(f"With these settings {one.name} and {other.name} would train the same thing.")
+        for (row, recipe), (other_row, other_recipe) in combinations(loaded.items(), 2):
+            both = f"{row.name} and {other_row.name}"
+            if recipe.split != other_recipe.split:
+                raise UserError(f"{both} have different [split] settings; a study has one split.")
+            if recipe.model_copy(update={"name": other_recipe.name}) == other_recipe:
+                raise UserError(f"With these settings {both} would train the same thing.")
         return {
             row.folder(seed): recipe.model_copy(update={"seed": seed})
             for seed in self.seeds
@@ -80,14 +83,17 @@ def study_path(name: str) -> Path:
 
 
 def make_study(name: str, recipes: Sequence[str], seeds: Sequence[int], settings: Sequence[str]) -> Study:
-    """The study `name`, or without one a row for each of `recipes`. Any `seeds` replace its own."""
+    """Load the study `name`, or without a name make a row for each of `recipes`. Any `seeds` replace its own."""
     if name:
         fields = {"title": Path(name).stem} | read_toml(study_path(name))
     else:
         rows = [{"name": Path(recipe).name.removesuffix(".toml"), "recipe": recipe} for recipe in recipes]
         fields = {"title": " against ".join(row["name"] for row in rows), "rows": rows}
+    fields["changed"] = settings
+    if seeds:
+        fields["seeds"] = seeds
     try:
-        return Study.model_validate(fields | {"changed": settings} | ({"seeds": seeds} if seeds else {}))
+        return Study.model_validate(fields)
     except ValidationError as error:
         raise UserError(f"Study {fields['title']}: {cause_of(error)}.") from error
 
@@ -102,20 +108,22 @@ class StudyFolder:
 
     @property
     def report(self) -> Path:
-        """Written last, so it shows that all the tables are there."""
+        """This file is written last, so it shows that all the tables are there."""
         return self.path / "results.md"
 
     @property
     def problem(self) -> Path:
-        """Says why the tables could not be written."""
+        """This file says why the tables could not be written."""
         return self.path / "problem.txt"
 
     @property
     def awaits_tables(self) -> bool:
-        with suppress(UserError):
-            tried = not self.exists or self.report.exists() or self.problem.exists()
-            return not tried and all(run.state().phase == "finished" for run in reversed(self.runs()))
-        return False
+        if not self.exists or self.report.exists() or self.problem.exists():
+            return False
+        try:
+            return all(run.state().phase == "finished" for run in reversed(self.runs()))
+        except UserError:
+            return False
 
     @cached_property
     def study(self) -> Study:
@@ -132,5 +140,5 @@ class StudyFolder:
 
 
 def runs_in(path: Path) -> list[RunFolder]:
-    """A study's runs, or the run itself."""
+    """Return a study's runs, or the run itself."""
     return StudyFolder(path).runs() if StudyFolder(path).exists else [RunFolder(path)]
