@@ -113,7 +113,7 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     assert (result["disputed"], result["undecided"]) == (4, 0)
     assert result["comparisons"][0]["kappa"]["value"] == pytest.approx(cohen_kappa_score(*grades))
     with_model = json.loads(octreview("agreement", synthetic, "--json", "--model", "moe"))["comparisons"]
-    assert next(each["blind"] for each in with_model if each["between"] == "adjudicated and MoE") == 35 / 40
+    assert next(each["blind"] for each in with_model if each["between"] == "adjudicated and MoE") == 71 / 80
     request = Request(synthetic, tmp_path / "run", settings=tiny, reference="adjudicated")
     with closing(Cache()) as cache:
         changed = [

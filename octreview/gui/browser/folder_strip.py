@@ -54,7 +54,9 @@ class FolderStrip(QWidget):
     def show_details(self) -> None:
         session = self._session
         if self.summary and session:
-            dialog = FolderDialog(self, session.folder.root, self.summary, session.folder.corrections, session.cards)
+            dialog = FolderDialog(
+                self, session.folder.root, self.summary, session.folder.corrections, list(session.cards.values())
+            )
             dialog.corrected.connect(partial(self.corrected.emit, session))
             present(dialog)
 
@@ -71,7 +73,7 @@ def _warning(session: Session, summary: FolderSummary) -> str:
     sentences = []
     if summary.warnings:
         sentences.append("A table or date needs a look.")
-    unknown = labels_unknown_to_models(summary, session.cards)
+    unknown = labels_unknown_to_models(summary, list(session.cards.values()))
     unmapped = [name for name in unknown if name not in session.folder.corrections.mapping]
     if unmapped:
         sentences.append(f"Not scored: {listed([shortened(name) for name in unmapped[:2]], len(unmapped))}")
