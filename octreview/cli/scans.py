@@ -90,19 +90,21 @@ def split(
     project: ProjectFile = None,
 ) -> None:
     """Split labelled scans 70/10/20 into train, validation and test, with no patient in two subsets."""
-    from octreview.scans.labels import labelled, read_name_list
-    from octreview.training.data.split import SUBSETS, group_scans, split_patients, write_split
+    from octreview.scans.labels import read_name_list
+    from octreview.training.config.recipe import Split
+    from octreview.training.data.protocol import split_folder, split_names
+    from octreview.training.data.split import SUBSETS, write_split
 
     folder = folder_at(path, project, labels)
     check_output(out, folder)
-    found = scans_of(folder) if path.is_dir() else read_name_list(path)
-    scans, digests = labelled(found), []
+    settings = Split(seed=seed, by_scan=by_scan)
     if path.is_dir():
+        found = scans_of(folder)
         with closing(Cache()) as cache, showing_progress() as progress:
-            readable = [reading for reading in folder.check(scans, cache, progress) if not reading.problem]
-        scans, digests = labelled([reading.scan for reading in readable]), [reading.digest for reading in readable]
-    dealt = split_patients([scan.label for scan in scans], group_scans(scans, digests, by_scan), seed=seed)
-    subsets = [SUBSETS[index] for index in dealt]
+            scans, subsets = split_folder(folder, found, settings, cache, progress)
+    else:
+        found = read_name_list(path)
+        scans, subsets = split_names(found, settings)
     write_split(out, scans, subsets)
     sizes = Counter(subsets)
     say(f"Wrote {out}: {', '.join(f'{name} {sizes[name]:,}' for name in SUBSETS)}.")

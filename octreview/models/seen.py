@@ -47,16 +47,16 @@ def with_training_scans(
     return card.model_copy(update={"format": FORMAT, "seen": card.seen | keys, "sources": sources})
 
 
-def source_of(scans: Sequence[Scan], digests: Sequence[str], fingerprints: Sequence[Fingerprint] = ()) -> Source:
-    """Describe a set of training scans for a card. Without fingerprints, only the very same files are recognised."""
+def source_of(scans: Sequence[Scan], digests: Sequence[str], fingerprints: Sequence[Fingerprint]) -> Source:
+    """Describe a set of training scans for a card. A scan without a fingerprint is recognised only by its file."""
     files = sorted(set(digests))
     key = hashlib.sha256("".join(files).encode()).hexdigest()[:KEY_DIGITS]
     locks = {seen_key(digest): _xor(key, digest[-KEY_DIGITS:]) for digest in files[:MOST_LOCKS]}
-    files_by_print = dict(zip(fingerprints, digests, strict=False))
+    digest_by_fingerprint = dict(zip(fingerprints, digests, strict=False))
     # Scans whose files have a lock come first, so that their copies get one too. The order tells nothing else.
     ordered = sorted(
-        filter(None, files_by_print),
-        key=lambda fingerprint: (seen_key(files_by_print[fingerprint]) not in locks, fingerprint),
+        filter(None, digest_by_fingerprint),
+        key=lambda fingerprint: (seen_key(digest_by_fingerprint[fingerprint]) not in locks, fingerprint),
     )
     return Source(
         locks=locks,
@@ -97,14 +97,13 @@ def seen_by(
     card: Card,
     scans: Sequence[Scan],
     digests: Sequence[str],
-    matches: Sequence[TrainingMatch | None] | None = None,
+    matches: Sequence[TrainingMatch | None],
 ) -> list[bool]:
     """Tell for each scan whether the model learned from it or from its patient.
 
     Give all the scans of a folder, since one of them can show whose the others are. `matches` come from the model's
-    predictions or from a `CopyMatcher`. Without them, only the very same files are recognised.
+    predictions or from a `CopyMatcher`.
     """
-    matches = matches or [None] * len(scans)
     learned = [
         match is not None or card.has_seen(digest, scan.frame)
         for scan, digest, match in zip(scans, digests, matches, strict=True)

@@ -1,11 +1,13 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from octreview.gui.shell.startup import DEBIAN_PACKAGES
 
@@ -61,6 +63,17 @@ def test_split_keeps_patients_whole(octreview, synthetic, tmp_path, read_csv):
     assert list(rows[0]) == ["path", "patient", "label", "subset"]
     assert len({(row["patient"], row["subset"]) for row in rows}) == 20
     assert len({(row["label"], row["subset"]) for row in rows}) == 12
+
+
+def test_split_keeps_a_resized_copy_with_its_original(octreview, synthetic, tmp_path, read_csv):
+    folder = shutil.copytree(synthetic, tmp_path / "scans")
+    originals = sorted(folder.glob("*/*-1-synthetic.png"))[::2]
+    for number, path in enumerate(originals):
+        Image.open(path).reduce(2).save(path.with_name(f"{path.parent.name}-{9000 + number}-1.jpg"))
+    octreview("split", folder, "--out", tmp_path / "s.csv")
+    subsets = {row["patient"]: row["subset"] for row in read_csv(tmp_path / "s.csv")}
+    for number, path in enumerate(originals):
+        assert subsets[str(9000 + number)] == subsets[path.name.split("-")[1]]
 
 
 @pytest.mark.parametrize(

@@ -31,14 +31,18 @@ def folder(*files):
     return scans, [hashlib.sha256(scan.path.encode()).hexdigest() for scan in scans]
 
 
+def seen_by_file(card, scans, digests):
+    return seen_by(card, scans, digests, [None] * len(scans))
+
+
 def test_a_patient_is_known_only_within_the_same_source(starter):
     scans, digests = folder(("a", "70001"), ("b", "70002"))
-    source = source_of(scans, digests)
+    source = source_of(scans, digests, [])
     card = starter.card.model_copy(update={"seen": frozenset(map(seen_key, digests)), "sources": [source]})
-    assert seen_by(card, *folder(("a", "70001"), ("new", "70002"), ("other", "70003"))) == [True, True, False]
-    assert seen_by(card, *folder(("elsewhere", "70001"), ("new", "70002"))) == [False, False]
+    assert seen_by_file(card, *folder(("a", "70001"), ("new", "70002"), ("other", "70003"))) == [True, True, False]
+    assert seen_by_file(card, *folder(("elsewhere", "70001"), ("new", "70002"))) == [False, False]
     assert "70001" not in source.model_dump_json()
-    assert not set(source.patients) & set(source_of(*folder(("c", "70001"), ("d", "70002"))).patients)
+    assert not set(source.patients) & set(source_of(*folder(("c", "70001"), ("d", "70002")), []).patients)
 
 
 @pytest.mark.parametrize("name", ["moe", "cascade"])
@@ -47,7 +51,8 @@ def test_a_starter_knows_its_patients_from_few_of_their_files(shared, name):
     scans = ScanFolder(root).scans()
     digests = [hashlib.sha256((root / scan.path).read_bytes()).hexdigest() for scan in scans]
     others = [digest if at % 50 == 0 else digest[::-1] for at, digest in enumerate(digests)]
-    assert sum(seen_by(card, scans, digests)) == 1400 and seen_by(card, scans, others) == seen_by(card, scans, digests)
+    seen = seen_by_file(card, scans, digests)
+    assert sum(seen) == 1400 and seen_by_file(card, scans, others) == seen
 
 
 def drawn(seed):
@@ -141,6 +146,6 @@ def test_a_starter_knows_its_patients_from_halved_copies(shared, name, cache, tm
             image.reduce(2).save(tmp_path / "copies" / scan.path)
     copies = ScanFolder(tmp_path / "copies")
     seen = seen_in_folder(card, copies, scans, cache)
-    assert seen == seen_by(card, scans, digests) and 0 < sum(seen) < len(seen)
+    assert seen == seen_by_file(card, scans, digests) and 0 < sum(seen) < len(seen)
     matches = matches_of(card, fingerprints_of(copies, scans, cache))
     assert len({key for match in matches if match for key in match.source_keys}) == 1
