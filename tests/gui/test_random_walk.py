@@ -117,6 +117,10 @@ class Monkey:
         self.app.qtbot.wait(500)
         self.app.until(lambda: self.app.space and self.app.space.session.folder.path == self.places[0])
         self.app.classified().until(cleared)
+        # The threads of a closed folder end their batch first.
+        self.app.until(
+            lambda: not set(filter(threading.Thread.is_alive, window._threads)) - set(self.app.space.session.threads)
+        )
         gc.collect()
 
 
