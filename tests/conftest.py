@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import shutil
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -68,6 +69,27 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("OCTREVIEW_HOME", str(tmp_path / "home"))
     yield tmp_path / "home"
     assert [thread.name for thread in threading.enumerate() if thread.name.startswith("octreview")] == []
+
+
+NETWORK_USES = []
+
+
+def note_network_use(event, arguments):
+    is_to_an_address = event in ("socket.connect", "socket.sendto", "socket.sendmsg") and isinstance(
+        arguments[1], tuple
+    )
+    if is_to_an_address or event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"):
+        NETWORK_USES.append((event, arguments))
+
+
+sys.addaudithook(note_network_use)
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_sent():
+    NETWORK_USES.clear()
+    yield
+    assert NETWORK_USES == []
 
 
 @pytest.fixture(autouse=True)
