@@ -86,10 +86,11 @@ sys.addaudithook(note_network_use)
 
 
 @pytest.fixture(autouse=True)
-def nothing_is_sent():
+def nothing_is_sent(request):
     NETWORK_USES.clear()
     yield
-    assert NETWORK_USES == []
+    if not request.node.get_closest_marker("downloads_weights"):
+        assert NETWORK_USES == []
 
 
 @pytest.fixture(autouse=True)

@@ -26,8 +26,8 @@ def run_commands(scans, out, settings):
         ["report", scans, "--patient", "1000", "--out", out / "patient.html"],
         ["adapt", scans, "--out", out / "adapted"],
         ["train", scans, "--out", out / "run", *small],
-        ["resume", out / "run"],
         ["study", scans, "--recipe", "baseline", "--seeds", "1", "--out", out / "study", *small],
+        ["resume", out / "study"],
     ):
         assert main([str(word) for word in words]) == 0, words
         print("ran", words[0])

@@ -13,6 +13,7 @@ from octreview.models.pretrained import fetch_weights
 from octreview.models.saved import SavedModel
 from octreview.scans.folder import ScanFolder
 
+pytestmark = pytest.mark.downloads_weights
 GOALS = {"moe": 0.98, "cascade": 0.95}
 
 
