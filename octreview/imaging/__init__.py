@@ -1,1 +1,1 @@
-"""Functions from pixels to pixels."""
+"""Functions from pixels to pixels, which know nothing of files or models."""
