@@ -82,9 +82,7 @@ def to_bytes(values: NDArray, extent: Extent, bits: int = 0) -> Pixels:
     """Scales values so that the extent's black is 0 and its white is 255."""
     black, white = extent.levels(bits)
     shifted = values.astype(np.float64) - black
-    if extent.integral:
-        # Keeping the top 8 bits undoes both ways of widening a byte: a shift, and scaling to the full range.
-        scaled = shifted * (256 / (white - black + 1))
-    else:
-        scaled = np.rint(shifted * (255 / (white - black)))
-    return scaled.clip(0, 255).astype(np.uint8)
+    if not extent.integral:
+        return np.rint(shifted * (255 / (white - black))).clip(0, 255).astype(np.uint8)
+    # Keeping the top 8 bits undoes both ways of widening a byte: a shift, and scaling to the full range.
+    return (shifted * (256 / (white - black + 1))).clip(0, 255).astype(np.uint8)

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from octreview.imaging.burnt_in_text import identifying_pixels
-from octreview.imaging.crop import find_bscan
+from octreview.imaging.burnt_in_text import identifying_pixels, shown_panel
 from octreview.reports.colours import class_colour_code, finding_colour_code
 from octreview.review.marks import Mark
 from octreview.scans.folder import Reading
@@ -37,7 +36,7 @@ def picture(
     words can be left out.
     """
     assert reading.pixels is not None
-    panel = reading.crop or find_bscan(reading.pixels)
+    panel = shown_panel(reading.pixels, reading.crop)
     image = Image.fromarray(reading.pixels).convert("RGB")
     image.paste("black", mask=Image.fromarray(identifying_pixels(reading.pixels, panel)))
     if overlay:
