@@ -92,20 +92,21 @@ def without(synthetic, tmp_path, *patterns):
     return shutil.copytree(synthetic, tmp_path / "without", ignore=shutil.ignore_patterns(*patterns))
 
 
-def test_the_starter_still_finds_a_class_that_the_grades_lack(synthetic, tmp_path, set_up, starter):
-    short = ("start_from=moe", "schedule.cycles=1", "schedule.batch_size=6", "schedule.min_updates=9", "precision=fp32")
-    model = attempt(set_up(without(synthetic, tmp_path, "DME"), tmp_path / "run", "default", *short), "cpu")[0].model
+def test_the_starter_still_finds_a_class_that_the_grades_lack(synthetic, tmp_path, set_up, starter, gpu):
+    short = ("start_from=moe", "schedule.cycles=1", "schedule.batch_size=9", "schedule.min_updates=2", "precision=fp32")
+    model = attempt(set_up(without(synthetic, tmp_path, "DME"), tmp_path / "run", "default", *short), gpu)[0].model
     assert calls_on(model, "DME") == calls_on(starter, "DME") == ["DME"] * 8
     assert "DME" not in calls_on(model, "CNV")
     torch.testing.assert_close(*(load_network(each).backbone.bn1.running_mean for each in (model, starter)))
 
 
-def test_the_loss_presses_a_kept_class_only_where_it_would_take_the_call():
-    logits = torch.tensor([[0.0, -1, 0], [0, 5, 0]], requires_grad=True)
-    loss = KeptClassLoss(["CNV", "DME", "NORMAL"], ["DME"], torch.device("cpu"))
-    loss(logits, torch.tensor([2, 2]), torch.ones(2), Loss()).backward()
-    assert logits.grad[0, 1] == pytest.approx(0, abs=1e-7) and logits.grad[1, 1] > 0.1
-    assert (logits.grad[:, 2] < 0).all()
+def test_the_loss_never_presses_a_kept_class_and_only_a_new_class_must_outbid_it():
+    logits = torch.tensor([[0.0, 5, 0, 0]] * 2, requires_grad=True)
+    loss = KeptClassLoss(["CNV", "DME", "ERM", "NORMAL"], ["DME"], DEFAULT_CLASSES, torch.device("cpu"))
+    loss(logits, torch.tensor([3, 2]), torch.ones(3), Loss()).backward()
+    normal, new = logits.grad
+    assert normal[1] == new[1] == 0 and normal[3] < 0 and new[2] < normal[3]
+    assert normal.sum() == pytest.approx(0, abs=1e-6) and new.sum() < -0.4
 
 
 @pytest.fixture

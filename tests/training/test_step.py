@@ -11,6 +11,7 @@ from octreview.models.weights import build_network
 from octreview.training.config.recipe import load_recipe
 from octreview.training.fit import step as step_module
 from octreview.training.fit.checkpoint import LoopState
+from octreview.training.fit.losses import KeptClassLoss
 from octreview.training.fit.step import Step
 
 UNCHANGED = ["augmentation.flip=false", "augmentation.rotation=0", "augmentation.shift=0", "augmentation.zoom=[1,1]"]
@@ -64,3 +65,14 @@ def test_a_step_that_cannot_be_captured_says_so_and_loses_no_update(network, gra
     )
     assert losses(network, Backend(CPU, cuda_graphs=True), 6)[0] == pytest.approx(plain, rel=1e-3)
     assert len(notices) == 1 and "'FP32 with CUDA graphs' failed" in notices[0]
+
+
+def test_a_step_that_keeps_a_class_can_be_captured(network, graphs, notices):
+    classes = ["a", "b", "c", "NORMAL"]
+    loss = KeptClassLoss(classes, ["NORMAL"], ["a", "b", "NORMAL"], CPU)
+    step = Step(network.train(), RECIPE, classes, torch.ones(3), Backend(CPU, cuda_graphs=True), loss)
+    kept_bias, state = network.backbone.fc.bias[3].item(), LoopState()
+    for update in range(6):
+        step(torch.randint(256, (3, 64, 64), dtype=torch.uint8), torch.arange(3), 1e-4, state, update == 0)
+    assert graphs[0].replays > 0 and notices == []
+    assert network.backbone.fc.bias[3].item() == pytest.approx(kept_bias, abs=1e-6)

@@ -24,7 +24,7 @@ from octreview.models.heads import EstimatorHead, MlpHead, Stages, new_head
 from octreview.support.parallel import WORKERS
 from octreview.training.config.recipe import Loss
 from octreview.training.fit.context import Context
-from octreview.training.fit.losses import KeptClassLoss, class_weights
+from octreview.training.fit.losses import class_weights
 from octreview.training.fit.minimise import minimise
 from octreview.training.fit.start import enter_training_mode
 
@@ -57,13 +57,13 @@ def fit_head(kind: HeadKind, task: str, features: Tensor, labels: Integers, cont
 
 def fine_tune_heads(heads: nn.Module, features: Tensor, labels: Integers, context: Context) -> None:
     """Train an earlier model's MLP heads gently and together, so that they keep the classes that no scan has."""
-    recipe, data = context.recipe.heads, context.data
+    recipe = context.recipe.heads
     settings = Loss(
         kind="weighted" if recipe.balance_classes else "cross-entropy", label_smoothing=recipe.label_smoothing
     )
     _, counts = np.unique(labels, return_counts=True)
     weights = class_weights(torch.from_numpy(counts), settings).to(context.device)
-    kept_class_loss = KeptClassLoss(data.classes, data.kept_classes, context.device)
+    kept_class_loss = context.loss()
 
     def loss(scores: Tensor, truth: Tensor) -> Tensor:
         return kept_class_loss(scores, truth, weights, settings)

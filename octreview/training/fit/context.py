@@ -13,6 +13,7 @@ from octreview.models.saved import SavedModel
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
 from octreview.training.data.pixels import RunPixels
+from octreview.training.fit.losses import ClassificationLoss, KeptClassLoss, classification_loss
 from octreview.training.runs.events import RunLog
 
 
@@ -30,3 +31,8 @@ class Context:
 
     def input(self, scans: Integers) -> Tensor:
         return as_input(self.pixels[scans])
+
+    def loss(self) -> ClassificationLoss:
+        if self.earlier and self.data.kept_classes:
+            return KeptClassLoss(self.data.classes, self.data.kept_classes, self.earlier.card.classes, self.device)
+        return classification_loss

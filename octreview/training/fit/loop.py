@@ -71,7 +71,7 @@ class Trainer:
         _, counts = np.unique(data.labels[self._partition.train], return_counts=True)
         weights = class_weights(torch.from_numpy(counts), recipe.loss).to(device)
         backend = choose_training_backend(self.network, recipe.network, device, recipe.precision)
-        return Step(self.network, recipe, data.classes, weights, backend, data.kept_classes)
+        return Step(self.network, recipe, data.classes, weights, backend, self._context.loss())
 
     def fit(self, on_best: Callable[[], object] | None = None) -> None:
         """Train, and leave the network with its best weights. `on_best` is called whenever it has new best ones."""

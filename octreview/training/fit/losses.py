@@ -1,7 +1,6 @@
 """These losses make up the training objective."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +8,7 @@ from torch import Tensor
 
 from octreview.training.config.recipe import Loss
 
-TOLERATED_KEPT_PROBABILITY = 0.5
+ClassificationLoss = Callable[[Tensor, Tensor, Tensor, Loss], Tensor]  # of logits, labels, class weights and settings
 
 
 def balance_loss(routes: Tensor) -> Tensor:
@@ -54,20 +53,26 @@ def classification_loss(logits: Tensor, labels: Tensor, weights: Tensor, recipe:
 
 
 class KeptClassLoss:
-    """This is the classification loss of a model that has classes which no training scan has.
+    """This is the classification loss of a fine-tuned model with classes that no training scan has.
 
-    The usual loss would push their probabilities to zero. Here only the labelled classes compete, and the kept classes
-    are pushed down only on a scan where they would take the call.
+    Only the labelled classes compete. Any push against a kept class, even only where it is called wrongly, meets no
+    scan that pushes back, and soon wears it away. A class that is new to the model must still learn to outbid the kept
+    ones, so its scans raise the labelled classes against kept logits that are taken as constants.
     """
 
-    def __init__(self, classes: Sequence[str], kept_classes: Sequence[str], device: torch.device) -> None:
-        is_labelled = torch.tensor([name not in kept_classes for name in classes])
-        self._labelled = is_labelled.nonzero()[:, 0].to(device)
-        self._index_among_labelled = (is_labelled.cumsum(0) - 1).to(device)
+    def __init__(
+        self, classes: Sequence[str], kept_classes: Sequence[str], earlier_classes: Sequence[str], device: torch.device
+    ) -> None:
+        self._is_kept = torch.tensor([name in kept_classes for name in classes], device=device)
+        self._is_new = torch.tensor([name not in earlier_classes for name in classes], device=device)
+        self._labelled = (~self._is_kept).nonzero()[:, 0]
+        self._index_among_labelled = (~self._is_kept).cumsum(0) - 1
 
     def __call__(self, logits: Tensor, labels: Tensor, weights: Tensor, recipe: Loss) -> Tensor:
         """`weights` has an entry for each labelled class."""
-        log_probabilities = logits.float().log_softmax(1).index_select(1, self._labelled)
-        among_labelled = classification_loss(log_probabilities, self._index_among_labelled[labels], weights, recipe)
-        shortfall = math.log(1 - TOLERATED_KEPT_PROBABILITY) - log_probabilities.logsumexp(1)
-        return among_labelled + shortfall.relu().mean()
+        logits = logits.float()
+        labelled_logits = logits.index_select(1, self._labelled)
+        among_labelled = classification_loss(labelled_logits, self._index_among_labelled[labels], weights, recipe)
+        with_constant_kept = torch.where(self._is_kept, logits.detach(), logits)
+        against_kept = with_constant_kept.logsumexp(1) - labelled_logits.logsumexp(1)
+        return among_labelled + (against_kept * self._is_new[labels]).mean()

@@ -1,6 +1,6 @@
 """A step is one update of the weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -16,10 +16,10 @@ from octreview.inference.backends.cuda_graph import WARM_UP_CALLS, CudaGraph, Si
 from octreview.inference.backends.proof import announce_fallback
 from octreview.models.moe import LightMoE
 from octreview.models.network import Network, as_input
-from octreview.training.config.recipe import Loss, Recipe
+from octreview.training.config.recipe import Recipe
 from octreview.training.data.augment import augment
 from octreview.training.fit.checkpoint import LoopState
-from octreview.training.fit.losses import KeptClassLoss, classification_loss, routing_loss
+from octreview.training.fit.losses import ClassificationLoss, classification_loss, routing_loss
 
 
 class Step:
@@ -32,16 +32,14 @@ class Step:
         classes: Sequence[str],
         class_weights: Tensor,
         backend: Backend,
-        kept_classes: Sequence[str] = (),
+        loss: ClassificationLoss = classification_loss,
     ) -> None:
         self.backend = backend
         self._network = network
         self._recipe = recipe
         self._class_count = len(classes)
         self._class_weights = class_weights
-        self._classification_loss: Callable[[Tensor, Tensor, Tensor, Loss], Tensor] = classification_loss
-        if kept_classes:
-            self._classification_loss = KeptClassLoss(classes, kept_classes, backend.device)
+        self._classification_loss = loss
         self._normal_label = classes.index(NORMAL) if NORMAL in classes else -1
         # A replayed step reads its learning rate from the GPU.
         rate = torch.ones((), device=backend.device) if backend.cuda_graphs else 1.0
