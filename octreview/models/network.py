@@ -1,6 +1,7 @@
 """All networks take their input and give their output in the forms that are defined here."""
 
 import copy
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +9,12 @@ import timm
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+# Channels-last is faster, but its kernels are less sound: in torch 2.14 the gradient of a strided 1×1 convolution with
+# under 16 input channels, which RepVGG has, overwrites memory. So only these backbones, which have been tried, use it.
+CHANNELS_LAST_BACKBONES = re.compile(
+    r"(resnet(18|34|50|101|152)|densenet\d+|efficientnet_b0|mobilenetv3_small_100|vgg(16|19)|inception_v3|legacy_xception)\."
+)
 
 
 class Output(NamedTuple):
@@ -22,20 +29,23 @@ class GreyToRgb(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, config: dict[str, Any], size: tuple[int, int] | None) -> None:
+    def __init__(self, config: dict[str, Any], size: tuple[int, int] | None, layout: torch.memory_format) -> None:
         super().__init__()
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(config[name]).view(1, 3, 1, 1), persistent=False)
         self._size = size
+        self._layout = layout
 
     def forward(self, grey: Tensor) -> Tensor:
         if self._size and grey.shape[2:] != self._size:
             grey = F.interpolate(grey, self._size, mode="bilinear")
-        return ((grey - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+        return ((grey - self.mean) / self.std).contiguous(memory_format=self._layout)
 
 
 class PlaceableModule(nn.Module):
     """This is a module that can be copied to the CPU, and placed on a device in its fastest memory layout."""
+
+    layout = torch.channels_last
 
     def cpu_copy(self) -> Self:
         """Unlike a deep copy that is then moved, this takes no memory on a GPU."""
@@ -45,7 +55,7 @@ class PlaceableModule(nn.Module):
         return copy.deepcopy(self, copies)
 
     def place(self, device: torch.device) -> Self:
-        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self.to(device, memory_format=self.layout)  # type: ignore[call-overload]
 
 
 class Network(PlaceableModule):
@@ -55,7 +65,9 @@ class Network(PlaceableModule):
         super().__init__()
         model: Any = timm.create_model(backbone, **options)
         self.backbone = model
-        self.to_rgb: nn.Module = GreyToRgb(model.pretrained_cfg, _required_size(model, input_sizes))
+        if not CHANNELS_LAST_BACKBONES.match(backbone):
+            self.layout = torch.contiguous_format
+        self.to_rgb: nn.Module = GreyToRgb(model.pretrained_cfg, _required_size(model, input_sizes), self.layout)
 
     def is_borrowed(self, name: str) -> bool:
         """Tell whether the tensor `name` is ImageNet's, unchanged, and so is left out of the saved model."""
@@ -77,8 +89,10 @@ class Network(PlaceableModule):
         """Return what the classifier sees before `average` is taken of it."""
         return [self.channels_first(self.backbone.forward_features(self.to_rgb(grey)))]
 
-    def channels_first(self, features: Tensor) -> Tensor:
+    def channels_first(self, features: Tensor | list[Tensor]) -> Tensor:
         """Arrange a backbone's features as (scans, channels, height, width), or as (scans, channels, tokens)."""
+        if isinstance(features, list):  # CoaT and CrossViT have branches of different sizes, which become one token
+            return torch.cat([average(self.channels_first(branch)) for branch in features], 1)[:, :, None]
         if features.ndim == 3:
             return features.transpose(1, 2)
         return features.permute(0, 3, 1, 2) if self._has_channels_last else features

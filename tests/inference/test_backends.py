@@ -15,7 +15,7 @@ from octreview.models.cascade import Cascade
 from octreview.models.cnn import Cnn
 from octreview.models.moe import MoE
 from octreview.models.network import as_input
-from octreview.models.weights import load_network
+from octreview.models.weights import build_network, load_network
 
 FUSED = Backend(CPU, fused=True)
 
@@ -88,3 +88,18 @@ def test_a_densenet_cascade_is_the_same_fused_and_near_it_in_low_precision(devic
     for backend in prediction_backends(network.spec, choose_device(device)):
         features = backend.copy_for_prediction(network).features(grey.to(device)).cpu()
         assert (features - plain).norm() < (1e-4 if backend.precision == "FP32" else 0.05) * plain.norm()
+
+
+def test_a_foreign_backbone_keeps_the_plain_layout_and_so_can_be_trained():
+    """In channels-last layout, torch's gradient of RepVGG's first convolution overwrites memory."""
+    network = build_network(CnnSpec(backbone="repvgg_a0.rvgg_in1k", input_size=64), ["A", "B"]).place(CPU)
+    grey = torch.rand(2, 1, 64, 64)
+    assert network.to_rgb(grey).is_contiguous() and all(weight.is_contiguous() for weight in network.parameters())
+    network(grey).logits.sum().backward()
+    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+
+
+def test_a_backbone_with_several_branches_gives_one_vector_a_scan():
+    network = build_network(CnnSpec(backbone="crossvit_tiny_240.in1k", input_size=64), ["A", "B", "C"])
+    output = network(torch.rand(2, 1, 64, 64))
+    assert (output.logits.shape, output.pooled.shape) == ((2, 3), (2, 96 + 192))
