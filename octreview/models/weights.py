@@ -52,8 +52,10 @@ def _compact(tensor: Tensor) -> Tensor:
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    # Each is copied, since safetensors refuses tensors that share memory, as tied weights do.
+    copies = {name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()}
     with replacing(path) as draft:
-        draft.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}))
+        draft.write_bytes(save(copies))
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
