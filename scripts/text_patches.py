@@ -293,6 +293,15 @@ class PatchDrawer:
         return image
 
 
+def unaveraged(scan: Image.Image, random: Generator) -> Image.Image:
+    """Returns the scan with the heavy speckle of a single sweep, which breaks bright layers into strokes."""
+    values = np.asarray(scan) + random.uniform(0, 25)
+    grain = gaussian_filter(random.standard_normal(values.shape), random.uniform(0.5, 1.1, 2))
+    values *= 1 + random.uniform(0.15, 0.35) * grain / grain.std()
+    values += random.normal(0, random.uniform(0, 20), values.shape)
+    return Image.fromarray(values.clip(0, 255).astype(np.uint8))
+
+
 def _has_glyph(font: ImageFont.FreeTypeFont, character: str) -> bool:
     return bytes(font.getmask(character)) != bytes(font.getmask("\U0010fffd"))
 

@@ -2,7 +2,8 @@
 
 python scripts/train_text_detector.py --scans FOLDER... --fonts FOLDER... --credit TEXT [--steps N] [--start FILE]
 
-The shipped weights had 7,000 steps on patches without icons or rasters, and then 3,000 with them.
+The shipped weights had 7,000 steps without icons, rasters or unaveraged scans, 3,000 more with icons and rasters, and
+1,200 with all of them at a learning rate of 0.0015.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 from safetensors.numpy import load_file, save_file
-from text_patches import Patch, PatchDrawer, Place
+from text_patches import Patch, PatchDrawer, Place, unaveraged
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_weights
 from tqdm import trange
@@ -29,7 +30,7 @@ from octreview.imaging.text_detector import CELL, HIDDEN_LAYERS, OUTPUT_LAYER, W
 NEW_PATCHES, REPEATED_PATCHES = 28, 4  # in a batch
 HARDEST_KEPT, HARD_POOL = 2, 1500  # patches from each batch, and in all, that may be repeated
 HARDEST_CELLS = 200  # of a batch's cells without text; they count again, since one false line blanks retina
-LEARNING_RATE = 5e-3
+UNAVERAGED_SCANS = 40  # speckled copies made from each folder
 TRAINED_WEIGHT_SCALE = 0.15
 SEARCHES = (0.25, 0.6)  # the shares of the steps after which all scans are searched for what passes for text
 HARD_PLACES = 500  # kept from each search
@@ -127,7 +128,7 @@ def load(network: nn.Sequential, path: Path, drawer: PatchDrawer) -> None:
     output.bias.copy_(weights["output.bias"])
 
 
-def train(network: nn.Sequential, drawer: PatchDrawer, steps: int) -> None:
+def train(network: nn.Sequential, drawer: PatchDrawer, steps: int, learning_rate: float) -> None:
     matrices = [parameter for parameter in network.parameters() if parameter.ndim == 2]
     others = [parameter for parameter in network.parameters() if parameter.ndim != 2]
     optimizers = (
@@ -146,7 +147,7 @@ def train(network: nn.Sequential, drawer: PatchDrawer, steps: int) -> None:
         network.zero_grad()
         loss.backward()
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 100, 1 - step / steps)
+            optimizer.param_groups[0]["lr"] = learning_rate * min((step + 1) / 100, 1 - step / steps)
             optimizer.step()
         hard_patches += [patches[index] for index in false_alarms.topk(HARDEST_KEPT).indices]
         del hard_patches[:-HARD_POOL]
@@ -175,6 +176,7 @@ if __name__ == "__main__":
     parser.add_argument("--fonts", type=Path, nargs="+", required=True)
     parser.add_argument("--credit", required=True, help="the scans' sources and terms, stored with the weights")
     parser.add_argument("--steps", type=int, default=7000)
+    parser.add_argument("--learning-rate", type=float, default=5e-3)
     parser.add_argument("--start", type=Path, help="saved weights to go on from")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
@@ -186,10 +188,18 @@ if __name__ == "__main__":
     ]
     for folder in arguments.scans:
         scan_sets.append([Image.open(path).convert("L") for path in files_in([folder], (".jpeg", ".jpg", ".png"))])
+    random = np.random.default_rng(arguments.seed)
+    scan_sets.append(
+        [
+            unaveraged(scans[index], random)
+            for scans in scan_sets
+            for index in random.integers(len(scans), size=UNAVERAGED_SCANS)
+        ]
+    )
     fonts = files_in(arguments.fonts, (".otf", ".ttc", ".ttf"))
-    drawer = PatchDrawer(scan_sets, fonts, np.random.default_rng(arguments.seed))
+    drawer = PatchDrawer(scan_sets, fonts, random)
     network = build_network()
     if arguments.start:
         load(network, arguments.start, drawer)
-    train(network, drawer, arguments.steps)
+    train(network, drawer, arguments.steps, arguments.learning_rate)
     save(network, arguments.out, arguments.credit)
