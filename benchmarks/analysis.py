@@ -18,6 +18,7 @@ from octreview.analysis.matrices import matrices
 from octreview.analysis.routing import routing_of
 from octreview.domain.classes import ClassMap
 from octreview.domain.scan import Scan
+from octreview.evaluation.bootstrap import REPLICATES
 from octreview.evaluation.comparison import compare_scored
 from octreview.evaluation.summary import Scored
 from octreview.inference.answers import answer_type, prediction_of
@@ -26,19 +27,23 @@ from octreview.reports.drill_down import figure_tables, routing_tables
 from octreview.review.entry import Entry
 
 MODELS = ("first", "second")
-SCANS_A_PATIENT, LOOPED, REPLICATES = 18, 20, 5000
+SCANS_PER_PATIENT = 18
+LOOPED_REPLICATES = 20  # the loop is timed on these few, and scaled up
 
 
-def made_up(scans: int) -> Question:
-    card, random = SavedModel.open("moe").card, np.random.default_rng(0)
+def made_up_question(scans: int) -> Question:
+    card = SavedModel.open("moe").card
+    random = np.random.default_rng(0)
     entries = []
     for number, truth in enumerate(random.integers(0, 4, scans)):
-        scan = Scan(f"{number}.png", patient=str(number // SCANS_A_PATIENT), label=card.classes[truth])
-        entries.append(entry := Entry(scan, random.bytes(32).hex()))
+        scan = Scan(f"{number}.png", patient=str(number // SCANS_PER_PATIENT), label=card.classes[truth])
+        entry = Entry(scan, random.bytes(32).hex())
+        entries.append(entry)
         for model in MODELS:
             answer = np.zeros(1, answer_type(card))
             answer["probabilities"] = random.dirichlet(1 + 4 * np.eye(4)[truth])
-            answer["routes"], answer["embedding"] = random.random((3, 4)), random.random(128)
+            answer["routes"] = random.random((3, 4))
+            answer["embedding"] = random.random(128)
             answer["familiarity"] = card.calibration.familiar_above + 1
             entry.predictions[model] = prediction_of(answer[0], card)
     class_maps = dict.fromkeys(MODELS, ClassMap(card.classes, {}))
@@ -51,11 +56,12 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def looped(first: Scored, second: Scored) -> None:
+def bootstrap_in_a_loop(first: Scored, second: Scored) -> None:
+    """Do the paired bootstrap the plain way, with scikit-learn's functions for each replicate."""
     random = np.random.default_rng(0)
     patients = np.array_split(np.arange(len(first.truth)), len(set(first.patients)))
-    for _ in range(LOOPED):
-        drawn = np.concatenate([patients[at] for at in random.integers(0, len(patients), len(patients))])
+    for _ in range(LOOPED_REPLICATES):
+        drawn = np.concatenate([patients[index] for index in random.integers(0, len(patients), len(patients))])
         for scored in (first, second):
             truth, calls = scored.truth[drawn], scored.calls[drawn]
             f1_score(truth, calls, average="macro")
@@ -64,8 +70,9 @@ def looped(first: Scored, second: Scored) -> None:
 
 
 def measure(scans: int) -> dict[str, float]:
-    question = made_up(scans)
-    cohort, other = gather(question), gather(question.about(MODELS[1]))
+    question = made_up_question(scans)
+    cohort = gather(question)
+    other = gather(question.about(MODELS[1]))
     result = {
         "confusion_s": seconds(lambda: matrices(gather(question))),
         "figures_s": seconds(lambda: figure_tables(cohort)),
@@ -74,7 +81,7 @@ def measure(scans: int) -> dict[str, float]:
         "map_s": seconds(lambda: map_of(cohort)),
         "paired_bootstrap_s": seconds(lambda: compare_scored(cohort.scored, other.scored)),
     }
-    loop = seconds(lambda: looped(cohort.scored, other.scored)) * REPLICATES / LOOPED
+    loop = seconds(lambda: bootstrap_in_a_loop(cohort.scored, other.scored)) * REPLICATES / LOOPED_REPLICATES
     return {"scans": scans, **result, "times_the_loop": loop / result["paired_bootstrap_s"]}
 
 

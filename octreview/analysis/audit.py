@@ -1,4 +1,4 @@
-"""Faults of a data set: copies, conflicting labels, patients in several subsets, and labels that look wrong."""
+"""The audit finds copies, conflicting labels, patients in several subsets, and labels that look wrong."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from octreview.analysis.cohort import Cohort, Question, gather
 from octreview.cache import Cache
+from octreview.domain.patient_id import person_of
 from octreview.review.entry import Entry
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels import subset_of
@@ -15,6 +16,7 @@ from octreview.scans.near_duplicates import look_alikes
 from octreview.support.parallel import Progress
 
 Group = list[Entry]
+THRESHOLD_OF_ABSENT_CLASS = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,49 +32,61 @@ class Audit:
 
 
 def audit(question: Question, folder: ScanFolder, cache: Cache, progress: Progress) -> Audit:
-    """Copies are sought among all listed scans, whether or not the model learned from them."""
+    """Audit the listed scans. Copies are sought among all of them, whether or not the model learned from them."""
     entries = question.listed
-    contents, families = look_alikes(folder, [entry.scan for entry in entries], cache, progress)
-    content, family = dict(zip(entries, contents, strict=True)), dict(zip(entries, families, strict=True))
-    readable = [entry for entry in entries if content[entry]]
-    alike = _groups(readable, family.__getitem__)
-
-    def reference(entry: Entry) -> str:
-        return entry.work.reference(question.reference) if question.reference else entry.scan.label
-
-    def subset(entry: Entry) -> str:
-        return subset_of(entry.scan.path)
-
-    cohort = gather(replace(question, unseen_only=True))
+    contents, copy_numbers = look_alikes(folder, [entry.scan for entry in entries], cache, progress)
+    content_of = dict(zip(entries, contents, strict=True))
+    copy_number_of = dict(zip(entries, copy_numbers, strict=True))
+    readable = [entry for entry in entries if content_of[entry]]
+    copies = _groups(readable, lambda entry: copy_number_of[entry])
+    unseen = gather(replace(question, unseen_only=True))
     return Audit(
         question,
-        _groups(readable, content.__getitem__),
-        _mixed(alike, content.__getitem__),
-        _mixed(alike, reference),
-        _mixed(alike, subset),
-        _mixed(_groups((entry for entry in entries if entry.scan.patient), lambda entry: entry.scan.patient), subset),
-        suspect_labels(cohort),
-        len(cohort.entries),
+        identical=_groups(readable, lambda entry: content_of[entry]),
+        near_identical=_differing_in(copies, lambda entry: content_of[entry]),
+        conflicting=_differing_in(copies, question.reference_of),
+        copies_across_subsets=_differing_in(copies, _subset),
+        patients_across_subsets=patients_across_subsets(entries),
+        suspects=suspect_labels(unseen),
+        judged=len(unseen.entries),
     )
 
 
+def patients_across_subsets(entries: Sequence[Entry]) -> list[Group]:
+    """Return the scans of each person who is in more than one subset. `P007` and `p7` count as one person."""
+    attributed = [entry for entry in entries if person_of(entry.scan)]
+    return _differing_in(_groups(attributed, lambda entry: person_of(entry.scan)), _subset)
+
+
+def suspect_labels(cohort: Cohort) -> Group:
+    """Return the scans whose label is probably wrong, the one that the model believes least first.
+
+    As in confident learning, each is called another class at least as surely as that class's own scans are on average.
+    """
+    scored = cohort.scored
+    rows = np.arange(len(cohort.entries))
+    label_probability = scored.probabilities[rows, scored.truth]
+    call_probability = scored.probabilities[rows, scored.calls]
+    class_sizes = np.bincount(scored.truth, minlength=len(scored.classes))
+    class_means = np.bincount(scored.truth, label_probability, len(class_sizes)) / np.maximum(class_sizes, 1)
+    thresholds = np.where(class_sizes, class_means, THRESHOLD_OF_ABSENT_CLASS)
+    suspects = np.flatnonzero((scored.calls != scored.truth) & (call_probability >= thresholds[scored.calls]))
+    order = np.argsort(label_probability[suspects], kind="stable")
+    return [cohort.entries[index] for index in suspects[order]]
+
+
+def _subset(entry: Entry) -> str:
+    return subset_of(entry.scan.path)
+
+
 def _groups(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[Group]:
+    """Return each group of two or more scans that share a key."""
     groups = defaultdict(list)
     for entry in entries:
         groups[key(entry)].append(entry)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _mixed(groups: Sequence[Group], key: Callable[[Entry], str]) -> list[Group]:
+def _differing_in(groups: Sequence[Group], key: Callable[[Entry], str]) -> list[Group]:
+    """Keep the groups whose scans have different keys. An empty key is unknown, and differs from none."""
     return [group for group in groups if len(set(map(key, group)) - {""}) > 1]
-
-
-def suspect_labels(cohort: Cohort) -> Group:
-    """As in confident learning: scans called another class at least as surely as that class's own scans are on
-    average, ranked by how little the model believes their label."""
-    scored, scans = cohort.scored, np.arange(len(cohort.entries))
-    belief, confidence = scored.probabilities[scans, scored.truth], scored.probabilities[scans, scored.calls]
-    counts = np.bincount(scored.truth, minlength=len(scored.classes))
-    usual = np.where(counts, np.bincount(scored.truth, belief, len(counts)) / np.maximum(counts, 1), 0.5)
-    suspects = np.flatnonzero((scored.calls != scored.truth) & (confidence >= usual[scored.calls]))
-    return [cohort.entries[index] for index in suspects[np.argsort(belief[suspects], kind="stable")]]

@@ -1,113 +1,145 @@
-"""ROC, precision-recall, reliability and coverage curves, and the trade between two classes."""
+"""This module computes the ROC, precision-recall, reliability and coverage curves, and the trade-off of two classes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from octreview.analysis.cohort import LEFT_OUT_UNFAMILIAR, Cohort, Subset
-from octreview.evaluation.metrics import Floats, confidence_bins, ratio
+from octreview.evaluation.metrics import Floats, Integers, confidence_bins, ratio
 
 MARKED_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
 MOST_POINTS = 1000
 
 
+class Dot(NamedTuple):
+    """A dot on a curve can be clicked to list its scans."""
+
+    x: float
+    y: float
+    subset: Subset
+
+
 @dataclass(frozen=True)
 class Line:
-    name: str
+    name: str  # of its class, if it has one
     x: Floats
     y: Floats
-    dots: list[tuple[float, float, Subset]]
+    dots: list[Dot]
 
 
 def ranking_curves(cohort: Cohort) -> tuple[list[Line], list[Line]]:
-    """ROC and precision-recall, each class against the rest. A dot holds the scans that its threshold gets wrong."""
+    """Return the ROC and the precision-recall curves of each class against the rest.
+
+    A dot holds the scans that its threshold gets wrong.
+    """
     from sklearn.metrics import precision_recall_curve, roc_curve
 
-    roc, precision_recall, scored = [], [], cohort.scored
-    for index, name in enumerate(scored.classes):
-        member, scores = scored.truth == index, scored.probabilities[:, index]
-        if member.all() or not member.any():
+    roc_lines, precision_lines = [], []
+    for index, name in enumerate(cohort.scored.classes):
+        in_class = cohort.scored.truth == index
+        scores = cohort.scored.probabilities[:, index]
+        if in_class.all() or not in_class.any():
             continue
         roc_dots, precision_dots = [], []
         for threshold in MARKED_THRESHOLDS:
-            if (called := scores >= threshold).any():
-                wrong = cohort.subset(f"Wrong about {name} at a threshold of {threshold:.0%}", called != member)
-                roc_dots.append((called[~member].mean(), called[member].mean(), wrong))
-                precision_dots.append((called[member].mean(), member[called].mean(), wrong))
-        precision, recall, _ = precision_recall_curve(member, scores, drop_intermediate=True)
-        alarms, found, _ = roc_curve(member, scores)
-        roc.append(Line(name, _thinned(alarms), _thinned(found), roc_dots))
-        precision_recall.append(Line(name, _thinned(recall), _thinned(precision), precision_dots))
-    return roc, precision_recall
+            called = scores >= threshold
+            if not called.any():
+                continue
+            wrong = cohort.subset(f"Wrong about {name} at a threshold of {threshold:.0%}", called != in_class)
+            sensitivity = called[in_class].mean()
+            roc_dots.append(Dot(called[~in_class].mean(), sensitivity, wrong))
+            precision_dots.append(Dot(sensitivity, in_class[called].mean(), wrong))
+        false_positive_rate, true_positive_rate, _ = roc_curve(in_class, scores)
+        precision, recall, _ = precision_recall_curve(in_class, scores, drop_intermediate=True)
+        roc_lines.append(Line(name, _thinned(false_positive_rate), _thinned(true_positive_rate), roc_dots))
+        precision_lines.append(Line(name, _thinned(recall), _thinned(precision), precision_dots))
+    return roc_lines, precision_lines
 
 
 def _thinned(values: Floats) -> Floats:
-    return values[np.linspace(0, len(values) - 1, min(len(values), MOST_POINTS)).round().astype(int)]
+    positions = np.linspace(0, len(values) - 1, min(len(values), MOST_POINTS))
+    return values[positions.round().astype(int)]
 
 
 def reliability(cohort: Cohort) -> Line:
-    """Accuracy against the confidence of the call, in the bins of the ECE."""
+    """Return the accuracy against the confidence of the call, in the bins of the ECE."""
     scored = cohort.scored
     confidence, bins = confidence_bins(scored.calls, scored.probabilities)
-    dots = [
-        (
-            confidence[own].mean(),
-            (scored.calls == scored.truth)[own].mean(),
-            cohort.subset(f"Called with {confidence[own].min():.0%} to {confidence[own].max():.0%} confidence", own),
-        )
-        for own in (bins == each for each in np.unique(bins))
-    ]
-    return Line("", np.array([dot[0] for dot in dots]), np.array([dot[1] for dot in dots]), dots)
+    right = scored.calls == scored.truth
+    dots = []
+    for number in np.unique(bins):
+        in_bin = bins == number
+        name = f"Called with {confidence[in_bin].min():.0%} to {confidence[in_bin].max():.0%} confidence"
+        dots.append(Dot(confidence[in_bin].mean(), right[in_bin].mean(), cohort.subset(name, in_bin)))
+    return Line("", np.array([dot.x for dot in dots]), np.array([dot.y for dot in dots]), dots)
 
 
 def risk_and_coverage(cohort: Cohort) -> Line:
-    """The error rate among the surest calls, against their share of all scans that have a reference. Unfamiliar scans
-    are never covered. A dot holds the scans that its threshold sets aside."""
+    """Return the error rate among the surest calls, against their share of all scans that have a reference.
+
+    Unfamiliar scans are never covered. A dot holds the scans that its threshold sets aside.
+    """
     scored, question = cohort.scored, cohort.question
-    confidence, wrong = confidence_bins(scored.calls, scored.probabilities)[0], scored.calls != scored.truth
-    total = len(wrong) + sum(
-        question.truth_of(entry) in scored.classes for entry in cohort.left_out.get(LEFT_OUT_UNFAMILIAR, ())
-    )
-    kept, own = np.arange(1, len(wrong) + 1), question.card.calibration.unsure_below
-    dots = [
-        (sure.sum() / total, wrong[sure].mean(), cohort.subset(name, ~sure))
-        for threshold, name in ((own, f"Unsure: under {own:.0%}"), (0.9, "Under 90%"), (0.95, "Under 95%"))
-        if (sure := confidence >= threshold).any()
-    ]
-    return Line(
-        "", _thinned(kept / total), _thinned(wrong[np.argsort(-confidence, kind="stable")].cumsum() / kept), dots
-    )
+    confidence, _ = confidence_bins(scored.calls, scored.probabilities)
+    wrong = scored.calls != scored.truth
+    unfamiliar = cohort.left_out.get(LEFT_OUT_UNFAMILIAR, [])
+    total = len(wrong) + sum(question.truth_of(entry) in scored.classes for entry in unfamiliar)
+
+    unsure_below = question.card.calibration.unsure_below
+    thresholds = [(unsure_below, f"Unsure: under {unsure_below:.0%}"), (0.9, "Under 90%"), (0.95, "Under 95%")]
+    dots = []
+    for threshold, name in thresholds:
+        sure = confidence >= threshold
+        if sure.any():
+            dots.append(Dot(sure.sum() / total, wrong[sure].mean(), cohort.subset(name, ~sure)))
+
+    covered = np.arange(1, len(wrong) + 1)
+    errors_so_far = wrong[np.argsort(-confidence, kind="stable")].cumsum()
+    return Line("", _thinned(covered / total), _thinned(errors_so_far / covered), dots)
 
 
 class TradeOff:
-    """Scans called either of two classes go to the `favoured` one once its share of the two probabilities reaches a
-    threshold. At one half that is the model's own call; other calls never change."""
+    """It shows what finding more of one class costs in misses of another.
+
+    A scan that is called either of the two goes to the favoured class once that has a given share of their two
+    probabilities. At one half this is the model's own call. Calls of any third class never change.
+    """
 
     def __init__(self, cohort: Cohort, favoured: str, other: str) -> None:
-        self._cohort, self.favoured, self.other = cohort, favoured, other
+        self.favoured = favoured
+        self.other = other
+        self._cohort = cohort
         scored = cohort.scored
-        self._pair = [scored.classes.index(name) for name in (favoured, other)]
-        self._share = ratio(scored.probabilities[:, self._pair[0]], scored.probabilities[:, self._pair].sum(1))
-        self._open = np.isin(scored.calls, self._pair)
+        self._pair = [scored.classes.index(favoured), scored.classes.index(other)]
+        probabilities = scored.probabilities[:, self._pair]
+        self._favoured_share = ratio(probabilities[:, 0], probabilities.sum(1))
+        self._called_either = np.isin(scored.calls, self._pair)
         self.totals = [int((scored.truth == index).sum()) for index in self._pair]
 
-    def _calls(self, threshold: float) -> np.ndarray:
-        return np.where(self._open, np.where(self._share >= threshold, *self._pair), self._cohort.scored.calls)
-
     def missed(self, threshold: float) -> list[Subset]:
-        """Of the favoured class, then of the other."""
-        calls, truth = self._calls(threshold), self._cohort.scored.truth
-        return [
-            self._cohort.subset(f"{name} missed at a threshold of {threshold:.0%}", (truth == index) & (calls != index))
-            for name, index in zip((self.favoured, self.other), self._pair, strict=True)
-        ]
+        """Return the missed scans of the favoured class, and then those of the other."""
+        scored = self._cohort.scored
+        wrong = self._calls(threshold) != scored.truth
+        subsets = []
+        for index in self._pair:
+            name = f"{scored.classes[index]} missed at a threshold of {threshold:.0%}"
+            subsets.append(self._cohort.subset(name, wrong & (scored.truth == index)))
+        return subsets
 
     def point(self, threshold: float) -> tuple[float, float]:
-        """The other class's misses, and the favoured one's sensitivity."""
-        calls, truth = self._calls(threshold), self._cohort.scored.truth
-        found = [((truth == index) & (calls == index)).sum() for index in self._pair]
-        return self.totals[1] - found[1], found[0] / max(1, self.totals[0])
+        """Return the number of the other class's misses, and the favoured class's sensitivity."""
+        truth = self._cohort.scored.truth
+        right = self._calls(threshold) == truth
+        favoured_found, other_found = ((right & (truth == index)).sum() for index in self._pair)
+        favoured_total, other_total = self.totals
+        return other_total - other_found, favoured_found / max(1, favoured_total)
 
     def line(self) -> Line:
-        x, y = np.array([self.point(threshold / 100) for threshold in range(1, 100)]).T
+        x, y = np.array([self.point(percent / 100) for percent in range(1, 100)]).T
         return Line(self.favoured, x, y, [])
+
+    def _calls(self, threshold: float) -> Integers:
+        favoured, other = self._pair
+        decided = np.where(self._favoured_share >= threshold, favoured, other)
+        return np.where(self._called_either, decided, self._cohort.scored.calls)

@@ -1,4 +1,4 @@
-"""Scans as the model sees them: a map, and each scan's nearest neighbours."""
+"""A model's embeddings give a map of the scans, and each scan's nearest neighbours."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.analysis.cohort import Cohort
+from octreview.domain.patient_id import person_of
 from octreview.domain.prediction import ModelId
 from octreview.review.entry import Entry
 
+FEWEST_SHOWN = 5
 MOST_SHOWN = 10_000
 LANDMARKS = 1500  # t-SNE places so many in a few seconds; the others go beside their nearest
 NEIGHBOURS = 3
-FEWEST = 5
 MOST_SIMILAR = 20
 
 
@@ -21,41 +22,38 @@ MOST_SIMILAR = 20
 class ScanMap:
     entries: list[Entry]
     places: NDArray  # (scans, 2)
-    out_of: int
-
-
-def vectors_of(entries: Sequence[Entry], model: ModelId) -> NDArray[np.float32]:
-    """Of unit length, around their own mean."""
-    vectors = np.array([entry.predictions[model].embedding for entry in entries])
-    vectors = vectors - vectors.mean(0)
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    out_of: int  # the number of scans from which the entries were drawn
 
 
 def map_of(cohort: Cohort) -> ScanMap:
     from sklearn.manifold import TSNE
 
-    if len(cohort.classified) < FEWEST:
-        return ScanMap([], np.empty((0, 2)), len(cohort.classified))
-    order = np.random.default_rng(0).permutation(len(cohort.classified))[:MOST_SHOWN]
+    total = len(cohort.classified)
+    if total < FEWEST_SHOWN:
+        return ScanMap([], np.empty((0, 2)), total)
+    order = np.random.default_rng(0).permutation(total)[:MOST_SHOWN]
     entries = [cohort.classified[index] for index in order]
-    vectors = vectors_of(entries, cohort.question.model)
-    landmarks = vectors[:LANDMARKS]
-    places = TSNE(
-        perplexity=min(30, (len(landmarks) - 1) / 3), max_iter=500, init="random", random_state=0
-    ).fit_transform(landmarks)
-    nearest = np.argpartition(-vectors[LANDMARKS:] @ landmarks.T, NEIGHBOURS)[:, :NEIGHBOURS]
-    return ScanMap(entries, np.concatenate([places, np.median(places[nearest], 1)]), len(cohort.classified))
+    vectors = _centred_embeddings(entries, cohort.question.model)
+    landmarks, others = vectors[:LANDMARKS], vectors[LANDMARKS:]
+    tsne = TSNE(perplexity=min(30, (len(landmarks) - 1) / 3), max_iter=500, init="random", random_state=0)
+    landmark_places = tsne.fit_transform(landmarks)
+    nearest = np.argpartition(-others @ landmarks.T, NEIGHBOURS)[:, :NEIGHBOURS]
+    other_places = np.median(landmark_places[nearest], 1)
+    return ScanMap(entries, np.concatenate([landmark_places, other_places]), total)
 
 
 def most_similar(entry: Entry, among: Sequence[Entry], model: ModelId) -> list[Entry]:
-    """The scan itself, then its nearest. The same patient's other scans would crowd out the rest, so they stay out."""
-    patient, volume = entry.scan.patient, entry.scan.volume
-    others = [
-        each
-        for each in among
-        if model in each.predictions and each is not entry
-        if not (patient and each.scan.patient == patient)
-        and not (volume and each.scan.volume == volume and not each.scan.patient)
-    ]
-    vectors = vectors_of([entry, *others], model)
-    return [entry, *(others[index] for index in np.argsort(-vectors[1:] @ vectors[0])[:MOST_SIMILAR])]
+    """Return the scan and then its nearest neighbours. The same person's would crowd out the rest, so they stay out."""
+    candidates = [other for other in among if model in other.predictions and other is not entry]
+    if person := person_of(entry.scan):
+        candidates = [other for other in candidates if person_of(other.scan) != person]
+    vectors = _centred_embeddings([entry, *candidates], model)
+    nearest = np.argsort(-vectors[1:] @ vectors[0])[:MOST_SIMILAR]
+    return [entry, *(candidates[index] for index in nearest)]
+
+
+def _centred_embeddings(entries: Sequence[Entry], model: ModelId) -> NDArray[np.float32]:
+    """Subtract the embeddings' mean, and give them unit length again."""
+    vectors = np.array([entry.predictions[model].embedding for entry in entries])
+    vectors = vectors - vectors.mean(0)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

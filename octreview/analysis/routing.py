@@ -1,4 +1,4 @@
-"""Which scans take which experts."""
+"""The routing says which scans take which experts."""
 
 from dataclasses import dataclass
 
@@ -17,31 +17,33 @@ VARIED_SHARE = 0.05
 class Routing:
     entries: list[Entry]
     classes: list[str]
-    sources: Integers  # each scan's class
+    class_indices: Integers  # one for each scan
     paths: Integers  # (scans, stages)
     wrong: NDArray[np.bool_] | None  # None where the classes are the model's own calls, for want of a reference
 
     @property
     def counts(self) -> Integers:
-        """(stages, experts)."""
+        """These are the numbers of scans as (stages, experts)."""
         return np.eye(EXPERTS, dtype=np.int64)[self.paths].sum(0)
 
     @property
     def varied(self) -> bool:
-        """Every class is well represented. Experts specialise, so otherwise some are rightly idle."""
-        return bool((np.bincount(self.sources, minlength=len(self.classes)) > VARIED_SHARE * len(self.entries)).all())
+        """Tell whether every class is well represented. Experts specialise, so otherwise some are rightly idle."""
+        class_sizes = np.bincount(self.class_indices, minlength=len(self.classes))
+        return bool((class_sizes > VARIED_SHARE * len(self.entries)).all())
 
-    def subset(self, name: str, which: NDArray[np.bool_]) -> Subset:
-        return Subset(name, [self.entries[index] for index in np.flatnonzero(which)])
+    def subset(self, name: str, mask: NDArray[np.bool_]) -> Subset:
+        return Subset.where(name, self.entries, mask)
 
 
 def routing_of(cohort: Cohort) -> Routing:
+    """Route the scored scans by their reference or, if there are none, all classified scans by their call."""
     model, scored = cohort.question.model, cohort.scored
     entries = cohort.entries or cohort.classified
-    paths = np.array([entry.predictions[model].routes for entry in entries]).reshape(-1, STAGES, EXPERTS).argmax(2)
+    routes = np.array([entry.predictions[model].routes for entry in entries])
+    paths = routes.reshape(-1, STAGES, EXPERTS).argmax(2)
     if cohort.entries:
-        return Routing(entries, list(scored.classes), scored.truth, paths, scored.truth != scored.calls)
+        return Routing(entries, list(scored.classes), scored.truth, paths, wrong=scored.truth != scored.calls)
     classes = cohort.question.card.classes
-    return Routing(
-        entries, classes, np.array([classes.index(entry.call(model)) for entry in entries], np.int64), paths, None
-    )
+    calls = np.array([classes.index(entry.call(model)) for entry in entries], np.int64)
+    return Routing(entries, classes, calls, paths, wrong=None)

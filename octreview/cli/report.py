@@ -1,8 +1,8 @@
-"""The command that writes reports."""
+"""This command writes error reports and patients' summaries."""
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,13 +11,16 @@ from octreview.cli.opening import classified
 from octreview.cli.options import MODEL_HELP, Device, LabelTable, ProjectFile, Scans
 from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
-from octreview.reports.figures import counted
 from octreview.reports.terminal import say, showing_progress
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook, checked_reference
 from octreview.scans.outputs import check_output
 from octreview.support.storage import check_destination
+from octreview.support.text import counted
+
+if TYPE_CHECKING:
+    from octreview.models.saved import SavedModel
 
 
 def report(
@@ -38,7 +41,7 @@ def report(
     identify: Annotated[bool, typer.Option("--identify", help="Name patients and files, not pseudonyms.")] = False,
     notes: Annotated[bool, typer.Option("--notes", help="Include readers' notes, which may name patients.")] = False,
     key: Annotated[Path | None, typer.Option(metavar="k.csv", help="Also write what the pseudonyms stand for.")] = None,
-    patient: Annotated[str, typer.Option(metavar="ID", help="Write this patient's one-page summary instead.")] = "",
+    patient: Annotated[str, typer.Option(metavar="ID", help="Write this patient's summary instead.")] = "",
     device: Device = "auto",
     labels: LabelTable = "",
     project: ProjectFile = None,
@@ -46,46 +49,68 @@ def report(
     """Report a model's errors between two classes, or summarise one patient."""
     from octreview.analysis.cohort import Question, gather
     from octreview.inference.predictor import Predictor
-    from octreview.models.saved import STARTERS, SavedModel
     from octreview.reports.error_files import SUFFIXES, write_report
-    from octreview.reports.error_report import Choices, build_report, check_pair, free_text_of, parse_pair
+    from octreview.reports.error_report import Choices, build_report, check_pair, parse_pair
     from octreview.reports.pages import PAGE_SUFFIXES
     from octreview.reports.patient_summary import scans_of_patient, summarise_patient
+    from octreview.reports.scan_details import free_text_of
     from octreview.review.project.pseudonyms import write_key
 
     check_destination(out, PAGE_SUFFIXES if patient else SUFFIXES)
-    if key and (patient or identify):
-        raise UserError("That report has no pseudonyms, so leave --key out.")
-    if key and str(check_destination(key).resolve()).casefold() == str(out.resolve()).casefold():
-        raise UserError("The key names the patients. Give it another file than the report.")
-    models = [SavedModel.open(name) for name in model or STARTERS]
-    if len(models) == 1:
-        models += [
-            each for each in map(SavedModel.open, STARTERS) if each.card.network.kind != models[0].card.network.kind
-        ][:1]
+    if key:
+        _check_key(key, out, has_pseudonyms=not (patient or identify))
+    models = _open_models(model)
+    pair = parse_pair(errors)
     store = Project(project)
-    folder, pair = open_folder(path, store, labels), parse_pair(errors)
-    for output in filter(None, (out, key)):
-        check_output(output, folder)
-    cards, judged = {saved.id: saved.card for saved in models}, models[0].id
-    class_maps = {model: ClassMap(card.classes, folder.corrections.mapping) for model, card in cards.items()}
+    folder = open_folder(path, store, labels)
+    check_output(out, folder)
+    if key:
+        check_output(key, folder)
+    judged = models[0].id
+    cards = {saved.id: saved.card for saved in models}
+    class_maps = {saved.id: ClassMap(saved.card.classes, folder.corrections.mapping) for saved in models}
+
     with closing(Cache()) as cache, showing_progress() as progress:
-        book, predictors = GradeBook(store, folder, cache), [Predictor(each, cache, device) for each in models]
-        for asked in predictors[: max(1, len(model or ()))]:  # a companion that nobody asked for downloads nothing
-            asked.fetched(progress)
+        book = GradeBook(store, folder, cache)
+        predictors = [Predictor(saved, cache, device) for saved in models]
+        asked_for = len(model) if model else 1  # a companion that nobody asked for downloads nothing
+        for predictor in predictors[:asked_for]:
+            predictor.fetched(progress)
         if patient:
-            own = scans_of_patient(patient, classified(book, folder, (), progress))
-            summarise_patient(own, folder, predictors, progress).write(out)
+            entries = scans_of_patient(patient, classified(book, folder, (), progress))
+            summarise_patient(entries, folder, predictors, progress).write(out)
             say(f"Wrote {out}.")
             return
         check_pair(pair, class_maps[judged].classes)
         entries = classified(book, folder, predictors[:1], progress)
         reader = "" if reference == "labels" else checked_reference(reference, [entry.work for entry in entries])
-        cohort = gather(Question(entries, entries, cards, class_maps, judged, reader, not include_seen))
-        choices = Choices(pair, identify, free_text_of(cohort.entries) if notes else ())
-        made = build_report(cohort, choices, folder, store, predictors, progress)
-        write_report(out, made, folder, predictors[0], progress)
+        cohort = gather(Question(entries, entries, cards, class_maps, judged, reader, unseen_only=not include_seen))
+        choices = Choices(pair, identify, free_text=free_text_of(cohort.entries) if notes else ())
+        error_report = build_report(cohort, choices, folder, store, predictors, progress)
+        write_report(out, error_report, folder, predictors[0], progress)
     if key:
         write_key(store, folder, key)
-    found = f"{made.title}: {len(made.cases):,} among {counted(len(cohort.entries), 'scan')}."
-    say("\n".join([f"Wrote {out}. {found}", *made.remarks]))
+    say(f"Wrote {out}. {error_report.title}: {len(error_report.cases):,} among {counted(len(cohort.entries), 'scan')}.")
+    for remark in error_report.remarks:
+        say(remark)
+
+
+def _check_key(key: Path, out: Path, has_pseudonyms: bool) -> None:
+    if not has_pseudonyms:
+        raise UserError("That report has no pseudonyms, so leave --key out.")
+    check_destination(key)
+    if str(key.resolve()).casefold() == str(out.resolve()).casefold():
+        raise UserError("The key names the patients. Give it another file than the report.")
+
+
+def _open_models(names: list[str] | None) -> list["SavedModel"]:
+    """Open the models that were named, or else the starters. A lone model gets a starter of another kind beside it."""
+    from octreview.models.saved import STARTERS, SavedModel
+
+    models = [SavedModel.open(name) for name in names or STARTERS]
+    if len(models) > 1:
+        return models
+    (judged,) = models
+    starters = map(SavedModel.open, STARTERS)
+    companion = next(starter for starter in starters if starter.card.network.kind != judged.card.network.kind)
+    return [judged, companion]

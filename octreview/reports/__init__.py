@@ -1,1 +1,1 @@
-"""Results as people read them."""
+"""This package puts results into the words, tables and pages that people read."""

@@ -1,4 +1,4 @@
-"""One colour a class, everywhere."""
+"""Each class and each finding has one colour, which is the same everywhere."""
 
 import zlib
 

@@ -1,8 +1,9 @@
-"""The Analysis tab's tables. A cell that counts scans carries them, so the list it opens has exactly that count."""
+"""These are the Analysis tab's tables. A cell that counts scans carries them, so a click lists exactly those."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -13,141 +14,171 @@ from octreview.domain.prediction import ModelId
 from octreview.evaluation.comparison import compare_scored
 from octreview.evaluation.named_figures import BY_CLASS
 from octreview.evaluation.routing import routing_entropy
-from octreview.evaluation.summary import summarise
+from octreview.evaluation.summary import Scored, summarise
 from octreview.reports.figures import (
+    CLASS_FIGURES,
     NAMES,
     PERCENTAGES,
     comparison_table,
-    counted,
     decimal,
     figure_name,
-    joined,
     percent,
     span,
 )
+from octreview.review.entry import Entry
 from octreview.review.project.record import ADJUDICATED
+from octreview.support.text import counted
 
 Cell = str | Subset
+Row = Sequence[Cell]
 
 
 @dataclass(frozen=True)
-class LinkTable:
+class DrillDownTable:
     title: str
-    rows: Sequence[Sequence[Cell]]  # the first is the header
+    rows: Sequence[Row] = ()  # the first is the header; without rows, the title is a message
     note: str = ""
 
 
 def reference_name(reference: str) -> str:
-    return {"": "the data set's labels", ADJUDICATED: "the adjudicated grades"}.get(reference, f"{reference}'s grades")
+    if not reference:
+        return "the data set's labels"
+    if reference == ADJUDICATED:
+        return "the adjudicated grades"
+    return f"{reference}'s grades"
 
 
 def grading_note(cohort: Cohort) -> str:
     if not cohort.grading:
         return ""
     blind, selective = cohort.grading
-    return joined(
-        f"Of these grades {blind:.0%} were given blind, and {selective:.0%} came from a selective worklist.",
-        blind < 1 and "Seeing a call pulls a grade towards it.",
-        selective > 0 and "Selected scans are not typical ones.",
-    )
+    note = f"Of these grades {blind:.0%} were given blind, and {selective:.0%} came from a selective worklist."
+    if blind < 1:
+        note += " Seeing a call pulls a grade towards it."
+    if selective > 0:
+        note += " Selected scans are not typical ones."
+    return note
 
 
-def figure_tables(cohort: Cohort) -> list[LinkTable]:
-    scored, figures = cohort.scored, summarise(cohort.scored)
+def figure_tables(cohort: Cohort) -> list[DrillDownTable]:
+    figures = summarise(cohort.scored)
+    return [_figures_by_class(cohort, figures), _overall_figures(cohort, figures)]
 
-    def cell(own: dict, key: str) -> str:
-        show = percent if key in (*PERCENTAGES, "sensitivity", "specificity", "precision", "f1") else decimal
-        bounds = own["intervals"][key]
-        return joined(
-            show(own[key]), own[key] is not None and bounds and bounds[0] < bounds[1] and f"({span(bounds, show)})"
-        )
 
+def _figures_by_class(cohort: Cohort, figures: dict[str, Any]) -> DrillDownTable:
+    scored = cohort.scored
+    rows: list[Row] = [["", *scored.classes]]
+    for key in BY_CLASS:
+        rows.append([figure_name(key), *(_with_interval(figures["per_class"][name], key) for name in scored.classes)])
     wrong = scored.truth != scored.calls
-    overall: list[Sequence[Cell]] = [
+    scans, missed, false_calls = [], [], []
+    for index, name in enumerate(scored.classes):
+        scans.append(cohort.subset(f"All {name}", scored.truth == index))
+        missed.append(cohort.subset(f"{name} missed", wrong & (scored.truth == index)))
+        false_calls.append(cohort.subset(f"Wrongly called {name}", wrong & (scored.calls == index)))
+    rows += [["Scans", *scans], ["Missed", *missed], ["False calls", *false_calls]]
+    note = "Intervals come from resampling patients; a figure with too few errors has none."
+    if figures["scans_without_patient"]:
+        note += " Scans with no patient are resampled one by one, which may make them too narrow."
+    return DrillDownTable("Each class against the rest", rows, note)
+
+
+def _overall_figures(cohort: Cohort, figures: dict[str, Any]) -> DrillDownTable:
+    wrong = cohort.scored.truth != cohort.scored.calls
+    rows: list[Row] = [
         ["Figure", "Value (95% interval)"],
-        *([name, cell(figures, key)] for key, name in NAMES.items()),
+        *([name, _with_interval(figures, key)] for key, name in NAMES.items()),
+        ["Right", cohort.subset("Called right", ~wrong)],
+        ["Wrong", cohort.subset("Called wrong", wrong)],
     ]
-    overall += [["Right", cohort.subset("Called right", ~wrong)], ["Wrong", cohort.subset("Called wrong", wrong)]]
-    classes = list(enumerate(scored.classes))
-    by_class: list[Sequence[Cell]] = [
-        ["", *scored.classes],
-        *([figure_name(key), *(cell(figures["per_class"][name], key) for name in scored.classes)] for key in BY_CLASS),
-        ["Scans", *(cohort.subset(f"All {name}", scored.truth == at) for at, name in classes)],
-        ["Missed", *(cohort.subset(f"{name} missed", (scored.truth == at) & wrong) for at, name in classes)],
-        [
-            "False calls",
-            *(cohort.subset(f"Wrongly called {name}", (scored.calls == at) & wrong) for at, name in classes),
-        ],
-    ]
-    note = joined(
-        "Intervals come from resampling patients; a figure with too few errors has none.",
-        figures["scans_without_patient"]
-        and "Scans with no patient are resampled one by one, which may make them too narrow.",
-    )
-    return [LinkTable("Each class against the rest", by_class, note), LinkTable("Overall", overall)]
+    return DrillDownTable("Overall", rows)
 
 
-def routing_tables(routing: Routing) -> list[LinkTable]:
-    counts, paths = routing.counts, routing.paths
-    shares: list[Sequence[Cell]] = [
-        ["Stage", *(f"Expert {at + 1}" for at in range(counts.shape[1])), "Shares", "Entropy"]
-    ]
-    for stage, own in enumerate(counts):
-        experts = (
-            routing.subset(f"Stage {stage + 1}, expert {at + 1}", paths[:, stage] == at) for at in range(len(own))
-        )
-        percents = " / ".join(f"{100 * count / own.sum():.0f}" for count in own)
-        shares.append([str(stage + 1), *experts, f"{percents}%", f"{routing_entropy(own):.2f}"])
-    by_path: list[Sequence[Cell]] = [["Path", "Scans", *["Wrong", "Error rate"] * (routing.wrong is not None)]]
-    distinct, sizes = np.unique(paths, axis=0, return_counts=True)
-    for path in distinct[np.argsort(-sizes, kind="stable")]:
-        name, taken = "-".join(map(str, path + 1)), (paths == path).all(1)
-        row: list[Cell] = [name, routing.subset(f"Path {name}", taken)]
+def _with_interval(figures: dict[str, Any], key: str) -> str:
+    show = percent if key in PERCENTAGES or key in CLASS_FIGURES else decimal
+    value, bounds = figures[key], figures["intervals"][key]
+    if value is not None and bounds and bounds[0] < bounds[1]:
+        return f"{show(value)} ({span(bounds, show)})"
+    return show(value)
+
+
+def routing_tables(routing: Routing) -> list[DrillDownTable]:
+    return [_scans_by_expert(routing), _scans_by_path(routing)]
+
+
+def _scans_by_expert(routing: Routing) -> DrillDownTable:
+    counts = routing.counts
+    experts = range(counts.shape[1])
+    rows: list[Row] = [["Stage", *(f"Expert {expert + 1}" for expert in experts), "Shares", "Entropy"]]
+    for stage, stage_counts in enumerate(counts):
+        subsets = [
+            routing.subset(f"Stage {stage + 1}, expert {expert + 1}", routing.paths[:, stage] == expert)
+            for expert in experts
+        ]
+        shares = " / ".join(f"{100 * count / stage_counts.sum():.0f}" for count in stage_counts)
+        rows.append([str(stage + 1), *subsets, f"{shares}%", f"{routing_entropy(stage_counts):.2f}"])
+    return DrillDownTable("Scans by expert", rows, "An entropy of 1 is even use.")
+
+
+def _scans_by_path(routing: Routing) -> DrillDownTable:
+    header = ["Path", "Scans"]
+    if routing.wrong is not None:
+        header += ["Wrong", "Error rate"]
+    rows: list[Row] = [header]
+    paths, sizes = np.unique(routing.paths, axis=0, return_counts=True)
+    for path in paths[np.argsort(-sizes, kind="stable")]:
+        name = "-".join(str(expert + 1) for expert in path)
+        on_path = (routing.paths == path).all(1)
+        row: list[Cell] = [name, routing.subset(f"Path {name}", on_path)]
         if routing.wrong is not None:
-            row += [routing.subset(f"Path {name}, wrong", taken & routing.wrong), percent(routing.wrong[taken].mean())]
-        by_path.append(row)
-    return [LinkTable("Scans by expert", shares, "An entropy of 1 is even use."), LinkTable("By path", by_path)]
+            row.append(routing.subset(f"Path {name}, wrong", on_path & routing.wrong))
+            row.append(percent(routing.wrong[on_path].mean()))
+        rows.append(row)
+    return DrillDownTable("By path", rows)
 
 
-def comparison_tables(question: Question, other: ModelId) -> list[LinkTable]:
-    """On the scans that both models score, which leaves out those that either learned from."""
-    first, second = gather(question), gather(question.about(other))
-    a, b = question.card.name, question.cards[other].name
-    places = {entry: place for place, entry in enumerate(second.entries)}
-    shared = np.array([(own, places[entry]) for own, entry in enumerate(first.entries) if entry in places]).reshape(
-        -1, 2
+def comparison_tables(question: Question, other: ModelId) -> list[DrillDownTable]:
+    """Compare two models on the scans that both score, which leaves out those that either learned from."""
+    cohort_a, cohort_b = gather(question), gather(question.about(other))
+    name_a, name_b = question.card.name, question.cards[other].name
+    if set(cohort_a.scored.classes) != set(cohort_b.scored.classes):
+        return [DrillDownTable(f"{name_a} and {name_b} have different classes, so their figures cannot be compared.")]
+    scored_for_b = set(cohort_b.entries)
+    shared = [entry for entry in cohort_a.entries if entry in scored_for_b]
+    if not shared:
+        return [DrillDownTable(f"No scan is scored for both {name_a} and {name_b} yet.")]
+    a, b = _scored_on(cohort_a, shared), _scored_on(cohort_b, shared)
+
+    _, *figures = comparison_table(compare_scored(a, b) | {"folds": 0})
+    figure_table = DrillDownTable(
+        f"On the {counted(len(shared), 'scan')} that both score",
+        [["Figure", name_a, name_b, "Difference", "95% interval"], *figures],
+        "The interval comes from 5,000 resamplings of the same patients for both.",
     )
-    if set(first.scored.classes) != set(second.scored.classes):
-        return [LinkTable(f"{a} and {b} have different classes, so their figures cannot be compared.", [])]
-    if not len(shared):
-        return [LinkTable(f"No scan is scored for both {a} and {b} yet.", [])]
-    one, two = first.scored.only(shared[:, 0]), second.scored.only(shared[:, 1])
-    result = compare_scored(one, two)
-    right = [each.truth == each.calls for each in (one, two)]
-    kinds = {
-        "The calls differ": np.array(one.classes)[one.calls] != np.array(two.classes)[two.calls],
-        f"Only {a} is right": right[0] & ~right[1],
-        f"Only {b} is right": ~right[0] & right[1],
-        "Both are wrong": ~right[0] & ~right[1],
-        "Both are right": right[0] & right[1],
+    a_right, b_right = a.truth == a.calls, b.truth == b.calls
+    masks = {
+        "The calls differ": np.array(a.classes)[a.calls] != np.array(b.classes)[b.calls],
+        f"Only {name_a} is right": a_right & ~b_right,
+        f"Only {name_b} is right": ~a_right & b_right,
+        "Both are wrong": ~a_right & ~b_right,
+        "Both are right": a_right & b_right,
     }
-    scans: list[Sequence[Cell]] = [["Where", "Scans"]]
-    scans += [[name, Subset(name, [first.entries[at] for at in shared[own, 0]])] for name, own in kinds.items()]
-    (_, *body) = comparison_table(result | {"folds": 0})
-    note = "The interval comes from 5,000 resamplings of the same patients for both."
-    title = f"On the {counted(len(shared), 'scan')} that both score"
-    return [
-        LinkTable(title, [["Figure", a, b, "Difference", "95% interval"], *body], note),
-        LinkTable("Scan by scan", scans),
-    ]
+    rows: list[Row] = [["Where", "Scans"]]
+    rows += [[name, Subset.where(name, shared, mask)] for name, mask in masks.items()]
+    return [figure_table, DrillDownTable("Scan by scan", rows)]
 
 
-def audit_tables(audit: Audit) -> list[LinkTable]:
-    def row(name: str, groups: list[Group]) -> list[Cell]:
-        return [name, f"{len(groups):,}", Subset(name, list(chain(*groups)))]
+def _scored_on(cohort: Cohort, entries: Sequence[Entry]) -> Scored:
+    positions = {entry: position for position, entry in enumerate(cohort.entries)}
+    return cohort.scored.only(np.array([positions[entry] for entry in entries]))
+
+
+def audit_tables(audit: Audit) -> list[DrillDownTable]:
+    def row(name: str, groups: list[Group]) -> Row:
+        return [name, f"{len(groups):,}", Subset(name, list(chain.from_iterable(groups)))]
 
     noun = audit.question.noun
-    rows: list[Sequence[Cell]] = [
+    rows: list[Row] = [
         ["Finding", "Groups", "Scans"],
         row("Identical files", audit.identical),
         row("Near-identical pictures", audit.near_identical),
@@ -161,4 +192,4 @@ def audit_tables(audit: Audit) -> list[LinkTable]:
         f"test. Errors are sought among the {counted(audit.judged, 'scan')} of patients that the model "
         "did not learn from; they are for a person to check."
     )
-    return [LinkTable(f"Audit of {counted(len(audit.question.listed), 'scan')}", rows, note)]
+    return [DrillDownTable(f"Audit of {counted(len(audit.question.listed), 'scan')}", rows, note)]

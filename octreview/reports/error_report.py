@@ -1,29 +1,41 @@
-"""What an error report says, whatever its format."""
+"""An error report holds what its file will say, whatever the format.
+
+All of its text has been through the redactor, so the writers take their words from here and from nowhere else.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 
-from octreview.analysis.cohort import Cohort
+from octreview.analysis.cohort import Cohort, Reason
+from octreview.domain.patient_id import canonical_id
 from octreview.domain.prediction import ModelId, Prediction
 from octreview.errors import UserError
 from octreview.evaluation.bootstrap import interval
 from octreview.evaluation.metrics import ratio
 from octreview.inference.predictor import Predictor
-from octreview.models.pretrained import WeightsNeeded
 from octreview.reports.drill_down import grading_note, reference_name
-from octreview.reports.figures import Rows, confusion_table, counted, meaning_of_normal, percent, span
-from octreview.reports.label_conflicts import Twins
+from octreview.reports.figures import Rows, confusion_table, meaning_of_normal, percent, span
+from octreview.reports.label_conflicts import LabelConflicts
+from octreview.reports.redaction import Redactor
+from octreview.reports.scan_details import (
+    Answers,
+    DescribedMark,
+    answers_for,
+    described_marks,
+    free_text_of,
+    missing_weights_note,
+)
 from octreview.review.entry import Entry
-from octreview.review.marks import FINDINGS, Mark, read_mark
 from octreview.review.project.file import Project
 from octreview.review.project.pseudonyms import pseudonyms
 from octreview.review.project.record import ADJUDICATION, GRADE, NOTE
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress, watched
+from octreview.support.text import counted
 
 USUAL_PAIR = ("DRUSEN", "CNV")
 MOST_PATIENTS = 10
@@ -32,6 +44,8 @@ Pair = tuple[str, str] | None  # None is all errors
 
 @dataclass(frozen=True)
 class Choices:
+    """The user decides these for each report."""
+
     pair: Pair = USUAL_PAIR
     identify: bool = False  # real names in place of pseudonyms
     free_text: Collection[str] = ()  # the notes and the readers' own findings that may go out
@@ -39,38 +53,52 @@ class Choices:
 
 
 @dataclass(frozen=True)
+class ReportedModel:
+    id: ModelId
+    name: str
+    classes: list[str]
+    is_judged: bool  # any other model is only shown beside it
+
+
+@dataclass(frozen=True)
 class Case:
-    entry: Entry
+    """A case is one scan that the judged model got wrong."""
+
+    entry: Entry  # for its pixels
     name: str
     patient: str
+    eye: str
     truth: str
     call: str
     confidence: float
-    answers: dict[ModelId, Prediction]  # by model
+    answers: dict[ModelId, Prediction]
     grades: list[str]
     notes: list[str]
-    marks: list[tuple[Mark, str]]  # each with its words
-    twin: str  # says so if the same pixels carry another label
+    marks: list[DescribedMark]
+    label_conflict: str  # a sentence, if the same pixels carry another label
 
 
 @dataclass(frozen=True)
 class ErrorReport:
-    cohort: Cohort
-    choices: Choices
     title: str
+    noun: str  # "label" or "grade"
+    models: list[ReportedModel]
     facts: Rows
     rates: Rows
     matrix: Rows
     patients: Rows
     cases: list[Case]
+    most_pictured: int
     remarks: list[str]
 
 
 def parse_pair(text: str) -> Pair:
-    first, colon, second = text.upper().partition(":")
-    if first != "ALL" and not (colon and first and second):
+    if text.upper() == "ALL":
+        return None
+    first, _, second = text.upper().partition(":")
+    if not (first and second):
         raise UserError(f"--errors takes two classes, as in DRUSEN:CNV, or all; not {text!r}.")
-    return (first.strip(), second.strip()) if colon else None
+    return first.strip(), second.strip()
 
 
 def check_pair(pair: Pair, classes: Sequence[str]) -> None:
@@ -79,31 +107,29 @@ def check_pair(pair: Pair, classes: Sequence[str]) -> None:
 
 
 def errors_in(cohort: Cohort, pair: Pair) -> list[int]:
-    """Places in the cohort, the most confident error first."""
+    """Return the errors' positions in the cohort, the most confident first."""
     scored = cohort.scored
     wrong = scored.truth != scored.calls
     if pair:
         check_pair(pair, scored.classes)
-        own = [scored.classes.index(name) for name in pair]
-        wrong &= np.isin(scored.truth, own) & np.isin(scored.calls, own)
-    places = np.flatnonzero(wrong)
-    return places[np.argsort(-scored.probabilities[places, scored.calls[places]], kind="stable")].tolist()
+        indices = [scored.classes.index(name) for name in pair]
+        wrong &= np.isin(scored.truth, indices) & np.isin(scored.calls, indices)
+    positions = np.flatnonzero(wrong)
+    confidence = scored.probabilities[positions, scored.calls[positions]]
+    return positions[np.argsort(-confidence, kind="stable")].tolist()
 
 
-def free_text_of(entries: Sequence[Entry]) -> list[str]:
-    """All that readers typed themselves, any of which could name a patient."""
-    notes = [record.value for entry in entries for record in entry.work.standing(NOTE)]
-    findings = [read_mark(record.value).finding for entry in entries for record in entry.work.marks]
-    return [text for text in dict.fromkeys(notes + findings) if text not in ("", *FINDINGS)]
-
-
-def described_marks(entry: Entry, free_text: Collection[str]) -> list[tuple[Mark, str]]:
-    marks = [(read_mark(record.value), record.reader) for record in entry.work.marks]
-    shown = ("", *FINDINGS, *free_text)
-    return [
-        (mark, f"{mark.caption(entry.scan.spacing) if mark.finding in shown else 'a finding'} ({reader})")
-        for mark, reader in marks
-    ]
+def left_out_note(cohort: Cohort, may_show: Callable[[str], bool] | None = None) -> str:
+    """Count the scans that are left out by reason. Labels that `may_show` refuses are counted together."""
+    counts: Counter[Reason] = Counter()
+    for reason, entries in cohort.left_out.items():
+        if reason.label and may_show and not may_show(reason.label):
+            reason = reason._replace(label=f"with a withheld {cohort.question.noun}")
+        counts[reason] += len(entries)
+    if not counts:
+        return ""
+    reasons = "; ".join(f"{count:,} {reason}" for reason, count in counts.items())
+    return f"Scans left out: {reasons}."
 
 
 def build_report(
@@ -114,115 +140,164 @@ def build_report(
     predictors: Sequence[Predictor],
     progress: Progress,
 ) -> ErrorReport:
-    question, scored = cohort.question, cohort.scored
+    question = cohort.question
     if not cohort.entries:
         raise UserError(f"No scan can be scored against {reference_name(question.reference)}. {left_out_note(cohort)}")
-    places = errors_in(cohort, choices.pair)
-    entries = [cohort.entries[place] for place in places]
-    names = {} if choices.identify else pseudonyms(project, folder, {entry.scan: entry.title for entry in entries})
-    answers, lacking = answers_for(entries, folder, predictors, progress)
-    twins = Twins(question, folder)
-    cases = [
-        Case(
+    positions = errors_in(cohort, choices.pair)
+    entries = [cohort.entries[position] for position in positions]
+    if choices.identify:
+        names = {entry.scan: (entry.title, entry.scan.patient) for entry in entries}
+    else:
+        names = pseudonyms(project, folder, {entry.scan: entry.title for entry in entries})
+    answers = answers_for(entries, folder, predictors, progress)
+    redactor = Redactor(question, project.vocabulary(), choices.identify)
+    builder = _Builder(cohort, choices, redactor, answers, LabelConflicts(question, folder))
+    cases = []
+    for position in watched(positions, "Gathering cases", len(positions), progress):
+        name, patient = names[cohort.entries[position].scan]
+        cases.append(builder.case(position, name, patient))
+    return builder.report(cases)
+
+
+class _Builder:
+    """It words the parts of one report."""
+
+    def __init__(
+        self, cohort: Cohort, choices: Choices, redactor: Redactor, answers: Answers, conflicts: LabelConflicts
+    ) -> None:
+        self._cohort = cohort
+        self._question = cohort.question
+        self._choices = choices
+        self._redactor = redactor
+        self._answers = answers
+        self._conflicts = conflicts
+        self._classes = [redactor.class_name(name) for name in cohort.scored.classes]
+
+    def case(self, position: int, name: str, patient: str) -> Case:
+        entry = self._cohort.entries[position]
+        scored = self._cohort.scored
+        free_text = self._choices.free_text
+        answers = {
+            model: replace(answer, call=self._redactor.class_name(answer.call))
+            for model, answer in self._answers.by_entry[entry].items()
+        }
+        return Case(
             entry,
-            *names.get(entry.scan, (entry.title, entry.scan.patient)),
-            truth=scored.classes[scored.truth[place]],
-            call=scored.classes[scored.calls[place]],
-            confidence=float(scored.probabilities[place, scored.calls[place]]),
-            answers=answers[entry],
-            grades=[f"{each.reader}: {each.value}" for each in entry.work.standing(GRADE)]
-            + [f"adjudicated: {each.value}" for each in entry.work.standing(ADJUDICATION)],
-            notes=[
-                f"{each.reader}: {each.value}" for each in entry.work.standing(NOTE) if each.value in choices.free_text
-            ],
-            marks=described_marks(entry, choices.free_text),
-            twin=twins.of(entry),
+            name,
+            patient,
+            eye=entry.scan.eye,
+            truth=self._classes[scored.truth[position]],
+            call=self._classes[scored.calls[position]],
+            confidence=float(scored.probabilities[position, scored.calls[position]]),
+            answers=answers,
+            grades=self._grades(entry),
+            notes=[f"{note.reader}: {note.value}" for note in entry.work.standing(NOTE) if note.value in free_text],
+            marks=described_marks(entry, free_text),
+            label_conflict=self._label_conflict(entry),
         )
-        for place, entry in zip(places, watched(entries, "Gathering cases", len(entries), progress), strict=True)
-    ]
-    withheld = len(set(free_text_of(entries)) - set(choices.free_text))
-    remarks = (
-        left_out_note(cohort),
-        not question.unseen_only
-        and cohort.seen
-        and f"{counted(cohort.seen, 'scan')} of patients the model learned from are included, which flatters it.",
-        "" in scored.patients and "Some scans have no patient, so the intervals may be too narrow.",
-        grading_note(cohort),
-        meaning_of_normal(question.card.classes),
-        lacking,
-        withheld and f"Withheld: {counted(withheld, 'text')} that readers typed as notes or findings.",
-        "This report names patients and files."
-        if choices.identify
-        else "Patients and scans have pseudonyms; the key is in the project.",
-    )
-    patients = {entry.scan.patient for entry in cohort.entries} - {""}
-    facts = [
-        ["Model", question.card.name],
-        ["Reference", reference_name(question.reference)],
-        ["Filter", question.filter],
-        [
-            "Scored",
-            counted(len(cohort.entries), "scan") + f" of {counted(len(patients), 'known patient')}" * bool(patients),
-        ],
-        ["Date", date.today().isoformat()],
-    ]
-    title = " ↔ ".join(choices.pair) + " errors" if choices.pair else "All errors"
-    matrix = confusion_table(scored.classes, scored.counts.tolist())
-    matrix[0][0] = f"{question.noun.capitalize()} \\ call"
-    return ErrorReport(
-        cohort,
-        choices,
-        title,
-        facts,
-        _rates(cohort, choices.pair),
-        matrix,
-        _patients(cohort, cases),
-        cases,
-        [str(each) for each in remarks if each],
-    )
 
+    def report(self, cases: list[Case]) -> ErrorReport:
+        noun = self._question.noun
+        return ErrorReport(
+            title=self._title(),
+            noun=noun,
+            models=self._models(cases),
+            facts=self._facts(),
+            rates=self._rates(),
+            matrix=confusion_table(self._classes, self._cohort.scored.counts.tolist(), noun),
+            patients=self._patients_with_most_errors(cases),
+            cases=cases,
+            most_pictured=self._choices.most_pictured,
+            remarks=self._remarks_on_figures() + self._remarks_on_privacy(cases),
+        )
 
-def left_out_note(cohort: Cohort) -> str:
-    reasons = "; ".join(f"{len(entries):,} {reason}" for reason, entries in cohort.left_out.items())
-    return f"Scans left out: {reasons}." if reasons else ""
+    def _grades(self, entry: Entry) -> list[str]:
+        grades = [(record.reader, record.value) for record in entry.work.standing(GRADE)]
+        grades += [("adjudicated", record.value) for record in entry.work.standing(ADJUDICATION)]
+        return [f"{source}: {self._redactor.class_name(grade)}" for source, grade in grades]
 
+    def _label_conflict(self, entry: Entry) -> str:
+        labels = [self._redactor.class_name(label) for label in self._conflicts.other_labels(entry)]
+        if not labels:
+            return ""
+        return f"The same pixels have the {self._question.noun} {' and '.join(labels)} elsewhere."
 
-def answers_for(
-    entries: Sequence[Entry], folder: ScanFolder, predictors: Sequence[Predictor], progress: Progress
-) -> tuple[dict[Entry, dict[ModelId, Prediction]], str]:
-    """A slower model may not have come to these scans yet. With a remark on any that cannot run."""
-    answers, lacking = {entry: entry.predictions | entry.declined for entry in entries}, []
-    for predictor in predictors:
-        model = predictor.model.id
-        waiting = [entry for entry in entries if model not in answers[entry]]
-        try:
-            for entry, outcome in zip(
-                waiting, predictor.predict_all(folder, [each.scan for each in waiting], progress), strict=True
-            ):
-                answers[entry] |= {model: outcome.prediction} if outcome.prediction else {}
-        except WeightsNeeded:
-            lacking.append(f"{predictor.model.card.name} is left out: its ImageNet weights have not been downloaded.")
-    return answers, " ".join(lacking)
+    def _title(self) -> str:
+        if not self._choices.pair:
+            return "All errors"
+        first, second = map(self._redactor.class_name, self._choices.pair)
+        return f"{first} ↔ {second} errors"
 
+    def _models(self, cases: Sequence[Case]) -> list[ReportedModel]:
+        """Return the judged model, and each other that has an answer for some case."""
+        models = []
+        for model, card in self._question.cards.items():
+            is_judged = model == self._question.model
+            if is_judged or any(model in case.answers for case in cases):
+                classes = [self._redactor.class_name(name) for name in card.classes]
+                models.append(ReportedModel(model, self._redactor.model_name(model), classes, is_judged))
+        return models
 
-def _rates(cohort: Cohort, pair: Pair) -> Rows:
-    classes, counts, resampled = cohort.scored.classes, cohort.scored.counts, cohort.scored.resampled_counts()
-    directions = (
-        [tuple(map(classes.index, each)) for each in (pair, pair[::-1])]
-        if pair
-        else [(a, b) for a, b in np.argwhere(counts) if a != b]
-    )
-    rows = [["Error", "Scans", "Out of", "Rate", "95% interval"]]
-    for truth, call in directions:
-        total, bounds = counts[truth].sum(), interval(ratio(resampled[:, truth, call], resampled[:, truth].sum(1)))
-        cells = (f"{counts[truth, call]:,}", f"{total:,}", percent(counts[truth, call] / total if total else None))
-        rows.append([f"{classes[truth]} called {classes[call]}", *cells, span(bounds, percent)])
-    return rows
+    def _facts(self) -> Rows:
+        entries = self._cohort.entries
+        scored = counted(len(entries), "scan")
+        if patients := {canonical_id(entry.scan.patient) for entry in entries if entry.scan.patient}:
+            scored += f" of {counted(len(patients), 'known patient')}"
+        return [
+            ["Model", self._redactor.model_name(self._question.model)],
+            ["Reference", reference_name(self._question.reference)],
+            ["Filter", self._redactor.filter_in_words()],
+            ["Scored", scored],
+            ["Date", date.today().isoformat()],
+        ]
 
+    def _rates(self) -> Rows:
+        scored = self._cohort.scored
+        counts = scored.counts
+        if self._choices.pair:
+            first, second = map(scored.classes.index, self._choices.pair)
+            directions = [(first, second), (second, first)]
+        else:
+            directions = [(truth, call) for truth, call in np.argwhere(counts) if truth != call]
+        resampled = scored.resampled_counts()
+        rows = [["Error", "Scans", "Out of", "Rate", "95% interval"]]
+        for truth, call in directions:
+            name = f"{self._classes[truth]} called {self._classes[call]}"
+            errors, total = counts[truth, call], counts[truth].sum()
+            rate = errors / total if total else None
+            bounds = interval(ratio(resampled[:, truth, call], resampled[:, truth].sum(1)))
+            rows.append([name, f"{errors:,}", f"{total:,}", percent(rate), span(bounds, percent)])
+        return rows
 
-def _patients(cohort: Cohort, cases: Sequence[Case]) -> Rows:
-    scans = Counter(entry.scan.patient for entry in cohort.entries)
-    errors = Counter((case.patient, case.entry.scan.patient) for case in cases if case.patient)
-    return [["Patient", "Errors", "Scans scored"]] + [
-        [name, f"{count:,}", f"{scans[real]:,}"] for (name, real), count in errors.most_common(MOST_PATIENTS)
-    ]
+    def _patients_with_most_errors(self, cases: Sequence[Case]) -> Rows:
+        scans_by_id = Counter(entry.scan.patient for entry in self._cohort.entries)
+        errors = Counter((case.patient, case.entry.scan.patient) for case in cases if case.patient)
+        rows = [["Patient", "Errors", "Scans scored"]]
+        for (shown_name, real_id), count in errors.most_common(MOST_PATIENTS):
+            rows.append([shown_name, f"{count:,}", f"{scans_by_id[real_id]:,}"])
+        return rows
+
+    def _remarks_on_figures(self) -> list[str]:
+        cohort, redactor = self._cohort, self._redactor
+        remarks = [left_out_note(cohort, redactor.may_show)]
+        if cohort.seen and not self._question.unseen_only:
+            seen = counted(cohort.seen, "scan")
+            remarks.append(f"{seen} of patients the model learned from are included, which flatters it.")
+        if "" in cohort.scored.patients:
+            remarks.append("Some scans have no patient, so the intervals may be too narrow.")
+        remarks.append(grading_note(cohort))
+        remarks.append(meaning_of_normal([redactor.class_name(name) for name in self._question.card.classes]))
+        remarks += [missing_weights_note(redactor.model_name(model)) for model in self._answers.without_weights]
+        return [remark for remark in remarks if remark]
+
+    def _remarks_on_privacy(self, cases: Sequence[Case]) -> list[str]:
+        remarks = []
+        if withheld := set(free_text_of([case.entry for case in cases])) - set(self._choices.free_text):
+            remarks.append(f"Withheld: {counted(len(withheld), 'text')} that readers typed as notes or findings.")
+        if self._redactor.has_replaced_classes:
+            remarks.append("A class that is no usual diagnosis and not among the project's classes has a number here.")
+        if self._choices.identify:
+            remarks.append("This report names patients and files.")
+        else:
+            remarks.append("Patients and scans have pseudonyms; the key is in the project.")
+        return remarks

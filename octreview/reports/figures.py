@@ -1,4 +1,4 @@
-"""Figures as text, the same in the terminal and the window."""
+"""This module puts figures into text, which is the same in the terminal and the window."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -28,16 +28,22 @@ Rows = list[list[str]]  # the first is the header
 
 
 def figure_name(key: str) -> str:
-    """`macro_f1` as "Macro-F1", `DRUSEN f1` as "DRUSEN F1"."""
-    label, _, name = key.rpartition(" ")
-    word = NAMES.get(name) or CLASS_FIGURES.get(name) or name.upper()
-    return f"{label} {word if word.isupper() else word.lower()}" if label else word
+    """Give `macro_f1` as "Macro-F1", and `DRUSEN f1` as "DRUSEN F1"."""
+    class_name, _, figure = key.rpartition(" ")
+    word = NAMES.get(figure) or CLASS_FIGURES.get(figure) or figure.upper()
+    if not class_name:
+        return word
+    if not word.isupper():
+        word = word.lower()
+    return f"{class_name} {word}"
 
 
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
 
 
 def shortened(name: str, length: int = 12) -> str:
@@ -53,36 +59,48 @@ def decimal(value: float | None) -> str:
 
 
 def probability(value: float) -> str:
-    """Whole percent, without ever rounding to certainty."""
-    return ">99%" if value >= 0.995 else "<1%" if value <= 0.005 else f"{value:.0%}"
+    """Give whole percent, without ever rounding to certainty."""
+    if value >= 0.995:
+        return ">99%"
+    if value <= 0.005:
+        return "<1%"
+    return f"{value:.0%}"
 
 
 def none_of(classes: Sequence[str]) -> str:
-    """What NORMAL amounts to: `none of CNV, DME or drusen seen`. Empty where the model knows no disease by name."""
-    *others, last = [name.lower() if name == "DRUSEN" else name for name in classes if name != NORMAL] or [""]
-    if NORMAL not in classes or last == ABNORMAL:
+    """Say what NORMAL amounts to, such as "none of CNV, DME or drusen seen", if the model knows diseases by name."""
+    diseases = [name.lower() if name == "DRUSEN" else name for name in classes if name != NORMAL]
+    if NORMAL not in classes or not diseases or diseases[-1] == ABNORMAL:
         return ""
-    return f"none of {', '.join(others)} or {last} seen" if others else f"no {last} seen"
+    *others, last = diseases
+    if others:
+        return f"none of {', '.join(others)} or {last} seen"
+    return f"no {last} seen"
 
 
 def meaning_of_normal(classes: Sequence[str]) -> str:
-    return f"NORMAL means {words}, not a healthy eye." if (words := none_of(classes)) else ""
+    meaning = none_of(classes)
+    return f"NORMAL means {meaning}, not a healthy eye." if meaning else ""
 
 
 def evaluation_tables(figures: dict[str, Any]) -> list[Rows]:
+    """Return the overall figures, those of each class, and the confusion matrix."""
     overall = [["Figure", "Value", "95% interval"]]
     for key, name in NAMES.items():
         show = percent if key in PERCENTAGES else decimal
         overall.append([name, show(figures[key]), span(figures["intervals"].get(key), show)])
-    by_class = [["Class", "Scans", *CLASS_FIGURES.values(), "AUROC"]] + [
-        [name, f"{own['scans']:,}", *(percent(own[key]) for key in CLASS_FIGURES), decimal(own["auroc"])]
-        for name, own in figures["per_class"].items()
-    ]
+    by_class = [["Class", "Scans", *CLASS_FIGURES.values(), "AUROC"]]
+    for name, of_class in figures["per_class"].items():
+        percentages = [percent(of_class[key]) for key in CLASS_FIGURES]
+        by_class.append([name, f"{of_class['scans']:,}", *percentages, decimal(of_class["auroc"])])
     return [overall, by_class, confusion_table(figures["classes"], figures["confusion"])]
 
 
-def confusion_table(classes: Sequence[str], counts: list[list[int]]) -> Rows:
-    return [["Label \\ call", *classes]] + [[name, *map(str, row)] for name, row in zip(classes, counts, strict=True)]
+def confusion_table(classes: Sequence[str], counts: list[list[int]], reference: str = "label") -> Rows:
+    rows = [[f"{reference.capitalize()} \\ call", *classes]]
+    for name, row in zip(classes, counts, strict=True):
+        rows.append([name, *map(str, row)])
+    return rows
 
 
 def evaluation_notes(figures: dict[str, Any]) -> list[str]:
@@ -100,56 +118,63 @@ def evaluation_notes(figures: dict[str, Any]) -> list[str]:
 
 
 def p_value(value: float | None) -> str:
-    return "undefined" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+    if value is not None and value < 0.001:
+        return "<0.001"
+    return decimal(value)
 
 
 def comparison_table(result: dict[str, Any]) -> Rows:
-    rows = [["Figure", "A", "B", "A - B", "95% interval", "Paired t-test p"]]
-    for key, own in result["figures"].items():
+    header = ["Figure", "A", "B", "A - B", "95% interval"]
+    if result["folds"]:
+        header.append("Paired t-test p")
+    rows = [header]
+    for key, figure in result["figures"].items():
         show = decimal if key == "mcc" else percent
-        bounds, p = span(own["interval"], show), p_value(own.get("t_test_p"))
-        rows.append([figure_name(key), show(own["a"]), show(own["b"]), show(own["difference"]), bounds, p])
-    return rows if result["folds"] else [row[:-1] for row in rows]
+        row = [figure_name(key), show(figure["a"]), show(figure["b"]), show(figure["difference"])]
+        row.append(span(figure["interval"], show))
+        if result["folds"]:
+            row.append(p_value(figure["t_test_p"]))
+        rows.append(row)
+    return rows
 
 
 def subset_table(subsets: Mapping[str, Subset]) -> Rows:
-    return [["Subset", "Patients", *next((subset.scans for subset in subsets.values()), ())]] + [
-        [name.capitalize(), "unknown" if subset.patients is None else f"{subset.patients:,}"]
-        + [f"{count:,}" for count in subset.scans.values()]
-        for name, subset in subsets.items()
-    ]
+    classes = dict.fromkeys(name for subset in subsets.values() for name in subset.scans)
+    rows = [["Subset", "Patients", *classes]]
+    for name, subset in subsets.items():
+        patients = "unknown" if subset.patients is None else f"{subset.patients:,}"
+        rows.append([name.capitalize(), patients, *(f"{subset.scans.get(label, 0):,}" for label in classes)])
+    return rows
 
 
 def result_table(card: Card) -> Rows:
-    return (
-        [["On the test subset", "Value", "95% interval"]]
-        + [
-            [
-                NAMES.get(key, key),
-                percent(figure.value),
-                span(None if figure.low is None else (figure.low, figure.high), percent),
-            ]
-            for key, figure in card.test.items()
-        ]
-        + [["Unfamiliar, so left out", counted(card.test_without_class, "scan"), ""]]
-    )
+    rows = [["On the test subset", "Value", "95% interval"]]
+    for key, figure in card.test.items():
+        bounds = None if figure.low is None else (figure.low, figure.high)
+        rows.append([NAMES.get(key, key), percent(figure.value), span(bounds, percent)])
+    rows.append(["Unfamiliar, so left out", counted(card.test_without_class, "scan"), ""])
+    return rows
 
 
 def few_tested(card: Card) -> str:
+    """Warn of the classes that had few test scans, if there are any."""
     tested = card.subsets.get("test") or card.subsets.get("graded")
-    few = [f"{count} {name}" for name, count in (tested.scans.items() if tested else ()) if count < FEW_TEST_SCANS]
+    if tested is None:
+        return ""
+    few = [f"{count} {name}" for name, count in tested.scans.items() if count < FEW_TEST_SCANS]
     return f"The test had only {', '.join(few)} scans, too few for its figures to show much." if few else ""
 
 
 def robustness_table(card: Card) -> Rows:
     rows = [["Test scans, changed", "Normal against abnormal", "All classes", "Unfamiliar"]]
-    for name, own in card.robustness.items():
-        shares = (own.normal_against_abnormal, own.balanced_accuracy, own.unfamiliar)
-        rows.append([name, *("" if share is None else percent(share) for share in shares)])
+    for distortion, figures in card.robustness.items():
+        shares = (figures.normal_against_abnormal, figures.balanced_accuracy, figures.unfamiliar)
+        rows.append([distortion, *("" if share is None else percent(share) for share in shares)])
     return rows
 
 
 def span(bounds: Sequence[float | None] | None, show: Callable[[float | None], str]) -> str:
+    """Put an interval into words, with `show` for each bound."""
     if bounds is None:
         return ""
     # Resampling cannot make an error that the scans lack, so a span of nothing would pass for certainty.

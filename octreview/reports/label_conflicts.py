@@ -1,46 +1,58 @@
-"""Scans with the very same pixels under another label, which explain an error better than the model does."""
+"""A label conflict is the very same pixels under another label, which explains an error better than the model does."""
 
 from collections import defaultdict
 
 import numpy as np
 
 from octreview.analysis.cohort import Question
-from octreview.reports.figures import joined
 from octreview.review.entry import Entry
 from octreview.scans.folder import ScanFolder
 
-SAME = 0.9999  # such scans have all but the same embedding, so only those few need reading
+Content = tuple[str, int]  # a file's digest and a frame
+# Scans with the same pixels have all but the same embedding, so only those few need reading.
+LEAST_SIMILARITY = 0.9999
 
 
-class Twins:
+class LabelConflicts:
+    """It looks through the whole folder, whatever the filter keeps."""
+
     def __init__(self, question: Question, folder: ScanFolder) -> None:
-        self._question, self._folder = question, folder
-        self._truths: dict[tuple[str, int], set[str]] = defaultdict(set)
-        samples = {}
+        self._question = question
+        self._folder = folder
+        self._labels_of_content: dict[Content, set[str]] = defaultdict(set)
+        self._labels_of_pixels: dict[Content, set[str]] = {}  # filled as they are asked for
+        one_of_each_content = {}
         for entry in question.everything:
-            if question.model in entry.predictions and (truth := question.truth_of(entry)):
-                self._truths[_content(entry)].add(truth)
-                samples[_content(entry)] = entry
-        self._samples = list(samples.values())
-        self._vectors = np.array([entry.predictions[question.model].embedding for entry in self._samples])
-        self._found: dict[tuple[str, int], set[str]] = {}
+            label = question.truth_of(entry)
+            if label and question.model in entry.predictions:
+                self._labels_of_content[_content(entry)].add(label)
+                one_of_each_content[_content(entry)] = entry
+        self._candidates = list(one_of_each_content.values())
+        self._embeddings = np.array([entry.predictions[question.model].embedding for entry in self._candidates])
 
-    def of(self, entry: Entry) -> str:
-        """A sentence, or nothing."""
-        question = self._question
-        if (content := _content(entry)) not in self._found:
-            near = np.flatnonzero(self._vectors @ entry.predictions[question.model].embedding > SAME)
-            same = (other for other in map(self._samples.__getitem__, near) if self._same_pixels(entry, other))
-            self._found[content] = {truth for other in same for truth in self._truths[_content(other)]}
-        others = sorted(self._found[content] - {question.truth_of(entry)})
-        return f"The same pixels have the {question.noun} {joined(*others, by=' and ')} elsewhere." if others else ""
+    def other_labels(self, entry: Entry) -> list[str]:
+        """Return the labels other than its own that the scan's pixels have elsewhere."""
+        content = _content(entry)
+        if content not in self._labels_of_pixels:
+            self._labels_of_pixels[content] = self._find_labels(entry)
+        return sorted(self._labels_of_pixels[content] - {self._question.truth_of(entry)})
 
-    def _same_pixels(self, one: Entry, other: Entry) -> bool:
+    def _find_labels(self, entry: Entry) -> set[str]:
+        similarity = self._embeddings @ entry.predictions[self._question.model].embedding
+        labels = set()
+        for index in np.flatnonzero(similarity > LEAST_SIMILARITY):
+            other = self._candidates[index]
+            if self._have_same_pixels(entry, other):
+                labels |= self._labels_of_content[_content(other)]
+        return labels
+
+    def _have_same_pixels(self, one: Entry, other: Entry) -> bool:
         if _content(one) == _content(other):
             return True
-        first, second = (self._folder.read(each.scan).pixels for each in (one, other))
+        first = self._folder.read(one.scan).pixels
+        second = self._folder.read(other.scan).pixels
         return first is not None and second is not None and np.array_equal(first, second)
 
 
-def _content(entry: Entry) -> tuple[str, int]:
+def _content(entry: Entry) -> Content:
     return entry.digest, entry.scan.frame

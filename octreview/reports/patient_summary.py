@@ -1,138 +1,277 @@
-"""One page for a patient's record, by eye. Unlike an error report, it names the patient."""
+"""A patient's summary is for their record, by eye and visit. Unlike an error report, it names the patient."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from octreview.domain.classes import NORMAL
-from octreview.domain.patient import group_key
-from octreview.domain.prediction import UNFAMILIAR
+from octreview.domain.patient import Eye, Patient, Series, Visit, group_key
+from octreview.domain.prediction import UNFAMILIAR, ModelId
+from octreview.domain.scan import Laterality, Scan
 from octreview.domain.vocabulary import UNGRADABLE
 from octreview.errors import UserError
 from octreview.inference.predictor import Predictor
-from octreview.reports.error_report import answers_for, described_marks, free_text_of
-from octreview.reports.figures import counted, joined, meaning_of_normal, shortened
-from octreview.reports.pages import blocks, write_pages
+from octreview.reports.figures import meaning_of_normal
+from octreview.reports.pages import macros, write_pages
 from octreview.reports.pictures import Picture, picture
+from octreview.reports.scan_details import answers_for, described_marks, free_text_of, missing_weights_note
 from octreview.review.entry import Entry
+from octreview.review.marks import read_mark
 from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
 from octreview.review.urgency import class_urgency, numbers_in_words, summarise_group
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
+from octreview.support.text import counted, joined
 
-EYES = {"OD": "Right eye (OD)", "OS": "Left eye (OS)", "": "Eye not recorded"}
-WIDEST_PICTURE, ALL_PICTURES_HIGH = 400, 740  # in the template's pixels
-MOST_VISITS, MOST_LINES, LONGEST_NOTE = 3, 4, 300
-
-
-@dataclass(frozen=True)
-class Visit:
-    heading: str
-    by_readers: list[str]
-    by_models: list[str]
-    picture: Picture | None
-    caption: str
-    place: float  # of the pictured scan within its volume, from 0 to 1
+EYE_NAMES = {
+    Laterality.RIGHT: "Right eye (OD)",
+    Laterality.LEFT: "Left eye (OS)",
+    Laterality.UNKNOWN: "Eye not recorded",
+}
+PICTURED_VISITS = 3
+# These are in the template's pixels. Pictures shrink so that a usual summary fits one page.
+NARROWEST_PICTURE, WIDEST_PICTURE = 110, 400
+HEIGHT_OF_ALL_PICTURES = 660
 
 
 @dataclass(frozen=True)
 class Summary:
     title: str
-    html: str
+    blocks: list[str]  # of HTML
 
     def write(self, path: Path) -> None:
-        write_pages(path, self.title, self.html, ())
+        write_pages(path, self.title, self.blocks)
+
+
+@dataclass(frozen=True)
+class SeriesSection:
+    """This is what a summary says about one volume, or about the lone scans of one visit."""
+
+    heading: str
+    by_readers: list[str]
+    by_models: list[str]
+    marks_and_notes: list[str]
+    picture: Picture | None
+    caption: str
+
+
+@dataclass(frozen=True)
+class EyeSection:
+    name: str
+    series: list[SeriesSection]
+    left_out: str  # a sentence on any visits that are not shown
 
 
 def scans_of_patient(patient: str, everything: Sequence[Entry]) -> list[Entry]:
-    if own := [entry for entry in everything if entry.scan.patient == patient]:
-        return own
-    raise UserError(f"No scan here is of the patient {patient!r}.")
+    """Only equal ids are joined, since `P007` and `p7` could be two people."""
+    entries = [entry for entry in everything if entry.scan.patient == patient]
+    if not entries:
+        raise UserError(f"No scan here is of the patient {patient!r}.")
+    return entries
 
 
 def scans_with(entry: Entry, everything: Sequence[Entry]) -> list[Entry]:
-    """All that are known to be the same person's. Without a patient, that is no more than the scan's volume."""
+    """Return all scans that are known to be the same person's. Without a patient, that is at most the scan's volume."""
     if entry.scan.patient:
         return scans_of_patient(entry.scan.patient, everything)
-    return [each for each in everything if entry.scan.volume and each.scan.volume == entry.scan.volume] or [entry]
+    if key := group_key(entry.scan):
+        return [other for other in everything if group_key(other.scan) == key]
+    return [entry]
 
 
 def summarise_patient(
-    own: Sequence[Entry], folder: ScanFolder, predictors: Sequence[Predictor], progress: Progress
+    entries: Sequence[Entry], folder: ScanFolder, predictors: Sequence[Predictor], progress: Progress
 ) -> Summary:
     folder.check_present()
-    answers, lacking = answers_for(own, folder, predictors, progress)
-    groups = defaultdict(list)
-    for entry in own:
-        groups[group_key(entry.scan)].append(entry.with_answers(answers[entry]))
-    eyes = []
-    for eye, name in EYES.items():
-        if visits := sorted(
-            (each for each in groups.values() if each[0].scan.eye == eye),
-            key=lambda each: each[0].scan.iso_date,
-            reverse=True,
-        ):
-            shown = [latest := _visit(visits[0], folder, predictors, 0.5)]
-            shown += [_visit(entries, folder, predictors, latest.place) for entries in visits[1:MOST_VISITS]]
-            eyes.append((name, shown, len(visits) - len(shown)))
-    remark = joined(
+    answers = answers_for(entries, folder, predictors, progress)
+    answered = {entry.scan: entry.with_answers(answers.by_entry[entry]) for entry in entries}
+    model_names = {predictor.model.id: predictor.model.card.name for predictor in predictors}
+    patient = Patient.of(answered)
+    builder = _Builder(answered, folder, model_names)
+    eyes = [builder.eye(eye) for eye in patient.eyes]
+
+    remarks = [
         "A disease that a model calls on any one scan is named.",
         meaning_of_normal(predictors[0].model.card.classes),
-        any(answer.status == UNFAMILIAR for own in answers.values() for answer in own.values())
-        and "An unfamiliar scan is unlike those a model learned from, and gets no class.",
-        lacking,
-    )
-    heights = sum(visit.picture.aspect for _, visits, _ in eyes for visit in visits if visit.picture)
-    scan, width = own[0].scan, round(min(WIDEST_PICTURE, ALL_PICTURES_HIGH / max(heights, 1)))
-    title = f"Patient {scan.patient}" if scan.patient else f"Patient not recorded: {scan.volume or own[0].title}"
-    return Summary(title, blocks().patient(title, date.today().isoformat(), eyes, remark, width))
-
-
-def _visit(entries: list[Entry], folder: ScanFolder, predictors: Sequence[Predictor], usual_place: float) -> Visit:
-    """Where nothing singles a scan out, the one at `usual_place` is pictured."""
-    scan, noun, typed = entries[0].scan, "slice" if entries[0].scan.volume else "scan", free_text_of(entries)
-    by_models = [
-        f"Model {each.model.card.name}: {summarise_group(entries, each.model.id)}"
-        for each in predictors
-        if any(entry.answer(each.model.id) for entry in entries)
     ]
-    places = [(at + 0.5) / len(entries) for at in range(len(entries))]
-    at = min(range(len(entries)), key=lambda at: (_interest(entries[at]), abs(places[at] - usual_place)))
-    key, reading = entries[at], folder.read(entries[at].scan)
-    sound = reading.pixels is not None and key.digest in ("", reading.digest)
-    drawn = picture(reading, [mark for mark, _ in described_marks(key, typed)], padded=False) if sound else None
-    heading = f"{scan.date or 'Date not recorded'}, {counted(len(entries), noun)}"
-    return Visit(
-        heading, _by_readers(entries, noun, typed), by_models, drawn, f"{noun.capitalize()} {at + 1}", places[at]
-    )
+    if any(answer.status == UNFAMILIAR for entry in answered.values() for answer in entry.declined.values()):
+        remarks.append("An unfamiliar scan is unlike those a model learned from, and gets no class.")
+    remarks += [missing_weights_note(model_names[model]) for model in answers.without_weights]
+    if patient.id:
+        title = f"Patient {patient.id}"
+    else:
+        title = f"Patient not recorded: {entries[0].scan.volume or entries[0].title}"
+    heading = macros().patient_heading(title, date.today().isoformat(), joined(*remarks))
+    return Summary(title, [heading, *_eye_blocks(eyes)])
 
 
-def _by_readers(entries: list[Entry], noun: str, typed: list[str]) -> list[str]:
-    given: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    remarks = []
-    for place, entry in enumerate(entries, 1):
-        for kind, verb in ((ADJUDICATION, "Adjudicated"), (GRADE, "Graded"), (FLAG, "Flagged")):
-            for record in entry.work.standing(kind):
-                given[f"{verb} by {record.reader}"][f"{record.value} on " * (kind != FLAG)].append(place)
-        marks = "; ".join(f"[{number}] {words}" for number, (_, words) in enumerate(described_marks(entry, typed), 1))
-        notes = (f"“{shortened(each.value, LONGEST_NOTE)}” ({each.reader})" for each in entry.work.standing(NOTE))
-        remarks += [f"{noun.capitalize()} {place}: {text}" for text in (marks, *notes) if text]
-    lines = [
-        f"{who}: {'; '.join(what + numbers_in_words(places, noun) for what, places in own.items())}"
-        for who, own in given.items()
+def _eye_blocks(eyes: Sequence[EyeSection]) -> list[str]:
+    """Each note is a block of its own, so that any number of them can flow onto further pages."""
+    aspects = sum(series.picture.aspect for eye in eyes for series in eye.series if series.picture)
+    fitting_width = HEIGHT_OF_ALL_PICTURES / max(aspects, 1)
+    width = round(min(max(fitting_width, NARROWEST_PICTURE), WIDEST_PICTURE))
+    blocks = []
+    for eye in eyes:
+        for series in eye.series:
+            eye_heading = eye.name if series is eye.series[0] else ""
+            blocks.append(macros().series(eye_heading, series, width))
+            blocks += [macros().paragraph(text) for text in series.marks_and_notes]
+        if eye.left_out:
+            blocks.append(macros().paragraph(eye.left_out))
+    return blocks
+
+
+class _Builder:
+    """It words the sections of one summary, and chooses their pictures."""
+
+    def __init__(self, entries: Mapping[Scan, Entry], folder: ScanFolder, model_names: Mapping[ModelId, str]) -> None:
+        self._entries = entries
+        self._folder = folder
+        self._model_names = model_names
+
+    def eye(self, eye: Eye) -> EyeSection:
+        """Picture every series of the last visits. Of older visits, give in words each one that is not all normal."""
+        visits = eye.visits[::-1]
+        latest = visits[0]
+        sections = []
+        for heading, series in _headed_series(latest):
+            sections.append(self._section(heading, series, self._key_slice(series)))
+        for visit in visits[1:PICTURED_VISITS]:
+            for heading, series in _headed_series(visit):
+                sections.append(self._section(heading, series, *self._slice_to_compare(series, latest)))
+        left_out = []
+        for visit in visits[PICTURED_VISITS:]:
+            if all(_is_plainly_normal(self._entries[scan]) for series in visit.series for scan in series.scans):
+                left_out.append(visit)
+            else:
+                sections += [self._section(heading, series, None) for heading, series in _headed_series(visit)]
+        return EyeSection(EYE_NAMES[eye.laterality], sections, _left_out_note(left_out))
+
+    def _section(self, heading: str, series: Series, pictured: int | None, place: str = "") -> SeriesSection:
+        entries = [self._entries[scan] for scan in series.scans]
+        noun = _noun(series)
+        by_models = [
+            f"Model {name}: {summarise_group(entries, model)}"
+            for model, name in self._model_names.items()
+            if any(entry.answer(model) for entry in entries)
+        ]
+        drawn, caption = None, ""
+        if pictured is not None:
+            drawn = self._picture(entries[pictured])
+            name = f"{noun.capitalize()} {pictured + 1}"
+            caption = joined(f"{name} is shown.", place) if drawn else f"{name} cannot be read, or has changed."
+        return SeriesSection(
+            heading, _grades(entries, noun), by_models, _marks_and_notes(entries, noun), drawn, caption
+        )
+
+    def _picture(self, entry: Entry) -> Picture | None:
+        reading = self._folder.read(entry.scan)
+        if reading.pixels is None or entry.digest not in ("", reading.digest):
+            return None
+        return picture(reading, [read_mark(record.value) for record in entry.work.marks], padded=False)
+
+    def _key_slice(self, series: Series) -> int:
+        """Find the slice that tells most. Where nothing singles one out, it is the middle one."""
+        middle = (len(series.scans) - 1) / 2
+
+        def rank(number: int) -> tuple:
+            return _most_telling_first(self._entries[series.scans[number]]), abs(number - middle)
+
+        return min(range(len(series.scans)), key=rank)
+
+    def _slice_to_compare(self, series: Series, latest: Visit) -> tuple[int, str]:
+        """Find an earlier series' slice at a place that is pictured for the latest visit, and say how sure that is."""
+        groups = latest.groups
+        most_alike_first = sorted(groups, key=lambda later: abs(len(later.scans) - len(series.scans)))
+        comparable = [later for later in most_alike_first if _can_be_compared(later, series)]
+        for later in comparable:
+            number = later.matching_slice(self._key_slice(later), series)
+            if number is None:
+                continue
+            name = "the latest visit" if len(groups) == 1 else f"series {groups.index(later) + 1} of the latest visit"
+            if _both_have_positions(later, series):
+                return number, f"It is at the same place as that of {name}."
+            return number, f"It is as far through its volume as that of {name}, but the files do not give its place."
+        if len(comparable) == len(groups):
+            return self._key_slice(series), "It is at another place than that of the latest visit."
+        return self._key_slice(series), "It may be at another place than that of the latest visit."
+
+
+def _noun(series: Series) -> str:
+    return "slice" if series.is_volume else "scan"
+
+
+def _headed_series(visit: Visit) -> list[tuple[str, Series]]:
+    groups = visit.groups
+    headed = []
+    for number, series in enumerate(groups, 1):
+        which = f"series {number} of {len(groups)}" if len(groups) > 1 else ""
+        size = counted(len(series.scans), _noun(series))
+        headed.append((joined(visit.date or "Date not recorded", which, size, by=", "), series))
+    return headed
+
+
+def _both_have_positions(one: Series, other: Series) -> bool:
+    return bool(one.geometry.positions and other.geometry.positions)
+
+
+def _can_be_compared(one: Series, other: Series) -> bool:
+    """Scans that name no eye may be of different eyes, and the order of lone scans says nothing about their place."""
+    if not one.scans[0].eye:
+        return False
+    return _both_have_positions(one, other) or (one.is_volume and other.is_volume)
+
+
+def _left_out_note(visits: Sequence[Visit]) -> str:
+    if not visits:
+        return ""
+    dates = ", ".join(str(visit.date or "undated scans") for visit in visits)
+    return f"Not shown: {dates}. Every scan there is called NORMAL, and no reader has noted anything else."
+
+
+def _classes_given(entry: Entry) -> list[str]:
+    return [record.value for record in (*entry.work.standing(ADJUDICATION), *entry.work.standing(GRADE))]
+
+
+def _is_plainly_normal(entry: Entry) -> bool:
+    work = entry.work
+    if not entry.predictions or entry.declined or work.marks or work.flagged or work.standing(NOTE):
+        return False
+    calls = [prediction.call for prediction in entry.predictions.values()]
+    return {*calls, *_classes_given(entry)} == {NORMAL}
+
+
+def _most_telling_first(entry: Entry) -> tuple:
+    """Rank a marked scan first, then what a reader graded as disease, then what a model did, and unreadable last."""
+    normal = class_urgency(NORMAL)
+    graded = min((class_urgency(name) for name in _classes_given(entry) if name != UNGRADABLE), default=normal)
+    diseases = [prediction for prediction in entry.predictions.values() if prediction.call != NORMAL]
+    called = min(((class_urgency(disease.call), -disease.confidence) for disease in diseases), default=(normal, 0))
+    return not entry.work.marks, graded, called, bool(entry.problem)
+
+
+def _grades(entries: Sequence[Entry], noun: str) -> list[str]:
+    """Give a line for each reader's grades and flags, such as "Graded by Ann: CNV on slices 3–7"."""
+    lines: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for number, entry in enumerate(entries, 1):
+        for topic, verb in ((ADJUDICATION, "Adjudicated"), (GRADE, "Graded"), (FLAG, "Flagged")):
+            for record in entry.work.standing(topic):
+                grade = "" if topic == FLAG else f"{record.value} on "
+                lines[f"{verb} by {record.reader}"][grade].append(number)
+    return [
+        f"{who}: " + "; ".join(grade + numbers_in_words(numbers, noun) for grade, numbers in by_grade.items())
+        for who, by_grade in lines.items()
     ]
-    return lines + remarks[:MOST_LINES] + [f"And {len(remarks) - MOST_LINES} more."] * (len(remarks) > MOST_LINES)
 
 
-def _interest(entry: Entry) -> tuple:
-    """A marked scan, then what a person graded as disease, then what a model did."""
-    graded = min(
-        (class_urgency(each.value) for each in entry.work.standing(GRADE) if each.value != UNGRADABLE), default=3
-    )
-    diseases = (each for each in entry.predictions.values() if each.call != NORMAL)
-    called = min(
-        ((class_urgency(each.call), -each.confidence) for each in diseases), default=(3 + bool(entry.problem), 0)
-    )
-    return not entry.work.marks, graded, called
+def _marks_and_notes(entries: Sequence[Entry], noun: str) -> list[str]:
+    lines = []
+    for number, entry in enumerate(entries, 1):
+        scan_name = f"{noun.capitalize()} {number}"
+        if marks := described_marks(entry, free_text_of([entry])):
+            numbered = "; ".join(f"[{mark_number}] {mark.words}" for mark_number, mark in enumerate(marks, 1))
+            lines.append(f"{scan_name}: {numbered}")
+        lines += [f"{scan_name}: “{note.value}” ({note.reader})" for note in entry.work.standing(NOTE)]
+    return lines

@@ -1,4 +1,4 @@
-"""Tables on standard output; progress and notices on standard error."""
+"""Tables go to standard output, and progress and notices to standard error."""
 
 import sys
 import time
@@ -10,9 +10,10 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Column, Table
 
-from octreview.reports.figures import Rows, counted
+from octreview.reports.figures import Rows
 from octreview.scans.corrections import ListingNotes
 from octreview.support.parallel import Progress
+from octreview.support.text import counted
 
 LOG_EVERY_S = 10
 
@@ -22,9 +23,11 @@ def say(message: str) -> None:
 
 
 def say_findings(findings: ListingNotes) -> None:
-    for line in [*(f"Labels and patients come from {name}." for name in findings.tables), *findings.warnings]:
-        say(line)
-    if skipped := sum(own.count for own in findings.skipped.values()):
+    for name in findings.tables:
+        say(f"Labels and patients come from {name}.")
+    for warning in findings.warnings:
+        say(warning)
+    if skipped := sum(kind.count for kind in findings.skipped.values()):
         say(f"Skipped as no B-scan: {counted(skipped, 'item')}; `octreview scan` says why.")
 
 
@@ -34,9 +37,10 @@ def say_left_out(count: int) -> None:
 
 
 def print_table(rows: Rows) -> None:
-    first, *rest = rows[0]
-    table = Table(first, *(Column(name, justify="right") for name in rest), box=SIMPLE_HEAD)
-    for row in rows[1:]:
+    header, *body = rows
+    number_columns = [Column(name, justify="right") for name in header[1:]]
+    table = Table(header[0], *number_columns, box=SIMPLE_HEAD)
+    for row in body:
         table.add_row(*row)
     # As wide as it needs: a figure cut short would be worse than a wrapped line.
     Console(markup=False, emoji=False, width=500).print(table)
@@ -44,18 +48,28 @@ def print_table(rows: Rows) -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
-    """A bar in a terminal; in a log file, a line now and then."""
-    if not sys.stderr.isatty():
-        due = time.monotonic() + LOG_EVERY_S
+    """Show progress as a bar in a terminal, and as a line now and then in a log file."""
+    if sys.stderr.isatty():
+        with _progress_bars() as draw:
+            yield draw
+    else:
+        yield _progress_log()
 
-        def log(task: str, done: int, total: int) -> None:
-            nonlocal due
-            if time.monotonic() >= due:
-                due = time.monotonic() + LOG_EVERY_S
-                say(f"{task}: {done:,} of {total:,}")
 
-        yield log
-        return
+def _progress_log() -> Progress:
+    due = time.monotonic() + LOG_EVERY_S
+
+    def log(task: str, done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + LOG_EVERY_S
+            say(f"{task}: {done:,} of {total:,}")
+
+    return log
+
+
+@contextmanager
+def _progress_bars() -> Iterator[Progress]:
     columns = (*rich.progress.Progress.get_default_columns(), rich.progress.MofNCompleteColumn())
     with rich.progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bars:
         tasks: dict[str, rich.progress.TaskID] = {}

@@ -76,28 +76,28 @@ def page(app, name):
     return tab.page
 
 
-def counts_in(links):
-    cells = ((row, column) for row in range(links.rowCount()) for column in range(links.columnCount()))
-    return [item for cell in cells if (item := links.item(*cell)).font().underline()]
+def counts_in(view):
+    cells = ((row, column) for row in range(view.rowCount()) for column in range(view.columnCount()))
+    return [item for cell in cells if (item := view.item(*cell)).font().underline()]
 
 
 @pytest.mark.parametrize("name", ["Figures", "Experts", "Compare"])
 def test_every_count_in_a_table_lists_that_many_scans(launch, scans, starter, name):
-    app = launch(scans, [starter, replace(starter, card=starter.card.model_copy(update={"name": "Twin"}))]).classified()
-    tables = page(app, name).tables.links
-    places = [(links, item.row(), item.column()) for links in tables for item in counts_in(links)]
+    app = launch(scans, [starter, replace(starter, card=starter.card.model_copy(update={"name": "Copy"}))]).classified()
+    tables = page(app, name).tables.views
+    places = [(view, item.row(), item.column()) for view in tables for item in counts_in(view)]
     assert places
-    for links, *cell in places:
+    for view, *cell in places:
         analysis(app)
-        shown = links.item(*cell).text()
-        app.click(links.viewport(), pos=links.visualItemRect(links.item(*cell)).center())
+        shown = view.item(*cell).text()
+        app.click(view.viewport(), pos=view.visualItemRect(view.item(*cell)).center())
         assert app.space.review.isVisible() and str(len(app.titles)) == shown
 
 
 def test_the_figures_follow_the_filter_and_an_absent_class_is_undefined(launch, scans):
     app = launch(scans).classified()
     app.qtbot.keyClicks(app.space.list_panel.controls.search, "CNV")
-    by_class = {row[0]: row[1:] for row in page(app, "Figures").tables.links[0].rows}
+    by_class = {row[0]: row[1:] for row in page(app, "Figures").tables.views[0].rows}
     assert [len(each.entries) for each in by_class["Scans"]] == [2, 0, 0, 0]
     assert by_class["Sensitivity"][1:] == by_class["AUROC"][1:] == ["undefined"] * 3
 
@@ -133,7 +133,7 @@ def test_the_lasso_lists_what_it_encloses_and_similar_scans_are_other_patients(l
         app.qtbot.wait(30)  # pyqtgraph drops moves that come faster
         app.qtbot.mouseMove(viewport, point)
     app.qtbot.mouseRelease(viewport, Qt.MouseButton.LeftButton, pos=points[-1])
-    app.click(scan_map.list_caught)
+    app.click(scan_map.list_enclosed)
     expected = [entry.title for entry, x in zip(scan_map.map.entries, places[:, 0], strict=True) if x > middle]
     assert left < middle and app.titles == expected
     app.listed().press("l")
@@ -150,8 +150,8 @@ def test_the_audit_finds_copies_conflicts_and_shared_patients(launch, scans, tmp
     Image.open(next(train.glob("DME/*"))).resize((400, 400)).save(test / "DME-2000-9.jpeg", quality=90)
     app = launch(tmp_path / "set").classified()
     app.click((audit := page(app, "Audit")).start)
-    app.until(lambda: audit.tables.links)
-    found = {name: [entry.scan.path for entry in own.entries] for name, _, own in audit.tables.links[0].rows}
+    app.until(lambda: audit.tables.views)
+    found = {name: [entry.scan.path for entry in own.entries] for name, _, own in audit.tables.views[0].rows}
     assert [len(paths) for paths in found.values()][:5] == [4, 2, 4, 6, 3]
     assert found["Copies with conflicting labels"] == found["Identical files"]
     assert "test/DME/DME-2000-9.jpeg" in found["Near-identical pictures"]

@@ -12,7 +12,7 @@ from PySide6.QtPrintSupport import QPrintDialog
 from octreview.gui.actions.report_dialog import ReportDialog
 from octreview.gui.actions.summary_dialog import SummaryDialog
 from octreview.gui.common.long_task import TaskDialog
-from octreview.reports import pages
+from octreview.reports import error_pages
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_only_ticked_notes_go_out(app, tmp_path):
         app.listed().press("n")
         app.qtbot.keyClicks(app.window.focusWidget(), f"remark {index}")
         app.press(Qt.Key.Key_Return)
-        assert entry.work.standing("note")
+        app.until(lambda entry=entry: entry.work.standing("note"))
     ticked = []
 
     def tick_one(dialog):
@@ -77,14 +77,14 @@ def test_only_ticked_notes_go_out(app, tmp_path):
 
 
 def test_a_cancelled_export_leaves_no_file(app, tmp_path, monkeypatch):
-    drawing, cancelled, draw = threading.Event(), threading.Event(), pages.picture
+    drawing, cancelled, draw = threading.Event(), threading.Event(), error_pages.picture
 
     def slowly(*arguments, **options):
         drawing.set()
         cancelled.wait(60)
         return draw(*arguments, **options)
 
-    monkeypatch.setattr(pages, "picture", slowly)
+    monkeypatch.setattr(error_pages, "picture", slowly)
     (folder := tmp_path / "out").mkdir()
     export(app, folder / "r.pdf")
     app.until(drawing.is_set)

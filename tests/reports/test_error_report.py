@@ -1,7 +1,6 @@
 import re
 
 import numpy as np
-import openpyxl
 import pypdfium2
 import pytest
 from PIL import Image
@@ -28,28 +27,11 @@ def mislabelled(tmp_path, octreview, read_csv):
     return folder.parent, wrong
 
 
-@pytest.fixture(autouse=True)
-def no_backbone(tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
-
-
-def text_of(path):
-    if path.suffix == ".pdf":
-        pytest.importorskip("PySide6.QtWidgets")
-        return "\n".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(path))
-    if path.suffix == ".xlsx":
-        cells = [cell for sheet in openpyxl.load_workbook(path) for row in sheet for cell in row]
-        assert "f" not in {cell.data_type for cell in cells}
-        return "\n".join(str(cell.value) for cell in cells)
-    return re.sub(r"base64,[^\"]*", "", path.read_text(encoding="utf-8"))
-
-
 @pytest.fixture
-def report(octreview, tmp_path, request):
+def report(octreview, tmp_path, pdf_writer, text_of):
     def write(folder, name, *options):
         if name.endswith(".pdf"):
-            pytest.importorskip("PySide6.QtWidgets")
-            request.getfixturevalue("qapp")  # the window's tests need the one application to be this kind
+            pdf_writer()
         octreview("report", folder, "--out", tmp_path / name, *options)
         return text_of(tmp_path / name)
 
@@ -88,12 +70,14 @@ def test_a_patients_summary_is_one_page_by_eye(tmp_path, write_dicom, slices, re
     for eye in "LR":
         for month in range(1, 5):
             write_dicom(tmp_path / "in" / f"{eye}{month}", slices[:2], ImageLaterality=eye, StudyDate=f"20260{month}01")
-    text = report(tmp_path / "in", "p.pdf", "--patient", "P 7")
-    assert len(pypdfium2.PdfDocument(tmp_path / "p.pdf")) == 1
-    assert re.findall(r"Patient P 7|\w+ eye \(|2026-0\d", text) == [
+    report(tmp_path / "in", "p.pdf", "--patient", "P 7")
+    (page,) = pypdfium2.PdfDocument(tmp_path / "p.pdf")
+    months = ("2026-04", "2026-03", "2026-02", "2026-01")
+    assert re.findall(r"Patient P 7|\w+ eye \(|2026-0\d", page.get_textpage().get_text_range()) == [
         "Patient P 7",
-        *(word for eye in ("Right", "Left") for word in (f"{eye} eye (", "2026-04", "2026-03", "2026-02")),
+        *(word for eye in ("Right", "Left") for word in (f"{eye} eye (", *months)),
     ]
+    assert len(list(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))) == 6
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A patient's summary on screen, to check and then print or save."""
+"""This dialog shows a patient's summary, to check and then print or save."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +10,7 @@ from octreview.gui.common import dialogs
 from octreview.gui.common.background import Background
 from octreview.gui.common.page_dialog import PageDialog
 from octreview.gui.common.theme import button
-from octreview.reports.pages import blocks
+from octreview.reports.pages import style_sheet
 from octreview.reports.patient_summary import Summary
 from octreview.reports.pdf import WIDTH, draw_pages
 
@@ -22,26 +22,31 @@ class SummaryDialog(PageDialog):
         summary: Summary,
         background: Background,
         save: Callable[[], object],
-        say: Callable[[str], object],
+        notify: Callable[[str], object],
     ) -> None:
-        html = f"<style>{blocks().style()}</style><body>{summary.html}</body>"
-        self.print, self.save = button("&Print…", self._find_printer, primary=True), button("&Save…", save)
+        html = f"<style>{style_sheet()}</style><body>{''.join(summary.blocks)}</body>"
+        self.print = button("&Print…", self._find_printer, primary=True)
+        self.save = button("&Save…", save)
         super().__init__(parent, summary.title, html, (WIDTH + 80, 900), self.print, self.save)
-        self._summary, self._background, self._say = summary, background, say
-        self._complain = partial(dialogs.tell, parent, "Nothing was printed")
+        self._summary = summary
+        self._background = background
+        self._notify = notify
+        self._show_error = partial(dialogs.tell, parent, "Nothing was printed")
         self.page.setStyleSheet("QTextBrowser { background: white }")
         self.print.setDefault(True)
         self.save.clicked.connect(self.accept)
 
     def _find_printer(self) -> None:
-        self._background.run(QPrinter, self._ask, self._complain, self)  # one on the network can be slow to answer
+        # A printer on the network can be slow to answer.
+        self._background.run(QPrinter, self._open_print_dialog, self._show_error, self)
 
-    def _ask(self, printer: QPrinter) -> None:
+    def _open_print_dialog(self, printer: QPrinter) -> None:
         def send(accepted: int) -> None:
-            if accepted:
-                draw = partial(draw_pages, printer, str(blocks().style()), self._summary.html, ())
-                self._background.run(draw, lambda _: self._say("The summary has gone to the printer."), self._complain)
-                self.accept()
+            if not accepted:
+                return
+            draw = partial(draw_pages, printer, self._summary.title, style_sheet(), self._summary.blocks)
+            self._background.run(draw, lambda _: self._notify("The summary has gone to the printer."), self._show_error)
+            self.accept()
 
         printer.setDocName("OCT summary")  # a shared printer's queue shows it to everyone
         dialog = QPrintDialog(printer, self)

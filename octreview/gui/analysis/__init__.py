@@ -1,1 +1,1 @@
-"""The Analysis tab, a page a file."""
+"""This package is the Analysis tab, with a file for each page."""

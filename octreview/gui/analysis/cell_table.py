@@ -1,4 +1,4 @@
-"""A table whose cells open with a click or Enter."""
+"""In this table, a click or Enter chooses a cell."""
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen
@@ -8,7 +8,7 @@ from octreview.gui.common.theme import ACCENT
 
 
 class CellTable(QTableWidget):
-    chosen = Signal(int, int)
+    chosen = Signal(int, int)  # the row and the column
 
     def __init__(self) -> None:
         super().__init__()
@@ -22,8 +22,8 @@ class CellTable(QTableWidget):
         self.cellClicked.connect(self.chosen)
 
     def event(self, event: QEvent) -> bool:
-        sideways = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right)
-        if sideways and event.type() == QEvent.Type.ShortcutOverride:
+        is_sideways_key = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right)
+        if is_sideways_key and event.type() == QEvent.Type.ShortcutOverride:
             event.accept()  # here they move between cells, not between scans
             return True
         return super().event(event)

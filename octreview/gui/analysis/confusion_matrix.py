@@ -1,4 +1,4 @@
-"""A confusion matrix, tinted by each row's shares."""
+"""This table shows a confusion matrix, and tints each cell by its share of the row."""
 
 from collections.abc import Sequence
 
@@ -25,21 +25,30 @@ class ConfusionMatrix(CellTable):
         self.setRowCount(len(classes))
         self.setColumnCount(len(classes))
         shares = ratio(counts, counts.sum(1, keepdims=True))
-        font = self.font()
-        font.setPointSizeF(font.pointSizeF() * 1.5)
         for row, name in enumerate(classes):
+            total = counts[row].sum()
             self.setHorizontalHeaderItem(row, _item(name, class_colour(name)))
-            self.setVerticalHeaderItem(row, _item(f" {name} \n {counts[row].sum():,} ", class_colour(name)))
+            self.setVerticalHeaderItem(row, _item(f" {name} \n {total:,} ", class_colour(name)))
             for column, count in enumerate(counts[row]):
                 share = shares[row, column]
-                text = "–" if not counts[row].any() else f"{share:.1%}" if as_shares else f"{count:,}"
-                item = _item(text, QColor(TEXT if count else MUTED))
-                item.setFont(font)
-                if count:  # even a single error must stand out from none
-                    tint = QColor(RIGHT_TINT if row == column else WRONG_TINT)
-                    tint.setAlphaF(0.3 + 0.7 * share)
-                    item.setBackground(tint)
-                self.setItem(row, column, item)
+                if total == 0:
+                    text = "–"
+                elif as_shares:
+                    text = f"{share:.1%}"
+                else:
+                    text = f"{count:,}"
+                self.setItem(row, column, self._cell(text, count, share, is_right=row == column))
+
+    def _cell(self, text: str, count: int, share: float, is_right: bool) -> QTableWidgetItem:
+        item = _item(text, QColor(TEXT if count else MUTED))
+        font = self.font()
+        font.setPointSizeF(font.pointSizeF() * 1.5)
+        item.setFont(font)
+        if count:  # even a single error must stand out from none
+            tint = QColor(RIGHT_TINT if is_right else WRONG_TINT)
+            tint.setAlphaF(0.3 + 0.7 * share)
+            item.setBackground(tint)
+        return item
 
 
 def _item(text: str, colour: QColor) -> QTableWidgetItem:

@@ -1,6 +1,7 @@
-"""The confusion matrices."""
+"""This page shows the confusion matrices, one at a time."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
@@ -11,7 +12,13 @@ from octreview.evaluation.summary import defined
 from octreview.gui.analysis.confusion_matrix import ConfusionMatrix
 from octreview.gui.analysis.page import Page
 from octreview.gui.common.theme import label, narrow_combo, row
-from octreview.reports.figures import counted, joined, percent
+from octreview.reports.figures import percent
+from octreview.support.text import counted, joined
+
+
+class Confusions(NamedTuple):
+    noun: str  # "label" or "grade"
+    matrices: dict[str, Matrix]
 
 
 class ConfusionPage(Page):
@@ -19,8 +26,11 @@ class ConfusionPage(Page):
         super().__init__()
         self._matrices: dict[str, Matrix] = {}
         self._noun = ""
-        self.level, self.shares = narrow_combo("Which matrix", 9), QCheckBox("Row shares")
-        self.summary, self.axes, self.table = label(role="heading"), label(role="muted"), ConfusionMatrix()
+        self.level = narrow_combo("Which matrix", 9)
+        self.shares = QCheckBox("Row shares")
+        self.summary = label(role="heading")
+        self.axes = label(role="muted")
+        self.table = ConfusionMatrix()
         self.setFocusProxy(self.table)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -35,16 +45,16 @@ class ConfusionPage(Page):
     def matrix(self) -> Matrix:
         return self._matrices[self.level.currentText()]
 
-    def work(self) -> Callable[[Cohort], tuple[str, dict[str, Matrix]]]:
-        return lambda cohort: (cohort.question.noun, matrices(cohort))
+    def computation(self) -> Callable[[Cohort], Confusions]:
+        return lambda cohort: Confusions(cohort.question.noun, matrices(cohort))
 
-    def show_result(self, result: tuple[str, dict[str, Matrix]]) -> None:
-        chosen, before = self.level.currentText(), list(self._matrices)
-        self._noun, self._matrices = result
-        if list(self._matrices) != before:
+    def show_result(self, result: Confusions) -> None:
+        if list(result.matrices) != list(self._matrices):
+            chosen = self.level.currentText()
             self.level.clear()
-            self.level.addItems(list(self._matrices))
+            self.level.addItems(list(result.matrices))
             self.level.setCurrentText(chosen)
+        self._noun, self._matrices = result
         self.level.setVisible(len(self._matrices) > 1)
         self._draw()
 
@@ -54,19 +64,20 @@ class ConfusionPage(Page):
     def _draw(self) -> None:
         if not self._matrices:
             return
-        matrix, counts = self.matrix, self.matrix.counts
+        matrix = self.matrix
+        counts = matrix.counts
         figures = {name: percent(defined(value)) for name, value in overall_metrics(counts).items()}
-        whole = counted(counts.sum(), matrix.unit)
+        total = counted(counts.sum(), matrix.unit)
         self.summary.setText(
-            f"{whole}: accuracy {figures['accuracy']}, balanced accuracy {figures['balanced_accuracy']}"
+            f"{total}: accuracy {figures['accuracy']}, balanced accuracy {figures['balanced_accuracy']}"
         )
         self.axes.setText(
             joined(f"Rows: the {self._noun}. Columns: the call. Click a cell to list its scans.", matrix.note)
         )
         self.table.show_counts(matrix.classes, counts, self.shares.isChecked())
 
-    def _open(self, line: int, column: int) -> None:
-        truth, call = self.matrix.classes[line], self.matrix.classes[column]
-        self.opened.emit(
-            Subset(f"{self._noun.capitalize()} {truth}, called {call}", self.matrix.cells.get((truth, call), []))
-        )
+    def _open(self, truth_index: int, call_index: int) -> None:
+        truth = self.matrix.classes[truth_index]
+        call = self.matrix.classes[call_index]
+        title = f"{self._noun.capitalize()} {truth}, called {call}"
+        self.opened.emit(Subset(title, self.matrix.cells.get((truth, call), [])))

@@ -1,4 +1,4 @@
-"""A plot whose dots each stand for some scans."""
+"""In this plot, a click on a dot lists the scans that it stands for."""
 
 from collections.abc import Sequence
 from html import escape
@@ -12,7 +12,7 @@ from octreview.analysis.cohort import Subset
 from octreview.analysis.curves import Line
 from octreview.gui.common.theme import ACCENT, BASE, LINE, MUTED, TEXT
 from octreview.reports.colours import class_colour_code
-from octreview.reports.figures import counted
+from octreview.support.text import counted
 
 
 class Plot(pg.PlotWidget):
@@ -23,7 +23,6 @@ class Plot(pg.PlotWidget):
     ) -> None:
         super().__init__(background=BASE)
         self._diagonal = diagonal
-        self.dots: list[pg.ScatterPlotItem] = []
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(False)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -38,26 +37,28 @@ class Plot(pg.PlotWidget):
     def name_axes(self, title: str, x_name: str, y_name: str) -> None:
         self.setAccessibleName(title)
         self.setTitle(escape(title), color=TEXT)
-        for side, name in (("bottom", x_name), ("left", y_name)):
-            self.setLabel(side, escape(name), color=MUTED)
+        self.setLabel("bottom", escape(x_name), color=MUTED)
+        self.setLabel("left", escape(y_name), color=MUTED)
 
     def show_lines(self, lines: Sequence[Line]) -> None:
         self.clear()
-        self.dots = []
         if self._diagonal:
             self.plot([0, 1], [0, 1], pen=pg.mkPen(LINE, style=Qt.PenStyle.DashLine))
         for line in lines:
             colour = class_colour_code(line.name) if line.name else ACCENT
             self.plot(line.x, line.y, pen=colour, name=escape(line.name) or None, antialias=True)
-            dots = pg.ScatterPlotItem(size=7, brush=colour, pen=None, hoverable=True, hoverSize=11, tip=_tip)
-            dots.addPoints([{"pos": (x, y), "data": [subset]} for x, y, subset in line.dots])
+            dots = pg.ScatterPlotItem(size=7, brush=colour, pen=None, hoverable=True, hoverSize=11, tip=_dot_tip)
+            dots.addPoints([{"pos": (dot.x, dot.y), "data": {"subset": dot.subset}} for dot in line.dots])
             dots.sigClicked.connect(self._on_click)
             self.addItem(dots)
-            self.dots.append(dots)
 
     def _on_click(self, dots: Any, points: Any, event: Any) -> None:
-        self.opened.emit(points[0].data()[0])
+        self.opened.emit(points[0].data()["subset"])
 
 
-def _tip(x: float, y: float, data: list[Subset]) -> str:
-    return f"<p>{escape(data[0].name)}: {counted(len(data[0].entries), 'scan')}</p>"
+def subset_tip(subset: Subset) -> str:
+    return f"<p>{escape(subset.name)}: {counted(len(subset.entries), 'scan')}</p>"
+
+
+def _dot_tip(x: float, y: float, data: dict[str, Subset]) -> str:
+    return subset_tip(data["subset"])

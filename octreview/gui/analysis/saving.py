@@ -1,4 +1,4 @@
-"""A plot as a PNG or SVG file."""
+"""This module saves a plot as a PNG or SVG file."""
 
 from functools import partial
 from pathlib import Path
@@ -20,19 +20,22 @@ PNG_SCALE = 3
 def ask_to_save(widget: QWidget, suggestion: Path, background: Background) -> None:
     def save(path: Path) -> None:
         content = _svg(widget) if path.suffix.lower() == ".svg" else _image(widget)
-        background.run(
-            partial(_write, path, content), str, partial(dialogs.tell, widget, "The plot was not saved"), widget
-        )
+        show_error = partial(dialogs.tell, widget, "The plot was not saved")
+        background.run(partial(_write, path, content), on_error=show_error, listener=widget)
 
     dialogs.ask_file_name(widget, "Save the plot", suggestion, SUFFIXES, save)
 
 
 def _write(path: Path, content: bytes | QImage) -> None:
+    """An image is compressed only here, off the GUI thread."""
     with replacing(check_destination(path, SUFFIXES)) as draft:
-        if isinstance(content, QImage):
-            content.save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
-            content = bytes(buffer.data().data())
-        draft.write_bytes(content)
+        draft.write_bytes(_png(content) if isinstance(content, QImage) else content)
+
+
+def _png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    image.save(buffer, "PNG")  # type: ignore[call-overload]
+    return bytes(buffer.data().data())
 
 
 def _image(widget: QWidget) -> QImage:
@@ -43,8 +46,9 @@ def _image(widget: QWidget) -> QImage:
 
 
 def _svg(widget: QWidget) -> bytes:
+    buffer = QBuffer()
     svg = QSvgGenerator()
-    svg.setOutputDevice(buffer := QBuffer())
+    svg.setOutputDevice(buffer)
     svg.setSize(widget.size())
     svg.setViewBox(widget.rect())
     svg.setResolution(widget.logicalDpiX())

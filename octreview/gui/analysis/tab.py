@@ -1,11 +1,11 @@
-"""The Analysis tab: one model against one reference, on the scans that the list's filter keeps."""
+"""The Analysis tab judges one model against one reference, on the scans that the list's filter keeps."""
 
 import time
 from collections.abc import Callable
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QLabel, QMenu, QPushButton, QStackedWidget, QTabBar, QVBoxLayout, QWidget
@@ -21,13 +21,20 @@ from octreview.gui.analysis.table_pages import ComparePage, ExpertsPage, Figures
 from octreview.gui.common.theme import button, label, narrow_combo, row
 from octreview.gui.common.workers import Workers
 from octreview.reports.drill_down import grading_note, reference_name
-from octreview.reports.figures import counted, joined
-from octreview.review.project.circumstances import selection_in_words
 from octreview.review.project.record import ADJUDICATED
 from octreview.review.state.review_state import ReviewState
+from octreview.support.text import counted, joined
 
-LEAST_REST_S = 0.5
-REST = 4  # times as long as the last count took, so that classifying keeps most of the processor
+# While scans are being classified, the tab pauses between computations so as to leave that most of the processor.
+SHORTEST_PAUSE_S = 0.5
+PAUSE_FACTOR = 4  # times as long as the last computation took
+
+
+class _Computed(NamedTuple):
+    page: Page
+    cohort: Cohort
+    result: Any  # None if the page cannot show that cohort
+    seconds: float
 
 
 class AnalysisTab(QWidget):
@@ -37,103 +44,136 @@ class AnalysisTab(QWidget):
 
     def __init__(self, state: ReviewState, workers: Workers) -> None:
         super().__init__()
-        session = state.session
-        self._session, self._choice, self._workers = session, state.choice, workers
+        self._session = state.session
+        self._choice = state.choice
+        self._workers = workers
         self.cohort: Cohort | None = None
-        self._stale, self._counting, self._due = True, False, 0.0
-        self.model, self.reference = narrow_combo("Model", 16), narrow_combo("Reference", 19)
-        for model, card in session.cards.items():
-            self.model.addItem(card.name, model)
-        self._offer_references()
-        self.unseen_only = QCheckBox()
-        self.unseen_only.setChecked(True)
-        self.save, self.report = QPushButton("Save a plot"), button("Report…", self.report_asked.emit)
-        self.save.setMenu(menu := QMenu(self.save))
-        self.basis = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
-        self.message = label(role="muted", centred=True)
-        makers: dict[str, Callable[[], Page]] = {
+        self._stale = True
+        self._computing = False
+        self._paused_until = 0.0
+        self._pages: dict[str, Page] = {}
+        self._page_factories: dict[str, Callable[[], Page]] = {
             "Confusion": ConfusionPage,
             "Figures": FiguresPage,
             "Curves": CurvesPage,
             "Experts": ExpertsPage,
             "Map": MapPage,
-            "Compare": partial(ComparePage, session.cards),
-            "Audit": partial(AuditPage, session, workers.long, self.question),
+            "Compare": partial(ComparePage, self._session.cards),
+            "Audit": partial(AuditPage, self._session, workers.long, self.question),
         }
-        self._makers, self._pages = makers, dict[str, Page]()
-        self.tabs, self._stack = QTabBar(expanding=False, drawBase=False), QStackedWidget()
-        for name in makers:
+        self._make_widgets()
+        self._lay_out()
+
+        self.model.currentIndexChanged.connect(self._refresh_now)
+        self.reference.currentIndexChanged.connect(self._refresh_now)
+        self.unseen_only.toggled.connect(self._refresh_now)
+        self.tabs.currentChanged.connect(self._refresh_now)
+        state.choice.changed.connect(self._refresh_now)
+        state.reader_changed.connect(self._offer_references)
+        self.basis.linkActivated.connect(self._open_left_out)
+        self._save_menu.aboutToShow.connect(self._offer_pictures)
+
+    def _make_widgets(self) -> None:
+        self.model = narrow_combo("Model", 16)
+        for model, card in self._session.cards.items():
+            self.model.addItem(card.name, model)
+        self.reference = narrow_combo("Reference", 19)
+        self._offer_references()
+        self.unseen_only = QCheckBox()
+        self.unseen_only.setChecked(True)
+        self.save = QPushButton("Save a plot")
+        self._save_menu = QMenu(self.save)
+        self.save.setMenu(self._save_menu)
+        self.report = button("Report…", self.report_asked.emit)
+        self.basis = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.tabs = QTabBar(expanding=False, drawBase=False)
+        for name in self._page_factories:
             self.tabs.addTab(name)
+        self.message = label(role="muted", centred=True)
+        self._stack = QStackedWidget()
         self._stack.addWidget(self.message)
+
+    def _lay_out(self) -> None:
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 6, 8, 0)
         layout.addLayout(row(self.model, label("against", wrap=False), self.reference, None, self.save, self.report))
-        for part in (self.unseen_only, self.basis, self.tabs, self._stack):
-            layout.addWidget(part, int(part is self._stack))
+        layout.addWidget(self.unseen_only)
+        layout.addWidget(self.basis)
+        layout.addWidget(self.tabs)
+        layout.addWidget(self._stack, 1)
         self.unseen_only.hide()
 
-        for changed in (self.model.currentIndexChanged, self.reference.currentIndexChanged, self.unseen_only.toggled):
-            changed.connect(self._ask_again)
-        self.tabs.currentChanged.connect(self._ask_again)
-        state.choice.changed.connect(self._ask_again)
-        state.reader_changed.connect(self._offer_references)
-        self.basis.linkActivated.connect(self._open_left_out)
-        menu.aboutToShow.connect(self._offer_pictures)
-
     @property
-    def page(self) -> Any:
-        """Made when it is first shown, since plots take a while to build."""
+    def page(self) -> Page:
+        """This is the current page. Each is made when it is first needed, since plots take a while to build."""
         name = self.tabs.tabText(self.tabs.currentIndex())
         if name not in self._pages:
-            page = self._pages[name] = self._makers[name]()
+            page = self._page_factories[name]()
             page.opened.connect(self.opened)
-            page.asked.connect(self._ask_again)
+            page.controls_changed.connect(self._refresh_now)
             if isinstance(page, MapPage):
                 page.similar_asked.connect(self.similar_asked)
+            self._pages[name] = page
             self._stack.addWidget(page)
         return self._pages[name]
 
     @property
     def up_to_date(self) -> bool:
-        return not (self._stale or self._counting)
+        return not (self._stale or self._computing)
 
     def question(self) -> Callable[[], Question]:
-        """As the controls stand now. Filtering a large folder takes a while, so that is left for the background."""
-        session, everything = self._session, self._session.entries.copy()
+        """Read the controls now, and return a function that makes the question from them.
+
+        Filtering a large folder takes a while, so that function is for the background.
+        """
+        session = self._session
+        everything = session.entries.copy()
         selection, keeps = self._choice.for_analysis()
-        model, reference = self.model.currentData(), self.reference.currentData()
+        model = self.model.currentData()
+        reference = self.reference.currentData()
         unseen_only = self.unseen_only.isChecked()
 
-        def ask() -> Question:
+        def make_question() -> Question:
             listed = list(filter(keeps, everything))
-            words = selection_in_words(selection)
-            return Question(everything, listed, session.cards, session.class_maps, model, reference, unseen_only, words)
+            return Question(
+                everything, listed, session.cards, session.class_maps, model, reference, unseen_only, selection
+            )
 
-        return ask
+        return make_question
 
     def take_focus(self) -> None:
         self.refresh(changed=False)
-        page = self.page
-        (page if page.isVisible() and page.focusProxy() else self.tabs).setFocus()
+        if self.page.isVisible() and self.page.focusProxy():
+            self.page.setFocus()
+        else:
+            self.tabs.setFocus()
 
     def refresh(self, changed: bool) -> None:
-        """Called on every tick. Counts only while in sight, and off the GUI thread."""
-        self._stale |= changed
-        if not (self._stale and self.isVisible()) or self._counting or time.monotonic() < self._due:
+        """The workspace calls this on every tick. It computes only while the tab is in sight, off the GUI thread."""
+        if changed:
+            self._stale = True
+        if not self._stale or not self.isVisible() or self._computing or time.monotonic() < self._paused_until:
             return
-        self._stale, self._counting = False, True
-        for reader in sorted(self._session.work.readers):
-            if self.reference.findData(reader) < 0:
-                self.reference.addItem(reference_name(reader), reader)
-        page, question = self.page, self.question()
-        work, needs_reference = page.work(), page.needs_reference
+        self._stale = False
+        self._computing = True
+        self._offer_new_readers()
+        page = self.page
+        make_question = self.question()
+        compute_result = page.computation()
 
-        def count() -> tuple[Cohort, Any, float]:
-            start, cohort = time.monotonic(), gather(question())
-            result = work(cohort) if _has_enough(cohort, needs_reference) else None
-            return cohort, result, time.monotonic() - start
+        def compute() -> _Computed:
+            start = time.monotonic()
+            cohort = gather(make_question())
+            result = compute_result(cohort) if page.can_show(cohort) else None
+            return _Computed(page, cohort, result, time.monotonic() - start)
 
-        self._workers.analysis.run(count, partial(self._show, page), self._show_failure, self)
+        self._workers.analysis.run(compute, self._on_computed, self._on_failure, self)
+
+    def _refresh_now(self) -> None:
+        self._paused_until = 0
+        if self.isVisible() and self._stack.currentWidget() is not self.page:
+            self._show_message("Working it out…")
+        self.refresh(changed=True)
 
     def _offer_references(self) -> None:
         with QSignalBlocker(self.reference):
@@ -144,68 +184,70 @@ class AnalysisTab(QWidget):
             self.reference.addItem(reference_name(ADJUDICATED), ADJUDICATED)
         self._stale = True
 
-    def _ask_again(self) -> None:
-        self._due = 0
-        if self.isVisible() and self._stack.currentWidget() is not self.page:
-            self._say("Working it out…")
-        self.refresh(changed=True)
+    def _offer_new_readers(self) -> None:
+        for reader in sorted(self._session.work.readers):
+            if self.reference.findData(reader) < 0:
+                self.reference.addItem(reference_name(reader), reader)
 
-    def _show(self, page: Page, outcome: tuple[Cohort, Any, float]) -> None:
-        cohort, result, seconds = outcome
-        self.cohort, self._counting = cohort, False
-        self._due = (
-            0
-            if self._session.complete or page is not self.page
-            else time.monotonic() + max(LEAST_REST_S, REST * seconds)
-        )
-        question = cohort.question
+    def _on_computed(self, computed: _Computed) -> None:
+        self.cohort = computed.cohort
+        self._computing = False
+        self._paused_until = 0
+        self._show_basis(computed.cohort)
+        if computed.page is not self.page:
+            return
+        if not self._session.complete:
+            self._paused_until = time.monotonic() + max(SHORTEST_PAUSE_S, PAUSE_FACTOR * computed.seconds)
+        if computed.page.can_show(computed.cohort):
+            self._show_page(computed.page, computed.result)
+        else:
+            self._show_message(_why_nothing_shows(computed.cohort))
+            self.save.setEnabled(False)
+
+    def _on_failure(self, message: str) -> None:
+        self._computing = False
+        self._show_message(message)
+
+    def _show_basis(self, cohort: Cohort) -> None:
+        """Say which scans the figures rest on, with a link to each kind that is left out."""
         self.unseen_only.setText(
             f"Leave out the {counted(cohort.seen, 'scan')} of patients that the model learned from"
         )
         self.unseen_only.setVisible(cohort.seen > 0)
-        links = (
-            f"<a href='{at}'>{len(own):,} {escape(why)}</a>" for at, (why, own) in enumerate(cohort.left_out.items())
-        )
-        scored = f"{escape(question.filter)}: {counted(len(cohort.entries), 'scan')} scored."
-        self.basis.setText(joined(scored, cohort.left_out and f"Left out: {'; '.join(links)}.", grading_note(cohort)))
-        if page is not self.page:
-            return
-        if _has_enough(cohort, page.needs_reference) or isinstance(page, AuditPage):
-            first_sight = self._stack.currentWidget() is not page
-            self._stack.setCurrentWidget(page)
-            page.show_result(result)
-            if first_sight and self.tabs.hasFocus() and isinstance(page, ConfusionPage) and len(self._pages) == 1:
-                page.setFocus()
-        else:
-            self._say(_why_nothing(cohort))
-        self.save.setEnabled(self._stack.currentWidget() is page and bool(page.pictures()))
+        scored = f"{escape(cohort.question.filter)}: {counted(len(cohort.entries), 'scan')} scored."
+        links = [
+            f"<a href='{index}'>{len(entries):,} {escape(str(reason))}</a>"
+            for index, (reason, entries) in enumerate(cohort.left_out.items())
+        ]
+        left_out = f"Left out: {'; '.join(links)}." if links else ""
+        self.basis.setText(joined(scored, left_out, grading_note(cohort)))
 
-    def _show_failure(self, message: str) -> None:
-        self._counting = False
-        self._say(message)
+    def _show_page(self, page: Page, result: Any) -> None:
+        was_hidden = self._stack.currentWidget() is not page
+        self._stack.setCurrentWidget(page)
+        page.show_result(result)
+        self.save.setEnabled(bool(page.pictures()))
+        # When the tab first opens, the tab bar holds the focus only because the matrix is not there yet.
+        is_opening_page = isinstance(page, ConfusionPage) and len(self._pages) == 1
+        if was_hidden and is_opening_page and self.tabs.hasFocus():
+            page.setFocus()
 
-    def _say(self, text: str) -> None:
+    def _show_message(self, text: str) -> None:
         self.message.setText(text)
         self._stack.setCurrentWidget(self.message)
 
     def _open_left_out(self, link: str) -> None:
         if self.cohort:
-            why, entries = list(self.cohort.left_out.items())[int(link)]
-            self.opened.emit(Subset(f"Left out: {why}", entries))
+            reason, entries = list(self.cohort.left_out.items())[int(link)]
+            self.opened.emit(Subset(f"Left out: {reason}", entries))
 
     def _offer_pictures(self) -> None:
-        self.save.menu().clear()
+        self._save_menu.clear()
         for name, widget in self.page.pictures().items():
-            self.save.menu().addAction(
-                f"{name}…", partial(ask_to_save, widget, Path.home() / name, self._workers.other)
-            )
+            self._save_menu.addAction(f"{name}…", partial(ask_to_save, widget, Path.home() / name, self._workers.other))
 
 
-def _has_enough(cohort: Cohort, needs_reference: bool) -> bool:
-    return bool(cohort.entries if needs_reference else cohort.classified)
-
-
-def _why_nothing(cohort: Cohort) -> str:
+def _why_nothing_shows(cohort: Cohort) -> str:
     if cohort.seen:
         return "The model learned from all of these patients. Clear the box above to count their scans."
     if not cohort.classified:

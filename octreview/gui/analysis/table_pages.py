@@ -1,55 +1,67 @@
-"""The pages that are mostly tables: figures, experts, and two models compared."""
+"""These pages are mostly tables: the figures, the experts, and two models compared."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
 from octreview.analysis.cohort import Cohort
-from octreview.analysis.routing import routing_of
+from octreview.analysis.routing import Routing, routing_of
 from octreview.domain.prediction import ModelId
 from octreview.evaluation.routing import collapse_notice
 from octreview.gui.analysis.flow import Flow
 from octreview.gui.analysis.page import TablesPage
 from octreview.gui.common.theme import label, narrow_combo, row
 from octreview.models.card import Card
-from octreview.reports.drill_down import LinkTable, comparison_tables, figure_tables, routing_tables
+from octreview.reports.drill_down import DrillDownTable, comparison_tables, figure_tables, routing_tables
 
 
 class FiguresPage(TablesPage):
-    def work(self) -> Callable[[Cohort], Any]:
+    def computation(self) -> Callable[[Cohort], list[DrillDownTable]]:
         return figure_tables
 
 
-class ExpertsPage(TablesPage):
-    needs_reference = False
+class ExpertsResult(NamedTuple):
+    routing: Routing | None  # None for a model without experts
+    tables: list[DrillDownTable]
 
+
+class ExpertsPage(TablesPage):
     def __init__(self) -> None:
         super().__init__()
-        self.flow, self.collapse = Flow(), label(role="warning")
+        self.flow = Flow()
         self.flow.opened.connect(self.opened)
-        self.stack.insertWidget(0, self.flow, 1)
-        self.stack.insertWidget(1, self.collapse)
+        self.collapse_warning = label(role="warning")
+        self.column.insertWidget(0, self.flow, 1)
+        self.column.insertWidget(1, self.collapse_warning)
 
-    def work(self) -> Callable[[Cohort], Any]:
-        def compute(cohort: Cohort) -> Any:
-            if cohort.question.card.network.kind != "moe":
-                return None, [LinkTable(f"{cohort.question.card.name} has no experts.", [])]
-            return (routing := routing_of(cohort)), routing_tables(routing)
+    def can_show(self, cohort: Cohort) -> bool:
+        return bool(cohort.classified)
 
-        return compute
+    def computation(self) -> Callable[[Cohort], ExpertsResult]:
+        return _compute_routing
 
-    def show_result(self, result: Any) -> None:
-        routing, tables = result
+    def show_result(self, result: ExpertsResult) -> None:
+        routing = result.routing
         self.flow.setVisible(routing is not None)
         if routing:
             self.flow.show_routing(routing)
-        self.collapse.setText(collapse_notice(routing.counts) if routing and routing.varied else "")
-        self.collapse.setVisible(bool(self.collapse.text()))
-        self.tables.show_tables(tables)
+        warning = collapse_notice(routing.counts) if routing and routing.varied else ""
+        self.collapse_warning.setText(warning)
+        self.collapse_warning.setVisible(bool(warning))
+        self.tables.show_tables(result.tables)
 
     def pictures(self) -> dict[str, QWidget]:
         return {} if self.flow.isHidden() else {"Flow through the experts": self.flow}
+
+
+def _compute_routing(cohort: Cohort) -> ExpertsResult:
+    card = cohort.question.card
+    if not card.routed:
+        return ExpertsResult(None, [DrillDownTable(f"{card.name} has no experts.")])
+    routing = routing_of(cohort)
+    return ExpertsResult(routing, routing_tables(routing))
 
 
 class ComparePage(TablesPage):
@@ -59,17 +71,18 @@ class ComparePage(TablesPage):
         for model, card in cards.items():
             self.other.addItem(card.name, model)
         self.other.setCurrentIndex(len(cards) - 1)
-        self.other.activated.connect(self.asked)
+        self.other.activated.connect(self.controls_changed)
         if len(cards) > 2:
-            self.stack.insertLayout(0, row(label("Compare with", wrap=False), self.other, None))
+            self.column.insertLayout(0, row(label("Compare with", wrap=False), self.other, None))
 
-    def work(self) -> Callable[[Cohort], Any]:
-        chosen = self.other.currentData()
+    def computation(self) -> Callable[[Cohort], list[DrillDownTable]]:
+        return partial(_compute_comparison, self.other.currentData())
 
-        def compute(cohort: Cohort) -> list[LinkTable]:
-            question = cohort.question
-            others = [model for model in (chosen, *question.cards) if model != question.model]
-            alone = [LinkTable("Only one model is in use. Add another with File > Use another model.", [])]
-            return comparison_tables(question, others[0]) if others else alone
 
-        return compute
+def _compute_comparison(chosen: ModelId, cohort: Cohort) -> list[DrillDownTable]:
+    """If the chosen model is the judged one itself, the first other model takes its place."""
+    question = cohort.question
+    others = [model for model in (chosen, *question.cards) if model != question.model]
+    if not others:
+        return [DrillDownTable("Only one model is in use. Add another with File > Use another model.")]
+    return comparison_tables(question, others[0])

@@ -1,0 +1,64 @@
+"""Error reports and patients' summaries both tell what the models and the readers have said about a scan."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from octreview.domain.prediction import ModelId, Prediction
+from octreview.inference.predictor import Predictor
+from octreview.models.pretrained import WeightsNeeded
+from octreview.review.entry import Entry
+from octreview.review.marks import FINDINGS, Mark, read_mark
+from octreview.review.project.record import NOTE
+from octreview.scans.folder import ScanFolder
+from octreview.support.parallel import Progress
+
+
+class DescribedMark(NamedTuple):
+    mark: Mark
+    words: str
+
+
+class Answers(NamedTuple):
+    by_entry: dict[Entry, dict[ModelId, Prediction]]
+    without_weights: list[ModelId]  # the models that could not run
+
+
+def answers_for(
+    entries: Sequence[Entry], folder: ScanFolder, predictors: Sequence[Predictor], progress: Progress
+) -> Answers:
+    """Return every model's answers. A slower model may not have come to these scans yet, and then runs now."""
+    by_entry = {entry: entry.predictions | entry.declined for entry in entries}
+    without_weights = []
+    for predictor in predictors:
+        model = predictor.model.id
+        waiting = [entry for entry in entries if model not in by_entry[entry]]
+        try:
+            outcomes = predictor.predict_all(folder, [entry.scan for entry in waiting], progress)
+            for entry, outcome in zip(waiting, outcomes, strict=True):
+                if outcome.prediction:
+                    by_entry[entry][model] = outcome.prediction
+        except WeightsNeeded:
+            without_weights.append(model)
+    return Answers(by_entry, without_weights)
+
+
+def missing_weights_note(model_name: str) -> str:
+    return f"{model_name} is left out: its ImageNet weights have not been downloaded."
+
+
+def free_text_of(entries: Sequence[Entry]) -> list[str]:
+    """Return all that readers typed themselves, any of which could name a patient."""
+    notes = [record.value for entry in entries for record in entry.work.standing(NOTE)]
+    findings = [read_mark(record.value).finding for entry in entries for record in entry.work.marks]
+    return [text for text in dict.fromkeys(notes + findings) if text and text not in FINDINGS]
+
+
+def described_marks(entry: Entry, free_text: Collection[str]) -> list[DescribedMark]:
+    """Put each mark into words. A finding that a reader typed is named only if it is among `free_text`."""
+    described = []
+    for record in entry.work.marks:
+        mark = read_mark(record.value)
+        may_show = not mark.finding or mark.finding in FINDINGS or mark.finding in free_text
+        caption = mark.caption(entry.scan.spacing) if may_show else "a finding"
+        described.append(DescribedMark(mark, f"{caption} ({record.reader})"))
+    return described
