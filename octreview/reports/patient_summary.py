@@ -32,8 +32,9 @@ EYE_NAMES = {
 }
 PICTURED_VISITS = 3
 # These are in the template's pixels. Pictures shrink so that a usual summary fits one page.
-NARROWEST_PICTURE, WIDEST_PICTURE = 110, 400
-HEIGHT_OF_ALL_PICTURES = 660
+NARROWEST_PICTURE, WIDEST_PICTURE = 100, 400
+HEIGHT_OF_ALL_SERIES = 720
+HEIGHT_WITHOUT_PICTURE = 75
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,7 @@ def summarise_patient(
 
 def _eye_blocks(eyes: Sequence[EyeSection]) -> list[str]:
     """Each note is a block of its own, so that any number of them can flow onto further pages."""
-    aspects = sum(series.picture.aspect for eye in eyes for series in eye.series if series.picture)
-    fitting_width = HEIGHT_OF_ALL_PICTURES / max(aspects, 1)
-    width = round(min(max(fitting_width, NARROWEST_PICTURE), WIDEST_PICTURE))
+    width = _picture_width([series for eye in eyes for series in eye.series])
     blocks = []
     for eye in eyes:
         for series in eye.series:
@@ -121,6 +120,13 @@ def _eye_blocks(eyes: Sequence[EyeSection]) -> list[str]:
         if eye.left_out:
             blocks.append(macros().paragraph(eye.left_out))
     return blocks
+
+
+def _picture_width(sections: Sequence[SeriesSection]) -> int:
+    aspects = [section.picture.aspect for section in sections if section.picture]
+    height = HEIGHT_OF_ALL_SERIES - HEIGHT_WITHOUT_PICTURE * (len(sections) - len(aspects))
+    fitting_width = height / max(sum(aspects), 1)
+    return round(min(max(fitting_width, NARROWEST_PICTURE), WIDEST_PICTURE))
 
 
 class _Builder:
@@ -204,12 +210,13 @@ def _noun(series: Series) -> str:
 
 
 def _headed_series(visit: Visit) -> list[tuple[str, Series]]:
+    """Each heading names the eye again, since the eye's own heading may be on an earlier page."""
     groups = visit.groups
     headed = []
     for number, series in enumerate(groups, 1):
         which = f"series {number} of {len(groups)}" if len(groups) > 1 else ""
         size = counted(len(series.scans), _noun(series))
-        headed.append((joined(visit.date or "Date not recorded", which, size, by=", "), series))
+        headed.append((joined(visit.date or "Date not recorded", series.scans[0].eye, which, size, by=", "), series))
     return headed
 
 

@@ -6,6 +6,9 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
 
+from octreview.analysis.cohort import Subset
+from octreview.analysis.curves import Dot, Line
+from octreview.gui.analysis.plot import Plot
 from octreview.models.card import seen_key
 from octreview.scans.decode import read_frame
 
@@ -165,3 +168,13 @@ def test_a_search_narrows_the_figures_after_a_cell_was_opened(launch, synthetic)
     assert analysis(app).page.matrix.counts.sum() == 40
     app.qtbot.keyClicks(app.space.list_panel.controls.search, "1001")
     assert analysis(app).page.matrix.counts.sum() == 2
+
+
+def test_a_dot_on_a_curve_opens_its_scans(qtbot):
+    qtbot.addWidget(plot := Plot("", "", ""))
+    subset = Subset("Some", ["a", "b"])
+    plot.show_lines([Line("", np.arange(2), np.arange(2), [Dot(0.5, 0.5, subset)])])
+    dots = plot.getPlotItem().items[-1]
+    with qtbot.waitSignal(plot.opened) as opened:
+        dots.sigClicked.emit(dots, dots.points(), None)
+    assert opened.args == [subset]

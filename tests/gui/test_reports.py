@@ -13,6 +13,7 @@ from octreview.gui.actions.report_dialog import ReportDialog
 from octreview.gui.actions.summary_dialog import SummaryDialog
 from octreview.gui.common.long_task import TaskDialog
 from octreview.reports import error_pages
+from octreview.review.project.record import NOTE
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ def test_only_ticked_notes_go_out(app, tmp_path):
         app.listed().press("n")
         app.qtbot.keyClicks(app.window.focusWidget(), f"remark {index}")
         app.press(Qt.Key.Key_Return)
-        app.until(lambda entry=entry: entry.work.standing("note"))
+        assert entry.work.standing(NOTE)
     ticked = []
 
     def tick_one(dialog):

@@ -63,11 +63,11 @@ def add_work(entry, topic, value):
 def test_every_series_of_a_visit_is_pictured(series, summarise):
     shown = sections(summarise(series(3, "NN"), series(3, "NN"), series(3, "NN"), series(3, "CC"), series(2, "NN")))
     assert list(shown) == [
-        *(f"2026-03-01, series {number} of 4, 2 slices" for number in range(1, 5)),
-        "2026-02-01, 2 slices",
+        *(f"2026-03-01, OD, series {number} of 4, 2 slices" for number in range(1, 5)),
+        "2026-02-01, OD, 2 slices",
     ]
     assert all("<img" in html for html in shown.values())
-    assert "CNV on slices 1–2" in shown["2026-03-01, series 4 of 4, 2 slices"]
+    assert "CNV on slices 1–2" in shown["2026-03-01, OD, series 4 of 4, 2 slices"]
 
 
 def test_an_older_visit_is_left_out_only_if_all_of_it_is_normal(series, summarise):
