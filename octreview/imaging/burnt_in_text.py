@@ -17,7 +17,8 @@ REDUCTIONS = {1: 0, 3: 150, 9: 1000}
 CONTEXT = 32  # pixels around the panel that are searched too, so that a line which its edge cuts is still recognised
 FAINT_TEXT, LIKELY_TEXT, SURE_TEXT = -2.5, -0.5, 2.0  # log-odds
 FAINT_SHARE = 0.3  # of a line's height must be faint text for the line to go on
-LEAST_EVIDENCE = 3.0  # a line's sum of the log-odds by which its cells pass `SURE_TEXT`
+SURE_LARGE_TEXT = 3.5  # higher, since in a reduced copy a row of cysts comes close to a word
+LEAST_EVIDENCE = 3.0  # a line's sum of the log-odds by which its cells pass the level of sure text
 LONGEST_OVERHANG = 4  # cells that are blanked past either end of a line
 MARGIN = 2  # pixels that are blanked all around a line
 TISSUE_CONTRAST = 15  # grey levels above the rest of its row
@@ -63,8 +64,9 @@ def text_pixels(pixels: Pixels) -> NDArray[np.bool_]:
         if min(pixels.shape) > shortest_side:
             logits = text_logits(np.asarray(Image.fromarray(pixels).reduce(reduction)))
             cell = CELL * reduction
+            sure = SURE_TEXT if reduction == 1 else SURE_LARGE_TEXT
             # A line that is blanked already needs no second, coarser box, which would only hide more of the scan.
-            evidence = np.where(_at_cell_centres(mask, cell, logits.shape), 0, logits - SURE_TEXT).clip(0)
+            evidence = np.where(_at_cell_centres(mask, cell, logits.shape), 0, logits - sure).clip(0)
             for line in _lines(logits, evidence):
                 box = Box(*(edge * cell for edge in line))
                 mask[_grown(box, MARGIN).slices] = True

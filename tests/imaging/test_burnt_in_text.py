@@ -118,6 +118,10 @@ def test_the_icon_of_a_scans_direction_does_not_cost_the_retina_under_it():
     assert not text_pixels(np.asarray(image)).any()
 
 
+def test_a_real_row_of_cysts_is_not_taken_for_a_word(shared):
+    assert not text_pixels(np.asarray(Image.open(shared / "data/layers/images/063.png").convert("L"))).any()
+
+
 def test_nothing_is_blanked_on_real_scans(shared):
     for folder in ("kermany-more/DME", "kermany-more/DRUSEN", "octdl/AMD", "check/cirrus/DME", "check/duke/images"):
         for path in sorted((shared / "data" / folder).iterdir())[:6]:
