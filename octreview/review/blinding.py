@@ -1,5 +1,10 @@
 """A blinded reader gets a folder without anything that hints at a patient or a diagnosis."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from octreview.errors import UserError
+from octreview.scans.folder import FolderGone
+from octreview.support.crash_log import as_user_error
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +12,9 @@ from dataclasses import replace
 from octreview.imaging.burnt_in_text import identifying_pixels
 from octreview.review.entry import Entry
 from octreview.scans.folder import Reading
+
+# A library's own words for a bad file may quote the file's name or its header.
+HIDDEN_CAUSE = "blinded reading hides the cause"
 
 
 def blinded(entries: Sequence[Entry], reader: str) -> list[Entry]:
@@ -26,8 +34,22 @@ def blinded(entries: Sequence[Entry], reader: str) -> list[Entry]:
     return hidden
 
 
+@contextmanager
+def causes_hidden(blind: bool) -> Iterator[None]:
+    """For a blinded reader, replace any error from reading the folder with one that names no file."""
+    try:
+        yield
+    except Exception as error:
+        if not blind or isinstance(error, FolderGone):
+            raise
+        cause = as_user_error(error)  # this logs an unexpected one
+        raise UserError(f"A file or folder cannot be read; {HIDDEN_CAUSE}.") from cause
+
+
 def without_text(reading: Reading) -> Reading:
     """Blank all that lies outside the B-scan's panel, and any text on it. The size stays, so marks keep their place."""
+    if reading.problem:
+        return replace(reading, problem=HIDDEN_CAUSE)
     if reading.pixels is None or reading.native is None:
         return reading
     hidden = identifying_pixels(reading.pixels, reading.crop)

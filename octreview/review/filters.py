@@ -78,7 +78,7 @@ def expert_path_filter(text: str, model: ModelId) -> Filter | None:
 def narrowed(keeps: Keeps, filters: Sequence[Filter]) -> Keeps:
     if not filters:
         return keeps
-    tests = [keeps, *(each.keeps for each in filters)]
+    tests = [keeps, *(scan_filter.keeps for scan_filter in filters)]
     return lambda entry: all(test(entry) for test in tests)
 
 

@@ -14,14 +14,21 @@ from octreview.review.roles import Role
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.parallel import giving_way
 
+NEWS_AT_ONCE = 1000  # records; a large merge arrives in parts, so that the window never stops for it
+
 
 @dataclass(frozen=True)
 class News:
-    records: list[Record]  # that any window or command has added
+    """This is what the project has gained since it was last read."""
+
+    records: list[tuple[int, Record]]  # each with its entry's index, whichever window or command added it
     rewritten: dict[int, ScanRecords]  # by entry, for files that have changed but kept their pixels
+    has_more: bool
 
 
 class ReadersWork:
+    """It alone changes an entry's `work` and `grade`."""
+
     def __init__(
         self,
         folder: ScanFolder,
@@ -34,7 +41,10 @@ class ReadersWork:
         self.role = role
         self.readers: set[str] = set()  # anywhere in the project
         self.graded = 0  # entries
-        self._folder, self._project, self._entries, self._cache = folder, project, entries, cache
+        self._folder = folder
+        self._project = project
+        self._entries = entries
+        self._cache = cache
         self._on_change = on_change
         self._indices: dict[tuple[str, int], int] = {}  # by path and frame
         self._known_openly: set[tuple[str, int]] = set()  # scans to which this reader cannot be blind again
@@ -46,7 +56,7 @@ class ReadersWork:
         self.readers.update(book.all_readers)
 
     def entries_for(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
-        """This runs on the thread that lists the folder."""
+        """Make an entry for each scan, with its work. This runs on the thread that lists the folder."""
         entries = []
         for scan, found in giving_way(zip(scans, book.look_up(scans), strict=True)):
             entries.append(Entry(scan, found.digest, found.origin, self._work_from(scan, found)))
@@ -67,7 +77,7 @@ class ReadersWork:
         self._update_grade(entry)
 
     def confirm_reader(self, reader: str) -> None:
-        """A blinded session must keep its reader, since it holds nobody else's work."""
+        """Name the reader. A blinded session must be opened again instead, since it holds only one reader's work."""
         self.role = replace(self.role, reader=known_spelling(reader, self.readers), confirmed=True)
         for index, entry in enumerate(self._entries):
             if entry.work.latest:
@@ -100,23 +110,29 @@ class ReadersWork:
 
     def fetch_news(self) -> News:
         """Call this in turn with the session's saves, or it could bring back a value that one of them has replaced."""
-        records = self._project.history(self._last_id)
+        records = self._project.history(self._last_id, NEWS_AT_ONCE)
         if records:
             self._last_id = records[-1].id
-        replaced = [self._replaced.pop() for _ in range(len(self._replaced))]
+        indexed = [(self._index_of(record), record) for record in records]
+        in_folder = [(index, record) for index, record in indexed if index is not None]
+        return News(in_folder, self._look_up_replaced(), has_more=len(records) == NEWS_AT_ONCE)
+
+    def _index_of(self, record: Record) -> int | None:
+        place, root = record.place, self._folder.root
+        if not place.is_relative_to(root):
+            return None
+        return self._indices.get((place.relative_to(root).as_posix(), record.frame))
+
+    def _look_up_replaced(self) -> dict[int, ScanRecords]:
+        replaced = [self._replaced.pop() for _ in range(len(self._replaced))]  # the owner's thread may be adding more
         if not replaced:
-            return News(records, {})
+            return {}
         book = GradeBook(self._project, self._folder, self._cache)
         found = book.look_up([self._entries[index].scan for index in replaced])
-        return News(records, dict(zip(replaced, found, strict=True)))
+        return dict(zip(replaced, found, strict=True))
 
     def note_news(self, news: News) -> None:
-        for record in news.records:
-            if not record.place.is_relative_to(self._folder.root):
-                continue
-            index = self._indices.get((record.place.relative_to(self._folder.root).as_posix(), record.frame))
-            if index is None:
-                continue
+        for index, record in news.records:
             if reader_key(record.reader) == reader_key(self.role.reader):  # another window may have named them first
                 record = replace(record, reader=self.role.reader)
             self.note_saved(index, record)
@@ -129,7 +145,11 @@ class ReadersWork:
 
     def may_see(self, record: Record) -> bool:
         """Tell whether the record may show in the history."""
-        return not self.role.blind or (record.reader == self.role.reader and not record.shown)
+        return not self.role.blind or (self._is_own(record) and not record.shown)
+
+    def _is_own(self, record: Record) -> bool:
+        """Until the person at the window has given their name, the last reader's work may be someone else's."""
+        return self.role.confirmed and record.reader == self.role.reader
 
     def _may_know(self, record: Record) -> bool:
         if not self.role.blind:
@@ -137,7 +157,7 @@ class ReadersWork:
         # A blinded adjudicator's list is made from the readers' grades, though it does not show them.
         if self.role.adjudicating and record.topic in (GRADE, ADJUDICATION):
             return True
-        return record.reader == self.role.reader and record.topic != ADJUDICATION
+        return self._is_own(record) and record.topic != ADJUDICATION
 
     def _work_from(self, scan: Scan, found: ScanRecords) -> Work:
         if not found.history:

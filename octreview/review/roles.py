@@ -46,7 +46,7 @@ class Roles:
 
     @property
     def recent_readers(self) -> list[str]:
-        """The latest comes first."""
+        """Return the names that have been used on this computer, the latest first."""
         return self._store.get("readers", [])
 
     def is_blinded(self, reader: str) -> bool:
@@ -58,6 +58,7 @@ class Roles:
         return self.take(reader, blind or self.is_blinded(reader), confirmed=bool(named))
 
     def take(self, reader: str, blind: bool, adjudicating: bool = False, confirmed: bool = True) -> Role:
+        """Return the role, and remember it for the next start."""
         reader, key = tidy_name(reader), reader_key(reader)
         periods = self._blind_periods()
         period = periods.pop(key, "") or uuid.uuid4().hex[:12]

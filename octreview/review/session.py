@@ -15,7 +15,7 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.inference.job import PredictionJob
 from octreview.inference.predictor import Predictor
-from octreview.review.blinding import blinded, without_text
+from octreview.review.blinding import blinded, causes_hidden, without_text
 from octreview.review.entry import Entry
 from octreview.review.groups import Groups
 from octreview.review.project.contents import learn_pixels
@@ -31,6 +31,7 @@ from octreview.support.parallel import batches, giving_way
 
 FOUND_AT_ONCE = 500
 FOUND_EVERY_S = 0.05
+DECODED_AT_ONCE = 50
 POLL_BUDGET_S = 0.01
 # Listing and importing torch both need the interpreter, so side by side the list would wait and nothing would gain.
 LISTING_FIRST_S = 4
@@ -45,7 +46,9 @@ class Session:
     def __init__(
         self, folder: ScanFolder, project: Project, role: Role, predictors: Sequence[Predictor], cache: Cache
     ) -> None:
-        self.folder, self.project, self.cache = folder, project, cache
+        self.folder = folder
+        self.project = project
+        self.cache = cache
         self.entries: list[Entry] = []
         self.groups = Groups(self.entries)
         self.labels: set[str] = set()
@@ -112,13 +115,19 @@ class Session:
 
     def read(self, scan: Scan) -> Reading:
         """Read a scan as this reader may see it, with the region that is taken as the B-scan. It is thread-safe."""
-        (reading,) = self.folder.read_all([scan])
+        with causes_hidden(self.role.blind):
+            (reading,) = self.folder.read_all([scan])
         if self.role.blind:
             return without_text(reading)
         if reading.pixels is None or not self.cards:
             return reading
         framing = self.cards[self.first_model].network.framing
         return replace(reading, region=framing.region(reading.pixels, reading.crop))
+
+    def identify(self, scans: Sequence[Scan]) -> list[Reading]:
+        """Return each scan's digest and size, without its pixels. It is thread-safe."""
+        with causes_hidden(self.role.blind):
+            return self.folder.identify(scans, self.cache)
 
     def note_reading(self, index: int, reading: Reading) -> None:
         """Bring an entry in line with what the viewer has just read, in case the file has changed."""
@@ -138,7 +147,8 @@ class Session:
         try:
             book = GradeBook(self.project, self.folder, self.cache)
             self._post(self.work.start_from, book)
-            entries = self._list_folder(book)
+            with causes_hidden(self.role.blind):
+                entries = self._list_folder(book)
         except Exception as error:
             self._post(self._finish_finding, as_user_error(error))
             return
@@ -173,7 +183,7 @@ class Session:
         """Earlier releases, and a window that was killed, leave work that knows its files but not their pixels."""
         follow_folder(self.project, self.folder, [entry.scan for entry in entries])
         untied = [entry for entry in entries if entry.work.latest and not entry.work.pixels]
-        for batch in batches(untied, FOUND_AT_ONCE // 10):
+        for batch in batches(untied, DECODED_AT_ONCE):
             if self._closed:
                 return
             files = [(self.folder.root / entry.scan.path, entry.digest, entry.scan.frame) for entry in batch]

@@ -4,6 +4,12 @@ The log is kept in the data folder, since it holds for every project and since b
 has a file for each reader, with a line of digits for each sighting, and names nobody.
 """
 
+from collections import Counter
+from dataclasses import dataclass
+from octreview.cache import Cache
+from octreview.errors import UserError
+from octreview.scans.pixel_digests import cached_pixel_digest, has_patient_header
+from octreview.support.storage import write_text
 import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,29 +21,55 @@ from octreview.support.storage import data_folder
 ANYONE = ""  # a sighting counts against every reader until the person at the window has said who they are
 
 
+@dataclass(frozen=True)
+class ScanIdentity:
+    """It gives the names under which a scan's sighting is logged. A match on any one of them counts.
+
+    A slice that is seen in the open gives away its whole volume, whose calls and label show beside it. So the path and
+    the frame are those of a volume's first slice.
+    """
+
+    digest: str  # of the scan's own file
+    path: Path
+    frame: int
+    is_volume: bool
+
+    def file_names(self) -> list[str]:
+        names = [f"{self.digest} {self.frame}"]
+        if self.is_volume:
+            names.append(f"{self.path} {self.frame}")
+        return names
+
+    def pixel_names(self, cache: Cache) -> list[str]:
+        """These still hold once an anonymiser has rewritten the header, or a folder of slices has been renamed."""
+        if not (self.is_volume or has_patient_header(self.path.name)):
+            return []
+        pixels = cached_pixel_digest(self.path, self.frame, cache)
+        return [pixels] if pixels else []
+
+
 class Sightings:
-    """Only one thread may use it at a time."""
+    """This is the log of sightings. Only one thread may use it at a time."""
 
     def __init__(self) -> None:
         self._folder = data_folder() / "sightings"
         self._logged: dict[str, set[str]] = {}  # by reader: the lines that this window has written
 
     def log(self, reader: str, names: Iterable[str]) -> None:
-        """Each of the `names` stands for a scan or a volume."""
+        """Note that the reader has seen the scans or volumes with these names."""
         self._append(reader, {_digits(name) for name in names})
 
     def attribute_to(self, reader: str) -> None:
         """What this window has shown to an unnamed person was shown to this reader."""
         lines = self._logged.pop(ANYONE, set())
         if lines and self._append(reader, lines):
-            kept = self._read(ANYONE)
-            for line in lines:
-                kept = kept.replace(f"{line}\n", "", 1)
-            with suppress(OSError):
-                self._file(ANYONE).write_text(kept, encoding="ascii")
+            # Another window may have logged the same scan for another unnamed person, and that line stays.
+            kept = Counter(self._read(ANYONE).split()) - Counter(lines)
+            with suppress(UserError):
+                write_text(self._file(ANYONE), "".join(f"{line}\n" for line in kept.elements()))
 
     def were_seen(self, reader: str, scans: Sequence[Iterable[str]]) -> list[bool]:
-        """Each scan is given by its names."""
+        """Tell for each scan, given by its names, whether the reader may have seen it."""
         lines = {*self._read(reader).split(), *self._read(ANYONE).split(), *self._logged.get(reader, ())}
         return [any(_digits(name) in lines for name in names) for names in scans]
 

@@ -1,5 +1,9 @@
 """The reading workflows, without a window."""
 
+import pytest
+from PIL import Image
+from octreview.review import readers_work
+from octreview.scans.folder import Reading, ScanFolder
 import numpy as np
 import pydicom
 
@@ -134,3 +138,71 @@ def test_work_returns_to_a_file_whose_header_is_rewritten_while_it_is_open(sit, 
     desk.go_to("a.dcm").do(desk.state.catch_up)
     assert desk.grades[0] == "DME"
     assert desk.do(desk.state.grader.undo).grades[0] == "" == sit(path.parent).grades[0]
+
+
+def test_undo_never_brings_a_cleared_grade_back_onto_other_pixels(sit, scans):
+    desk = sit(scans)
+    desk.grade("DME")
+    desk.go_to(FIRST).grade("")
+    (scans / FIRST).write_bytes((scans / LAST).read_bytes())
+    desk.go_to(SECOND).go_to(FIRST).do(desk.state.grader.undo)
+    assert desk.grades[0] == "" and [record.value for record in Project().history()] == ["DME", ""]
+
+
+def test_a_scan_stays_seen_once_it_is_anonymised_or_its_volume_is_moved(sit, tmp_path, slices, write_dicom):
+    folder = tmp_path / "clinic"
+    path = write_dicom(folder / "a.dcm", slices[2:3])
+    for number, pixels in enumerate(slices):
+        Image.fromarray(pixels).save(folder / f"slice_{number}.png")
+    desk = sit(folder).go_to("slice_3.png")
+    assert desk.session.entries[-1].scan.volume
+    file = pydicom.dcmread(path)
+    file.PatientName = "Anonymous"
+    file.save_as(path)
+    assert blind_paths(sit, folder.rename(tmp_path / "study"), "a", tmp_path / "own") == set()
+    assert len(blind_paths(sit, tmp_path / "study", "b", tmp_path / "other")) == 6
+
+
+def test_a_blinded_person_without_a_name_sees_none_of_the_last_readers_work(sit, scans):
+    sit(scans, "Ann", blind=True).grade("DME")
+    desk = sit(scans, "Ann", blind=True, confirmed=False)
+    assert not any(entry.work.latest for entry in desk.session.entries)
+    assert not desk.session.work.may_see(Project().history()[0])
+
+
+@pytest.mark.parametrize("raises", [False, True])
+def test_a_blinded_reader_is_told_of_a_bad_file_without_its_name(sit, scans, monkeypatch, raises):
+    def read(folder, scan, framing=None):
+        if raises:
+            raise PermissionError(13, "Permission denied", scan.path)
+        return Reading(scan, problem=f"damaged file: {scan.path}")
+
+    monkeypatch.setattr(ScanFolder, "read", read)
+    desk = sit(scans, blind=True)
+    desk.do(desk.state.grader.grade_many, [0, 1], "CNV")
+    messages = [desk.state.on_screen.reading.problem, desk.session.entries[0].problem, *desk.failures]
+    assert messages[0] and "synthetic" not in "".join(messages)
+
+
+def test_a_large_merge_reaches_an_open_window_in_parts(sit, scans, monkeypatch):
+    monkeypatch.setattr(readers_work, "NEWS_AT_ONCE", 3)
+    desk = sit(scans)
+    sit(scans).grade(*["CNV"] * 8)
+    desk.state.catch_up()
+    while not any(desk.grades):
+        desk.runners.saving.run_next()
+    assert desk.grades.count("CNV") == 3 and desk.settle().grades == ["CNV"] * 8
+
+
+def test_grading_goes_on_after_a_view_has_raised(sit, scans):
+    desk, faults = sit(scans), [ValueError()]
+
+    def draw():
+        if faults:
+            raise faults.pop()
+
+    desk.state.grader.said.connect(lambda message: draw())
+    with pytest.raises(ValueError):
+        desk.grade("CNV")
+    desk.settle().grade("DME")
+    assert desk.grades[:2] == ["CNV", "DME"]

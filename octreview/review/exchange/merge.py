@@ -56,9 +56,7 @@ def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path) -> Merged:
     matches = [matcher.match(row) for row in rows]
     matched_scans = list(dict.fromkeys(scan for scan in matches if scan))
     here = dict(zip(matched_scans, book.look_up(matched_scans), strict=True))
-    classes = {*SURE_CLASSES, *book.project.vocabulary().classes, OTHER, UNGRADABLE, *book.all_grades}
-    classes |= {scan.label for scan in scans}
-    classes.discard("")
+    classes = _known_classes(book, scans)
 
     outcomes: Counter[RowOutcome] = Counter()
     spellings = {reader_key(name): name for name in book.all_readers}
@@ -72,13 +70,12 @@ def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path) -> Merged:
             outcomes[RowOutcome.UNMATCHED] += 1
             continue
         reader = spellings.setdefault(reader_key(name), name)
-        offers = _offers_of(
-            row, book.new_record(scan, matcher.digest_of(scan), here[scan], reader), here[scan], classes
-        )
-        grade = offers[0].record
+        blank = book.new_record(scan, matcher.digest_of(scan), here[scan], reader)
+        offers = _offers_of(row, scan, blank, here[scan], classes)
+        grade = offers.grade.record
         first = first_rows.setdefault((scan, grade.slot), row)
         if first is row:
-            offered.append(ScanOffers(scan, offers[0], offers[1:]))
+            offered.append(offers)
         elif first.cells["grade"].upper() == grade.value:
             outcomes[RowOutcome.KNOWN] += 1
         else:
@@ -90,14 +87,19 @@ def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path) -> Merged:
     return Merged(outcomes + added, unmatched, sorted({row.cells["reader"] for row in rows}), backup_failure)
 
 
-def _offers_of(row: Row, blank: Record, here: ScanRecords, classes: set[str]) -> list[Offer]:
-    """The grade comes first."""
+def _known_classes(book: GradeBook, scans: Sequence[Scan]) -> set[str]:
+    """Return the grades that a typed row may give."""
+    labels = {scan.label for scan in scans}
+    return {*SURE_CLASSES, *book.project.vocabulary().classes, OTHER, UNGRADABLE, *book.all_grades, *labels} - {""}
+
+
+def _offers_of(row: Row, scan: Scan, blank: Record, here: ScanRecords, classes: set[str]) -> ScanOffers:
     parsed = GradesRow(row, blank)
     grade = parsed.grade(classes)
     topics_here = []
     if grade.record.topic != ADJUDICATION:
         topics_here = [topic for reader, topic in here.work.latest if reader == blank.reader and topic != GRADE]
-    return [grade, *parsed.annotations(topics_here)]
+    return ScanOffers(scan, grade, parsed.annotations(topics_here))
 
 
 def _decide(offered: list[ScanOffers], here: dict[Scan, ScanRecords]) -> tuple[list[Record], Counter[RowOutcome]]:
@@ -162,8 +164,9 @@ def _add_with_backups(book: GradeBook, records: list[Record]) -> str:
     with suppress(UserError):  # the one after it would fail alike
         book.project.back_up()
     book.project.add(*records)
+    files = {(record.place, record.digest, record.frame) for record in records}
     try:
-        learn_pixels(book.project, book.cache, {(each.place, each.digest, each.frame) for each in records})
+        learn_pixels(book.project, book.cache, files)
         book.project.back_up()
     except UserError as error:
         return str(error)

@@ -80,11 +80,13 @@ class ContentFinder:
         """A picture is looked into only where a recorded one was, so that a large folder still lists quickly."""
         if self._any_has_header and has_patient_header(path):
             return True
+        if path in self._paths:
+            return True
         if path.rpartition("/")[2] not in self._names:
             return False
         place = Path(storable(self._root / path))
         as_seen_from = ((str(parent), place.relative_to(parent).as_posix()) for parent in place.parents)
-        return path in self._paths or not self._places.isdisjoint(as_seen_from)
+        return not self._places.isdisjoint(as_seen_from)
 
     def _find_by_pixels(self, scan: Scan) -> dict[Scan, tuple[str, Content]]:
         path = self._root / scan.path

@@ -40,10 +40,10 @@ class Project:
                 if record.topic == NOTE:
                     _delete_draft(database, record)
 
-    def history(self, after_id: int = 0) -> list[Record]:
+    def history(self, after_id: int = 0, limit: int = schema.NO_LIMIT) -> list[Record]:
         """Return the records in the order in which they were added."""
         with self.reading() as database:
-            return schema.select_records(database, after_id)
+            return schema.select_records(database, after_id, limit=limit)
 
     def keep_draft(self, note: Record, differs: bool) -> None:
         """Keep a note that is still being typed, or forget it if it no longer `differs` from the saved one."""

@@ -47,7 +47,9 @@ class GradeBook:
     """
 
     def __init__(self, project: Project, folder: ScanFolder, cache: Cache) -> None:
-        self.project, self.folder, self.cache = project, folder, cache
+        self.project = project
+        self.folder = folder
+        self.cache = cache
         self.root = folder.root
         with suppress(UserError):  # they stay safe as drafts in a project that cannot be written
             project.recover_drafts()
@@ -57,6 +59,7 @@ class GradeBook:
         self._histories: dict[Content, dict[str, list[Record]]] = defaultdict(dict)
         for record in records:
             self._histories[content_of(record)].setdefault(record.origin, []).append(record)
+        self._by_place: dict[Content, dict[Path, list[Record]]] = {}  # filled as `_histories_by_place` needs it
         self.all_readers = sorted({record.reader for record in records})
         self.all_grades = {record.value for record in records if record.topic == GRADE}
 
@@ -88,12 +91,17 @@ class GradeBook:
     def _history_of(self, scan: Scan, content: Content) -> list[Record]:
         """Records follow their file to a new place, but do not spread to an identical file that is another scan."""
         place = Path(storable(self.root / scan.path))
-        histories = self._histories[content].values()
-        made_here = [history for history in histories if any(record.place == place for record in history)]
-        if made_here:
-            return made_here[-1]
-        moved = [history for history in histories if self._may_have_moved_to(history, scan)]
+        if made_here := self._histories_by_place(content).get(place):
+            return made_here
+        moved = [history for history in self._histories[content].values() if self._may_have_moved_to(history, scan)]
         return max(moved, key=lambda history: (shared_ending(history[-1].place, place), history[-1].id), default=[])
+
+    def _histories_by_place(self, content: Content) -> dict[Path, list[Record]]:
+        """A data set may hold one picture thousands of times, so each copy must not search all the others' records."""
+        if content not in self._by_place:
+            histories = self._histories[content].values()
+            self._by_place[content] = {record.place: history for history in histories for record in history}
+        return self._by_place[content]
 
     def _may_have_moved_to(self, history: list[Record], scan: Scan) -> bool:
         if any(record.path == storable(scan.path) for record in history):

@@ -12,6 +12,7 @@ from octreview.review.project.record import DIAGNOSIS, Kind, Record, Scope, Topi
 APPLICATION_ID = 0x4F435452  # "OCTR"
 SCHEMA_VERSION = 3
 GRADING_FORM = "grading"
+NO_LIMIT = -1
 
 _RECORD_COLUMNS = """
     id INTEGER PRIMARY KEY,
@@ -94,16 +95,18 @@ def insert_pixels(database: sqlite3.Connection, digest: str, frame: int, pixels:
     database.execute("INSERT OR IGNORE INTO contents VALUES (?, ?, ?)", (digest, frame, pixels))
 
 
-def select_records(database: sqlite3.Connection, after_id: int = 0, table: str = "records") -> list[Record]:
-    """Return them oldest first."""
+def select_records(
+    database: sqlite3.Connection, after_id: int = 0, table: str = "records", limit: int = NO_LIMIT
+) -> list[Record]:
+    """Return the records after the one with that id, oldest first."""
     rows = database.cursor()
     rows.row_factory = sqlite3.Row
     rows.execute(
         f"""SELECT record.*, readers.name, contents.pixels FROM {table} AS record
         JOIN readers ON readers.id = record.reader
         LEFT JOIN contents USING (digest, frame)
-        WHERE record.id > ? ORDER BY record.id""",
-        (after_id,),
+        WHERE record.id > ? ORDER BY record.id LIMIT ?""",
+        (after_id, limit),
     )
     return [_record(row) for row in rows]
 

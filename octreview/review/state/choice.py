@@ -28,11 +28,13 @@ class Filters:
 
 
 class ScanChoice:
+    """It holds what the reader has chosen. `ScanList` turns that into rows."""
+
     def __init__(self, session: Session, vocabulary: Vocabulary, position: LastPosition) -> None:
         self.changed = Event()
         self._session, self._vocabulary = session, vocabulary
         self._standard = worklists(session)
-        self.worklist = next((each for each in self._standard if each.term == position.worklist), EVERYTHING)
+        self.worklist = {worklist.term: worklist for worklist in self._standard}.get(position.worklist, EVERYTHING)
         self.filters = Filters()
         self.sample_size, self.seed = position.sample
         self.confidence_filters = confidence_filters(session.first_model)
@@ -61,14 +63,14 @@ class ScanChoice:
     @property
     def selection(self) -> Selection:
         """This is what a record stores of the choice."""
-        return self.worklist.term, *(each.term for each in self._active_filters())
+        return self.worklist.term, *(active.term for active in self._active_filters())
 
     def choose(self, worklist: Worklist) -> None:
-        """Keep the filters."""
+        """Change the worklist, and keep the filters."""
         self._change(worklist, self.filters)
 
     def show_only(self, worklist: Worklist) -> None:
-        """Clear the filters."""
+        """Change the worklist, and clear the filters."""
         self._change(worklist, Filters())
 
     def set_filters(self, **changes: Any) -> None:
@@ -99,7 +101,7 @@ class ScanChoice:
             return self.selection, self.resolve()[1]
         selection, keeps = self._before_subset
         filters = self._active_filters()
-        return (*selection, *(each.term for each in filters)), narrowed(keeps, filters)
+        return (*selection, *(active.term for active in filters)), narrowed(keeps, filters)
 
     def _change(self, worklist: Worklist, filters: Filters) -> None:
         if worklist not in self._standard and not self.shows_subset:
@@ -114,4 +116,4 @@ class ScanChoice:
             expert_path_filter(self.filters.expert_path, self.routed_model),
             search_filter(self.filters.search),
         )
-        return [each for each in filters if each]
+        return [active for active in filters if active]

@@ -28,8 +28,11 @@ class Grader:
         self.said = Event()  # with a line for the reader, or an empty one
         self.failed = Event()  # with why something was not saved
         self.reader_needed = Event()  # the answer is `resume` or `drop_waiting`
-        self._session, self._scans, self._on_screen = session, scans, on_screen
-        self._recorder, self._saving_runner = recorder, saving
+        self._session = session
+        self._scans = scans
+        self._on_screen = on_screen
+        self._recorder = recorder
+        self._saving_runner = saving
         self._keys: deque[Action] = deque()  # meant for whichever scan is then on screen
         self._edits: deque[Action] = deque()  # each for a scan that it names, so never dropped
         self._saving = False
@@ -79,15 +82,19 @@ class Grader:
         self._proceed()
 
     def resume(self) -> None:
+        """Carry out the commands that were waiting for the reader's name."""
         self._awaiting_reader = False
         self._proceed()
 
-    def drop_waiting(self, message: str) -> None:
-        if self._keys or self._edits:
-            self.said.emit(message)
+    def drop_waiting(self, message: str) -> bool:
+        """Forget the commands that were waiting for the reader's name, and return whether there were any."""
+        were_waiting = bool(self._keys or self._edits)
         self._keys.clear()
         self._edits.clear()
         self._awaiting_reader = False
+        if were_waiting:
+            self.said.emit(message)
+        return were_waiting
 
     def _queue_key(self, action: Action) -> None:
         if not self.idle and time.monotonic() - self._busy_since > IMPATIENT_AFTER_S:
@@ -98,11 +105,15 @@ class Grader:
 
     def _proceed(self) -> None:
         while not (self._saving or self._moving_on or self._awaiting_reader):
-            waiting = self._edits or (self._keys if self.idle else None)
-            if not waiting:
+            if self._edits:
+                waiting = self._edits
+            elif self._keys and self.idle:
+                waiting = self._keys
+            else:
                 return
             if self._session.role.confirmed:
-                waiting.popleft()()
+                action = waiting.popleft()
+                action()
             else:
                 self._awaiting_reader = True
                 self.reader_needed.emit()
@@ -142,7 +153,7 @@ class Grader:
 
         self._start_saving()
         scans = [session.entries[index].scan for index in indices]
-        self._saving_runner.run(partial(session.folder.identify, scans, session.cache), save, self._on_failure)
+        self._saving_runner.run(partial(session.identify, scans), save, self._on_failure)
 
     def _annotate(self, index: int, reading: Reading, topic: Topic, value: str) -> None:
         step = self._recorder.changes({index: reading}, topic, value)
@@ -214,8 +225,10 @@ class Grader:
     def _while_moving_on(self, action: Action) -> None:
         """A change of scan that a command makes itself does not drop the keys that are waiting."""
         self._moving_on = True
-        action()
-        self._moving_on = False
+        try:
+            action()
+        finally:  # or one fault in a view would hold back every later grade
+            self._moving_on = False
 
     def _on_failure(self, message: str) -> None:
         self._saving = False

@@ -9,7 +9,7 @@ from octreview.review.project.circumstances import Calls
 from octreview.review.project.contents import learn_pixels
 from octreview.review.project.record import NOTE, Record, Topic, now
 from octreview.review.session import Session
-from octreview.review.sightings import ANYONE, Sightings
+from octreview.review.sightings import ANYONE, ScanIdentity, Sightings
 from octreview.review.state.choice import ScanChoice
 from octreview.review.state.plumbing import Runners
 from octreview.scans.folder import Reading
@@ -31,7 +31,10 @@ class Recorder:
     def __init__(self, session: Session, choice: ScanChoice, runners: Runners, sightings: Sightings) -> None:
         self.done: list[Step] = []
         self.undone: list[Step] = []
-        self._session, self._choice, self._runners, self._sightings = session, choice, runners, sightings
+        self._session = session
+        self._choice = choice
+        self._runners = runners
+        self._sightings = sightings
         self._next_draft: Callable[[], None] | None = None
         self._writing_draft = False
 
@@ -51,7 +54,8 @@ class Recorder:
         for change in step:
             before, after = change.before, change.after
             entry = self._session.entries[change.index]
-            if entry.work.value(after.reader, after.topic) != after.value:
+            standing = entry.work.record(after.reader, after.topic)  # a file with new pixels has none
+            if standing is None or standing.value != after.value:
                 continue
             # An adjudication that is put back may be someone else's, but putting it back is this reader's act.
             restored = replace(
@@ -70,13 +74,13 @@ class Recorder:
     def write(self, step: Step, on_saved: Callable[[Step], object], on_failure: Callable[[str], object]) -> None:
         """`on_saved` gets the step as it was written."""
         session = self._session
-        names = [self._names_of(session.entries[change.index], change.after.digest) for change in step]
+        identities = [self._identity(session.entries[change.index], change.after.digest) for change in step]
         notes = [change.after.value for change in step if change.after.topic == NOTE]
         if notes:
             self._next_draft = None
 
         def add() -> Step:
-            written = self._not_blind_if_seen(step, names) if session.role.blind else step
+            written = self._not_blind_if_seen(step, identities) if session.role.blind else step
             session.project.add(*(change.after for change in written))
             return written
 
@@ -101,10 +105,21 @@ class Recorder:
 
     def log_sightings(self, entries: Iterable[Entry]) -> None:
         """Note that the reader has seen these scans, if that was in the open."""
+        session = self._session
+        if session.role.blind:
+            return
+        identities = [self._identity(entry, entry.digest) for entry in entries]
+        self._log([name for identity in identities for name in identity.file_names()])
+
+        def pixel_names() -> list[str]:
+            return [name for identity in identities for name in identity.pixel_names(session.cache)]
+
+        self._runners.other.run(pixel_names, self._log)  # this decodes files, for which no grade should wait
+
+    def _log(self, names: list[str]) -> None:
         role = self._session.role
-        if not role.blind:
-            names = [name for entry in entries for name in self._names_of(entry, entry.digest)]
-            reader = role.reader if role.confirmed else ANYONE
+        reader = role.reader if role.confirmed else ANYONE
+        if names:
             self._runners.saving.run(partial(self._sightings.log, reader, names))
 
     def _write_next_draft(self, _: object = None) -> None:
@@ -122,17 +137,16 @@ class Recorder:
         entry, cards = self._session.entries[index], self._session.cards
         return tuple((card.name, entry.call(model)) for model, card in cards.items() if entry.call(model))
 
-    def _names_of(self, entry: Entry, digest: str) -> list[str]:
-        """A scan that is seen in the open gives away its whole volume, whose calls and label show beside it."""
+    def _identity(self, entry: Entry, digest: str) -> ScanIdentity:
         session = self._session
         members = session.groups.around(entry) if entry.scan.volume else []
-        if not members:
-            return [f"{digest} {entry.scan.frame}"]
-        first = session.entries[members[0]].scan
-        return [f"{digest} {first.frame}", f"{session.folder.root / first.path} {first.frame}"]
+        first = session.entries[members[0]].scan if members else entry.scan
+        return ScanIdentity(digest, session.folder.root / first.path, first.frame, is_volume=bool(members))
 
-    def _not_blind_if_seen(self, step: Step, names: list[list[str]]) -> Step:
-        seen = self._sightings.were_seen(self._session.role.reader, names)
+    def _not_blind_if_seen(self, step: Step, identities: list[ScanIdentity]) -> Step:
+        session = self._session
+        names = [identity.file_names() + identity.pixel_names(session.cache) for identity in identities]
+        seen = self._sightings.were_seen(session.role.reader, names)
         return [
             replace(change, after=replace(change.after, blind=False)) if was_seen else change
             for change, was_seen in zip(step, seen, strict=True)

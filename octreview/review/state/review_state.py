@@ -99,8 +99,7 @@ class ReviewState:
         if self.session.folder.was_gone:
             self._runners.other.run(self.session.folder.check_present, self._on_folder_back)
         if not self.session.finding:
-            self._fetching_news = True
-            self._runners.saving.run(self.session.work.fetch_news, self._on_news, self._on_no_news)
+            self._fetch_news()
 
     def save_position(self) -> None:
         position = self.scans.position()
@@ -122,11 +121,18 @@ class ReviewState:
 
     def _log_sighting(self) -> None:
         if shown := self.on_screen.scan:
-            self.recorder.log_sightings([self.session.entries[shown[0]]])
+            index, _ = shown
+            self.recorder.log_sightings([self.session.entries[index]])
+
+    def _fetch_news(self) -> None:
+        self._fetching_news = True
+        self._runners.saving.run(self.session.work.fetch_news, self._on_news, self._on_no_news)
 
     def _on_news(self, news: News) -> None:
         self._fetching_news = False
         self.session.work.note_news(news)
+        if news.has_more:
+            self._fetch_news()
 
     def _on_no_news(self, cause: str) -> None:
         self._fetching_news = False
