@@ -35,16 +35,25 @@ def bare_walk(folder: Path) -> float:
 
 
 def wait_for(condition: Callable[[], object]) -> float:
-    """Seconds until `condition` holds, with the event loop running."""
-    start, loop, timer = time.perf_counter(), QEventLoop(), QTimer(interval=BEAT_MS)
-    timer.timeout.connect(lambda: condition() and loop.quit())
+    """Run the event loop until the condition holds, and return how many seconds that took."""
+    start = time.perf_counter()
+    loop = QEventLoop()
+
+    def check() -> None:
+        if condition():
+            loop.quit()
+
+    timer = QTimer(interval=BEAT_MS)
+    timer.timeout.connect(check)
     timer.start()
     loop.exec()
     return time.perf_counter() - start
 
 
 def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
-    application, beats, walk = QApplication([]), [], min(bare_walk(folder) for _ in range(2))
+    application = QApplication([])
+    walk = min(bare_walk(folder) for _ in range(2))
+    beats: list[float] = []  # a gap between two is a time for which the GUI thread was held
     start = time.perf_counter()
     window = open_window(application, Options([SavedModel.open(name) for name in models], folder))
     heart = QTimer(interval=BEAT_MS)
@@ -65,7 +74,8 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
     def press(key: Qt.Key) -> float:
         rested = time.perf_counter() + 0.1
         wait_for(lambda: time.perf_counter() > rested)
-        before, pressed = space.state.on_screen.index, time.perf_counter()
+        before = space.state.on_screen.index
+        pressed = time.perf_counter()
         QTest.keyClick(space.list_panel.view, key)
         wait_for(lambda: space.state.on_screen.index != before)
         return 1000 * (time.perf_counter() - pressed)
@@ -74,7 +84,7 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
     result["grade_ms"] = statistics.median(press(Qt.Key.Key_1) for _ in range(25))
     for model, name in zip(space.session.cards, models, strict=True):
         answered = space.session.answered[model]
-        result[f"{name}_until_s"] = since_start(lambda own=answered: len(own) == len(space.session.entries))
+        result[f"{name}_until_s"] = since_start(lambda answered=answered: len(answered) == len(space.session.entries))
         result[f"{name}_classified"] = len(answered)
 
     def change_list(act: Callable[[], object]) -> float:

@@ -1,4 +1,4 @@
-"""The `octreview` command. Each command imports what it needs, so that none pays for torch or Qt unasked."""
+"""This is the `octreview` command. Each subcommand imports what it needs, so none loads torch or Qt in vain."""
 
 import io
 import sys
@@ -21,14 +21,28 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("open")(window.open_window)
-for function in (
-    *(scans.scan, scans.predict, scans.split, training.train, training.adapt, training.study, training.resume),
-    *(scores.evaluate, scores.compare, readers.grades, readers.agreement, report.report, check.check),
-):
+COMMANDS = (
+    scans.scan,
+    scans.predict,
+    scans.split,
+    training.train,
+    training.adapt,
+    training.study,
+    training.resume,
+    scores.evaluate,
+    scores.compare,
+    readers.grades,
+    readers.agreement,
+    report.report,
+    check.check,
+)
+for function in COMMANDS:
     app.command()(function)
+USAGE_ERROR = 2  # an exit status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Any error is one line, without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a class name may not fit the terminal's encoding
     words = list(sys.argv[1:] if arguments is None else arguments)
@@ -37,14 +51,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if words == ["--version"]:
             print(f"octreview {version('octreview')}")
             return 0
-        if not words or words[0] not in (*command.commands, "-h", "--help"):
-            if words and not Path(words[0]).exists() and (meant := get_close_matches(words[0], command.commands, 1)):
-                raise UserError(f"{words[0]} is neither a command nor a folder. Did you mean `{meant[0]}`?")
-            words.insert(0, "open")
+        words = _with_command(words, list(command.commands))
         return command.main(words, "octreview", standalone_mode=False) or 0
     except typer.TyperException as error:
-        message, status = f"{error.format_message().rstrip('.')}. See `octreview {words[0]} --help`.", 2
+        say(f"octreview: {error.format_message().rstrip('.')}. See `octreview {words[0]} --help`.")
+        return USAGE_ERROR
     except Exception as error:
-        message, status = str(as_user_error(error)), 1
-    say(f"octreview: {message}")
-    return status
+        say(f"octreview: {as_user_error(error)}")
+        return 1
+
+
+def _with_command(words: list[str], commands: list[str]) -> list[str]:
+    """Put `open` before arguments that name no command, unless they look like a mistyped one."""
+    if not words:
+        return ["open"]
+    first = words[0]
+    if first in (*commands, "-h", "--help"):
+        return words
+    similar = get_close_matches(first, commands, n=1)
+    if similar and not Path(first).exists():
+        raise UserError(f"{first} is neither a command nor a folder. Did you mean `{similar[0]}`?")
+    return ["open", *words]

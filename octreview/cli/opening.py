@@ -1,4 +1,4 @@
-"""From a path on the command line to its scans."""
+"""These steps lead from a path on the command line to its scans and their grades."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,6 +30,7 @@ def entries_with_history(book: GradeBook, scans: Sequence[Scan]) -> list[tuple[E
 def classified(
     book: GradeBook, folder: ScanFolder, predictors: Sequence["Predictor"], progress: Progress
 ) -> list[Entry]:
+    """Return the folder's entries, with the readers' work and each model's answer."""
     entries = [entry for entry, _ in entries_with_history(book, scans_of(folder))]
     for predictor in predictors:
         outcomes = predictor.predict_all(folder, [entry.scan for entry in entries], progress)
@@ -40,9 +41,11 @@ def classified(
 
 
 def graded_folder(path: Path, project: Path | None, may_be_new: bool) -> tuple[Project, ScanFolder]:
+    """Open a folder with its project. A project that is named must exist, unless the command may start one."""
     if project and not project.exists() and not may_be_new:
         raise UserError(f"The project {project} does not exist.")
-    return (store := Project(project)), open_folder(path, store)
+    opened_project = Project(project)
+    return opened_project, open_folder(path, opened_project)
 
 
 def folder_at(path: Path, project: Path | None, table: str = "") -> ScanFolder:
@@ -50,6 +53,8 @@ def folder_at(path: Path, project: Path | None, table: str = "") -> ScanFolder:
 
 
 def scans_of(folder: ScanFolder) -> list[Scan]:
-    scans = folder.scans(findings := ListingNotes())
-    say_findings(findings)
+    """List the folder, and tell the user what was skipped or needs a look."""
+    notes = ListingNotes()
+    scans = folder.scans(notes)
+    say_findings(notes)
     return scans

@@ -1,4 +1,4 @@
-"""Arguments and options that several commands share."""
+"""Several commands share these arguments and options."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The commands for readers' work."""
+"""These commands merge, export and compare the readers' work."""
 
 import json
 from contextlib import closing
@@ -13,12 +13,12 @@ from octreview.cli.opening import classified, entries_with_history, graded_folde
 from octreview.cli.options import MODEL_HELP, AsJson, Device, ProjectFile, Scans
 from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
-from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table, say, showing_progress
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.outputs import check_output
 from octreview.support.storage import check_destination
 from octreview.support.tables import write_table
+from octreview.support.text import counted
 
 
 def grades(
@@ -45,15 +45,19 @@ def grades(
     scans = scans_of(folder)
     with closing(Cache()) as cache:
         for file in imports or ():
-            say(f"Merged {file}, {merge_summary(import_grades(GradeBook(store, folder, cache), scans, file))}")
+            merged = import_grades(GradeBook(store, folder, cache), scans, file)
+            say(f"Merged {file}, {merge_summary(merged)}")
         book = GradeBook(store, folder, cache)
         if out:
-            say(f"Wrote {out}: {counted(export_grades(book, scans, out), 'grade')}.")
+            grade_count = export_grades(book, scans, out)
+            say(f"Wrote {out}: {counted(grade_count, 'grade')}.")
         entries = entries_with_history(book, scans) if marks or history else []
     if marks:
-        say(f"Wrote {marks}: {counted(write_coco(marks, ((each.scan, each.work) for each, _ in entries)), 'mark')}.")
+        mark_count = write_coco(marks, ((entry.scan, entry.work) for entry, _ in entries))
+        say(f"Wrote {marks}: {counted(mark_count, 'mark')}.")
     if history:
-        write_table(history, HISTORY_COLUMNS, rows := history_rows((each.title, own) for each, own in entries))
+        rows = history_rows((entry.title, records) for entry, records in entries)
+        write_table(history, HISTORY_COLUMNS, rows)
         say(f"Wrote {history}: {counted(len(rows), 'change')}.")
 
 

@@ -1,4 +1,4 @@
-"""The command that opens the window."""
+"""This command opens the window."""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,5 +27,6 @@ def open_window(
     if path and demo:
         raise UserError("Give a folder or --demo, not both.")
     if path:
-        folder_at(path, project)
-    start(Options([SavedModel.open(name) for name in model or ()], path, demo, project, reader.strip(), device, blind))
+        folder_at(path, project)  # so that a wrong path or project is reported before a window opens
+    models = [SavedModel.open(name) for name in model or ()]
+    start(Options(models, path, demo, project, reader.strip(), device, blind))

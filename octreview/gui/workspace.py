@@ -18,13 +18,16 @@ from octreview.gui.common.theme import label
 from octreview.gui.common.workers import Workers
 from octreview.gui.review.grade_panel import HINT
 from octreview.gui.review.tab import ReviewTab
+from octreview.review.entry import Entry
 from octreview.review.last_position import LastPosition
 from octreview.review.session import Session
 from octreview.review.sightings import Sightings
 from octreview.review.state.plumbing import Runners
 from octreview.review.state.review_state import ReviewState
 
-TICK_MS, NEWS_MS, BACKUP_MS = 40, 1500, 10 * 60_000
+TICK_MS = 40
+NEWS_MS = 1500
+BACKUP_MS = 10 * 60_000
 SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works and say nothing about its accuracy."
 
 
@@ -41,7 +44,11 @@ class Workspace(QWidget):
         sightings: Sightings,
     ) -> None:
         super().__init__()
-        runners = Runners(*(BoundBackground(each, self) for each in (workers.reading, workers.saving, workers.other)))
+        runners = Runners(
+            reading=BoundBackground(workers.reading, self),
+            saving=BoundBackground(workers.saving, self),
+            other=BoundBackground(workers.other, self),
+        )
         self.session, self._workers = session, workers
         self.state = ReviewState(session, vocabulary, position, runners, sightings)
         self.list_panel = ListPanel(self.state)
@@ -53,7 +60,7 @@ class Workspace(QWidget):
         self._lay_out()
         self.banner.setVisible(synthetic)
         self._connect()
-        self._drawn_state: object = None
+        self._drawn_status: object = None
         self._timers = [
             self._every(TICK_MS, self._tick),
             self._every(NEWS_MS, self.state.catch_up),
@@ -149,10 +156,11 @@ class Workspace(QWidget):
         if current is None or model not in entries[current].predictions:
             tell(self, "Most similar scans", "Choose a scan that has been classified.")
             return
-        find = partial(most_similar, entries[current], entries, model)
-        self._workers.other.run(
-            find, lambda found: self.show_only(Subset("Most similar, of other patients", found)), listener=self
-        )
+
+        def show(similar: list[Entry]) -> None:
+            self.show_only(Subset("Most similar, of other patients", similar))
+
+        self._workers.other.run(partial(most_similar, entries[current], entries, model), show, listener=self)
 
     def take_focus(self) -> None:
         if self.tabs.currentWidget() is self.review:
@@ -161,6 +169,7 @@ class Workspace(QWidget):
             self.analysis.take_focus()
 
     def _tick(self) -> None:
+        """Take in what the session has found, and redraw only the parts that it concerns."""
         session, review = self.session, self.review
         entries_before = len(session.entries)
         changed = self.state.tick()
@@ -168,12 +177,12 @@ class Workspace(QWidget):
             self._prioritise()
 
         jobs = [(job.paused, job.failure) for job in session.jobs.values()]
-        state = (session.finding, self.state.scans.returning, session.groups.any_shared, jobs)
-        state_changed = state != self._drawn_state
-        self._drawn_state = state
-        if state_changed or self.state.on_screen.index in changed or not changed.isdisjoint(review.volume.members):
+        status = (session.finding, self.state.scans.returning, session.groups.any_shared, jobs)
+        status_changed = status != self._drawn_status
+        self._drawn_status = status
+        if status_changed or self.state.on_screen.index in changed or not changed.isdisjoint(review.volume.members):
             review.refresh()
-        if state_changed or changed:
+        if status_changed or changed:
             self.list_panel.refresh(changed)
             self.progress.refresh()
         if changed and review.in_grid:

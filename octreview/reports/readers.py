@@ -1,38 +1,50 @@
-"""Agreement, merges and history in words, the same in the terminal and the window."""
+"""Agreement, merges and history are put in the same words for the terminal and the window."""
 
 from collections.abc import Iterable, Sequence
 
-from octreview.reports.figures import Rows, counted, decimal, joined, percent, span
-from octreview.review.agreement import Agreement
+from octreview.reports.figures import Rows, decimal, percent, span
+from octreview.review.agreement import Agreement, Comparison
 from octreview.review.exchange.merge import Merged, RowOutcome
 from octreview.review.marks import read_mark
 from octreview.review.project.circumstances import calls_in_words, selection_in_words
 from octreview.review.project.record import GRADE, Kind, Record, Slot
+from octreview.support.text import counted, joined
 
 HISTORY_COLUMNS = ("time", "scan", "reader", "what", "from", "to", "blind", "shown", "worklist")
 
 
 def agreement_table(agreement: Agreement) -> Rows:
-    return [["Between", "Scans", "Agree", "Kappa", "95% interval", "Statistic", "Graded blind"]] + [
-        [
-            *(each.between, f"{each.kappa.scans:,}", percent(each.kappa.agreement), decimal(each.kappa.value)),
-            *(span(each.kappa.interval, decimal), each.statistic, f"{each.blind:.0%}"),
-        ]
-        for each in agreement.comparisons
+    header = ["Between", "Scans", "Agree", "Kappa", "95% interval", "Statistic", "Graded blind"]
+    return [header, *map(_comparison_row, agreement.comparisons)]
+
+
+def _comparison_row(comparison: Comparison) -> list[str]:
+    kappa = comparison.kappa
+    return [
+        comparison.between,
+        f"{kappa.scans:,}",
+        percent(kappa.agreement),
+        decimal(kappa.value),
+        span(kappa.interval, decimal),
+        comparison.statistic,
+        f"{comparison.blind:.0%}",
     ]
 
 
 def agreement_notes(agreement: Agreement) -> str:
     if not agreement.comparisons and not agreement.seen and not agreement.unfinished:
         return "Nothing to compare yet. Have a second reader grade the same scans, or import their grades."
-    return joined(
+    also_left_out = "unfamiliar scans"
+    if agreement.seen:
+        also_left_out = f"the {counted(agreement.seen, 'scan')} of patients that a model learned from"
+    sentences = [
         f"Readers disagree on {counted(agreement.disputed, 'scan')}; {agreement.undecided:,} not yet adjudicated.",
-        "Intervals come from resampling patients. A model's rows leave out grades that are not among its classes",
-        f"and the {counted(agreement.seen, 'scan')} of patients that a model learned from."
-        if agreement.seen
-        else "and unfamiliar scans.",
-        agreement.unfinished and f"Still classifying, so without rows: {', '.join(agreement.unfinished)}.",
-    )
+        "Intervals come from resampling patients.",
+        f"A model's rows leave out grades that are not among its classes and {also_left_out}.",
+    ]
+    if agreement.unfinished:
+        sentences.append(f"Still classifying, so without rows: {', '.join(agreement.unfinished)}.")
+    return " ".join(sentences)
 
 
 def merge_summary(merged: Merged) -> str:
@@ -55,7 +67,7 @@ def history_rows(histories: Iterable[tuple[str, Sequence[Record]]]) -> Rows:
         before: dict[Slot, str] = {}
         for record in records:
             what = "grade" if record.topic == GRADE else record.topic.kind.value
-            value = _mark(record.value) if record.topic.kind == Kind.MARK and record.value else record.value
+            value = _value_in_words(record)
             blind = "yes" if record.blind else "no"
             circumstances = [blind, calls_in_words(record.shown), selection_in_words(record.selection)]
             change = [what, before.get(record.slot, ""), value]
@@ -64,6 +76,9 @@ def history_rows(histories: Iterable[tuple[str, Sequence[Record]]]) -> Rows:
     return [rows[key] for key in sorted(rows, reverse=True)]
 
 
-def _mark(value: str) -> str:
-    mark = read_mark(value)
-    return joined(mark.finding, mark.shape, "at {:.0f}, {:.0f}".format(*mark.points[0]))
+def _value_in_words(record: Record) -> str:
+    if record.topic.kind != Kind.MARK or not record.value:
+        return record.value
+    mark = read_mark(record.value)
+    x, y = mark.points[0]
+    return joined(mark.finding, mark.shape, f"at {x:.0f}, {y:.0f}")

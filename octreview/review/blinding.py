@@ -1,17 +1,15 @@
 """A blinded reader gets a folder without anything that hints at a patient or a diagnosis."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from octreview.errors import UserError
-from octreview.scans.folder import FolderGone
-from octreview.support.crash_log import as_user_error
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
+from octreview.errors import UserError
 from octreview.imaging.burnt_in_text import identifying_pixels
 from octreview.review.entry import Entry
-from octreview.scans.folder import Reading
+from octreview.scans.folder import FolderGone, Reading
+from octreview.support.crash_log import as_user_error
 
 # A library's own words for a bad file may quote the file's name or its header.
 HIDDEN_CAUSE = "blinded reading hides the cause"

@@ -4,19 +4,18 @@ The log is kept in the data folder, since it holds for every project and since b
 has a file for each reader, with a line of digits for each sighting, and names nobody.
 """
 
-from collections import Counter
-from dataclasses import dataclass
-from octreview.cache import Cache
-from octreview.errors import UserError
-from octreview.scans.pixel_digests import cached_pixel_digest, has_patient_header
-from octreview.support.storage import write_text
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from octreview.cache import Cache
+from octreview.errors import UserError
 from octreview.review.project.readers import reader_key
-from octreview.support.storage import data_folder
+from octreview.scans.pixel_digests import cached_pixel_digest, has_patient_header
+from octreview.support.storage import data_folder, write_text
 
 ANYONE = ""  # a sighting counts against every reader until the person at the window has said who they are
 

@@ -71,10 +71,12 @@ class Driver:
             )
             assert combo.findText(text) >= 0
 
+    def action(self, text):
+        actions = {action.text().replace("&", ""): action for menu in self.menus.all for action in menu.actions()}
+        return actions[text]
+
     def menu(self, text):
-        (action,) = [
-            each for menu in self.menus.all for each in menu.actions() if each.text().replace("&", "") == text
-        ][-1:]
+        action = self.action(text)
         assert action.isEnabled()
         action.trigger()
 

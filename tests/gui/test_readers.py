@@ -152,9 +152,8 @@ def test_a_plain_restart_keeps_the_reader_and_a_regrade_after_unblinding_is_not_
     launch(scans, reader="Cy", blind=True).listed().close()
     app = launch(reader="").listed()
     assert (app.window.role.reader, app.window.role.blind) == ("Cy", True)
-    app.press("1", wait=False)
-    app.answer_text_dialog()
-    app.listed().press(Qt.Key.Key_Up)
+    app.reopening(app.answer_text_dialog).press("1")
+    app.press(Qt.Key.Key_Up)
     app.press("2")
     app.reopening(lambda: unblind(app)).reopening(lambda: app.menu("Blinded reading"))
     app.press(Qt.Key.Key_Up)
@@ -201,3 +200,35 @@ def test_a_model_that_is_still_classifying_has_no_row_of_agreement(launch, scans
     dialog = app.dialog(TableDialog)
     gate.set()
     assert "Still classifying, so without rows: MoE" in dialog.note.text() and not dialog.rows[1:]
+
+
+def test_a_blinded_start_asks_for_a_name_and_shows_or_exports_nobodys_work_without_one(launch, scans):
+    first = launch(scans, reader="Ann", blind=True).listed()
+    first.press("1")
+    first.close()
+    app = launch(scans, reader="").listed()
+    app.dialog(QInputDialog).reject()
+    app.activate()
+    assert not any(app.grades) and not app.action("Export grades…").isEnabled()
+    app.press("2", wait=False)
+    assert app.reopening(lambda: app.answer_text_dialog("ann")).grades[0] == "CNV"
+    assert "not saved" in app.window.notice.text.text() and len(Project().history()) == 1
+
+
+def test_no_key_is_recorded_for_the_reader_before_while_the_folder_opens_again(launch, scans, monkeypatch):
+    app = launch(scans, reader="Ann").listed()
+    monkeypatch.setattr(app.window.opener, "reopen", lambda: None)
+    app.window.reader.hand_over("Bo")
+    assert app.window.reader_button.text() == "Reader: Bo"
+    for key in "1x":
+        app.qtbot.keyClick(app.window, key)
+    app.listed()
+    assert not Project().history()
+
+
+def test_blinding_from_the_training_tab_hides_the_open_folder_at_once(launch, scans, monkeypatch):
+    app = launch(scans).listed()
+    monkeypatch.setattr(app.window.opener, "reopen", lambda: None)
+    app.control(Qt.Key.Key_3)
+    app.menu("Blinded reading")
+    assert app.window.role.blind and not app.space.isVisible()

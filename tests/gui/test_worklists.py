@@ -84,7 +84,7 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
     assert len({review.volume.strip.image.pixel(column, 5) for column in range(5)}) == 3
     app.until(lambda: review.volume.en_face.image.size().toTuple() == (512, 5))
     app.click(review.volume.strip, pos=QPoint(review.volume.strip.width() * 7 // 10, 4))
-    assert app.listed().space.state.on_screen.index == review.volume.en_face.place == 3
+    assert app.listed().space.state.on_screen.index == review.volume.en_face.current == 3
 
     app.press("v")
     app.until(lambda: review.second.caption.text() == "Other visit: P 7 2025-01-01 OS c.dcm, slice 8")
@@ -108,3 +108,10 @@ def test_a_long_list_is_made_between_events_and_comes_out_the_same(launch, synth
     assert not scans.settled
     app.until(lambda: scans.settled)
     assert app.titles == at_once and scans.row == 0
+
+
+def test_a_summary_that_is_too_long_for_its_line_ends_in_an_ellipsis(launch, tmp_path, slices, write_dicom):
+    app = launch(write_dicom(tmp_path / "a.dcm", slices)).classified()
+    summary = app.space.review.volume.summaries[0]
+    summary.setText("MoE: " + "CNV on slices 3–4; " * 20)
+    assert summary.visible_text().startswith("MoE: CNV") and summary.visible_text().endswith("…")

@@ -1,15 +1,15 @@
 """The reading workflows, without a window."""
 
-import pytest
-from PIL import Image
-from octreview.review import readers_work
-from octreview.scans.folder import Reading, ScanFolder
 import numpy as np
 import pydicom
+import pytest
+from PIL import Image
 
+from octreview.review import readers_work
 from octreview.review.project.circumstances import selection_in_words
 from octreview.review.project.file import Project
 from octreview.review.project.record import NOTE
+from octreview.scans.folder import Reading, ScanFolder
 
 FIRST, SECOND, LAST = (
     "CNV/CNV-1000-1-synthetic.png",
@@ -152,8 +152,8 @@ def test_undo_never_brings_a_cleared_grade_back_onto_other_pixels(sit, scans):
 def test_a_scan_stays_seen_once_it_is_anonymised_or_its_volume_is_moved(sit, tmp_path, slices, write_dicom):
     folder = tmp_path / "clinic"
     path = write_dicom(folder / "a.dcm", slices[2:3])
-    for number, pixels in enumerate(slices):
-        Image.fromarray(pixels).save(folder / f"slice_{number}.png")
+    for number in range(5):
+        Image.fromarray(np.roll(slices[0], number, axis=1)).save(folder / f"slice_{number}.png")
     desk = sit(folder).go_to("slice_3.png")
     assert desk.session.entries[-1].scan.volume
     file = pydicom.dcmread(path)

@@ -1,9 +1,10 @@
-"""Adapting a model to the reader's grades, in one step."""
+"""A model is adapted to the reader's grades in one step."""
 
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
@@ -25,31 +26,44 @@ from octreview.training.data.split import PatientsUnknown
 BY_SCAN = "Scans of one patient may then be on both sides of the test, which flatters the adapted model."
 
 
+class Adapted(NamedTuple):
+    """This is an adaptation, with the note and the table that compare it with the model before."""
+
+    adaptation: Adaptation
+    note: str
+    rows: Rows
+
+
 class Adapting:
     def __init__(self, window: QWidget, workers: Workers, use: Callable[[Path], object]) -> None:
-        self._window, self._workers, self._use = window, workers, use
+        self._window = window
+        self._workers = workers
+        self._use = use
 
     def start(self, model: ModelId, space: Workspace, by_scan: bool = False) -> None:
         session = space.session
-        predictor, scans = session.jobs[model].predictor, [entry.scan for entry in session.entries]
+        predictor = session.jobs[model].predictor
+        scans = [entry.scan for entry in session.entries]
         reference = ADJUDICATED if session.role.adjudicating else session.role.reader
 
-        def work(progress: Progress) -> tuple[Adaptation, str, Rows] | str:
+        def work(progress: Progress) -> Adapted | PatientsUnknown:
             graded = GradeBook(session.project, session.folder, session.cache).as_labels(scans, reference)
             try:
                 adaptation = adapt_to(predictor, session.folder, graded, session.cache, by_scan, progress)
             except PatientsUnknown as error:
-                return error.cause
-            return adaptation, *before_and_after(adaptation)
+                return error
+            note, rows = before_and_after(adaptation)
+            return Adapted(adaptation, note, rows)
 
-        def show(result: tuple[Adaptation, str, Rows] | str) -> None:
-            if isinstance(result, str):
+        def show(result: Adapted | PatientsUnknown) -> None:
+            if isinstance(result, PatientsUnknown):
                 again = partial(self.start, model, space, by_scan=True)
-                dialogs.confirm(self._window, "Patients are unknown", f"{result} {BY_SCAN}", "&Adapt anyway", again)
+                warning = f"{result.cause} {BY_SCAN}"
+                dialogs.confirm(self._window, "Patients are unknown", warning, "&Adapt anyway", again)
                 return
-            adaptation, note, rows = result
-            switch = button("&Use the adapted model", partial(self._switch, adaptation))
-            dialogs.present(TableDialog(self._window, f"{adaptation.earlier.card.name}, adapted", note, rows, switch))
+            switch = button("&Use the adapted model", partial(self._switch, result.adaptation))
+            title = f"{result.adaptation.earlier.card.name}, adapted"
+            dialogs.present(TableDialog(self._window, title, result.note, result.rows, switch))
 
         if space.is_listed():
             self._workers.long.run("Adapting", work, show, space)

@@ -1,4 +1,4 @@
-"""Exporting predictions, grades and reports from the window."""
+"""The window exports predictions, grades and reports."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -30,11 +30,16 @@ from octreview.support.storage import check_destination
 
 
 class Exports:
-    """Of the whole folder, whatever the list is narrowed to. Only an error report follows the filter."""
+    """An export covers the whole folder, whatever the list is narrowed to. Only an error report follows the filter.
+
+    Each `write` returns the words for what it wrote, such as "3 grades".
+    """
 
     def __init__(self, parent: QWidget, workers: Workers, say: Callable[..., object]) -> None:
-        self._parent, self._workers, self._say = parent, workers, say
-        self._folder = Path.home()
+        self._parent = parent
+        self._workers = workers
+        self._say = say
+        self._last_destination = Path.home()
 
     def predictions(self, model: ModelId, space: Workspace) -> None:
         card = space.session.cards[model]
@@ -43,17 +48,19 @@ class Exports:
             outcomes = [entry.outcome(model) for entry in entries]
             write_folder_predictions(path, card, outcomes)
             waiting = sum(not (outcome.prediction or outcome.problem) for outcome in outcomes)
-            return counted(len(outcomes), "scan") + (f" ({waiting:,} not yet classified)" if waiting else "")
+            scans = counted(len(outcomes), "scan")
+            return f"{scans} ({waiting:,} not yet classified)" if waiting else scans
 
         self._table(space, "predictions", ".csv", write)
 
     def grades(self, space: Workspace) -> None:
         session = space.session
-        only = session.role.reader if session.role.blind else ""
+        blinded_reader = session.role.reader if session.role.blind else ""
 
         def write(entries: list[Entry], path: Path) -> str:
             book = GradeBook(session.project, session.folder, session.cache)
-            return counted(export_grades(book, [entry.scan for entry in entries], path, only), "grade")
+            scans = [entry.scan for entry in entries]
+            return counted(export_grades(book, scans, path, blinded_reader), "grade")
 
         self._table(space, "grades", ".csv", write)
 
@@ -78,7 +85,7 @@ class Exports:
             return counted(len(report.cases), "error")
 
         def ask_where(cohort: Cohort, choices: Choices) -> None:
-            space.state.recorder.log_sightings(cohort.entries[place] for place in errors_in(cohort, choices.pair))
+            space.state.recorder.log_sightings(cohort.entries[index] for index in errors_in(cohort, choices.pair))
             self._ask(space, "errors", SUFFIXES, partial(write, cohort, choices))
 
         def ask(cohort: Cohort) -> None:
@@ -90,10 +97,13 @@ class Exports:
             present(dialog)
 
         if space.is_listed():
-            self._workers.other.run(lambda: gather(question()), ask, partial(tell, self._parent, "Nothing to report"))
+            on_error = partial(tell, self._parent, "Nothing to report")
+            self._workers.other.run(lambda: gather(question()), ask, on_error, listener=space)
 
     def patient_summary(self, space: Workspace) -> None:
-        session, current, everything = space.session, space.state.scans.current, space.session.entries.copy()
+        session = space.session
+        current = space.state.scans.current
+        everything = session.entries.copy()
 
         def show(made: tuple[Summary, list[Entry]]) -> None:
             summary, entries = made
@@ -123,12 +133,17 @@ class Exports:
     def _ask(
         self, space: Workspace, name: str, suffixes: Sequence[str], write: Callable[[Path, Progress], str]
     ) -> None:
-        def start(path: Path) -> None:
-            self._folder = path.parent
-            self._workers.long.run(
-                "Export",
-                lambda progress: write(check_output(check_destination(path, suffixes), space.session.folder), progress),
-                lambda written: self._say(f"Exported {written} to {path.name}.", path),
-            )
+        """Ask where to write, and then write in the background."""
 
-        ask_file_name(self._parent, f"Export {name}", self._folder / name, suffixes, start)
+        def check_and_write(path: Path, progress: Progress) -> str:
+            checked = check_output(check_destination(path, suffixes), space.session.folder)
+            return write(checked, progress)
+
+        def announce(path: Path, written: str) -> None:
+            self._say(f"Exported {written} to {path.name}.", path)
+
+        def start(path: Path) -> None:
+            self._last_destination = path.parent
+            self._workers.long.run("Export", partial(check_and_write, path), partial(announce, path))
+
+        ask_file_name(self._parent, f"Export {name}", self._last_destination / name, suffixes, start)

@@ -1,4 +1,4 @@
-"""What the Readers menu does with the open folder: agreement, history, and merging a grades file."""
+"""The Readers menu shows the open folder's agreement and history, and merges grades files."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -15,13 +15,17 @@ from octreview.gui.workspace import Workspace
 from octreview.reports.figures import Rows
 from octreview.reports.readers import HISTORY_COLUMNS, agreement_notes, agreement_table, history_rows, merge_summary
 from octreview.review.agreement import Agreement, measure_agreement
+from octreview.review.entry import Entry
 from octreview.review.exchange.merge import import_grades
 from octreview.review.project.grade_book import GradeBook
+from octreview.review.session import Session
 
 
 class ReadersMenu:
     def __init__(self, parent: QWidget, workers: Workers, adjudicate: Callable[[], object]) -> None:
-        self._parent, self._workers, self._adjudicate = parent, workers, adjudicate
+        self._parent = parent
+        self._workers = workers
+        self._adjudicate = adjudicate
 
     def agreement(self, space: Workspace) -> None:
         def show(result: Agreement) -> None:
@@ -33,33 +37,20 @@ class ReadersMenu:
             measure = partial(measure_agreement, session.entries.copy(), session.cards, session.class_maps)
             self._workers.other.run(measure, show, self._complaint("Agreement"), space)
 
-    def history(self, whole_folder: bool, space: Workspace) -> None:
-        session, current = space.session, space.state.scans.current
-        entries = []
-        if whole_folder:
-            entries = session.entries.copy()
-        elif current is not None:
-            entries = [session.entries[current]]
+    def scan_history(self, space: Workspace) -> None:
+        current = space.state.scans.current
+        self._show_history(space, [] if current is None else [space.session.entries[current]])
 
-        def read() -> Rows:
-            book = GradeBook(session.project, session.folder, session.cache)
-            histories = [
-                (entry.title, list(filter(session.work.may_see, found.history)))
-                for entry, found in zip(entries, book.look_up([entry.scan for entry in entries]), strict=True)
-            ]
-            rows = [
-                [f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M:%S}", *rest]
-                for time, *rest in history_rows(histories)
-            ]
-            return [[name.capitalize() for name in HISTORY_COLUMNS], *rows]
+    def folder_history(self, space: Workspace) -> None:
+        self._show_history(space, space.session.entries.copy())
 
+    def _show_history(self, space: Workspace, entries: list[Entry]) -> None:
         def show(rows: Rows) -> None:
-            note = (
-                "Every change, newest first, in local time." if rows[1:] else "Nothing has been graded or marked yet."
-            )
-            dialogs.present(TableDialog(space, "History", note, rows))
+            note = "Every change, newest first, in local time." if rows else "Nothing has been graded or marked yet."
+            header = [name.capitalize() for name in HISTORY_COLUMNS]
+            dialogs.present(TableDialog(space, "History", note, [header, *rows]))
 
-        self._workers.other.run(read, show, self._complaint("History"), space)
+        self._workers.other.run(partial(_read_history, space.session, entries), show, self._complaint("History"), space)
 
     def merge(self, space: Workspace) -> None:
         session = space.session
@@ -77,3 +68,15 @@ class ReadersMenu:
 
     def _complaint(self, title: str) -> Callable[[str], object]:
         return partial(dialogs.tell, self._parent, title)
+
+
+def _read_history(session: Session, entries: list[Entry]) -> Rows:
+    book = GradeBook(session.project, session.folder, session.cache)
+    histories = []
+    for entry, found in zip(entries, book.look_up([entry.scan for entry in entries]), strict=True):
+        histories.append((entry.title, [record for record in found.history if session.work.may_see(record)]))
+    return [[_local_time(time), *other_cells] for time, *other_cells in history_rows(histories)]
+
+
+def _local_time(iso_time: str) -> str:
+    return f"{datetime.fromisoformat(iso_time).astimezone():%Y-%m-%d %H:%M:%S}"

@@ -21,9 +21,10 @@ from octreview.errors import UserError
 from octreview.gui.common import dialogs
 from octreview.gui.common.theme import button, label, row
 from octreview.models.card import Card
-from octreview.reports.figures import counted, shortened
+from octreview.reports.figures import shortened
 from octreview.reports.folder_summary import FolderSummary
 from octreview.scans.corrections import NO_TABLE, Corrections
+from octreview.support.text import counted
 
 LABEL_ORIGINS = {
     "recognised": "As recognised",

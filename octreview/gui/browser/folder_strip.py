@@ -3,12 +3,12 @@
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QWidget
 
 from octreview.gui.browser.folder_dialog import FolderDialog, labels_unknown_to_models
 from octreview.gui.common.background import Background
 from octreview.gui.common.dialogs import present
-from octreview.gui.common.theme import RIGHT, label, link_button, row
+from octreview.gui.common.theme import RIGHT, ElidedLabel, label, link_button, row
 from octreview.reports.figures import shortened
 from octreview.reports.folder_summary import FolderSummary, listed, summarise_folder
 from octreview.review.session import Session
@@ -23,9 +23,8 @@ class FolderStrip(QWidget):
         self._background = background
         self._session: Session | None = None
         self.summary: FolderSummary | None = None
-        self.text = label(role="muted", wrap=False)
+        self.text = ElidedLabel(role="muted")
         self.warning = label(role="warning", wrap=False)
-        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.text.setAlignment(RIGHT)
         self.details = link_button("About this folder")
         self.details.clicked.connect(self.show_details)

@@ -18,7 +18,8 @@ class ListControls(QWidget):
 
     def __init__(self, state: ReviewState) -> None:
         super().__init__()
-        self._choice = choice = state.choice
+        choice = state.choice
+        self._choice = choice
         self._class_filters: list[Filter] = []
         self.worklist = narrow_combo("Worklist", 16)
         self.search = QLineEdit(clearButtonEnabled=True)
@@ -74,7 +75,8 @@ class ListControls(QWidget):
     def _show_choice(self) -> None:
         choice, filters = self._choice, self._choice.filters
         self._class_filters = choice.class_filters
-        _fill(self.worklist, [each.name for each in choice.worklists], choice.worklists.index(choice.worklist))
+        worklists = choice.worklists
+        _fill(self.worklist, [worklist.name for worklist in worklists], worklists.index(choice.worklist))
         _fill_filters(self.of_class, "Any class", self._class_filters, filters.of_class)
         _fill_filters(self.confidence, "Any confidence", choice.confidence_filters, filters.confidence)
         for line, text in ((self.search, filters.search), (self.path, filters.expert_path)):
@@ -90,7 +92,7 @@ def _at(item: int, filters: Sequence[Filter]) -> Filter | None:
 
 
 def _fill_filters(combo: QComboBox, no_filter: str, filters: Sequence[Filter], chosen: Filter | None) -> None:
-    names = [no_filter, *(each.name for each in filters)]
+    names = [no_filter, *(offered.name for offered in filters)]
     _fill(combo, names, names.index(chosen.name) if chosen else 0)
 
 

@@ -24,7 +24,7 @@ class ListPanel(QWidget):
         super().__init__()
         self._state, self._scans = state, state.scans
         self._following_state = False
-        self.table = ScanTable(state.session, state.scans.rows)
+        self.table = ScanTable(state.session, state.scans.rows, self)
         self.controls = ListControls(state)
         self.view = self._make_view()
         self.count = label(role="muted", wrap=False)

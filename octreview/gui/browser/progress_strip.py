@@ -1,13 +1,13 @@
-"""How far finding and classifying have come, with Cancel and Resume."""
+"""The status bar says how far finding and classifying have come, and offers Cancel or Resume."""
 
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
 from octreview.domain.prediction import ModelId
 from octreview.gui.common.theme import label, link_button
 from octreview.models.pretrained import WeightsNeeded
-from octreview.reports.figures import counted
 from octreview.review.session import Session
 from octreview.scans.folder import FolderGone
+from octreview.support.text import counted
 
 
 class ProgressStrip(QWidget):

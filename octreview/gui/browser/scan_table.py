@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtCore import QAbstractTableModel, QObject, Qt
 from PySide6.QtGui import QColor
 
 from octreview.domain.patient import group_key
@@ -33,8 +33,8 @@ def short_answer(entry: Entry, model: ModelId) -> str:
 
 
 class ScanTable(QAbstractTableModel):
-    def __init__(self, session: Session, rows: Rows) -> None:
-        super().__init__()
+    def __init__(self, session: Session, rows: Rows, parent: QObject) -> None:
+        super().__init__(parent)  # without a parent, a garbage collection on any thread could delete it
         self._entries, self._rows = session.entries, rows
         self._models = list(session.cards)
         grade_heading = "Final" if session.role.adjudicating else "Grade"

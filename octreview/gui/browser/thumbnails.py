@@ -1,4 +1,4 @@
-"""The list as a grid of thumbnails, for grading many scans at once."""
+"""A grid shows the list as thumbnails, for grading many scans at once."""
 
 import math
 from collections import OrderedDict
@@ -14,18 +14,20 @@ from octreview.gui.browser.scan_table import flag_sign, short_answer
 from octreview.gui.common.background import Background
 from octreview.gui.common.theme import ACCENT, LEFT, MUTED, RIGHT, SELECTED, TEXT, WARNING, class_colour, grey_image
 from octreview.imaging.framing import Framing
-from octreview.reports.figures import joined
 from octreview.review.session import Session
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading
+from octreview.support.text import joined
 
 NARROWEST = 170
 KEPT = 300
-Key, Shift, Control = Qt.Key, Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+Key = Qt.Key
+Shift = Qt.KeyboardModifier.ShiftModifier
+Control = Qt.KeyboardModifier.ControlModifier
 
 
 class Thumbnails(QAbstractScrollArea):
-    """Painted by hand from the rows in view, since Qt's icon view would first lay out every row through Python."""
+    """It paints the rows in view itself, since Qt's icon view would first lay out every row through Python."""
 
     opened = Signal()
 
@@ -53,9 +55,8 @@ class Thumbnails(QAbstractScrollArea):
 
     def refresh(self) -> None:
         height, bar = self.cell(0).height(), self.verticalScrollBar()
-        bar.setRange(
-            0, max(0, math.ceil(len(self._scans.rows.indices) / self.columns) * height - self.viewport().height())
-        )
+        lines = math.ceil(len(self._scans.rows.indices) / self.columns)
+        bar.setRange(0, max(0, lines * height - self.viewport().height()))
         bar.setSingleStep(height // 3)
         bar.setPageStep(self.viewport().height())
         self.viewport().update()
@@ -66,10 +67,15 @@ class Thumbnails(QAbstractScrollArea):
         return range(top // height * self.columns, min(end, len(self._scans.rows.indices)))
 
     def _follow(self) -> None:
-        if self.isVisible():
-            self.refresh()
-            cell, bar = self.cell(self._scans.row or 0), self.verticalScrollBar()
-            bar.setValue(bar.value() + min(0, cell.top()) + max(0, cell.bottom() - self.viewport().height()))
+        """Scroll just far enough to show the current scan."""
+        if not self.isVisible():
+            return
+        self.refresh()
+        cell = self.cell(self._scans.row or 0)
+        above = max(0, -cell.top())
+        below = max(0, cell.bottom() - self.viewport().height())
+        bar = self.verticalScrollBar()
+        bar.setValue(bar.value() - above + below)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._follow()
@@ -87,10 +93,12 @@ class Thumbnails(QAbstractScrollArea):
         self._load_next()
 
     def _paint(self, painter: QPainter, index: int, cell: QRect) -> None:
-        entry, line = self._session.entries[index], self.fontMetrics().height()
+        entry = self._session.entries[index]
+        line = self.fontMetrics().height()
         if index in self._scans.selected:
             painter.fillRect(cell.adjusted(1, 1, -1, -1), QColor(SELECTED).lighter(130))
-        picture, caption = cell.adjusted(5, 5, -5, -line - 4), cell.adjusted(6, cell.height() - line - 3, -6, -3)
+        picture = cell.adjusted(5, 5, -5, -line - 4)
+        caption = cell.adjusted(6, cell.height() - line - 3, -6, -3)
         painter.fillRect(picture, QColor("black"))
         if image := self.images.get(index):
             painter.drawImage(picture, image)
@@ -122,7 +130,8 @@ class Thumbnails(QAbstractScrollArea):
         self.images[index] = None if reading is None or reading.pixels is None else grey_image(reading.pixels)
         if len(self.images) > max(KEPT, 2 * len(self._in_view())):
             self.images.popitem(last=False)
-        if (row := self._scans.rows.row_of(index)) is not None:
+        row = self._scans.rows.row_of(index)
+        if row is not None:
             self.viewport().update(self.cell(row))
         self._load_next()
 
@@ -139,7 +148,8 @@ class Thumbnails(QAbstractScrollArea):
         self.refresh()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        scans, row = self._scans, self._row_at(event.position().toPoint())
+        scans = self._scans
+        row = self._row_at(event.position().toPoint())
         if row is None:
             return
         if event.modifiers() & Control:
@@ -155,16 +165,20 @@ class Thumbnails(QAbstractScrollArea):
         self.opened.emit()
 
     def _steps(self) -> dict[int, int]:
+        """Return by how many scans each key moves."""
         page = max(1, self.viewport().height() // self.cell(0).height()) * self.columns
-        keys = (Key.Key_Left, Key.Key_Right, Key.Key_Up, Key.Key_Down, Key.Key_PageUp, Key.Key_PageDown)
-        return dict(zip(keys, (-1, 1, -self.columns, self.columns, -page, page), strict=True))
+        return {
+            Key.Key_Left: -1,
+            Key.Key_Right: 1,
+            Key.Key_Up: -self.columns,
+            Key.Key_Down: self.columns,
+            Key.Key_PageUp: -page,
+            Key.Key_PageDown: page,
+        }
 
     def event(self, event: QEvent) -> bool:
-        if (
-            event.type() == QEvent.Type.ShortcutOverride
-            and isinstance(event, QKeyEvent)
-            and event.key() in self._steps()
-        ):
+        may_be_shortcut = event.type() == QEvent.Type.ShortcutOverride
+        if may_be_shortcut and isinstance(event, QKeyEvent) and event.key() in self._steps():
             event.accept()  # here they move in the grid
             return True
         return super().event(event)
@@ -176,8 +190,8 @@ class Thumbnails(QAbstractScrollArea):
             self._scans.select(self._scans.selected ^ {self._scans.current})
         elif event.key() == Key.Key_A and event.modifiers() & Control:
             # Only what is in view: one more key would otherwise grade thousands of scans that nobody has seen.
-            middles = (row for row in self._in_view() if self.viewport().rect().contains(self.cell(row).center()))
-            self._scans.select({self._scans.rows.indices[row] for row in middles})
+            rows = (row for row in self._in_view() if self.viewport().rect().contains(self.cell(row).center()))
+            self._scans.select({self._scans.rows.indices[row] for row in rows})
         elif event.key() in (Key.Key_Return, Key.Key_Enter):
             self.opened.emit()
         self.viewport().update()

@@ -1,4 +1,4 @@
-"""A model's card: what it learned from and how it did."""
+"""This dialog shows a model's card: what the model learned from, and how it did."""
 
 from html import escape
 
@@ -7,15 +7,10 @@ from PySide6.QtWidgets import QWidget
 from octreview.gui.common.page_dialog import PageDialog, html_table
 from octreview.gui.common.theme import WARNING
 from octreview.models.card import Card
-from octreview.reports.figures import (
-    PATIENTS_MAY_OVERLAP,
-    few_tested,
-    joined,
-    result_table,
-    robustness_table,
-    subset_table,
-)
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, few_tested, result_table, robustness_table, subset_table
+from octreview.support.text import joined
 
+ON_UNSEEN_PATIENTS = "On patients it never saw; intervals come from resampling them."
 ROBUSTNESS = (
     "Balanced accuracy under changes that imitate other scanners; an unfamiliar scan counts as an error. "
     "Real scans from elsewhere will be harder."
@@ -28,33 +23,48 @@ class CardDialog(PageDialog):
 
 
 def _page(card: Card) -> str:
-    if not card.test:
-        result = "<p>Its training did not finish, so it has not been tested.</p>"
-    elif card.patients_may_overlap:
-        result = f"<p>{PATIENTS_MAY_OVERLAP}</p>{html_table(result_table(card))}"
-    else:
-        result = (
-            f"<p>On patients it never saw; intervals come from resampling them.</p>{html_table(result_table(card))}"
-        )
-    if card.test and (few := few_tested(card)):
-        result = f"<p style='color: {WARNING}'>{escape(few)}</p>{result}"
+    parts = [
+        f"<h2>{escape(card.name)}</h2>",
+        f"<h3>What it learned from</h3><p>{escape(_origin(card))}</p>",
+        _warning(card.limits),
+        html_table(subset_table(card.subsets)),
+        f"<h3>How it did</h3>{_test_result(card)}",
+    ]
     if card.robustness:
-        result += f"<h3>On other scanners</h3><p>{ROBUSTNESS}</p>{html_table(robustness_table(card))}"
+        parts.append(f"<h3>On other scanners</h3><p>{ROBUSTNESS}</p>{html_table(robustness_table(card))}")
+    parts.append(f"<h3>When it is in doubt</h3><p>{escape(_doubt(card))}</p>")
+    return "".join(parts)
+
+
+def _origin(card: Card) -> str:
+    sentences = [card.trained_on, f"Recipe: {card.recipe}."]
+    if card.started_from:
+        verb = "Adapted" if card.calibration.corrections else "Fine-tuned"
+        sentences.append(f"{verb} from {card.started_from}.")
+    if card.stopped_early:
+        sentences.append("Training was stopped before its last update.")
+    return joined(*sentences)
+
+
+def _test_result(card: Card) -> str:
+    if not card.test:
+        return "<p>Its training did not finish, so it has not been tested.</p>"
+    method = PATIENTS_MAY_OVERLAP if card.patients_may_overlap else ON_UNSEEN_PATIENTS
+    result = f"<p>{method}</p>{html_table(result_table(card))}"
+    if too_few := few_tested(card):
+        return _warning(too_few) + result
+    return result
+
+
+def _doubt(card: Card) -> str:
     calibration = card.calibration
-    doubt = joined(
-        f"A call under {calibration.unsure_below:.0%} is marked unsure.",
-        calibration.fitted_on
-        and f"That, and the temperature of {calibration.temperature:.2f}, come from {calibration.fitted_on}.",
-        "A picture unlike the training scans is unfamiliar and gets no class.",
-    )
-    facts = (
-        card.trained_on,
-        f"Recipe: {card.recipe}.",
-        card.started_from and f"{'Adapted' if calibration.corrections else 'Fine-tuned'} from {card.started_from}.",
-        card.stopped_early and "Training was stopped before its last update.",
-    )
-    return (
-        f"<h2>{escape(card.name)}</h2><h3>What it learned from</h3><p>{escape(joined(*facts))}</p>"
-        f"<p style='color: {WARNING}'>{escape(card.limits)}</p>{html_table(subset_table(card.subsets))}"
-        f"<h3>How it did</h3>{result}<h3>When it is in doubt</h3><p>{escape(doubt)}</p>"
-    )
+    sentences = [f"A call under {calibration.unsure_below:.0%} is marked unsure."]
+    if calibration.fitted_on:
+        temperature = f"{calibration.temperature:.2f}"
+        sentences.append(f"That, and the temperature of {temperature}, come from {calibration.fitted_on}.")
+    sentences.append("A picture unlike the training scans is unfamiliar and gets no class.")
+    return " ".join(sentences)
+
+
+def _warning(text: str) -> str:
+    return f"<p style='color: {WARNING}'>{escape(text)}</p>"

@@ -1,4 +1,4 @@
-"""Questions and messages. None of them stops the event loop."""
+"""These ask questions and give messages. None of them stops the event loop."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, Q
 
 
 def present(dialog: QDialog) -> None:
+    """Show a dialog over its window, and delete it once it is closed."""
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     QDialog.open(dialog)  # the print dialog hides this method behind one of its own
 
@@ -81,5 +82,5 @@ def ask_file_name(
 
 
 def open_outside(path: Path) -> None:
-    """In the program that the system has for it."""
+    """Open a file in the program that the system has for it."""
     QDesktopServices.openUrl(QUrl.fromLocalFile(path))

@@ -1,4 +1,4 @@
-"""Asking before a model's backbone is downloaded, and showing how far the download has come."""
+"""The window asks before it downloads a model's backbone, and shows how far the download has come."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from octreview.models.pretrained import WeightsNeeded, fetch_weights
 
 
 class Downloader(QObject):
-    """Belongs to the window, so that a download goes on when another folder is opened."""
+    """It belongs to the window, so that a download goes on when another folder is opened."""
 
     changed = Signal()
     finished = Signal()
@@ -27,7 +27,10 @@ class Downloader(QObject):
         self._background = Background(self)
 
     def start(self, backbone: str) -> None:
-        self.backbone, self.megabytes, self.problem, self._cancelled = backbone, (0, 0), "", False
+        self.backbone = backbone
+        self.megabytes = (0, 0)
+        self.problem = ""
+        self._cancelled = False
         self._background.run(partial(fetch_weights, backbone, self._on_progress), self._on_done, self._on_stopped)
         self.changed.emit()
 
@@ -49,12 +52,13 @@ class Downloader(QObject):
         self._on_stopped("")
 
     def _on_stopped(self, problem: str) -> None:
-        self.backbone, self.problem = "", problem
+        self.backbone = ""
+        self.problem = problem
         self.changed.emit()
 
 
 class DownloadOffer(QWidget):
-    """Shown while a model waits for its backbone. It is no dialog, so reviewing with the other models goes on."""
+    """It shows while a model waits for its backbone. It is no dialog, so reviewing with the other models goes on."""
 
     def __init__(self, job: PredictionJob, downloader: Downloader) -> None:
         super().__init__()
@@ -78,21 +82,28 @@ class DownloadOffer(QWidget):
 
     @property
     def needed(self) -> str:
+        """Return the backbone that the model is waiting for, if any."""
         return self._job.failure.backbone if isinstance(self._job.failure, WeightsNeeded) else ""
 
     def refresh(self) -> None:
         self.setVisible(bool(self.needed))
-        running = bool(self._downloader.backbone)
-        question = (
-            f"This model needs ImageNet weights ({self.needed}) from huggingface.co. "
-            "Download them once? No scan or patient detail is sent."
-        )
-        self.text.setText("Downloading from huggingface.co…" if running else self._downloader.problem or question)
-        done, total = self._downloader.megabytes
+        downloader = self._downloader
+        if downloader.backbone:
+            self.text.setText("Downloading from huggingface.co…")
+            self.button.setText("Cancel")
+        elif downloader.problem:
+            self.text.setText(downloader.problem)
+            self.button.setText("Try again")
+        else:
+            self.text.setText(
+                f"This model needs ImageNet weights ({self.needed}) from huggingface.co. "
+                "Download them once? No scan or patient detail is sent."
+            )
+            self.button.setText("Download")
+        done, total = downloader.megabytes
         self.bar.setRange(0, total)
         self.bar.setValue(done)
-        self.bar.setVisible(running)
-        self.button.setText("Cancel" if running else "Try again" if self._downloader.problem else "Download")
+        self.bar.setVisible(bool(downloader.backbone))
 
     def _on_click(self) -> None:
         if self._downloader.backbone:

@@ -1,4 +1,4 @@
-"""Work that takes long enough to need a progress bar and a Cancel button."""
+"""A long task runs in the background, with a progress bar and a Cancel button."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +15,8 @@ from octreview.gui.common.theme import button, label, row
 from octreview.support.parallel import Progress
 
 Result = TypeVar("Result")
-REDRAW_MS, SHOWN_AFTER_MS = 200, 400
+REDRAW_MS = 200
+SHOWN_AFTER_MS = 400
 
 
 class TaskDialog(QDialog):
@@ -25,23 +26,29 @@ class TaskDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
-        self.cancelled, self.step = False, ("Starting", 0, 0)
-        self._text, self._bar, self.cancel = label(), QProgressBar(textVisible=False), button("Cancel", self.reject)
+        self.cancelled = False
+        self.step = ("Starting", 0, 0)
+        self._text = label()
+        self._bar = QProgressBar(textVisible=False)
+        self.cancel = button("Cancel", self.reject)
         layout = QVBoxLayout(self)
         layout.addWidget(self._text)
         layout.addLayout(row(self._bar, self.cancel, stretched=self._bar))
         self.setMinimumWidth(380)
-        self.rejected.connect(partial(setattr, self, "cancelled", True))
+        self.rejected.connect(self._on_cancel)
         timer = QTimer(self, interval=REDRAW_MS)
         timer.timeout.connect(self._redraw)
         timer.start()
         self._redraw()
 
     def progress(self, task: str, done: int, total: int) -> None:
-        """For the worker thread, so it touches no widget."""
+        """The worker thread calls this, so it touches no widget."""
         if self.cancelled:
             raise UserError("Cancelled.")
         self.step = (task, done, total)
+
+    def _on_cancel(self) -> None:
+        self.cancelled = True
 
     def _redraw(self) -> None:
         task, done, total = self.step
@@ -51,7 +58,7 @@ class TaskDialog(QDialog):
 
 
 class LongTasks:
-    """Each has a thread of its own, so that an export need not wait for an audit."""
+    """Each task has a thread of its own, so that an export need not wait for an audit."""
 
     def __init__(self, window: QWidget) -> None:
         self._window = window
@@ -81,7 +88,8 @@ class LongTasks:
             if not dialog.cancelled:
                 dialogs.tell(self._window, f"{title} failed", message)
 
-        background = self._running[dialog] = Background(dialog)
+        background = Background(dialog)
+        self._running[dialog] = background
         background.run(
             partial(work, dialog.progress),
             lambda result: end(partial(on_done, result)),

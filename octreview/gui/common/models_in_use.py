@@ -1,4 +1,4 @@
-"""Which models the window runs, and changing them."""
+"""This holds the models that the window runs, and lets the user change them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -23,10 +23,15 @@ class ModelsInUse(QObject):
         self, window: QWidget, options: Options, preferences: Preferences, cache: Cache, background: Background
     ) -> None:
         super().__init__(window)
-        self._window, self._preferences, self._background = window, preferences, background
+        self._window = window
+        self._preferences = preferences
+        self._background = background
         self._new_predictor = partial(Predictor, cache=cache, device=options.device)
-        models, self.lost = (options.models, "") if options.models else preferences.models()
-        self.predictors = list(map(self._new_predictor, models))
+        self.lost = ""  # why the starters stand in for the models of last time, if they do
+        models = options.models
+        if not models:
+            models, self.lost = preferences.models()
+        self.predictors = [self._new_predictor(model) for model in models]
 
     @property
     def models(self) -> list[SavedModel]:
@@ -36,18 +41,24 @@ class ModelsInUse(QObject):
         dialogs.ask_folder(self._window, "Choose a run or model folder", Path.home(), self.use)
 
     def use(self, path: Path) -> None:
-        """It takes the place of the model of its own kind, or else joins the others."""
+        """Put a model in the place of the one of its own kind, or else beside the others."""
 
         def add(model: SavedModel) -> None:
-            predictors, kinds = self.predictors.copy(), [each.card.network.kind for each in self.models]
-            place = kinds.index(model.card.network.kind) if model.card.network.kind in kinds else len(kinds)
-            predictors[place : place + 1] = [self._new_predictor(model)]
+            predictors = self.predictors.copy()
+            kinds = [in_use.card.network.kind for in_use in self.models]
+            if model.card.network.kind in kinds:
+                predictors[kinds.index(model.card.network.kind)] = self._new_predictor(model)
+            else:
+                predictors.append(self._new_predictor(model))
             self._set(predictors)
 
-        self._background.run(partial(_sound, path), add, self._complain)
+        self._background.run(partial(_open_checked, path), add, self._complain)
 
     def use_only(self, sources: Sequence[str | Path]) -> None:
-        self._background.run(lambda: [self._new_predictor(_sound(each)) for each in sources], self._set, self._complain)
+        def load() -> list[Predictor]:
+            return [self._new_predictor(_open_checked(source)) for source in sources]
+
+        self._background.run(load, self._set, self._complain)
 
     def _set(self, predictors: list[Predictor]) -> None:
         self.predictors = predictors
@@ -58,6 +69,7 @@ class ModelsInUse(QObject):
         dialogs.tell(self._window, "Cannot use this model", message)
 
 
-def _sound(source: str | Path) -> SavedModel:
-    (model := SavedModel.open(source)).check_files()
+def _open_checked(source: str | Path) -> SavedModel:
+    model = SavedModel.open(source)
+    model.check_files()
     return model

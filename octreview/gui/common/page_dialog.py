@@ -1,4 +1,4 @@
-"""A page of rich text to read, with buttons below."""
+"""This dialog shows a page of rich text, with buttons below it."""
 
 from html import escape
 

@@ -1,4 +1,4 @@
-"""What the window remembers from one start to the next."""
+"""The window remembers these from one start to the next."""
 
 import json
 from pathlib import Path
@@ -26,7 +26,7 @@ class Preferences:
         return recent[0] if recent else str(self._settings.value("reader", ""))
 
     def models(self) -> tuple[list[SavedModel], str]:
-        """With the cause, if they had to give way to the starters."""
+        """Return the models of last time, with a message if they had to give way to the starters."""
         try:
             return [SavedModel.open(name) for name in self.get("models", STARTERS)], ""
         except UserError:
@@ -44,16 +44,18 @@ class Preferences:
         self.set("devices", self.get("devices", {}) | {choice: name})
 
     def folder(self, project: Path | None) -> Path | None:
-        """The last one that was open with this project."""
+        """Return the folder that was last open, if that was with this project."""
         folder, its_project = self.get("folder", ("", ""))
         return Path(folder) if folder and its_project == _named(project) else None
 
     def set_folder(self, folder: Path, project: Path | None) -> None:
-        self.set("folder", last := [str(folder), _named(project)])
-        self.set("recent", [last, *(each for each in self.get("recent", []) if each != last)][:MOST_RECENT])
+        latest = [str(folder), _named(project)]
+        earlier = [pair for pair in self.get("recent", []) if pair != latest]
+        self.set("folder", latest)
+        self.set("recent", [latest, *earlier][:MOST_RECENT])
 
     def recent(self, project: Path | None) -> list[Path]:
-        """Of this project alone, since under another they would open without their grades."""
+        """Return only this project's folders, since another's would open without their grades."""
         return [Path(folder) for folder, its_project in self.get("recent", []) if its_project == _named(project)]
 
     def forget_folders(self) -> None:

@@ -1,4 +1,4 @@
-"""A table to read, with a sentence above it and buttons below."""
+"""This dialog shows a table, with a sentence above it and buttons below."""
 
 from typing import Any
 
@@ -34,7 +34,9 @@ class TableDialog(QDialog):
     def __init__(self, parent: QWidget, title: str, note: str, rows: Rows, *buttons: QPushButton) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
-        self.rows, self.note, self.buttons = rows, label(note), buttons
+        self.rows = rows
+        self.note = label(note)
+        self.buttons = buttons
         view = QTableView(showGrid=False, wordWrap=False)
         view.setTabKeyNavigation(False)
         view.setModel(RowsModel(rows, self))
@@ -49,6 +51,6 @@ class TableDialog(QDialog):
         layout.addWidget(self.note)
         layout.addWidget(view, 1)
         layout.addLayout(row(None, *buttons, button("Close", self.reject)))
-        for each in buttons:
-            each.clicked.connect(self.accept)
+        for action_button in buttons:
+            action_button.clicked.connect(self.accept)
         self.resize(min(max(700, header.length() + 70), parent.window().width() - 60), 460)

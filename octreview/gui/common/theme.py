@@ -1,18 +1,35 @@
-"""Colours and small text widgets shared by all panels."""
+"""All panels share these colours and small widgets."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QImage, QPalette
-from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QLabel, QPushButton, QToolButton, QWidget
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPaintEvent, QPalette
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
 
 from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.imaging.depth import Pixels
 from octreview.reports.colours import class_colour_code
 from octreview.support.storage import shipped_folder
 
-BASE, PANEL, RAISED, LINE = "#14171c", "#1e2229", "#2b313b", "#414a58"
-TEXT, MUTED, ACCENT, SELECTED, WARNING = "#e6e9ee", "#a0a9b6", "#9db8ff", "#33456b", "#ffb86b"
+BASE = "#14171c"
+PANEL = "#1e2229"
+RAISED = "#2b313b"
+LINE = "#414a58"
+TEXT = "#e6e9ee"
+MUTED = "#a0a9b6"
+DISABLED = "#69727f"
+ACCENT = "#9db8ff"
+SELECTED = "#33456b"
+WARNING = "#ffb86b"
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -25,8 +42,8 @@ QLabel[role=banner] {{ color: {BASE}; background: {WARNING}; padding: 4px 10px; 
 QPushButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 5px 12px; }}
 QPushButton:hover, QPushButton:focus {{ border-color: {ACCENT}; }}
 QPushButton:checked {{ background: {SELECTED}; border-color: {TEXT}; font-weight: 600; }}
-QPushButton:disabled {{ color: #69727f; }}
 QPushButton:flat {{ background: none; border: none; color: {ACCENT}; padding: 2px 4px; }}
+QPushButton:disabled, QPushButton:flat:disabled {{ color: {DISABLED}; }}
 QPushButton:flat:focus {{ text-decoration: underline; }}
 QToolButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 3px; padding: 2px 3px; }}
 QToolButton:checked {{ background: {SELECTED}; border-color: {TEXT}; }}
@@ -52,27 +69,33 @@ def class_colour(name: str) -> QColor:
 def apply_theme(application: QApplication) -> None:
     role = QPalette.ColorRole
     palette = QPalette(QColor(RAISED), QColor(PANEL))
-    for colour, roles in {
+    roles_by_colour = {
         BASE: (role.Base,),
         RAISED: (role.ToolTipBase,),
         TEXT: (role.Text, role.WindowText, role.ButtonText, role.HighlightedText, role.ToolTipText),
         MUTED: (role.PlaceholderText,),
         SELECTED: (role.Highlight,),
         ACCENT: (role.Link,),
-    }.items():
-        for each in roles:
-            palette.setColor(each, QColor(colour))
-    for each in (role.Text, role.WindowText, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(LINE).lighter())
+    }
+    for colour, roles in roles_by_colour.items():
+        for colour_role in roles:
+            palette.setColor(colour_role, QColor(colour))
+    for text_role in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, text_role, QColor(LINE).lighter())
     application.setStyle("Fusion")
     application.setPalette(palette)
     application.setStyleSheet(STYLE)
     application.setWindowIcon(QIcon(str(shipped_folder("resources") / "icon.svg")))
 
 
+def without_mnemonics(text: str) -> str:
+    """Keep a button or a menu from taking an & in a name as the mark of its key."""
+    return text.replace("&", "&&")
+
+
 def link_button(text: str = "") -> QPushButton:
-    """A click leaves the focus where it was, so the arrow keys go on moving through the scans."""
-    link = QPushButton(text.replace("&", "&&"), flat=True, autoDefault=False)
+    """Make a button that looks like a link. A click leaves the focus, so the arrow keys go on through the scans."""
+    link = QPushButton(without_mnemonics(text), flat=True, autoDefault=False)
     link.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return link
 
@@ -85,13 +108,13 @@ def button(text: str, on_click: Callable[[], object], primary: bool = False) -> 
 
 
 def row(*parts: QWidget | None, stretched: QWidget | None = None) -> QHBoxLayout:
-    """None is a gap that takes the spare width."""
+    """Lay widgets out from left to right. A None among them is a gap that takes the spare width."""
     layout = QHBoxLayout()
     for part in parts:
         if part is None:
             layout.addStretch()
         else:
-            layout.addWidget(part, int(part is stretched))
+            layout.addWidget(part, stretch=1 if part is stretched else 0)
     return layout
 
 
@@ -105,7 +128,7 @@ def toggle_button(text: str, tip: str) -> QToolButton:
 
 
 def narrow_combo(name: str, letters: int) -> QComboBox:
-    """As narrow as the layout needs, with a list as wide as its items."""
+    """Make a combo box that is as narrow as the layout needs, with a list that is wide enough for its items."""
     combo = QComboBox(maxVisibleItems=24, minimumContentsLength=letters)
     combo.setAccessibleName(name)
     combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -120,7 +143,7 @@ def grey_image(pixels: Pixels) -> QImage:
 
 
 def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = False) -> QLabel:
-    """Always plain text, so that a file or class name is never read as markup."""
+    """Make a label of plain text, so that the name of a file or a class is never read as markup."""
     widget = QLabel(text)
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setProperty("role", role)
@@ -128,3 +151,21 @@ def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = Fal
     if centred:
         widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
     return widget
+
+
+class ElidedLabel(QLabel):
+    """This line of plain text never widens its layout. What does not fit gives way to an ellipsis."""
+
+    def __init__(self, text: str = "", role: str = "", mode: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> None:
+        super().__init__(text)
+        self._mode = mode
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def visible_text(self) -> str:
+        return self.fontMetrics().elidedText(self.text(), self._mode, self.width())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), self.visible_text())

@@ -1,4 +1,4 @@
-"""The window's threads. They are separate so that neither a long export nor a slow file holds up a grade."""
+"""The window's threads are separate, so that neither a long export nor a slow file holds up a grade."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,12 +9,17 @@ from octreview.gui.common.long_task import LongTasks
 
 class Workers:
     def __init__(self, window: QWidget) -> None:
-        self.reading, self.saving, self.other = (Background(window) for _ in range(3))
-        self.pictures, self.overlays, self.analysis = (Background(window) for _ in range(3))
+        self.reading = Background(window)  # the scans on screen
+        self.saving = Background(window)  # the reader's work, and whatever must take its turn with that
+        self.pictures = Background(window)  # en-face views and previews
+        self.overlays = Background(window)
+        self.analysis = Background(window)
+        self.other = Background(window)
         self.long = LongTasks(window)
         self.downloader = Downloader(window)
 
     def join(self) -> None:
-        for each in (self.long, self.saving, self.other, self.reading, self.pictures, self.overlays, self.analysis):
-            each.join()
+        self.long.join()
+        for background in (self.saving, self.other, self.reading, self.pictures, self.overlays, self.analysis):
+            background.join()
         self.downloader.join()

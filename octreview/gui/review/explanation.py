@@ -1,4 +1,4 @@
-"""How a model came to its answer: the MoE's expert path, or the cascade's two stages."""
+"""An explanation shows how a model came to its answer: the MoE's expert path, or the cascade's two stages."""
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
@@ -10,9 +10,12 @@ from octreview.gui.review.probability_bars import ProbabilityBars
 from octreview.inference.answers import stage_probabilities
 from octreview.models.card import Card, MoESpec
 
+STAGE_ONE = "Stage 1: normal or abnormal"
+STAGE_TWO = "Stage 2: which disease"
+
 
 class Explanation(QWidget):
-    """Empty, for a model with nothing more to show."""
+    """As it is, it stays empty, which suits a model with nothing more to show."""
 
     def __init__(self, *parts: QWidget) -> None:
         super().__init__()
@@ -28,35 +31,45 @@ class Explanation(QWidget):
 
 class ExpertPath(Explanation):
     def __init__(self, spec: MoESpec) -> None:
-        self.heading, self.grid = label(role="heading"), ExpertGrid(spec.kernels)
+        self.heading = label(role="heading")
+        self.grid = ExpertGrid(spec.kernels)
         meaning = "Which filters ran" if spec.top_k == 1 else "Each stage also ran its second best"
         super().__init__(self.heading, self.grid, label(f"{meaning}; not a clinical explanation.", "muted"))
 
     def show_prediction(self, prediction: Prediction | None) -> None:
-        self.heading.setText(f"Expert path  {prediction.experts.replace('-', ' → ') if prediction else ''}")
+        path = prediction.experts.replace("-", " → ") if prediction else ""
+        self.heading.setText(f"Expert path  {path}")
         self.grid.show_values(prediction.routes if prediction else None)
 
 
 class TwoStages(Explanation):
     def __init__(self, classes: list[str]) -> None:
-        self.first_heading, self.second_heading = label(role="heading"), label(role="heading")
-        self.first, self.second = ProbabilityBars(), ProbabilityBars()
+        self.first_heading = label(role="heading")
+        self.first = ProbabilityBars()
+        self.second_heading = label(role="heading")
+        self.second = ProbabilityBars()
         super().__init__(self.first_heading, self.first, self.second_heading, self.second)
         self._classes = classes
 
     def show_prediction(self, prediction: Prediction | None) -> None:
-        stopped = prediction is not None and prediction.call == NORMAL
-        self.first_heading.setText("Stage 1: normal or abnormal" + " (decided here)" * stopped)
         if prediction is None:
-            self.second_heading.setText("Stage 2: which disease")
+            self.first_heading.setText(STAGE_ONE)
             self.first.show_values({ABNORMAL: None})
+            self.second_heading.setText(STAGE_TWO)
             self.second.show_values(dict.fromkeys(name for name in self._classes if name != NORMAL))
             return
         abnormal, diseases = stage_probabilities(prediction.probabilities, self._classes)
-        self.second_heading.setText(f"Stage 2: which disease ({'not used' if stopped else 'decided here'})")
-        self.first.show_values({ABNORMAL: abnormal}, "" if stopped else ABNORMAL)
-        # Stage two never learned from normal scans, so its figures for one would only mislead.
-        self.second.show_values(dict.fromkeys(diseases) if stopped else diseases, prediction.call)
+        if prediction.call == NORMAL:
+            self.first_heading.setText(f"{STAGE_ONE} (decided here)")
+            self.first.show_values({ABNORMAL: abnormal})
+            # Stage two never learned from normal scans, so its figures for one would only mislead.
+            self.second_heading.setText(f"{STAGE_TWO} (not used)")
+            self.second.show_values(dict.fromkeys(diseases))
+        else:
+            self.first_heading.setText(STAGE_ONE)
+            self.first.show_values({ABNORMAL: abnormal}, ABNORMAL)
+            self.second_heading.setText(f"{STAGE_TWO} (decided here)")
+            self.second.show_values(diseases, prediction.call)
 
 
 def explanation_of(card: Card) -> Explanation:

@@ -1,4 +1,4 @@
-"""The grade buttons and their keys."""
+"""The grade panel has a button and a key for each class of the project's vocabulary."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ from PySide6.QtGui import QIcon, QKeySequence, QPixmap, QShortcut
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from octreview.domain.vocabulary import Vocabulary
-from octreview.gui.common.theme import class_colour, label, link_button
+from octreview.gui.common.theme import class_colour, label, link_button, without_mnemonics
 
 HINT = "A key grades the scan and moves on."
 
@@ -28,16 +28,10 @@ class GradePanel(QWidget):
         self.buttons: dict[str, QPushButton] = {}
         grid = QGridLayout()
         grid.setSpacing(4)
-        for place, (name, key) in enumerate(vocabulary.keys.items()):
-            swatch = QPixmap(10, 10)
-            swatch.fill(class_colour(name))
-            button = QPushButton(QIcon(swatch), f"{key}  {name}".replace("&", "&&"))
-            button.setCheckable(True)
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            button.setStyleSheet("text-align: left")
-            button.clicked.connect(partial(self._on_click, name))
-            grid.addWidget(button, *divmod(place, 2))
-            self.buttons[name] = button
+        for number, (name, key) in enumerate(vocabulary.keys.items()):
+            self.buttons[name] = self._make_button(name, key)
+            row, column = divmod(number, 2)
+            grid.addWidget(self.buttons[name], row, column)
             self._bind(key, name)
         self._bind("Delete", "")
         self._bind("Backspace", "")
@@ -50,6 +44,16 @@ class GradePanel(QWidget):
         layout.addLayout(top)
         layout.addLayout(grid)
         layout.addWidget(self.outcome)
+
+    def _make_button(self, name: str, key: str) -> QPushButton:
+        swatch = QPixmap(10, 10)
+        swatch.fill(class_colour(name))
+        button = QPushButton(QIcon(swatch), without_mnemonics(f"{key}  {name}"))
+        button.setCheckable(True)
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        button.setStyleSheet("text-align: left")
+        button.clicked.connect(partial(self._on_click, name))
+        return button
 
     def _bind(self, key: str, grade: str) -> None:
         QShortcut(QKeySequence(key), self).activated.connect(partial(self.graded.emit, grade))

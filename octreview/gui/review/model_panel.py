@@ -1,4 +1,4 @@
-"""One model's answer for the scan on screen."""
+"""A model's panel shows its answer for the scan on screen."""
 
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
@@ -12,7 +12,7 @@ from octreview.gui.common.theme import MUTED, TEXT, class_colour, label, link_bu
 from octreview.gui.review.explanation import explanation_of
 from octreview.gui.review.probability_bars import ProbabilityBars
 from octreview.models.card import Card
-from octreview.reports.figures import joined, none_of, probability, shortened
+from octreview.reports.figures import none_of, probability, shortened
 
 
 class ModelPanel(QWidget):
@@ -44,28 +44,43 @@ class ModelPanel(QWidget):
         present(CardDialog(self._card, self))
 
     def show_prediction(self, prediction: Prediction | None, seen: bool = False, why_not: str = "") -> None:
-        classes = self._card.classes
         self.offer.refresh()
         for part in (self.remark, self.bars, self.explanation):
             part.setVisible(bool(prediction) or not self.offer.needed)
-        called = prediction if prediction and prediction.call else None
-        if called:
-            doubt = "?" * (called.status == UNSURE)
-            self.call.setText(f"{called.call}{doubt} {probability(called.confidence)}")
-            self.bars.show_values(dict(zip(classes, called.probabilities.tolist(), strict=True)), called.call)
+        if prediction is None:
+            self._show_no_call("–", QColor(MUTED), why_not)
+        elif not prediction.call:
+            self._show_no_call("Unfamiliar", QColor(TEXT), "Unlike its training scans, so no class.")
         else:
-            self.call.setText("Unfamiliar" if prediction else "–")
-            self.bars.show_values(dict.fromkeys(classes))
+            self._show_call(prediction, seen)
+
+    def _show_no_call(self, title: str, colour: QColor, remark: str) -> None:
+        self._set_texts(title, colour, remark)
+        self.bars.show_values(dict.fromkeys(self._card.classes))
+        self.explanation.show_prediction(None)
+
+    def _show_call(self, prediction: Prediction, seen: bool) -> None:
+        call = f"{prediction.call}?" if prediction.status == UNSURE else prediction.call
+        title = f"{call} {probability(prediction.confidence)}"
+        self._set_texts(title, class_colour(prediction.call), self._remark(prediction, seen))
+        probabilities = dict(zip(self._card.classes, prediction.probabilities.tolist(), strict=True))
+        self.bars.show_values(probabilities, prediction.call)
+        self.explanation.show_prediction(prediction)
+
+    def _set_texts(self, title: str, colour: QColor, remark: str) -> None:
         palette = self.call.palette()
-        colour = class_colour(called.call) if called else QColor(TEXT if prediction else MUTED)
         palette.setColor(QPalette.ColorRole.WindowText, colour)
         self.call.setPalette(palette)
-        self.remark.setText(self._remark(prediction, seen) if prediction else why_not or " ")
-        self.explanation.show_prediction(called)
+        self.call.setText(title)
+        self.remark.setText(remark or " ")  # a space keeps the line's height
 
     def _remark(self, prediction: Prediction, seen: bool) -> str:
-        if not prediction.call:
-            return "Unlike its training scans, so no class."
-        words = none_of(self._card.classes) * (prediction.call == NORMAL)
-        remarks = joined(prediction.status == UNSURE and "Unsure.", words and f"N{words[1:]}.")
-        return joined(remarks, seen and ("A training scan." if remarks else "The model learned from this scan.")) or " "
+        sentences = []
+        if prediction.status == UNSURE:
+            sentences.append("Unsure.")
+        meaning_of_normal = none_of(self._card.classes)
+        if prediction.call == NORMAL and meaning_of_normal:
+            sentences.append(f"{meaning_of_normal[0].upper()}{meaning_of_normal[1:]}.")
+        if seen:
+            sentences.append("A training scan." if sentences else "The model learned from this scan.")
+        return " ".join(sentences)

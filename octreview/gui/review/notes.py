@@ -57,8 +57,7 @@ class Notes(QWidget):
         self.note.editingFinished.connect(self.save_note)
 
     def show_scan(self, shown: tuple[int, Reading] | None) -> None:
-        is_same_scan = shown is not None and self._shown is not None and shown[1] is self._shown[1]
-        if not is_same_scan:
+        if _reading_of(shown) is not _reading_of(self._shown):
             self.save_note()  # to the scan that it was typed for
             if self._shown and self.note.hasFocus():
                 self.note.left.emit()  # or grade keys would be typed into the next scan's
@@ -101,6 +100,10 @@ class Notes(QWidget):
     def _on_flag(self) -> None:
         self.flag.toggle()  # it shows as set only once it is saved
         self._state.grader.toggle_flag()
+
+
+def _reading_of(shown: tuple[int, Reading] | None) -> Reading | None:
+    return shown[1] if shown else None
 
 
 def _others_in_words(entry: Entry, role: Role) -> str:

@@ -1,4 +1,4 @@
-"""Probabilities as labelled bars."""
+"""Probabilities are drawn as labelled bars."""
 
 from collections.abc import Mapping
 
@@ -18,16 +18,18 @@ class ProbabilityBars(QWidget):
 
     def show_values(self, values: Mapping[str, float | None], chosen: str = "") -> None:
         """None keeps a class's row while its value is unknown, so that the panel does not jump."""
-        self.values, self._chosen = values, chosen
+        self.values = values
+        self._chosen = chosen
         self.setFixedHeight(len(values) * (self.fontMetrics().height() + 2))
         known = (f"{name} {probability(value)}" for name, value in values.items() if value is not None)
         self.setAccessibleName(", ".join(known))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        width = self.fontMetrics().horizontalAdvance
-        name_width = min(self.width() / 2, max(map(width, ["ABNORMAL", *self.values])) + 8)
-        bar_width = self.width() - name_width - width(">99%") - 8
+        text_width = self.fontMetrics().horizontalAdvance
+        widest_name = max(map(text_width, ["ABNORMAL", *self.values]))  # so that the bars of all panels line up
+        name_width = min(self.width() / 2, widest_name + 8)
+        bar_width = self.width() - name_width - text_width(">99%") - 8
         with QPainter(self) as painter:
             for index, (name, value) in enumerate(self.values.items()):
                 height = self.height() / len(self.values)
@@ -37,5 +39,6 @@ class ProbabilityBars(QWidget):
                 bar = QRectF(name_width, row.center().y() - 5, bar_width, 10)
                 painter.fillRect(bar, QColor(RAISED))
                 if value is not None:
-                    painter.fillRect(bar.adjusted(0, 0, (value - 1) * bar_width, 0), class_colour(name))
+                    bar.setWidth(value * bar_width)
+                    painter.fillRect(bar, class_colour(name))
                     painter.drawText(row, RIGHT, probability(value))

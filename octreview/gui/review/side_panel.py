@@ -1,4 +1,4 @@
-"""Right of the scan: each model's answer, and the grade buttons."""
+"""Right of the scan are each model's answer and the grade buttons."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
@@ -25,7 +25,8 @@ class SidePanel(QWidget):
             ModelPanel(card, DownloadOffer(session.jobs[model], downloader)) for model, card in session.cards.items()
         ]
         self.grades = GradePanel(vocabulary)
-        stack = QVBoxLayout(answers := QWidget())
+        answers = QWidget()
+        stack = QVBoxLayout(answers)
         stack.setContentsMargins(0, 0, 0, 0)
         stack.setSpacing(6)
         if session.role.blind:
@@ -54,7 +55,7 @@ class SidePanel(QWidget):
             else:
                 panel.show_prediction(None)
         who = "Adjudication" if session.role.adjudicating else "Grade"
-        if session.role.reader:
+        if session.role.reader and (session.role.confirmed or not session.role.blind):
             who += f" by {session.role.reader}"
         self.grades.show_grade(entry.grade if entry else "", who, gradable)
 

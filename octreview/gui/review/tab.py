@@ -1,14 +1,14 @@
-"""The Review tab: the scan, what each model says about it, and the reader's work on it."""
+"""The Review tab shows the scan, what each model says about it, and the reader's work on it."""
 
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
 from octreview.gui.browser.list_panel import ListPanel
 from octreview.gui.browser.thumbnails import Thumbnails
 from octreview.gui.common.latest_request import LatestRequest
-from octreview.gui.common.theme import label
+from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.common.workers import Workers
 from octreview.gui.review.notes import Notes
 from octreview.gui.review.side_panel import SidePanel
@@ -16,12 +16,12 @@ from octreview.gui.viewer.scan_viewer import Look, Viewer, is_cropped
 from octreview.gui.viewer.second_scan import SecondScan
 from octreview.gui.viewer.tool_bar import ToolBar
 from octreview.gui.viewer.volume_panel import VolumePanel
-from octreview.reports.figures import joined
 from octreview.review.entry import Entry
 from octreview.review.marks import mark_topic, marks_of
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.decode import READABLE
 from octreview.scans.folder import Reading
+from octreview.support.text import joined
 
 GRID_HINT = "Shift+arrows, Space or Ctrl+A select. A grade key grades the selection. Enter opens a scan."
 TOOL_HINT = "Click, or Shift+arrows (finer with Ctrl) and Space. Enter ends a polygon; Esc ends marking."
@@ -33,11 +33,14 @@ class ReviewTab(QWidget):
 
     def __init__(self, state: ReviewState, list_panel: ListPanel, workers: Workers) -> None:
         super().__init__()
-        self._state, self._list_panel = state, list_panel
-        self._session, self._scans, self._on_screen = state.session, state.scans, state.on_screen
+        self._state = state
+        self._session = state.session
+        self._scans = state.scans
+        self._on_screen = state.on_screen
+        self._list_panel = list_panel
         self.look = Look()
-        self.title = label(role="heading", wrap=False)
-        self.facts = label(role="muted", wrap=False)
+        self.title = ElidedLabel(role="heading", mode=Qt.TextElideMode.ElideLeft)
+        self.facts = ElidedLabel(role="muted")
         self.viewer = Viewer(self.look)
         self.second = SecondScan(state, self.look, workers.reading)
         self.tools = ToolBar(self.viewer.editor, state.session.cards)
@@ -47,44 +50,45 @@ class ReviewTab(QWidget):
         self.side = SidePanel(state.session, state.vocabulary, workers.downloader)
         self._overlays = LatestRequest(workers.overlays, kept=32, parent=self)
         self._lay_out()
+        self._connect()
+        self._show_scan()
 
+    def _connect(self) -> None:
         self.viewer.editor.edited.connect(self._on_mark)
         self.viewer.editor.changed.connect(self._show_facts)
         self.viewer.canvas.slice_asked.connect(self._scans.step_slices)
         for viewer in (self.viewer, self.second.viewer):
             viewer.canvas.levelled.connect(self.shift_levels)
-            viewer.canvas.setFocusProxy(list_panel.view)  # a click takes the keyboard back from a text field
+            viewer.canvas.setFocusProxy(self._list_panel.view)  # a click takes the keyboard back from a text field
         self.tools.overlay_changed.connect(self._show_overlay)
         self._overlays.arrived.connect(self._show_overlay)
         self.volume.picked.connect(self._scans.go_to)
         self.thumbnails.opened.connect(self.toggle_grid)
         self.side.grades.graded.connect(self._grade)
-        for finished in (self.tools.chosen, self.notes.note.left, list_panel.controls.chosen):
+        for finished in (self.tools.chosen, self.notes.note.left, self._list_panel.controls.chosen):
             finished.connect(self.take_focus)
-        state.on_screen.changed.connect(self._show_scan)
-        self._show_scan()
+        self._on_screen.changed.connect(self._show_scan)
 
     def _lay_out(self) -> None:
+        self._current_caption = ElidedLabel("Current scan, which the keys grade", "muted")
+        self._current_caption.hide()
+        current = QVBoxLayout()
+        current.setSpacing(2)
+        current.addWidget(self._current_caption)
+        current.addWidget(self.viewer, 1)
         self._pair = QWidget()
         pair = QHBoxLayout(self._pair)
         pair.setContentsMargins(0, 0, 0, 0)
         pair.addWidget(self.second, 1)
-        self._which = label("Current scan, which the keys grade", "muted", wrap=False)
-        self._which.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self._which.hide()
-        pair.addLayout(own := QVBoxLayout(), 1)
-        own.setSpacing(2)
-        own.addWidget(self._which)
-        own.addWidget(self.viewer, 1)
+        pair.addLayout(current, 1)
         self._stage = QStackedWidget()
         self._stage.addWidget(self._pair)
         self._stage.addWidget(self.thumbnails)
         centre = QVBoxLayout()
         centre.setSpacing(3)
-        for text in (self.title, self.facts):
-            text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)  # a long path must not widen it
         for part in (self.title, self.facts, self.tools, self._stage, self.volume, self.notes):
-            centre.addWidget(part, int(part is self._stage))
+            centre.addWidget(part)
+        centre.setStretchFactor(self._stage, 1)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(4, 6, 8, 0)
         layout.setSpacing(12)
@@ -96,7 +100,8 @@ class ReviewTab(QWidget):
         return self._stage.currentWidget() is self.thumbnails
 
     def take_focus(self) -> None:
-        (self.thumbnails if self.in_grid else self._list_panel.view).setFocus(Qt.FocusReason.OtherFocusReason)
+        target = self.thumbnails if self.in_grid else self._list_panel.view
+        target.setFocus(Qt.FocusReason.OtherFocusReason)
 
     def toggle_grid(self) -> None:
         self._stage.setCurrentWidget(self._pair if self.in_grid else self.thumbnails)
@@ -108,19 +113,30 @@ class ReviewTab(QWidget):
 
     def compare(self, other_visit: bool) -> None:
         self.second.toggle(self._on_screen.index, other_visit)
-        self._which.setHidden(self.second.isHidden())
+        self._current_caption.setHidden(self.second.isHidden())
         self.comparing.emit(not self.second.isHidden())
         self.viewer.fit()
 
     def shift_levels(self, brighter: float, more_contrast: float) -> None:
         self.look.shift(brighter, more_contrast)
-        self.change_look()
+        self._apply_look()
 
-    def change_look(self, **changes: object) -> None:
-        vars(self.look).update(changes)
+    def toggle_inverted(self) -> None:
+        self.look.inverted = not self.look.inverted
+        self._apply_look()
+
+    def toggle_aspect(self) -> None:
+        self.look.true_aspect = not self.look.true_aspect
+        self._apply_look(fit=True)
+
+    def reset_display(self) -> None:
+        self.look.reset()
+        self._apply_look(fit=True)
+
+    def _apply_look(self, fit: bool = False) -> None:
         for viewer in (self.viewer, self.second.viewer):
             viewer.apply_look()
-            if "true_aspect" in changes:
+            if fit:
                 viewer.fit()
         self._show_facts()
 
@@ -146,7 +162,8 @@ class ReviewTab(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        session, index, shown = self._session, self._on_screen.index, self._on_screen.scan
+        session = self._session
+        index, shown = self._on_screen.index, self._on_screen.scan
         entry = None if index is None else session.entries[index]
         if entry is None:
             self.viewer.show_message(self._why_empty())
@@ -165,7 +182,8 @@ class ReviewTab(QWidget):
         self._show_overlay()
 
     def _show_facts(self) -> None:
-        editor, index, reading = self.viewer.editor, self._on_screen.index, self._on_screen.reading
+        editor = self.viewer.editor
+        index, reading = self._on_screen.index, self._on_screen.reading
         if self.in_grid:
             self.facts.setText(GRID_HINT)
         elif editor.tool:
@@ -182,7 +200,8 @@ class ReviewTab(QWidget):
         self.viewer.show_overlay(None)
         if not choice or not shown or self.in_grid:
             return
-        (model, class_name), (index, reading) = choice, shown
+        model, class_name = choice
+        index, reading = shown
         entry = self._session.entries[index]
         if not entry.call(model):
             return
@@ -207,15 +226,21 @@ class ReviewTab(QWidget):
 
 def _facts(entry: Entry, reading: Reading, look: Look) -> str:
     scan = entry.scan
-    facts = (
-        not entry.alias and f"Patient {scan.patient or 'unknown'}",
-        scan.eye,
-        scan.iso_date,
-        scan.label and f"data set label {scan.label}",
-        look.true_aspect and ("true aspect" if scan.spacing else "no true aspect: the spacing is unknown"),
-        (look.level, look.window) != (Look.level, Look.window) and f"level {look.level:.0%}, window {look.window:.0%}",
-        is_cropped(reading) and "the models see the dashed part (Ctrl+B)",
-        scan.spacing and "{:.1f} × {:.1f} µm".format(*(1000 * each for each in scan.spacing)),
-        reading.pixels is not None and "{1} × {0} pixels".format(*reading.pixels.shape),
-    )
+    facts = []
+    if not entry.alias:
+        facts.append(f"Patient {scan.patient or 'unknown'}")
+    facts += [scan.eye, scan.iso_date]
+    if scan.label:
+        facts.append(f"data set label {scan.label}")
+    if look.true_aspect:
+        facts.append("true aspect" if scan.spacing else "no true aspect: the spacing is unknown")
+    if look.has_shifted_levels:
+        facts.append(f"level {look.level:.0%}, window {look.window:.0%}")
+    if is_cropped(reading):
+        facts.append("the models see the dashed part (Ctrl+B)")
+    if scan.spacing:
+        facts.append(f"{1000 * scan.spacing.across:.1f} × {1000 * scan.spacing.down:.1f} µm")
+    if reading.pixels is not None:
+        height, width = reading.pixels.shape
+        facts.append(f"{width} × {height} pixels")
     return joined(*facts, by="  ·  ")

@@ -1,4 +1,4 @@
-"""The running application: its look, its one window and its exit."""
+"""This runs the application, from its look and its one window to its exit."""
 
 import gc
 import signal

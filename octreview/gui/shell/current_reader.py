@@ -14,7 +14,9 @@ from octreview.gui.options import Options
 from octreview.review.project.readers import known_spelling, reader_key
 from octreview.review.state.review_state import ReviewState
 
-WHO_IS_READING = "Grades, marks and notes are saved under this name:"
+WHO_IS_READING = "Who is reading? Grades, marks and notes are saved under this name."
+NOBODY_NAMED = "Not saved, since nobody is named as the reader."
+OTHER_ORDER = "That was not saved, since your blinded reading starts only now."
 UNBLINDING = (
     "Labels, predictions and other readers' grades will show. A grade that you change afterwards is not recorded as "
     "blind."
@@ -22,14 +24,19 @@ UNBLINDING = (
 
 
 class CurrentReader(QObject):
+    """It holds the window's role, which outlasts any one folder."""
+
     changed = Signal()  # the folder must be opened again for the new role
-    confirmed = Signal()
+    confirmed = Signal()  # the reader has a name, and the folder stays open
+    said = Signal(str)  # a line that must outlast the open folder
 
     def __init__(
         self, window: QWidget, options: Options, preferences: Preferences, once_saved: Callable[[Callable], object]
     ) -> None:
         super().__init__(window)
-        self._window, self._roles, self._once_saved = window, preferences.roles, once_saved
+        self._window = window
+        self._roles = preferences.roles
+        self._once_saved = once_saved
         self.role = self._roles.at_start(options.reader, preferences.last_reader(), options.blind)
         self.state: ReviewState | None = None  # of the open folder
 
@@ -43,22 +50,30 @@ class CurrentReader(QObject):
         self.role = replace(self.role, reader=known_spelling(self.role.reader, project_readers))
 
     def ask(self, blind: bool = False) -> None:
-        """With `blind`, blinded reading starts for whoever answers."""
-        hand_over = partial(self.hand_over, blind=blind)
-        question = (self._window, "Who is reading?", WHO_IS_READING, self.role.reader)
-        dialogs.ask_text(*question, hand_over, self.known_names(), on_cancel=self._drop_waiting)
+        """Ask who is reading. With `blind`, blinded reading starts for whoever answers."""
+        dialogs.ask_text(
+            self._window,
+            "Reader",
+            WHO_IS_READING,
+            self.role.reader,
+            on_answer=partial(self.hand_over, blind=blind),
+            offered=self.known_names(),
+            on_cancel=partial(self._drop_waiting, NOBODY_NAMED),
+        )
 
     def hand_over(self, typed: str, blind: bool = False) -> None:
+        """Go on as the reader with this name."""
         name = known_spelling(typed, self.known_names())
         if not name:
-            self._drop_waiting()
+            self._drop_waiting(NOBODY_NAMED)
             return
         blind = blind or self.role.blind or self._roles.is_blinded(name)
-        is_same_reader = name == self.role.reader
+        if self.role.confirmed and (name, blind) == (self.role.reader, self.role.blind):
+            return
         # What is on screen stays right for another reader only in the open, and only before any work has been done.
-        stays_open = blind == self.role.blind and (is_same_reader or not (blind or self.role.confirmed))
-        if not stays_open:
-            self._drop_waiting()
+        if blind or self.role.confirmed:
+            if self._drop_waiting(OTHER_ORDER):
+                self.said.emit(OTHER_ORDER)
             self.change(reader=name, blind=blind, adjudicating=False, confirmed=True)
             return
         self.role = self._roles.take(name, blind, self.role.adjudicating)
@@ -75,6 +90,9 @@ class CurrentReader(QObject):
         else:
             self.ask(blind=True)
 
+    def toggle_adjudicating(self) -> None:
+        self.change(adjudicating=not self.role.adjudicating)
+
     def change(self, **changes: Any) -> None:
         """Change these fields of the role, once all work under the present one is saved."""
 
@@ -85,6 +103,8 @@ class CurrentReader(QObject):
 
         self._once_saved(apply)
 
-    def _drop_waiting(self) -> None:
-        if self.state and not self.role.confirmed:
-            self.state.grader.drop_waiting("Not saved, since nobody is named as the reader.")
+    def _drop_waiting(self, message: str) -> bool:
+        """Drop the commands that were waiting for a name, and return whether there were any."""
+        if self.state is None or self.role.confirmed:
+            return False
+        return self.state.grader.drop_waiting(message)

@@ -1,4 +1,4 @@
-"""The device's name in the status bar, and a line above it when work has fallen back to a slower way."""
+"""The status bar names the device, and a line above it says when work has fallen back to a slower way."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -34,22 +34,22 @@ class DeviceStatus(QWidget):
         is_listing: Callable[[], bool],
     ) -> None:
         super().__init__()
-        self._choice, self._preferences, self._predictors, self._is_listing = (
-            choice,
-            preferences,
-            predictors,
-            is_listing,
-        )
+        self._choice = choice
+        self._preferences = preferences
+        self._predictors = predictors
+        self._is_listing = is_listing
         self._known = "CPU" if choice == "cpu" else preferences.device_name(choice)
         self._lookup: Background | None = None
         self.name = label(f"Device: {self._known or 'looking…'}", "muted", wrap=False)
         self.name.setContentsMargins(0, 0, 12, 0)
-        self.notices, self.dismiss = label(role="warning"), link_button("Hide")
+        self.notices = label(role="warning")
+        self.dismiss = link_button("Hide")
         self.notices.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.notices.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.dismiss.clicked.connect(self.hide)
-        self.setLayout(line := row(self.notices, self.dismiss, stretched=self.notices))
+        line = row(self.notices, self.dismiss, stretched=self.notices)
         line.setContentsMargins(8, 4, 8, 0)
+        self.setLayout(line)
         self.hide()
         self._announced.connect(self._show_notice, Qt.ConnectionType.QueuedConnection)
         self._listening = ExitStack()

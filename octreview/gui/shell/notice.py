@@ -1,4 +1,4 @@
-"""A passing message in the status bar."""
+"""A notice is a passing message in the status bar, with a link to any file that it speaks of."""
 
 from pathlib import Path
 
@@ -15,10 +15,12 @@ class Notice(QWidget):
     def __init__(self, bar: QStatusBar) -> None:
         super().__init__()
         self._file = Path()
-        self.text, self.open = label(wrap=False), link_button("Open it")
+        self.text = label(wrap=False)
+        self.open = link_button("Open it")
         self.open.clicked.connect(lambda: open_outside(self._file))
-        self.setLayout(line := row(self.text, self.open))
+        line = row(self.text, self.open)
         line.setContentsMargins(0, 0, 12, 0)
+        self.setLayout(line)
         self._timer = QTimer(self, singleShot=True, interval=SHOWN_MS)
         self._timer.timeout.connect(self.hide)
         bar.addPermanentWidget(self)

@@ -1,4 +1,4 @@
-"""Opening a folder off the GUI thread. Of several requests only the last is shown."""
+"""A folder is opened off the GUI thread. Of several requests, only the last is shown."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.common.background import Background
+from octreview.review.blinding import causes_hidden
 from octreview.review.last_position import LastPosition, load_position
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
@@ -20,6 +21,8 @@ from octreview.support.storage import cache_folder, data_folder
 
 @dataclass(frozen=True)
 class Source:
+    """This is a request to open a folder."""
+
     path: Path | None  # None is the synthetic scans
     project: Path | None
     remembered: bool = False  # nobody asked for it just now, so it may be missing without a word
@@ -27,6 +30,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Opened:
+    """This is what must be read from disk before a folder can be shown."""
+
     folder: ScanFolder
     project: Project
     readers: list[str]  # of the project
@@ -48,34 +53,43 @@ class Opener(QObject):
         once_saved: Callable[[Callable[[], object]], object],
     ) -> None:
         super().__init__(parent)
-        self._background, self._role, self._once_saved = background, role, once_saved
+        self._background = background
+        self._role = role
+        self._once_saved = once_saved
         self._shown: Source | None = None
         self._wanted: Source | None = None
-        self._turn, self._outdated = 0, False
+        self._latest_request = 0
+        self._outdated = False  # whether what is on screen must go, even if the folder cannot be opened again
 
     def open(self, source: Source) -> None:
-        self._wanted, self._turn = source, self._turn + 1
-        self._once_saved(partial(self._start, source, self._turn))
+        self._wanted = source
+        self._latest_request += 1
+        self._once_saved(partial(self._start, source, self._latest_request))
 
     def reopen(self) -> None:
-        """For another reader, model or layout."""
+        """Open the folder again because its reader, models or corrections have changed."""
         self._outdated = self._wanted is not None
         self.refresh()
 
     def refresh(self) -> None:
+        """Open the folder again. If that fails, what is on screen may stay."""
         if self._wanted:
             self.open(self._wanted)
 
     def stop(self) -> None:
-        self._turn += 1
+        """Discard any request that is under way."""
+        self._latest_request += 1
 
-    def _start(self, source: Source, turn: int) -> None:
+    def _start(self, source: Source, request: int) -> None:
         def end(outcome: Opened | str | None) -> None:
-            self._once_saved(lambda: self._end(source, outcome) if turn == self._turn else None)
+            self._once_saved(partial(self._end, source, request, outcome))
 
-        self._background.run(partial(_load, source, self._role()), end, end)
+        self._background.run(partial(_load, source, self._role()), on_done=end, on_error=end)
 
-    def _end(self, source: Source, outcome: Opened | str | None) -> None:
+    def _end(self, source: Source, request: int, outcome: Opened | str | None) -> None:
+        """The outcome is the opened folder, an error's message, or None for a remembered folder that has gone."""
+        if request != self._latest_request:
+            return
         if isinstance(outcome, Opened):
             self._shown = self._wanted = Source(source.path, source.project)
             self._outdated = False
@@ -101,6 +115,8 @@ def _load(source: Source, role: Role) -> Opened | None:
     elif source.remembered and not path.exists():
         return None
     project = Project(project_path)
-    folder, readers = open_folder(path, project), project.readers()
+    with causes_hidden(role.blind):
+        folder = open_folder(path, project)
+    readers = project.readers()
     position = load_position(folder.path, replace(role, reader=known_spelling(role.reader, readers)))
     return Opened(folder, project, readers, project.vocabulary(), position, synthetic=source.path is None)

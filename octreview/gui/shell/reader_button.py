@@ -6,9 +6,11 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QPushButton
 
+from octreview.gui.common.theme import without_mnemonics
 from octreview.review.roles import Role
 
 LONGEST_NAME_PX = 160
+CENTRED_ARROW = "QPushButton::menu-indicator { subcontrol-position: right center; right: 6px }"
 
 
 class ReaderButton(QPushButton):
@@ -21,7 +23,7 @@ class ReaderButton(QPushButton):
         self.setAccessibleName("Reader")
         self.setToolTip("Change who is reading")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setStyleSheet("QPushButton { padding: 2px 18px 2px 8px } QPushButton::menu-indicator { top: -5px }")
+        self.setStyleSheet("QPushButton { padding: 2px 18px 2px 8px }" + CENTRED_ARROW)
         self.names = QMenu(self)
         self.names.aboutToShow.connect(self._offer_names)
         self.setMenu(self.names)
@@ -34,11 +36,11 @@ class ReaderButton(QPushButton):
             text = f"Reader: {name}"
         else:
             text = f"Last reader: {name}"
-        self.setText(text.replace("&", "&&"))
+        self.setText(without_mnemonics(text))
 
     def _offer_names(self) -> None:
         self.names.clear()
         for name in self._known_readers():
-            self.names.addAction(name.replace("&", "&&"), partial(self.chosen.emit, name))
+            self.names.addAction(without_mnemonics(name), partial(self.chosen.emit, name))
         self.names.addSeparator()
         self.names.addAction("Someone else…", self.other_asked.emit)

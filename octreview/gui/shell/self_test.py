@@ -1,4 +1,4 @@
-"""Help > Check this computer."""
+"""Help > Check this computer runs `octreview check` and shows its report."""
 
 import os
 import subprocess

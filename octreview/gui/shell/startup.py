@@ -1,4 +1,4 @@
-"""Starting Qt, or saying what it lacks. Qt is imported only inside `start`, because the import itself can fail."""
+"""This starts Qt, or says what it lacks. Qt is imported only inside `start`, because the import itself can fail."""
 
 import ctypes
 import os
@@ -35,7 +35,8 @@ def start(options: Options) -> None:
     def on_message(kind: QtMsgType, context: object, message: str) -> None:
         if kind == QtMsgType.QtFatalMsg:  # Qt aborts as soon as this returns, so no exception could get out.
             display = os.environ.get("QT_QPA_PLATFORM") or os.environ.get("DISPLAY", "")
-            print(f"octreview: {explain(f'Qt cannot open the display {display}.')}", file=sys.stderr, flush=True)
+            advice = explain(f"Qt cannot open the display {display}.")
+            print(f"octreview: {advice}", file=sys.stderr, flush=True)
             os._exit(1)
 
     qInstallMessageHandler(on_message)
@@ -57,7 +58,7 @@ def explain(failure: str) -> str:
 
 
 def missing_libraries() -> list[str]:
-    """Qt's own message names only the first, or none."""
+    """List the system libraries that Qt lacks. Its own message names only the first, or none."""
     package = find_spec("PySide6")
     if sys.platform != "linux" or not package or not package.origin or not shutil.which("ldd"):
         return []

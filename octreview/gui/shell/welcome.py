@@ -1,4 +1,4 @@
-"""What the window shows while no folder is open."""
+"""The welcome page shows while no folder is open."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,10 +9,11 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
 
 from octreview.gui.common.preferences import MOST_RECENT
-from octreview.gui.common.theme import label, link_button, row
+from octreview.gui.common.theme import label, link_button, row, without_mnemonics
 from octreview.scans.decode import READABLE
 
-ICON_SIDE, WIDEST_PATH = 72, 600
+ICON_SIDE = 72
+WIDEST_PATH = 600
 
 
 class Welcome(QWidget):
@@ -25,6 +26,17 @@ class Welcome(QWidget):
         self.open_demo = QPushButton("Try synthetic scans", autoDefault=True)
         self.heading = label("Recent folders", "muted", centred=True)
         self.recent = [link_button() for _ in range(MOST_RECENT)]
+        for number, link in enumerate(self.recent):
+            link.setAutoDefault(True)
+            link.clicked.connect(partial(self._choose, number))
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        links = QVBoxLayout()
+        links.setSpacing(2)
+        links.addWidget(self.heading)
+        for link in self.recent:
+            links.addWidget(link, 0, Qt.AlignmentFlag.AlignCenter)
         icon = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         icon.setPixmap(QGuiApplication.windowIcon().pixmap(ICON_SIDE))
         promise = f"{READABLE}.\nThe folder is only read, and nothing leaves this computer."
@@ -36,27 +48,22 @@ class Welcome(QWidget):
         layout.addWidget(label(promise, "muted", centred=True))
         layout.addLayout(row(None, self.open_folder, self.open_demo, None))
         layout.addSpacing(10)
-        layout.addLayout(links := QVBoxLayout())
+        layout.addLayout(links)
         layout.addStretch()
-        links.setSpacing(2)
-        links.addWidget(self.heading)
-        for place, link in enumerate(self.recent):
-            link.setAutoDefault(True)
-            link.clicked.connect(partial(self._choose, place))
-            links.addWidget(link, 0, Qt.AlignmentFlag.AlignCenter)
 
     def show_recent(self, folders: Sequence[Path]) -> None:
         self._folders = folders
         self.heading.setVisible(bool(folders))
-        for place, link in enumerate(self.recent):
-            link.setVisible(place < len(folders))
-            if place < len(folders):
-                link.setText(folder_text(folders[place], self))
+        for number, link in enumerate(self.recent):
+            link.setVisible(number < len(folders))
+        for link, folder in zip(self.recent, folders, strict=False):
+            link.setText(folder_text(folder, self))
 
-    def _choose(self, place: int, checked: bool = False) -> None:
-        self.recent_chosen.emit(self._folders[place])
+    def _choose(self, number: int, checked: bool = False) -> None:
+        self.recent_chosen.emit(self._folders[number])
 
 
 def folder_text(folder: Path, widget: QWidget) -> str:
-    """For a button or a menu."""
-    return widget.fontMetrics().elidedText(str(folder), Qt.TextElideMode.ElideMiddle, WIDEST_PATH).replace("&", "&&")
+    """Shorten the path to fit a button or a menu."""
+    shortened = widget.fontMetrics().elidedText(str(folder), Qt.TextElideMode.ElideMiddle, WIDEST_PATH)
+    return without_mnemonics(shortened)

@@ -1,4 +1,4 @@
-"""Drawing, choosing and reshaping marks, by mouse or keyboard. A mark shows only once it has been saved."""
+"""Marks are drawn, selected and reshaped by mouse or keyboard. A mark shows only once it has been saved."""
 
 import math
 
@@ -10,6 +10,8 @@ from octreview.review.marks import FINDINGS, POINTS, Mark, Shape, new_mark_id
 
 
 class MarkEditor(QObject):
+    """Points are in the scan's pixels. A `reach` is how far from a point a click still hits it, along each axis."""
+
     changed = Signal()
     edited = Signal(str, str)  # the mark's id, and the mark as JSON or else nothing
 
@@ -20,18 +22,20 @@ class MarkEditor(QObject):
         self.own: dict[str, Mark] = {}  # by id
         self.others: list[tuple[str, Mark]] = []  # with the reader
         self.selected = ""
-        self.draft: list[Point] = []
+        self.draft: list[Point] = []  # the points so far of the mark that is being drawn
         self._corners_taken_back: list[Point] = []
         self.cursor: Point = (0, 0)
         self.size = (0, 0)
         self.spacing: Spacing | None = None
         self._held: int | None = None  # the selected mark's point that is being dragged
 
-    def show_scan(self, size: tuple[int, ...], spacing: Spacing | None) -> None:
-        if size != self.size:
-            self.cursor = (size[0] / 2, size[1] / 2)
-        self.size, self.spacing = (size[0], size[1]), spacing
-        self.selected, self._held = "", None
+    def show_scan(self, width: int, height: int, spacing: Spacing | None) -> None:
+        if (width, height) != self.size:
+            self.cursor = (width / 2, height / 2)
+        self.size = (width, height)
+        self.spacing = spacing
+        self.selected = ""
+        self._held = None
         self._drop_draft()
         self.show_marks({}, [])
 
@@ -45,27 +49,32 @@ class MarkEditor(QObject):
     def choose_tool(self, tool: Shape | None) -> None:
         if tool != self.tool:
             self.finish()
-        self.tool, self.selected = tool, ""
+        self.tool = tool
+        self.selected = ""
         self._drop_draft()
         self.changed.emit()
 
     def back_out(self) -> bool:
-        """Drop the draft, or else the tool and the selection. False if there was none."""
+        """Drop the draft, or else the tool and the selection. Return whether there was anything to drop."""
         busy = bool(self.tool or self.selected)
         self.choose_tool(self.tool if self.draft else None)
         return busy
 
     def move(self, point: Point) -> None:
-        self.cursor = (round(min(max(point[0], 0), self.size[0]), 1), round(min(max(point[1], 0), self.size[1]), 1))
+        """Move the cursor, and with it any point that is being dragged."""
+        x, y = point
+        width, height = self.size
+        self.cursor = (_within(x, width), _within(y, height))
         if self._held is not None:
-            points = list(self.own[self.selected].points)
+            mark = self.own[self.selected]
+            points = list(mark.points)
             points[self._held] = self.cursor
-            self.own = self.own | {self.selected: self.own[self.selected].model_copy(update={"points": tuple(points)})}
+            self.own = self.own | {self.selected: mark.model_copy(update={"points": tuple(points)})}
         if self.tool or self._held is not None:
             self.changed.emit()
 
     def place(self) -> None:
-        """A point at the cursor."""
+        """Add a point at the cursor. The last point that the shape can have finishes the mark."""
         if self.tool and self.cursor not in self.draft:
             self.draft.append(self.cursor)
             self._corners_taken_back = []
@@ -74,6 +83,7 @@ class MarkEditor(QObject):
             self.changed.emit()
 
     def finish(self) -> None:
+        """Turn the draft into a mark, if it has enough points."""
         if self.tool and len(self.draft) in POINTS[self.tool]:
             finding = "" if self.tool == "caliper" else self.finding
             mark = Mark(shape=self.tool, finding=finding, points=tuple(self.draft), size=self.size)
@@ -82,25 +92,27 @@ class MarkEditor(QObject):
             self.changed.emit()
 
     def press(self, point: Point, reach: Point) -> bool:
-        """False leaves the press to pan the view."""
+        """Return False if the press is of no use here, which leaves it to pan the view."""
         self.move(point)
         if self.tool == "polygon" and len(self.draft) > 2 and _near(point, self.draft[0], reach):
             self.finish()
         elif self.tool:
             self.place()
         else:
-            before, self.selected = (
-                self.selected,
-                next((mark_id for mark_id, mark in self.own.items() if _hits(mark, point, reach)), ""),
-            )
-            if self.selected and self.selected == before:  # so that a click to select can never move a point
-                self._held = next(
-                    (at for at, own in enumerate(self.own[before].points) if _near(point, own, reach)), None
-                )
-            self.changed.emit()
+            self._select_or_hold(point, reach)
         return bool(self.tool) or self._held is not None
 
+    def _select_or_hold(self, point: Point, reach: Point) -> None:
+        """Only a mark that is selected already can be reshaped, so that a click to select never moves a point."""
+        clicked = next((mark_id for mark_id, mark in self.own.items() if _hits(mark, point, reach)), "")
+        if clicked and clicked == self.selected:
+            corners = self.own[clicked].points
+            self._held = next((number for number, corner in enumerate(corners) if _near(point, corner, reach)), None)
+        self.selected = clicked
+        self.changed.emit()
+
     def release(self, point: Point, reach: Point) -> bool:
+        """End a drag. Return False if it was one that panned the view."""
         if self._held is not None:
             self._held = None
             self.edited.emit(self.selected, self.own[self.selected].model_dump_json())
@@ -118,11 +130,12 @@ class MarkEditor(QObject):
         self.changed.emit()
 
     def rename_selected(self) -> None:
-        if (mark := self.own.get(self.selected)) and mark.shape != "caliper":
+        mark = self.own.get(self.selected)
+        if mark and mark.shape != "caliper":
             self.edited.emit(self.selected, mark.model_copy(update={"finding": self.finding}).model_dump_json())
 
     def delete(self) -> bool:
-        """The draft's last point, or the selected mark. False if there is neither, and no tool is in hand."""
+        """Delete the draft's last point, or else the selected mark. Return False if the reader is not marking."""
         if not self.undo_corner() and self.selected:
             self.edited.emit(self.selected, "")
         return bool(self.tool or self.selected)
@@ -151,15 +164,19 @@ class MarkEditor(QObject):
         self._corners_taken_back = []
 
 
+def _within(coordinate: float, limit: int) -> float:
+    return round(min(max(coordinate, 0), limit), 1)
+
+
 def _near(one: Point, other: Point, reach: Point) -> bool:
     return math.hypot((one[0] - other[0]) / reach[0], (one[1] - other[1]) / reach[1]) <= 1
 
 
 def _hits(mark: Mark, point: Point, reach: Point) -> bool:
-    """On its outline, so that a mark within another can be reached."""
+    """Tell whether the point is on the mark's outline. The inside is left out, so a mark within it can be reached."""
     path = QPainterPath()
     path.addPolygon(QPolygonF([QPointF(x / reach[0], y / reach[1]) for x, y in (*mark.outline, mark.outline[0])]))
     stroker = QPainterPathStroker()
     stroker.setWidth(2)
     on_outline = stroker.createStroke(path).contains(QPointF(point[0] / reach[0], point[1] / reach[1]))
-    return on_outline or any(_near(point, own, reach) for own in mark.points)
+    return on_outline or any(_near(point, corner, reach) for corner in mark.points)

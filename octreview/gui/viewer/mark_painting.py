@@ -1,4 +1,4 @@
-"""Marks as they look over a scan: lines and captions of one size at any zoom."""
+"""Marks are painted over the scan, with lines and captions of one size at any zoom."""
 
 from collections.abc import Callable
 
@@ -8,11 +8,12 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from octreview.domain.geometry import Point
 from octreview.gui.viewer.mark_editor import MarkEditor
 from octreview.reports.colours import finding_colour_code
-from octreview.reports.figures import joined
 from octreview.review.marks import Mark
+from octreview.support.text import joined
 
 OnScreen = Callable[[Point], QPointF]
-HANDLE, CROSSHAIR = 3.5, 9
+HANDLE = 3.5  # half a handle's side, in screen pixels
+CROSSHAIR = 9  # the length of each arm
 
 
 def paint_marks(painter: QPainter, editor: MarkEditor, on_screen: OnScreen) -> None:
@@ -26,29 +27,33 @@ def paint_marks(painter: QPainter, editor: MarkEditor, on_screen: OnScreen) -> N
         draft = Mark.model_construct(shape=editor.tool, finding=finding, points=(*editor.draft, editor.cursor))
         _paint(painter, draft, on_screen, draft.caption(editor.spacing), handles=True)
     if editor.tool:
-        centre = on_screen(editor.cursor)
-        for colour, width in (("black", 3), ("white", 1)):
-            painter.setPen(QPen(QColor(colour), width))
-            for arm in (QPointF(CROSSHAIR, 0), QPointF(0, CROSSHAIR)):
-                painter.drawLine(centre - arm, centre + arm)
+        _paint_crosshair(painter, on_screen(editor.cursor))
+
+
+def _paint_crosshair(painter: QPainter, centre: QPointF) -> None:
+    for colour, width in (("black", 3), ("white", 1)):
+        painter.setPen(QPen(QColor(colour), width))
+        for arm in (QPointF(CROSSHAIR, 0), QPointF(0, CROSSHAIR)):
+            painter.drawLine(centre - arm, centre + arm)
 
 
 def _paint(
     painter: QPainter, mark: Mark, on_screen: OnScreen, caption: str, dashed: bool = False, handles: bool = False
 ) -> None:
-    colour, outline = QColor(finding_colour_code(mark.finding)), [on_screen(point) for point in mark.outline]
+    colour = QColor(finding_colour_code(mark.finding))
+    outline = [on_screen(point) for point in mark.outline]
+    shadow_pen = QPen(QColor(0, 0, 0, 160), 3.5)  # it keeps the line visible on bright layers
+    line_pen = QPen(colour, 1.5, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    # A dark line underneath keeps it visible on bright layers.
-    for pen in (
-        QPen(QColor(0, 0, 0, 160), 3.5),
-        QPen(colour, 1.5, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine),
-    ):
+    for pen in (shadow_pen, line_pen):
         painter.setPen(pen)
         painter.drawPolygon(QPolygonF(outline))
-        for point in outline if mark.shape in ("point", "caliper") else ():
-            painter.drawEllipse(point, HANDLE, HANDLE)
-    for point in map(on_screen, mark.points if handles else ()):
-        painter.fillRect(QRectF(point.x() - HANDLE, point.y() - HANDLE, 2 * HANDLE, 2 * HANDLE), colour)
+        if mark.shape in ("point", "caliper"):
+            for point in outline:
+                painter.drawEllipse(point, HANDLE, HANDLE)
+    if handles:
+        for point in map(on_screen, mark.points):
+            painter.fillRect(QRectF(point.x() - HANDLE, point.y() - HANDLE, 2 * HANDLE, 2 * HANDLE), colour)
     box = QRectF(painter.fontMetrics().boundingRect(caption)).adjusted(-3, 0, 3, 0)
     box.moveBottomLeft(QPolygonF(outline).boundingRect().topLeft() + QPointF(0, -5))
     painter.fillRect(box, QColor(0, 0, 0, 150))

@@ -1,4 +1,4 @@
-"""One scan on screen: zoom, pan, window and level, with a model's overlay and the readers' marks."""
+"""The viewer shows one scan with zoom, pan, window and level, under a model's overlay and the readers' marks."""
 
 from dataclasses import dataclass
 
@@ -17,13 +17,15 @@ from octreview.scans.folder import Reading
 
 ZOOM_STEP = 1.3
 WHEEL_NOTCH = 120
-WHEEL_AND_DRAG_LIMIT = 16  # the fewest scan pixels across that the view may show
+FEWEST_PIXELS_IN_VIEW = 16  # of the scan, along either axis
 REACH = 8  # screen pixels within which a click takes hold of a mark
-DRAG_FOR_FULL_RANGE = 400
+DRAG_FOR_FULL_RANGE = 400  # screen pixels of a right drag
+PAN_STEP = 1 / 8  # of the view
 WORTH_SHOWING = 0.9  # a region that keeps more of the picture has lost only a blank edge
 
 
 def is_cropped(reading: Reading) -> bool:
+    """Tell whether the models see so much less than the whole picture that the reader should know."""
     if reading.region is None or reading.pixels is None:
         return False
     return bool(reading.crop) or reading.pixels[reading.region.slices].size < WORTH_SHOWING * reading.pixels.size
@@ -31,35 +33,45 @@ def is_cropped(reading: Reading) -> bool:
 
 @dataclass
 class Look:
-    """In shares of the file's own range, so that it carries over between scans of any depth."""
+    """These are the display settings. Level and window are shares of a file's range, so they suit any bit depth."""
 
     level: float = 0.5
     window: float = 1
     inverted: bool = False
     true_aspect: bool = False
 
+    @property
+    def has_shifted_levels(self) -> bool:
+        return (self.level, self.window) != (Look.level, Look.window)
+
+    def reset(self) -> None:
+        vars(self).update(vars(Look()))
+
     def shift(self, brighter: float, more_contrast: float) -> None:
         self.level = min(1, max(0, self.level - brighter))
         self.window = min(4, max(0.01, self.window * 4**-more_contrast))
 
     def levels(self, black: float, white: float) -> tuple[float, float]:
-        low, high = (black + (white - black) * (self.level + side * self.window / 2) for side in (-1, 1))
+        """Return the pixel values to show as black and as white, given those of the file."""
+        low = black + (white - black) * (self.level - self.window / 2)
+        high = black + (white - black) * (self.level + self.window / 2)
         return (high, low) if self.inverted else (low, high)
 
 
 class Canvas(pg.GraphicsView):
-    """View coordinates are the scan's pixels, whatever its aspect on screen."""
+    """It takes the mouse. Its view coordinates are the scan's pixels, whatever the scan's aspect on screen."""
 
     slice_asked = Signal(int)
-    levelled = Signal(float, float)
+    levelled = Signal(float, float)  # brighter, more contrast
 
     def __init__(self) -> None:
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0)
         super().__init__(background="black")
         self.editor = MarkEditor(self)
-        self.in_volume, self._wheel = False, 0
-        self._levelling: QPointF | None = None
-        self.box.setLimits(minXRange=WHEEL_AND_DRAG_LIMIT, minYRange=WHEEL_AND_DRAG_LIMIT)
+        self.in_volume = False
+        self._wheel = 0  # the turn so far that has not made a whole notch
+        self._levelling: QPointF | None = None  # where the mouse last was in a right drag
+        self.box.setLimits(minXRange=FEWEST_PIXELS_IN_VIEW, minYRange=FEWEST_PIXELS_IN_VIEW)
         self.setCentralItem(self.box)
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
@@ -71,7 +83,7 @@ class Canvas(pg.GraphicsView):
         return self.box.mapViewToScene(QPointF(*point))
 
     def _in_scan(self, event: QMouseEvent) -> tuple[Point, Point]:
-        """The point, and how far `REACH` goes along each axis there."""
+        """Return the mouse's point in the scan, and how far `REACH` goes along each axis there."""
         place = self.box.mapSceneToView(self.viewportTransform().inverted()[0].map(event.position()))
         across, down = self.box.viewPixelSize()
         return (place.x(), place.y()), (REACH * across, REACH * down)
@@ -87,10 +99,12 @@ class Canvas(pg.GraphicsView):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._levelling is not None:
-            moved, self._levelling = (event.position() - self._levelling) / DRAG_FOR_FULL_RANGE, event.position()
+            moved = (event.position() - self._levelling) / DRAG_FOR_FULL_RANGE
+            self._levelling = event.position()
             self.levelled.emit(-moved.y(), moved.x())
             return
-        self.editor.move(self._in_scan(event)[0])
+        point, _ = self._in_scan(event)
+        self.editor.move(point)
         super().mouseMoveEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -124,7 +138,8 @@ class Viewer(QStackedWidget):
         self._reading: Reading | None = None
         self.canvas = Canvas()
         self.box, self.editor = self.canvas.box, self.canvas.editor
-        self.image, self.overlay = (pg.ImageItem(axisOrder="row-major") for _ in range(2))
+        self.image = pg.ImageItem(axisOrder="row-major")
+        self.overlay = pg.ImageItem(axisOrder="row-major")
         self.box.addItem(self.image)
         self.box.addItem(self.overlay, ignoreBounds=True)
         self.region = QGraphicsRectItem()
@@ -141,11 +156,12 @@ class Viewer(QStackedWidget):
         same_size = self.image.image is not None and self.image.image.shape == reading.native.shape
         self._reading = reading
         self.image.setImage(reading.native, levels=self._look.levels(*reading.levels))
-        self.editor.show_scan(reading.native.shape[::-1], reading.scan.spacing)
+        height, width = reading.native.shape
+        self.editor.show_scan(width, height, reading.scan.spacing)
         self.overlay.hide()
         self.region.setVisible(is_cropped(reading))
         if box := reading.region:
-            self.region.setRect(QRectF(QPointF(*box[:2]), QPointF(*box[2:])))
+            self.region.setRect(QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom)))
         self.apply_look()
         if not same_size:
             self.fit()
@@ -156,30 +172,38 @@ class Viewer(QStackedWidget):
         self.setCurrentWidget(self.message)
 
     def apply_look(self) -> None:
-        if reading := self._reading:
-            self.image.setLevels(self._look.levels(*reading.levels))
-            across, down = (self._look.true_aspect and reading.scan.spacing) or (1, 1)
-            self.box.setAspectLocked(True, across / down)
+        if self._reading is None:
+            return
+        self.image.setLevels(self._look.levels(*self._reading.levels))
+        spacing = self._reading.scan.spacing
+        ratio = spacing.across / spacing.down if spacing and self._look.true_aspect else 1
+        self.box.setAspectLocked(True, ratio)
 
     def show_overlay(self, strength: NDArray | None, name: str = "", opacity: float = 0) -> None:
-        """In the class's colour, the more opaque the stronger."""
+        """Tint the scan in the colour of the class with that name, the more opaque the greater the strength."""
         self.overlay.setVisible(strength is not None)
-        if strength is not None:
-            colours = np.empty((*strength.shape, 4), np.uint8)
-            colours[..., :3], colours[..., 3] = class_colour(name).getRgb()[:3], 255 * strength  # type: ignore[index]
-            self.overlay.setImage(colours, levels=None, autoLevels=False, opacity=opacity)
-            self.overlay.setRect(self.image.boundingRect())
+        if strength is None:
+            return
+        colour = class_colour(name)
+        rgba = np.empty((*strength.shape, 4), np.uint8)
+        rgba[..., :3] = colour.red(), colour.green(), colour.blue()
+        rgba[..., 3] = 255 * strength
+        self.overlay.setImage(rgba, levels=None, autoLevels=False, opacity=opacity)
+        self.overlay.setRect(self.image.boundingRect())
 
     def fit(self) -> None:
         self.box.enableAutoRange()
 
     def actual_size(self) -> None:
-        """One row of the scan to one row of the screen."""
-        self.box.scaleBy((1 / (self.box.viewPixelSize()[1] / self.devicePixelRatioF()),) * 2)
+        """Zoom so that one row of the scan takes one row of the screen."""
+        _, rows_per_point = self.box.viewPixelSize()
+        scale = self.devicePixelRatioF() / rows_per_point
+        self.box.scaleBy((scale, scale))
 
     def zoom(self, steps: int) -> None:
-        self.box.scaleBy((ZOOM_STEP**-steps,) * 2)
+        scale = ZOOM_STEP**-steps
+        self.box.scaleBy((scale, scale))
 
     def pan(self, right: float, down: float) -> None:
         view = self.box.viewRect()
-        self.box.translateBy((right * view.width() / 8, down * view.height() / 8))
+        self.box.translateBy((right * PAN_STEP * view.width(), down * PAN_STEP * view.height()))

@@ -1,19 +1,19 @@
-"""A second scan beside the current one: a pinned one, or the same eye at another visit."""
+"""A second scan stands beside the current one. It is a pinned scan, or the same eye at another visit."""
 
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from octreview.gui.common.background import Background
 from octreview.gui.common.latest_request import LatestRequest
-from octreview.gui.common.theme import label
+from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.viewer.scan_viewer import Look, Viewer
-from octreview.reports.figures import joined
 from octreview.review.entry import Entry
 from octreview.review.marks import marks_of
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading
+from octreview.support.text import joined
 
 
 class SecondScan(QWidget):
@@ -24,8 +24,8 @@ class SecondScan(QWidget):
         self.following = False  # the other visit of whichever scan is current
         self._shown: Reading | None = None
         self._readings = LatestRequest(background, kept=1, parent=self)
-        self.viewer, self.caption = Viewer(look), label(role="warning", wrap=False)
-        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.viewer = Viewer(look)
+        self.caption = ElidedLabel(role="warning")
         self.viewer.editor.blockSignals(True)  # its marks are only shown
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -36,9 +36,11 @@ class SecondScan(QWidget):
         self.hide()
 
     def toggle(self, current: int | None, following: bool) -> None:
-        same = not self.isHidden() and following == self.following
-        self.setVisible(current is not None and not same)
-        self.index, self.following = current, following
+        """Show the second scan, or hide it if it shows in this way already."""
+        shows_already = not self.isHidden() and following == self.following
+        self.setVisible(current is not None and not shows_already)
+        self.index = current
+        self.following = following
         self.follow(current)
 
     def follow(self, current: int | None) -> None:

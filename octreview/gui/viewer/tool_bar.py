@@ -1,10 +1,10 @@
-"""Above the scan: the marking tools and the model's overlay."""
+"""Above the scan are the marking tools and the choice of a model's overlay."""
 
 from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QSlider, QToolButton, QWidget
 
 from octreview.domain.prediction import ModelId
 from octreview.gui.common import dialogs
@@ -23,33 +23,23 @@ class ToolBar(QWidget):
 
     def __init__(self, editor: MarkEditor, cards: Mapping[ModelId, Card]) -> None:
         super().__init__()
-        self._editor, self._last_overlay = editor, 1
+        self._editor = editor
+        self._last_overlay = 1  # the item that the key brings back
         self.tools: dict[Shape, QToolButton] = {}
         for shape, key in TOOL_KEYS.items():
-            tool = self.tools[shape] = toggle_button(shape.capitalize(), f"{shape.capitalize()} ({key})")
-            tool.clicked.connect(partial(self.toggle_tool, shape))
-        self.finding, self.overlay = narrow_combo("Finding", 9), narrow_combo("Overlay", 9)
+            self.tools[shape] = toggle_button(shape.capitalize(), f"{shape.capitalize()} ({key})")
+            self.tools[shape].clicked.connect(partial(self.toggle_tool, shape))
+        self.finding = narrow_combo("Finding", 9)
         self.finding.addItems([*FINDINGS, "Another…"])
         self.finding.setToolTip("What the next mark shows, or the selected one (T)")
-        self.overlay.addItem("No overlay")
-        self.overlay.setToolTip(
-            "Where the model sees most of a class (H). It shows a place even if the class is unlikely."
-        )
-        for model, card in cards.items():
-            for name in ("", *card.classes):
-                self.overlay.addItem(f"{card.name}: {name or 'its call'}", [model, name])
-        self.opacity = QSlider(Qt.Orientation.Horizontal)
-        self.opacity.setRange(10, 100)
-        self.opacity.setValue(50)
-        self.opacity.setSingleStep(10)
-        self.opacity.setAccessibleName("Opacity of the overlay")
-        self.opacity.setFixedWidth(64)
-        self.opacity.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setLayout(line := row(*self.tools.values(), self.finding, None, self.overlay, self.opacity))
+        self.overlay = _overlay_box(cards)
+        self.opacity = _opacity_slider()
+        line = row(*self.tools.values(), self.finding, None, self.overlay, self.opacity)
         line.setContentsMargins(0, 0, 0, 0)
         line.setSpacing(4)
-        for part in (self.overlay, self.opacity):
-            part.setHidden(not cards)
+        self.setLayout(line)
+        self.overlay.setHidden(not cards)
+        self.opacity.setHidden(not cards)
 
         editor.changed.connect(self._show_tool)
         self.finding.activated.connect(self._on_finding)
@@ -61,26 +51,35 @@ class ToolBar(QWidget):
         self._editor.choose_tool(None if self._editor.tool == shape else shape)
 
     def toggle_overlay(self) -> None:
-        shown = self.overlay.currentIndex()
-        self._last_overlay = shown or self._last_overlay
-        self.overlay.setCurrentIndex(0 if shown else min(self._last_overlay, self.overlay.count() - 1))
+        if self.overlay.currentIndex() > 0:
+            self._last_overlay = self.overlay.currentIndex()
+            self.overlay.setCurrentIndex(0)
+        else:
+            self.overlay.setCurrentIndex(min(self._last_overlay, self.overlay.count() - 1))
 
     def next_finding(self) -> None:
-        self._choose_finding(self.finding.itemText((self.finding.currentIndex() + 1) % (self.finding.count() - 1)))
+        following = (self.finding.currentIndex() + 1) % self._finding_count
+        self._choose_finding(self.finding.itemText(following))
 
     def offer(self, finding: str) -> None:
         if finding and self.finding.findText(finding) < 0:
-            self.finding.insertItem(self.finding.count() - 1, finding)
+            self.finding.insertItem(self._finding_count, finding)
+
+    @property
+    def _finding_count(self) -> int:
+        """The last item is no finding, but asks for another."""
+        return self.finding.count() - 1
 
     def _on_finding(self, index: int) -> None:
-        if index < self.finding.count() - 1:
+        if index < self._finding_count:
             self._choose_finding(self.finding.currentText())
         else:
             self.finding.setCurrentText(self._editor.finding)
             dialogs.ask_text(self, "Another finding", "Its name:", "", self._choose_finding)
 
-    def _choose_finding(self, name: str) -> None:
-        if name := name.strip()[:LONGEST_FINDING]:
+    def _choose_finding(self, typed: str) -> None:
+        name = typed.strip()[:LONGEST_FINDING]
+        if name:
             self.offer(name)
             self.finding.setCurrentText(name)
             self._editor.finding = name
@@ -90,3 +89,26 @@ class ToolBar(QWidget):
     def _show_tool(self) -> None:
         for shape, tool in self.tools.items():
             tool.setChecked(shape == self._editor.tool)
+
+
+def _overlay_box(cards: Mapping[ModelId, Card]) -> QComboBox:
+    """Each item's data is a model and a class. An empty class stands for whichever the model calls."""
+    box = narrow_combo("Overlay", 9)
+    box.setToolTip("Where the model sees most of a class (H). It shows a place even if the class is unlikely.")
+    box.addItem("No overlay")
+    for model, card in cards.items():
+        box.addItem(f"{card.name}: its call", [model, ""])
+        for name in card.classes:
+            box.addItem(f"{card.name}: {name}", [model, name])
+    return box
+
+
+def _opacity_slider() -> QSlider:
+    slider = QSlider(Qt.Orientation.Horizontal)
+    slider.setRange(10, 100)
+    slider.setValue(50)
+    slider.setSingleStep(10)
+    slider.setAccessibleName("Opacity of the overlay")
+    slider.setFixedWidth(64)
+    slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return slider
