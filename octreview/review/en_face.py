@@ -28,7 +28,8 @@ def en_face(series: Series, read: Callable[[Scan], Reading], is_wanted: Callable
         pixels = read(scan).pixels
         if pixels is None or pixels.shape[1] != width:
             raise UserError(NOT_POSSIBLE)
-        rows.append(pixels[:, panel.left : panel.right].mean(0))
+        row = pixels[:, panel.left : panel.right].mean(0)
+        rows.append(row - np.median(row))  # each slice has its own exposure, whose stripes would hide the vessels
     if series.geometry.runs_upwards:
         rows.reverse()
     low, high = np.percentile(rows, [1, 99])

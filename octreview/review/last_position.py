@@ -4,7 +4,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, field_validator
+from pydantic import AliasChoices, BaseModel, Field, field_validator
 
 from octreview.errors import UserError
 from octreview.review.project.circumstances import Term, parse_selection
@@ -13,7 +13,8 @@ from octreview.support.storage import data_folder, read_text, write_text
 
 
 class LastPosition(BaseModel):
-    scan: int | None = None  # its sample key, which names no patient as its path might
+    # This is the scan's sample key, which names no patient as its path might. Release 0.3 stored it as `lot`.
+    scan: int | None = Field(default=None, validation_alias=AliasChoices("scan", "lot"))
     worklist: Term = ()
     sample: tuple[int, int] = (50, 1)  # size and seed
 

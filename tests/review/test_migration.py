@@ -11,6 +11,7 @@ from PIL import Image
 
 from octreview.errors import UserError
 from octreview.imaging.crop import Box
+from octreview.review.last_position import LastPosition
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.pseudonyms import write_key
@@ -95,3 +96,8 @@ def test_without_a_backup_nothing_is_migrated(sample):
     with pytest.raises(UserError, match="Cannot write"):
         Project(path).add(Project(path).history()[0])
     assert path.read_bytes() == before
+
+
+def test_a_position_that_release_0_3_stored_keeps_its_scan_and_its_sample():
+    position = LastPosition.model_validate_json('{"lot":7,"worklist":"Random sample","sample":[20,3]}')
+    assert position == LastPosition(scan=7, worklist=("sample",), sample=(20, 3))

@@ -53,4 +53,4 @@ def _wait_for_output(process: subprocess.Popen[str], progress: Progress) -> str:
 
 def _show_report(window: QWidget, report: str) -> None:
     copy = button("Copy", partial(QApplication.clipboard().setText, report))
-    present(PageDialog(window, TITLE, f"<pre style='white-space: pre-wrap'>{escape(report)}</pre>", (960, 520), copy))
+    present(PageDialog(window, TITLE, f"<pre style='white-space: pre-wrap'>{escape(report)}</pre>", (1240, 520), copy))
