@@ -13,7 +13,7 @@ SIDE = 256
 CHARACTERS = list(string.ascii_letters + string.digits + " " * 12)
 
 
-def stranger(seed: int) -> Pixels:
+def non_scan(seed: int) -> Pixels:
     """Draws one picture that is no B-scan. Consecutive seeds go through the kinds of picture in turn."""
     random = np.random.default_rng(seed)
     kinds = (_clutter, _clutter, _clutter, _landscape, _landscape, _texture, _page, _fundus, _blank)

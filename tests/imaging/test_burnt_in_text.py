@@ -1,5 +1,6 @@
 import base64
 import io
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -129,6 +130,7 @@ def test_nothing_is_blanked_on_real_scans(shared):
             assert not identifying_pixels(pixels)[find_bscan(pixels).slices].any(), path.name
 
 
+@pytest.mark.skipif(not shutil.which("tesseract"), reason="needs the program tesseract")
 def test_ocr_reads_no_name_in_a_reports_picture(monkeypatch):
     monkeypatch.setenv("OMP_THREAD_LIMIT", "1")
     page = np.pad(SCAN, ((0, 0), (0, 250)))

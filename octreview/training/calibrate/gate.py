@@ -11,7 +11,6 @@ from torch import Tensor
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.imaging.depth import Pixels
-from octreview.imaging.non_scans import stranger
 from octreview.models.gate import SIZE, Gate, shrunk
 from octreview.models.network import as_input
 from octreview.models.saved import GATE_FILE
@@ -118,7 +117,7 @@ def _unfamiliar_pictures(scans: Integers, non_scan_count: int, context: Context)
         return frame(np.rot90(pixels, quarter_turns))
 
     def non_scan(seed: int) -> Tensor:
-        return frame(stranger(seed))
+        return frame(non_scan(seed))
 
     def draw(make: Callable[[int], Tensor], count: int) -> Tensor:
         pictures = watched(in_parallel(make, range(count)), "Drawing unfamiliar pictures", count, context.log.progress)
