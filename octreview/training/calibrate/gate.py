@@ -116,14 +116,14 @@ def _unfamiliar_pictures(scans: Integers, non_scan_count: int, context: Context)
         quarter_turns = 1 + number % 4 if is_sideways else 2
         return frame(np.rot90(pixels, quarter_turns))
 
-    def non_scan(seed: int) -> Tensor:
+    def drawn(seed: int) -> Tensor:
         return frame(non_scan(seed))
 
     def draw(make: Callable[[int], Tensor], count: int) -> Tensor:
         pictures = watched(in_parallel(make, range(count)), "Drawing unfamiliar pictures", count, context.log.progress)
         return torch.cat(list(pictures)).to(context.device)
 
-    return draw(turned_scan, 2 * len(scans)), draw(non_scan, non_scan_count)
+    return draw(turned_scan, 2 * len(scans)), draw(drawn, non_scan_count)
 
 
 def _train(gate: Gate, familiar: Tensor, scans: Integers, updates: int, context: Context) -> None:
