@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import timm
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
@@ -53,10 +52,14 @@ def _compact(tensor: Tensor) -> Tensor:
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
-    # Each is copied, since safetensors refuses tensors that share memory, as tied weights do.
-    copies = {name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()}
+    stored, storages = {}, set()
+    for name, tensor in tensors.items():
+        stored[name] = tensor.cpu().contiguous()
+        if stored[name].untyped_storage().data_ptr() in storages:  # safetensors refuses tied weights
+            stored[name] = stored[name].clone()
+        storages.add(stored[name].untyped_storage().data_ptr())
     with replacing(path) as draft:
-        draft.write_bytes(save(copies))
+        draft.write_bytes(save(stored))
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

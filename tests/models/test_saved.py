@@ -11,7 +11,15 @@ from octreview.inference.predictor import Predictor
 from octreview.models import pretrained
 from octreview.models.card import Card, MoESpec
 from octreview.models.saved import SavedModel
-from octreview.models.weights import build_network, load_backbone, load_gate, load_network, save_model, write_tensors
+from octreview.models.weights import (
+    build_network,
+    load_backbone,
+    load_gate,
+    load_network,
+    read_tensors,
+    save_model,
+    write_tensors,
+)
 from octreview.scans.folder import ScanFolder
 
 
@@ -79,3 +87,9 @@ def test_a_model_from_before_gates_answers_behind_the_starters(tmp_path, cache, 
     folder = ScanFolder(scans)
     blank, *others = Predictor(SavedModel.open(old), cache).predict_all(folder, folder.scans())
     assert blank.prediction.status == "unfamiliar" and all(each.prediction.call for each in others)
+
+
+def test_tied_weights_can_be_saved(tmp_path):
+    weight = torch.arange(4.0)
+    write_tensors(tmp_path / "tied", {"one": weight, "other": weight})
+    assert [tensor.tolist() for tensor in read_tensors(tmp_path / "tied").values()] == [[0, 1, 2, 3]] * 2
