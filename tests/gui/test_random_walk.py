@@ -121,7 +121,20 @@ class Monkey:
         self.app.until(
             lambda: not set(filter(threading.Thread.is_alive, window._threads)) - set(self.app.space.session.threads)
         )
-        gc.collect()
+        self.app.until(collect_garbage)
+
+
+def collect_garbage():
+    """Return whether it ran. It does not while another thread is collecting, which leaves objects half cleared."""
+    threads = []
+
+    def note_thread(phase, details):
+        threads.append(threading.current_thread())
+
+    gc.callbacks.append(note_thread)
+    gc.collect()
+    gc.callbacks.remove(note_thread)
+    return threading.current_thread() in threads
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("OCTREVIEW_TEST_WALKS", 1))))

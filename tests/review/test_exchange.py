@@ -218,3 +218,12 @@ def test_marks_export_as_coco_and_the_history_says_who_changed_what(computers, t
     assert (coco["annotations"][2]["length"], caliper.length((0.01, 0.01))) == (5, (50, "µm"))
     newest = read_csv(tmp_path / "h.csv")[0]
     assert [newest[name] for name in ("scan", "reader", "what", "from", "to")] == [SECOND, "Ann", "grade", "DME", "CNV"]
+
+
+def test_merging_an_export_of_unchanged_pictures_decodes_none_of_them(sit, scans, tmp_path, octreview, monkeypatch):
+    sit(scans, project=tmp_path / "theirs").grade("CNV", "DME")
+    octreview("grades", scans, "--project", tmp_path / "theirs", "--out", tmp_path / "g.csv")
+    monkeypatch.setattr("octreview.review.project.contents.cached_pixel_digest", None)
+    octreview("grades", scans, "--import", tmp_path / "g.csv")
+    ours, theirs = ([record.pixels for record in Project(path).history()] for path in (None, tmp_path / "theirs"))
+    assert ours == theirs and len(ours) == 2 and all(ours)

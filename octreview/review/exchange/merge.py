@@ -7,7 +7,7 @@ and never over one that came after it, whatever the two computers' clocks say.
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import Enum
 from pathlib import Path
@@ -94,6 +94,8 @@ def _known_classes(book: GradeBook, scans: Sequence[Scan]) -> set[str]:
 
 
 def _offers_of(row: Row, scan: Scan, blank: Record, here: ScanRecords, classes: set[str]) -> ScanOffers:
+    if not blank.pixels and row.cells.get("digest", "").lower() == blank.digest:
+        blank = replace(blank, pixels=row.cells.get("pixels", "").lower())  # so that the file need not be decoded
     parsed = GradesRow(row, blank)
     grade = parsed.grade(classes)
     topics_here = []
@@ -164,7 +166,8 @@ def _add_with_backups(book: GradeBook, records: list[Record]) -> str:
     with suppress(UserError):  # the one after it would fail alike
         book.project.back_up()
     book.project.add(*records)
-    files = {(record.place, record.digest, record.frame) for record in records}
+    # A later frame's row does not give the pixels of the first, by which a volume is found.
+    files = {(record.place, record.digest, record.frame) for record in records if record.frame or not record.pixels}
     try:
         learn_pixels(book.project, book.cache, files)
         book.project.back_up()
