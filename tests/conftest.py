@@ -11,6 +11,9 @@ from pathlib import Path
 
 # Before torch reads it. Side by side, processes with one thread each get most done.
 os.environ.update({"OMP_NUM_THREADS": "1"} if "PYTEST_XDIST_WORKER" in os.environ else {})
+# The workers and their children then reuse large blocks of memory, which saves a fifth of their time on Linux.
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**30))
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**31))
 
 import imagecodecs
 import numpy as np
@@ -69,6 +72,21 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("OCTREVIEW_HOME", str(tmp_path / "home"))
     yield tmp_path / "home"
     assert [thread.name for thread in threading.enumerate() if thread.name.startswith("octreview")] == []
+
+
+# These test the proofs themselves, or plant faults that a remembered proof would hide.
+PROVE_AFRESH = ("inference", "self_test", "test_step.py", "test_device.py", "test_devices.py")
+
+
+@pytest.fixture(scope="session")
+def remembered_proofs(tmp_path_factory):
+    return tmp_path_factory.mktemp("proofs")
+
+
+@pytest.fixture(autouse=True)
+def prove_each_backend_once(request, remembered_proofs, monkeypatch):
+    if request.path.name not in PROVE_AFRESH and request.path.parent.name not in PROVE_AFRESH:
+        monkeypatch.setattr("octreview.inference.backends.proof.cache_folder", lambda: remembered_proofs)
 
 
 NETWORK_USES = []
