@@ -75,14 +75,9 @@ def read_text(path: Path) -> str:
     try:
         return _retrying(partial(path.read_text, encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise UserError(not_utf8(path)) from error
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except OSError as error:
         raise UserError(f"Cannot read {path}: {cause_of(error)}.") from error
-
-
-def not_utf8(path: Path) -> str:
-    """Return the message for a text file in another encoding."""
-    return f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
 
 
 def _retrying(action: Callable[[], Result]) -> Result:

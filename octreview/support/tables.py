@@ -1,7 +1,10 @@
 """This is the one reader and the one writer of tables."""
 
+import codecs
 import csv
 import math
+import shutil
+import tempfile
 import warnings
 import zipfile
 from collections import Counter
@@ -15,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from octreview.errors import UserError, cause_of
-from octreview.support.storage import not_utf8, replacing
+from octreview.support.storage import replacing
 
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
 MAX_BYTES = 128 * 2**20
@@ -23,8 +26,11 @@ MAX_UNPACKED_BYTES = 4 * MAX_BYTES
 MAX_ROWS = 2**20  # as in a spreadsheet
 MAX_CELLS = 20_000_000
 MAX_LINE_LENGTH = 4_000_000
+PIECE = 2**16  # how much is read at once
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
+# A short table has too few accents to tell one code page from another, so only the Western one is offered.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 UNDECODABLE = "\ufffd"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -124,17 +130,31 @@ def _in_words(required: Required) -> str:
 
 @contextmanager
 def _in_text(path: Path, is_header: HeaderTest) -> Iterator[OpenTable | None]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    encoding = _encoding(path)
+    with path.open(encoding=encoding, errors="replace") as file:
         for separator in SEPARATORS:
             file.seek(0)
             records = _text_records(path, file, separator)
             if columns := _find_header(records, is_header):
-                yield OpenTable(columns, _text_rows(path, columns, records))
+                yield OpenTable(columns, _text_rows(path, encoding, columns, records))
                 return
-        file.seek(0)
-        if UNDECODABLE in file.read(MAX_LINE_LENGTH):
-            raise NoSuchTable(not_utf8(path))
         yield None
+
+
+def _encoding(path: Path) -> str | None:
+    import chardet
+
+    return chardet.detect(_telling_part(path), max_bytes=2 * PIECE, include_encodings=ENCODINGS)["encoding"]
+
+
+def _telling_part(path: Path) -> bytes:
+    """Return the text around the first accent, which may lie far down a table that is too large to hold."""
+    with path.open("rb") as file:
+        for piece in islice(iter(partial(file.read, PIECE), b""), MAX_BYTES // PIECE):
+            if not piece.isascii():
+                return piece + file.read(2 * PIECE)
+        file.seek(0)
+        return file.read(PIECE)
 
 
 def _text_records(path: Path, file: TextIO, separator: str) -> Iterator[Record]:
@@ -153,14 +173,14 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
         yield line
 
 
-def _text_rows(path: Path, columns: list[str], records: Iterator[Record]) -> Iterator[Row]:
+def _text_rows(path: Path, encoding: str | None, columns: list[str], records: Iterator[Record]) -> Iterator[Row]:
     """Check the limits on the whole text first, which takes a moment where parsing it could take a minute."""
     _check_bytes(path)
     lines = 0
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for text in iter(partial(file.read, 2**16), ""):
+    with path.open(encoding=encoding, errors="replace") as file:
+        for text in iter(partial(file.read, PIECE), ""):
             if UNDECODABLE in text:
-                raise UserError(not_utf8(path))
+                raise UserError(f'{path} holds damaged text. Save it as UTF-8 ("CSV UTF-8" in Excel).')
             lines += text.count("\n")
             _check_counts(path, lines, lines * len(columns))
     yield from _rows(path, f"{path}, line", columns, records, cells_can_slip=True)
@@ -267,11 +287,29 @@ def _repeats_header(cells: list[str], names: list[str]) -> bool:
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    # File names need not be valid Unicode, and one such name must not cost the whole table.
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([_guarded(cell) for cell in row] for row in rows)
+    """Write each row as it comes. A table with other letters than ASCII gets the BOM that Excel needs to show them."""
+    with replacing(path) as draft:
+        # File names need not be valid Unicode, and one such name must not cost the whole table.
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(columns)
+            writer.writerows([_guarded(cell) for cell in row] for row in rows)
+        if not _is_ascii(draft):
+            _prepend_bom(draft)
+
+
+def _is_ascii(path: Path) -> bool:
+    with path.open("rb") as file:
+        return all(piece.isascii() for piece in iter(partial(file.read, PIECE), b""))
+
+
+def _prepend_bom(path: Path) -> None:
+    with tempfile.TemporaryFile(dir=path.parent) as copy, path.open("rb+") as file:
+        shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        file.seek(0)
+        file.write(codecs.BOM_UTF8)
+        shutil.copyfileobj(copy, file)
 
 
 def _guarded(cell: object) -> object:

@@ -95,6 +95,8 @@ def test_a_table_takes_work_in_step_with_its_lines_though_all_files_are_namesake
 
 def test_a_tables_other_columns_are_not_kept_in_memory(tmp_path):
     (tmp_path / "a.png").touch()
+    (tmp_path / "t.csv").write_text("file,label\na.png,CNV")
+    ScanFolder(tmp_path).scans()  # the memory that imports take is not the table's
     header = ",".join(["file", "label", *map("feature{}".format, range(100))])
     (table := tmp_path / "t.csv").write_text(header + ("\na.png,CNV" + ",0.123456789012345" * 100) * 1000)
     tracemalloc.start()

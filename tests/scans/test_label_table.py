@@ -75,7 +75,7 @@ def test_a_workbook_with_a_title_and_typed_cells(folder, tmp_path):
         (b"file,label\na/1.png,CNV\na/1,DME", "label CNV in .*line 2, but DME in .*line 3"),
         (b"file,patient\na/1.png,1.23457E+11", "Excel has rounded"),
         (b"file,label,frame\na/1.png,CNV,-1", "counted from 0"),
-        ("file,label\nZoë.png,CNV".encode("cp1252"), "not UTF-8"),
+        ("file,label\nZo\ufffd.png,CNV".encode(), "damaged text"),
     ],
 )
 def test_an_ambiguous_table_stops_a_command_and_is_left_out_in_the_window(folder, content, cause):

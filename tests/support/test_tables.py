@@ -33,7 +33,7 @@ def test_tables_as_spreadsheets_save_them_read_alike(tmp_path, content):
         ("", "no header row"),
         ("patient,label,label\n", "more than one column named label"),
         ("patient,label,p\n7,CNV,0,25\n", "line 2: 4 cells under 3 columns"),
-        ("patient,label\nMüller,CNV".encode("cp1252"), "not UTF-8"),
+        (b"\xef\xbb\xbfpatient,label\nM\xef\xbf\xbdller,CNV", "damaged text"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, content, cause):
@@ -67,8 +67,33 @@ def test_a_table_past_a_limit_is_refused_before_any_row_is_read(tmp_path, conten
 def test_text_survives_a_round_trip_and_never_starts_a_formula(tmp_path_factory, read_csv, text):
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     write_table(path, ("patient", "label"), [(text, "CNV")])
-    assert not read_csv(path)[0]["patient"].startswith(("=", "+", "-", "@"))
+    assert not next(iter(read_csv(path)[0].values())).startswith(("=", "+", "-", "@"))
     assert read_table(path, ("patient",)).rows[0].cells["patient"] == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+def test_a_few_accents_are_read_right_in_each_of_excels_encodings(tmp_path, encoding):
+    for name in ("Müller", "José", "Åsa", "Núñez", "Straße", "à", "œil", "5 €", "Šimon", "João", "ÄÖÜ"):
+        (row,) = read(tmp_path, f"patient\tlabel\r\n{name}\tCNV\r\n".encode(encoding)).rows
+        assert row.cells == {"patient": name, "label": "CNV"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shift", ["", "A", "AA"])
+def test_a_long_table_is_read_wherever_its_letters_are_cut_into_pieces(tmp_path, encoding, shift):
+    text = f"patient,label\n{shift},CNV\n" + f"{'眼' * 1000},CNV\n" * 100
+    assert read(tmp_path, text.encode(encoding)).rows[-1].cells["patient"] == "眼" * 1000
+
+
+def test_an_accent_far_down_a_table_decides_its_encoding(tmp_path):
+    text = "patient,label\n" + f"7,{'A' * 1000}\n" * 500 + "José,CNV\n"
+    assert read(tmp_path, text.encode("cp1252")).rows[-1].cells["patient"] == "José"
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Zoe", "ascii"), ("Zoë", "utf-8-sig")])
+def test_only_a_table_with_other_letters_than_ascii_gets_a_bom(tmp_path, name, encoding):
+    write_table(tmp_path / "t.csv", ["patient"], iter([["A" * 70_000], [name]]))
+    assert (tmp_path / "t.csv").read_bytes() == f"patient\r\n{'A' * 70_000}\r\n{name}\r\n".encode(encoding)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
