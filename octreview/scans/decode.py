@@ -33,6 +33,7 @@ TIFF = "tiff.open_tiff"
 HDF5 = "arrays.open_hdf5"
 NPY = "arrays.open_npy"
 NPZ = "arrays.open_npz"
+PICTURES = (PICTURE, TIFF)  # these say nothing of a patient
 BY_SUFFIX = {
     **dict.fromkeys((".jpg", ".jpeg", ".png", ".bmp"), PICTURE),
     **dict.fromkeys((".tif", ".tiff"), TIFF),

@@ -1,10 +1,13 @@
 """This tells whether a folder's numbered pictures are the slices of one volume, or lone scans of different eyes."""
 
+import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -26,6 +29,8 @@ WHITE = 250
 EYE_MOVEMENT_ROWS = 1  # of a thumbnail, up or down between two slices
 ALIKE = 0.88  # neighbouring slices correlate above 0.95, and scans of different eyes seldom above 0.8
 FOLDERS_COMPARED = 5
+SIZES_COMPARED = 17
+SIZE_STEP_MARGIN = 1.25  # a factor
 
 
 def are_consecutive(names: Sequence[str]) -> bool:
@@ -39,22 +44,48 @@ def are_consecutive(names: Sequence[str]) -> bool:
     return numbers[0] in (0, 1) and numbers == list(range(numbers[0], numbers[0] + len(names)))
 
 
+@dataclass
+class LikeFolders:
+    """This is what was found in the folders that have as many pictures of one type."""
+
+    answers: set[bool] = field(default_factory=set)
+    size_steps: list[float] = field(default_factory=list)
+
+    @property
+    def common_answer(self) -> bool | None:
+        if len(self.size_steps) < FOLDERS_COMPARED or len(self.answers) > 1:
+            return None
+        return next(iter(self.answers))
+
+    def is_usual(self, size_step: float) -> bool:
+        return min(self.size_steps) / SIZE_STEP_MARGIN <= size_step <= max(self.size_steps) * SIZE_STEP_MARGIN
+
+
 class VolumeCheck:
     """It compares a few neighbouring pictures of each folder.
 
-    Decoding takes far longer than listing. So once several folders with as many pictures of one type have all given
-    the same answer, as the exports of one scan protocol do, that answer stands for the other such folders.
+    Decoding takes far longer than listing. So once several like folders have all given the same answer, as the exports
+    of one scan protocol do, another gets that answer if the sizes of its files vary as theirs do.
     """
 
     def __init__(self) -> None:
-        self._answers: dict[tuple[str, int], list[bool]] = defaultdict(list)
+        self._like_folders: dict[tuple[str, int], LikeFolders] = defaultdict(LikeFolders)
 
     def is_volume(self, folder: Path, names: Sequence[str]) -> bool:
-        answers = self._answers[suffix_of(names[0]), len(names)]
-        if len(answers) == FOLDERS_COMPARED and len(set(answers)) == 1:
-            return answers[0]
-        answers.append(_look_like_neighbours([folder / name for name in names]))
-        return answers[-1]
+        like = self._like_folders[suffix_of(names[0]), len(names)]
+        size_step = _size_step(folder, names)
+        answer = like.common_answer
+        if answer is not None and like.is_usual(size_step):
+            if size_step > 0:
+                return answer
+            # Uncompressed files all have one size, but a pair of them is quickly decoded.
+            middle = len(names) // 2
+            if look_like_neighbours([folder / name for name in names[middle : middle + 2]]) == answer:
+                return answer
+        answer = look_like_neighbours([folder / name for name in names])
+        like.answers.add(answer)
+        like.size_steps.append(size_step)
+        return answer
 
 
 def without_mixed_volumes(scans: list[Scan]) -> list[Scan]:
@@ -67,7 +98,7 @@ def without_mixed_volumes(scans: list[Scan]) -> list[Scan]:
     return [replace(scan, volume="", source="") if scan.volume in mixed else scan for scan in scans]
 
 
-def _look_like_neighbours(paths: Sequence[Path]) -> bool:
+def look_like_neighbours(paths: Sequence[Path]) -> bool:
     """Pictures that cannot be read say nothing against their numbers."""
     firsts = set(np.linspace(0, len(paths) - 2, PAIRS_COMPARED).round().astype(int).tolist())
     samples = {}
@@ -84,6 +115,15 @@ def _look_like_neighbours(paths: Sequence[Path]) -> bool:
     inside_border = np.ix_(varies.any(axis=1), varies.any(axis=0))
     thumbnails = {index: _thumbnail(sample[inside_border]) for index, sample in samples.items()}
     return median(_likeness(thumbnails[first], thumbnails[second]) for first, second in pairs) > ALIKE
+
+
+def _size_step(folder: Path, names: Sequence[str]) -> float:
+    """Return by what share a file's size usually differs from the next one's. Like pictures compress alike."""
+    try:
+        sizes = [os.stat(f"{folder}/{name}").st_size for name in names[:SIZES_COMPARED]]  # noqa: PTH116 (quicker)
+    except OSError:
+        return 0
+    return median(abs(math.log((one + 1) / (other + 1))) for one, other in pairwise(sizes))
 
 
 def _thumbnail(pixels: NDArray) -> NDArray:

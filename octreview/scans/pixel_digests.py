@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.scans.decode import BY_SUFFIX, PICTURE, TIFF, scans_in, suffix_of
+from octreview.scans.decode import BY_SUFFIX, PICTURES, scans_in, suffix_of
 from octreview.scans.digests import stamp_of
 from octreview.scans.formats.contents import Contents
 
 
 def has_patient_header(path: str) -> bool:
     """Tell whether it is the kind of file that an anonymiser rewrites, and may rename."""
-    return BY_SUFFIX.get(suffix_of(path)) not in (PICTURE, TIFF)
+    return BY_SUFFIX.get(suffix_of(path)) not in PICTURES
 
 
 def pixel_digest(path: Path, frame: int) -> str:

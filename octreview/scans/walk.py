@@ -13,12 +13,13 @@ from unicodedata import normalize
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
 from octreview.scans.corrections import Corrections, ListingNotes, Origin
-from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, TIFF, scans_in, suffix_of
+from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, PICTURES, scans_in, suffix_of
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.heidelberg_xml import read_export
+from octreview.scans.heyex_names import PictureFinder, exports_among
 from octreview.scans.labels import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
-from octreview.scans.numbered import SLICES, VolumeCheck, are_consecutive
+from octreview.scans.numbered import SLICES, SLICES_IN_A_VOLUME, VolumeCheck, are_consecutive
 from octreview.support.parallel import giving_way
 
 NUMBER = re.compile(r"([0-9]+)")
@@ -54,8 +55,8 @@ class Subfolder:
         return {"own folder": names[-1], "top folder": names[0]} if names else {}
 
     @cached_property
-    def files_by_lower_name(self) -> dict[str, str]:
-        return {name.lower(): name for name in _listing(self.path)[0]}
+    def picture_finder(self) -> PictureFinder:
+        return PictureFinder([name for name in _listing(self.path)[0] if BY_SUFFIX.get(suffix_of(name)) in PICTURES])
 
 
 class Walk:
@@ -102,7 +103,8 @@ class Walk:
             for name, reason in _ruled_out_by_name(kinds):
                 self._notes.skip(folder.prefix + name, reason)
                 del kinds[name]
-        picture = self._picture_header(folder, [name for name, kind in kinds.items() if kind in (PICTURE, TIFF)])
+        yield from self._exports_without_xml(folder, kinds)
+        picture = self._picture_header(folder, _pictures(kinds))
         series: dict[str, list[tuple[int, Scan]]] = defaultdict(list)
         for name, kind in kinds.items():
             if kind == PICTURE:  # not opened here, or a large folder would list slowly
@@ -168,19 +170,32 @@ class Walk:
         except UnreadableScan as error:
             yield Scan(name, problem=str(error))
             return
-        on_disk = folder.files_by_lower_name
         for listed in localizers:
-            file = on_disk.get(listed.lower())
-            if file and file not in handled:
+            file = folder.picture_finder.find(listed)
+            if file not in handled and (folder.path / file).is_file():
                 handled.add(file)
                 self._notes.skip(folder.prefix + file, LOCALIZER)
         slice_counts = Counter(header.volume for header in headers)
         for header in headers:
-            file = on_disk.get(header.path.lower(), header.path)
+            file = folder.picture_finder.find(header.path)
             if file not in handled:
                 handled.add(file)
                 volume = f"{folder.prefix}{name} {header.volume}" if slice_counts[header.volume] > 1 else ""
                 yield replace(header, path=file, volume=volume)
+
+    def _exports_without_xml(self, folder: Subfolder, kinds: dict[str, str | None]) -> Iterator[Scan]:
+        """Yield the volumes among pictures that HEYEX has named, and take their files out of `kinds`."""
+        if not self._corrections.slices:
+            return
+        for localizer, slices in exports_among(folder.path, _pictures(kinds)):
+            if len(slices) not in SLICES_IN_A_VOLUME or not self._volume_check.is_volume(folder.path, slices):
+                continue
+            if localizer:
+                self._notes.skip(folder.prefix + localizer, LOCALIZER)
+                del kinds[localizer]
+            for name in slices:
+                yield self._scan(Scan("", source=SLICES), folder, name, f"series of {folder.prefix}{slices[0]}")
+                del kinds[name]
 
     def _picture_header(self, folder: Subfolder, pictures: list[str]) -> Scan:
         """Pictures have no header of their own. Return the one that those of this folder share."""
@@ -231,13 +246,17 @@ class Walk:
         )
 
 
+def _pictures(kinds: dict[str, str | None]) -> list[str]:
+    return [name for name, kind in kinds.items() if kind in PICTURES]
+
+
 def _ruled_out_by_name(kinds: dict[str, str | None]) -> list[tuple[str, str]]:
     """Return names with reasons. DICOM files often have no extension, or dots in their names, so those are tried."""
     ruled_out = []
     for name, kind in kinds.items():
         if kind is None and suffix_of(name) in OTHER_FILES:
             ruled_out.append((name, OTHER_FILES[suffix_of(name)]))
-        elif kind in (PICTURE, TIFF) and LOCALIZER_NAME.fullmatch(name):
+        elif kind in PICTURES and LOCALIZER_NAME.fullmatch(name):
             ruled_out.append((name, LOCALIZER))
     return ruled_out
 

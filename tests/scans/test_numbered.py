@@ -8,10 +8,10 @@ from octreview.scans import numbered
 from octreview.scans.folder import ScanFolder
 
 
-def write(folder, pictures):
+def write(folder, pictures, suffix="bmp"):
     folder.mkdir(exist_ok=True)
     for number, pixels in enumerate(pictures, 1):
-        Image.fromarray(pixels).save(folder / f"img{number}.bmp")
+        Image.fromarray(pixels).save(folder / f"img{number}.{suffix}")
     return folder
 
 
@@ -41,12 +41,46 @@ def test_a_table_of_different_patients_overrules_the_likeness(tmp_path, neighbou
 
 
 def test_many_like_exports_are_listed_without_decoding_each(tmp_path, neighbours, monkeypatch):
-    first = write(tmp_path / "0", neighbours)
+    first = write(tmp_path / "0", neighbours, "png")
     for number in range(1, 20):
         shutil.copytree(first, tmp_path / str(number))
     decoded, read_frame = set(), numbered.read_frame
     monkeypatch.setattr(numbered, "read_frame", lambda path: decoded.add(path.parent) or read_frame(path))
     assert (volumes(tmp_path), len(decoded)) == (20, numbered.FOLDERS_COMPARED)
+
+
+@pytest.mark.parametrize("suffix", ["bmp", "png", "jpg"])
+def test_different_eyes_are_no_volume_after_many_folders_that_are(tmp_path, neighbours, synthetic, suffix):
+    for number in range(numbered.FOLDERS_COMPARED + 1):
+        write(tmp_path / str(number), neighbours, suffix)
+    eyes = [np.array(Image.open(path))[::4, ::4] for path in sorted(synthetic.glob("*/*"))[::7]]
+    write(tmp_path / "last", eyes[: len(neighbours)], suffix)
+    assert volumes(tmp_path) == numbered.FOLDERS_COMPARED + 1
+
+
+@pytest.mark.parametrize("pattern", ["{:X}.tif", "scan [{:X}.jpg].jpg"])
+def test_pictures_that_heyex_named_are_put_in_order_across_the_wrap_of_its_clock(tmp_path, neighbours, pattern):
+    pictures = [np.zeros((64, 64), np.uint8), *(pixels[:100] for pixels in neighbours)] * 2
+    names = [pattern.format((0xFF800000 + 0x2191C0 * step) % 2**32) for step in range(len(pictures))]
+    for name, pixels in zip(names, pictures, strict=True):
+        Image.fromarray(pixels).save(tmp_path / name)
+    assert [scan.path for scan in ScanFolder(tmp_path).scans()] == names[1:7] + names[8:]
+    assert volumes(tmp_path) == 2
+
+
+def test_different_eyes_with_hexadecimal_names_are_no_volume(tmp_path, synthetic):
+    for number, path in enumerate(sorted(synthetic.glob("*/*"))[::4]):
+        Image.open(path).save(tmp_path / f"{0x5DA622A0 + 0x2191C0 * number:X}.bmp")
+    assert volumes(tmp_path) == 0
+
+
+@pytest.mark.parametrize("name", ["heidelberg-healthy", "heidelberg-amd", "heidelberg-wet-amd"])
+def test_real_exports_keep_their_order_without_their_xml(tmp_path, shared, name):
+    export = shared / "data/check/volumes" / name
+    shutil.copytree(export, tmp_path / name, ignore=shutil.ignore_patterns("*.xml"), copy_function=shutil.copyfile)
+    with_xml, without = ScanFolder(export).scans(), ScanFolder(tmp_path / name).scans()
+    assert [scan.path for scan in without] == [scan.path for scan in with_xml]
+    assert len({scan.volume for scan in with_xml}) == len({scan.volume for scan in without}) == 1 and without[0].volume
 
 
 @pytest.mark.parametrize("name", ["erm-beside-fundus", "noisy-normal"])

@@ -242,6 +242,30 @@ def test_an_xml_export_orders_its_pictures_and_keeps_its_series_apart(tmp_path, 
     assert {each.scan.patient for each in readings} == {"HEYEX 42"}
 
 
+@pytest.mark.parametrize(
+    ("wrapping", "encoding"),
+    [
+        ("{}", "utf-8-sig"),
+        ("<Study>{}</Study>", "utf-16"),
+        ('<HEDX xmlns="urn:h"><Patient>{}</Patient></HEDX>', "utf-8"),
+    ],
+)
+def test_a_part_of_an_xml_export_finds_its_renamed_pictures(tmp_path, wrapping, encoding):
+    names = {"FA10": "LOCALIZER [FA10.jpg].jpg", "FB20": "z [FB20.jpg].jpg", "B20": "OD_b20.png", "C30": "C30.tif"}
+    images = ""
+    for stem, name in names.items():
+        (tmp_path / name).touch()
+        kind = "LOCALIZER" if stem == "FA10" else "OCT"
+        images += f"<Image><ImageType><Type>{kind}</Type></ImageType>"
+        images += f"<ImageData><ExamURL>file:///C:\\Export\\{stem}.jpg</ExamURL></ImageData></Image>"
+    (tmp_path / "series.xml").write_text(wrapping.format(f"<Series>{images}</Series>"), encoding)
+    (tmp_path / "other.xml").write_text("<Series><Episode/></Series>")
+    notes = ListingNotes()
+    scans = ScanFolder(tmp_path).scans(notes)
+    assert [(scan.path, scan.volume) for scan in scans] == [(name, "series.xml 1") for name in list(names.values())[1:]]
+    assert [skipped.examples for skipped in notes.skipped.values()] == [["other.xml"], [names["FA10"]]]
+
+
 def test_one_array_file_is_split_and_remembered_frame_by_frame(tmp_path, synthetic, set_up, tiny):
     from octreview.jobs.worker import attempt
 

@@ -4,6 +4,7 @@ eyepy's reader is not used here, because it joins all series into one volume and
 """
 
 import datetime
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -18,32 +19,49 @@ from octreview.scans.limits import CIRCLE, NotAScan, UnreadableScan, check_bytes
 
 SOURCE = "Heidelberg XML"
 MAX_BYTES = 256 * 2**20  # parsed, it takes several times as much memory
+ROOTS = ("HEDX", "BODY", "Patient", "Study", "Series")  # a whole export has the first
+FIRST_TAG = re.compile(rb"<(?:\w+:)?(\w+)")
+ROOT_WITHIN_BYTES = 4096
+OTHER_XML = "XML, but not a Heidelberg export"
 CONTEXT = "OphthalmicAcquisitionContext"
 
 
 def read_export(path: Path) -> tuple[list[Scan], list[str]]:
     """Return the B-scans in their order, with a file's name as the path, and the names of the other pictures."""
     try:
-        with path.open("rb") as file:
-            if b"<HEDX" not in file.read(1024):
-                raise NotAScan("XML, but not a Heidelberg export")
+        if _root_tag(path) not in ROOTS:
+            raise NotAScan(OTHER_XML)
         check_bytes(path.stat().st_size, MAX_BYTES)
         root = ElementTree.parse(path).getroot()
     except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
         raise UnreadableScan(f"damaged Heidelberg XML: {cause_of(error)}") from error
+    for element in root.iter():
+        element.tag = _without_namespace(element.tag)
+    if root.tag != "HEDX" and root.find(".//ExamURL") is None:
+        raise NotAScan(OTHER_XML)
     others = [_file_name(image) for image in root.iter("Image") if image.findtext("ImageType/Type") != "OCT"]
     return list(_scans(root)), others
 
 
+def _root_tag(path: Path) -> str:
+    """It is empty if the file does not start as XML."""
+    with path.open("rb") as file:
+        start = file.read(ROOT_WITHIN_BYTES)
+    match = FIRST_TAG.search(start.replace(b"\0", b""))  # UTF-16 has a zero beside each of these letters
+    return match[1].decode() if match else ""
+
+
+def _without_namespace(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
 def _scans(root: Element) -> Iterator[Scan]:
-    numbers = {series: number for number, series in enumerate(root.iter("Series"), 1)}
-    for patient in root.iter("Patient"):
-        patient_id = _patient_id(patient)
-        for study in patient.iter("Study"):
-            date = _date(study)
-            for series in study.iter("Series"):
-                common = Scan("", patient=patient_id, source=SOURCE, volume=str(numbers[series]), date=date)
-                yield from _slices(series, common)
+    """A file that was cut down to one study or series names no patient, or no date either."""
+    patients = {series: _patient_id(patient) for patient in root.iter("Patient") for series in patient.iter("Series")}
+    dates = {series: _date(study) for study in root.iter("Study") for series in study.iter("Series")}
+    for number, series in enumerate(root.iter("Series"), 1):
+        common = Scan("", patient=patients.get(series, ""), source=SOURCE, volume=str(number), date=dates.get(series))
+        yield from _slices(series, common)
 
 
 def _slices(series: Element, common: Scan) -> Iterator[Scan]:
