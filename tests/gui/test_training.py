@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox
+from PySide6.QtWidgets import QCheckBox, QComboBox, QMessageBox
 
 from octreview.gui.training.dialog import TrainingDialog
 from octreview.jobs.worker import attempt
 from octreview.review.project.file import Project
 from octreview.review.project.record import Record
 from octreview.scans.decode import read_frame
-from octreview.training.runs.run_folder import RunFolder
+from octreview.training.runs.run_folder import RunFolder, State
 
 pytestmark = pytest.mark.usefixtures("no_process_left")
 
@@ -194,3 +194,20 @@ def test_runs_from_elsewhere_and_from_release_0_1_are_overlaid_and_a_failure_sho
     app.click(tab.add)
     app.answer_file_dialog(synthetic)
     assert "neither a run nor a study" in app.dismiss_message()
+
+
+def test_resuming_after_the_labels_have_changed_asks_first(launch, synthetic, tmp_path, set_up, tiny):
+    scans = shutil.copytree(synthetic, tmp_path / "scans")
+    run = set_up(scans, tmp_path / "run", "default", *tiny)
+    run.set_state(State(phase="cancelled"))
+    (scans / "labels.csv").write_text("file,label\nCNV-1000-1-synthetic.png,DME\n")
+    app = launch()
+    app.control(Qt.Key.Key_3)
+    app.click(app.window.training.add)
+    app.answer_file_dialog(run.path)
+    app.until(app.window.training.page.resume.isVisible)
+    app.click(app.window.training.page.resume)
+    question = app.dialog(QMessageBox)
+    assert "was CNV, and is now DME" in question.text()
+    question.reject()
+    assert run.state().phase == "cancelled"

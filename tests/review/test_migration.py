@@ -101,3 +101,11 @@ def test_without_a_backup_nothing_is_migrated(sample):
 def test_a_position_that_release_0_3_stored_keeps_its_scan_and_its_sample():
     position = LastPosition.model_validate_json('{"lot":7,"worklist":"Random sample","sample":[20,3]}')
     assert position == LastPosition(scan=7, worklist=("sample",), sample=(20, 3))
+
+
+def test_a_grade_that_may_be_a_name_is_kept_but_does_not_join_the_vocabulary(sample):
+    path = sample("0.3")[1]
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE grades SET grade = 'SMITH' WHERE grade = 'AMD'")
+    assert "SMITH" in [record.value for record in Project(path).history()]
+    assert "SMITH" not in Project(path).vocabulary().classes

@@ -6,7 +6,7 @@ import sqlite3
 from dataclasses import replace
 from datetime import datetime
 
-from octreview.domain.classes import DEFAULT_CLASSES
+from octreview.domain.classes import DEFAULT_CLASSES, is_known_class
 from octreview.domain.vocabulary import OTHER, UNGRADABLE, Vocabulary
 from octreview.review.project.circumstances import parse_calls, parse_selection
 from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE, Kind, Record, Topic
@@ -63,10 +63,13 @@ def _record(row: dict) -> Record:
 
 
 def _vocabulary(records: list[Record]) -> Vocabulary:
-    """Readers had the classes of whichever model was loaded, so each class that they have used stays on offer."""
+    """Readers had the classes of whichever model was loaded, so each diagnosis that they have used stays on offer.
+
+    Any other class may be the name of a patient's folder, and the vocabulary is trusted in pseudonymised reports.
+    """
     used = {record.value for record in records if record.topic in (GRADE, ADJUDICATION)}
     further = used - {"", OTHER, UNGRADABLE, *DEFAULT_CLASSES}
-    return Vocabulary((*DEFAULT_CLASSES, *sorted(further)))
+    return Vocabulary((*DEFAULT_CLASSES, *sorted(filter(is_known_class, further))))
 
 
 def _insert_corrections(database: sqlite3.Connection, folder: str, fields: dict) -> None:
