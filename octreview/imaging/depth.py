@@ -9,6 +9,11 @@ Pixels = NDArray[np.uint8]
 # Odd depths are left out, or a dim 16-bit scan would pass for a bright 15-bit one.
 DEPTHS = (8, 10, 12, 14, 16, 20, 24, 32, 66)
 OUTLIER_SHARE = 2e-4  # of the values at either end are ignored, or one hot pixel would darken a whole scan
+FILL = 1e30  # scanners mark what lies outside the scanned field with the largest float
+# As shares of the brightest value. Displayed scans lie well above both, and linear ones well below the first.
+LINEAR_85TH_PERCENTILE = 0.08
+LINEAR_TISSUE = 0.15
+LINEAR_BRIGHTEST = (0.02, 2)  # as shares of full scale; outside these, the file has a scale of its own
 LUMA = np.array([19595, 38470, 7471]) / 2**16  # Pillow's, so that every format gives the same grey
 
 
@@ -18,6 +23,7 @@ class Extent(NamedTuple):
     low: float
     high: float
     integral: bool  # no value has a fraction
+    linear_votes: int = 0  # how many more of its pictures look linear than do not
 
     @classmethod
     def of(cls, values: NDArray, outlier_share: float = OUTLIER_SHARE) -> "Extent":
@@ -25,10 +31,20 @@ class Extent(NamedTuple):
         outliers = int(outlier_share * values.size)
         ends = [outliers, -1 - outliers]
         low, high = np.partition(values, ends, axis=None)[ends]
-        return cls(float(low), float(high), integral)
+        return cls(float(low), float(high), integral, _linear_vote(values, float(low), float(high)))
+
+    @property
+    def is_linear(self) -> bool:
+        """Tell whether the values are raw intensities, of which a scanner displays the logarithm."""
+        return self.linear_votes > 0
 
     def including(self, other: "Extent") -> "Extent":
-        return Extent(min(self.low, other.low), max(self.high, other.high), self.integral and other.integral)
+        return Extent(
+            min(self.low, other.low),
+            max(self.high, other.high),
+            self.integral and other.integral,
+            self.linear_votes + other.linear_votes,
+        )
 
     def levels(self, bits: int = 0) -> tuple[float, float]:
         """Returns the values of black and white. `bits` is the depth that the file states, if it states one.
@@ -48,6 +64,39 @@ class Extent(NamedTuple):
         if bits < max(needed_bits, 8):
             bits = next((depth for depth in DEPTHS if depth >= needed_bits), needed_bits)
         return black, black + 2**bits - 1
+
+
+def _linear_vote(values: NDArray, low: float, high: float) -> int:
+    """Return 1 if all but a few glints are nearly black, even within the tissue, -1 if not, and 0 for a blank."""
+    sample = values.ravel()[::7]
+    lit = sample[sample > low]  # black padding says nothing about the tissue
+    if high <= low or not lit.size:
+        return 0
+    if low < -high / 1000:  # no intensity is negative, but for rounding
+        return -1
+    if np.percentile(sample, 85) >= LINEAR_85TH_PERCENTILE * high:
+        return -1
+    tissue = lit[lit > lit.mean(dtype=np.float64)]
+    return 1 if tissue.size and np.median(tissue) < LINEAR_TISSUE * high else -1
+
+
+def without_fill(values: NDArray) -> NDArray:
+    if values.dtype.kind == "f" and float(values.max()) >= FILL:
+        return np.where(values < FILL, values, 0)
+    return values
+
+
+def as_displayed(values: NDArray, extent: Extent, bits: int = 0) -> Pixels:
+    """Turns linear intensities into the grey levels of the curve with which a `.vol` file is shown."""
+    from eyepy.core.utils import from_vol_intensity
+
+    full_scale = 1.0
+    if extent.integral:
+        full_scale = 2 ** (bits or 16) - 1
+    least, most = LINEAR_BRIGHTEST
+    if not least <= extent.high / full_scale <= most:
+        full_scale = extent.high
+    return from_vol_intensity((values / full_scale).clip(0, 1).astype(np.float32))
 
 
 def grey(values: NDArray) -> NDArray:

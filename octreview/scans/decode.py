@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from octreview.domain.scan import Scan
 from octreview.errors import cause_of
-from octreview.imaging.depth import Extent, Pixels, to_bytes
+from octreview.imaging.depth import Extent, Pixels, as_displayed, to_bytes, without_fill
 from octreview.scans.digests import digest_of, stamp_of
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.picture import decode_picture
@@ -23,8 +23,8 @@ from octreview.scans.limits import MAX_FILE_BYTES, MAX_IN_MEMORY, NotAScan, Unre
 from octreview.support.parallel import WORKERS
 
 # Part of every cache key: raise it when the same file would give a model other pixels.
-PREPROCESSING_VERSION = 3
-READABLE = "JPEG, PNG, BMP, TIFF, DICOM, Heidelberg .vol or XML, HDF5 or NumPy"
+PREPROCESSING_VERSION = 4
+READABLE = "JPEG, PNG, TIFF, DICOM, Heidelberg .vol or XML, NIfTI, MetaImage, MATLAB, HDF5 or NumPy"
 PICTURE = "picture"
 # Every other format is named by its reader in `formats`, as module.function.
 DICOM = "dicom.open_dicom"
@@ -33,12 +33,20 @@ TIFF = "tiff.open_tiff"
 HDF5 = "arrays.open_hdf5"
 NPY = "arrays.open_npy"
 NPZ = "arrays.open_npz"
-PICTURES = (PICTURE, TIFF)  # these say nothing of a patient
+ANIMATION = "animation.open_animation"
+NIFTI = "nifti.open_nifti"
+METAIMAGE = "metaimage.open_metaimage"
+MATLAB = "matlab.open_matlab"
+PICTURES = (PICTURE, TIFF, ANIMATION)  # these say nothing of a patient
 BY_SUFFIX = {
     **dict.fromkeys((".jpg", ".jpeg", ".png", ".bmp"), PICTURE),
     **dict.fromkeys((".tif", ".tiff"), TIFF),
     **dict.fromkeys((".dcm", ".dicom", ".ima"), DICOM),
     **dict.fromkeys((".h5", ".hdf5", ".hdf"), HDF5),
+    **dict.fromkeys((".gif", ".webp"), ANIMATION),
+    **dict.fromkeys((".nii", ".nii.gz"), NIFTI),
+    **dict.fromkeys((".mhd", ".mha"), METAIMAGE),
+    ".mat": MATLAB,
     ".vol": VOL,
     ".npy": NPY,
     ".npz": NPZ,
@@ -46,12 +54,17 @@ BY_SUFFIX = {
 BY_SIGNATURE = {
     **dict.fromkeys((b"\xff\xd8\xff", b"\x89PNG", b"BM"), PICTURE),
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), TIFF),
+    b"GIF8": ANIMATION,
     b"HSF-OCT": VOL,
     b"\x89HDF": HDF5,
     b"\x93NUMPY": NPY,
 }
 TOPCON = "Topcon's closed format; export DICOM (Ophthalmic Tomography), or the B-scans as pictures"
+VIDEO = "a video; export the B-scans as DICOM, or as PNG or TIFF pictures"
+HEIC = "a HEIC or AVIF picture; export it as PNG or JPEG"
 CLOSED_FORMATS = {
+    **dict.fromkeys((".avi", ".mp4", ".m4v", ".mov", ".wmv", ".mkv", ".webm", ".mpg", ".mpeg"), VIDEO),
+    **dict.fromkeys((".heic", ".heif", ".avif"), HEIC),
     ".e2e": "Heidelberg's closed format; export from HEYEX as XML, as raw .vol or as DICOM",
     ".fda": TOPCON,
     ".fds": TOPCON,
@@ -69,7 +82,8 @@ class Frame:
 
 def suffix_of(name: str) -> str:
     """Return the extension in lower case, without the cost of making a `Path`."""
-    return name[name.rfind(".") :].lower() if "." in name else ""
+    suffix = name[name.rfind(".") :].lower() if "." in name else ""
+    return ".nii.gz" if suffix == ".gz" and name.lower().endswith(".nii.gz") else suffix
 
 
 def scans_in(path: Path) -> Contents:
@@ -108,7 +122,12 @@ def _read_from_volume(path: Path, frame: int) -> Frame:
 def _frame(digest: str, size: int, values: NDArray, volume_extent: Extent | None = None, bits: int = 0) -> Frame:
     if values.dtype == np.uint8:
         return Frame(digest, size, values, values, (0, 255))
+    values = without_fill(values)
     extent = Extent.of(values)
+    whole = volume_extent or extent
+    if whole.is_linear:
+        pixels = as_displayed(values, whole, bits)
+        return Frame(digest, size, pixels, pixels, (0, 255))
     if volume_extent:
         extent = extent.including(volume_extent)
     return Frame(digest, size, to_bytes(values, extent, bits), values, extent.levels(bits))
@@ -120,7 +139,8 @@ class _Volume:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         self.problems = {scan.frame: scan.problem for scan in contents.scans}
-        self._is_one_volume = len(contents.scans) > 1 and len({scan.volume for scan in contents.scans}) == 1
+        is_one_volume = len({scan.volume for scan in contents.scans}) == 1
+        self._has_one_scale = len(contents.scans) > 1 and (is_one_volume or bool(contents.placements))
         self._extent: Extent | None = None
 
     def read(self, file: BinaryIO, frame: int) -> NDArray:
@@ -129,10 +149,10 @@ class _Volume:
 
     def extent(self, file: BinaryIO) -> Extent | None:
         """Return the extent of three slices, so that a dark one is not taken for one of fewer bits and brightened."""
-        if self._extent is None and self._is_one_volume:
-            scans = self.contents.scans
-            frames = [scans[len(scans) * quarter // 4].frame for quarter in (1, 2, 3)]
-            first, second, third = (Extent.of(self.read(file, frame)) for frame in frames)
+        if self._extent is None and self._has_one_scale:
+            in_file_order = sorted(self.problems)
+            frames = [in_file_order[len(in_file_order) * quarter // 4] for quarter in (1, 2, 3)]
+            first, second, third = (Extent.of(without_fill(self.read(file, frame))) for frame in frames)
             self._extent = first.including(second).including(third)
         return self._extent
 
@@ -173,11 +193,15 @@ def _format_of(path: Path, file: BinaryIO) -> str:
     for signature, kind in BY_SIGNATURE.items():
         if start.startswith(signature):
             return kind
+    if start.startswith(b"RIFF") and start[8:12] == b"WEBP":
+        return ANIMATION
+    if start[4:12] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"):  # phones name these .jpg too
+        raise UnreadableScan(HEIC)
     suffix = suffix_of(path.name)
     if suffix not in BY_SUFFIX:
         raise NotAScan("not a scan format")
-    if BY_SUFFIX[suffix] in (PICTURE, TIFF):
-        raise UnreadableScan("not a JPEG, PNG, BMP or TIFF image")
+    if BY_SUFFIX[suffix] in PICTURES:
+        raise UnreadableScan("not a JPEG, PNG, BMP, TIFF, GIF or WebP image")
     return BY_SUFFIX[suffix]
 
 

@@ -7,9 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from octreview.cache import Cache
+from octreview.scans.formats.metaimage_header import data_file_of
 from octreview.scans.limits import MAX_FILE_BYTES
 
 LARGE_BYTES = 2**22
+SPLIT_SUFFIXES = (".mhd", ".mha")  # a MetaImage may be only a header, and then those of two volumes can be equal
 _HASHING_LARGE = threading.Lock()  # every thread wants a new volume's digest at once, and one can work it out
 
 
@@ -32,6 +34,21 @@ def digests_of(paths: Sequence[Path], cache: Cache) -> list[str]:
 
 def digest_of(path: Path, stamp: str) -> str:
     """Return an empty digest for what could never be a scan."""
+    digests = [_digest_of_file(file, stamp) for file in _files_of(path)]
+    if len(digests) == 1:
+        return digests[0]
+    return hashlib.sha256("".join(digests).encode()).hexdigest() if all(digests) else ""
+
+
+def _files_of(path: Path) -> list[Path]:
+    if path.name.lower().endswith(SPLIT_SUFFIXES) and path.is_file():
+        data_file = data_file_of(path)
+        if data_file and data_file != path:
+            return [path, data_file]
+    return [path]
+
+
+def _digest_of_file(path: Path, stamp: str) -> str:
     size = path.stat().st_size if path.is_file() else 0
     if not 0 < size <= MAX_FILE_BYTES:
         return ""
@@ -50,7 +67,11 @@ def _digest(path: Path, stamp: str) -> str:
 def stamp_of(path: Path) -> str:
     """Return a text that changes whenever the file does, even if a copy tool puts the old modification time back."""
     try:
-        status = path.stat()
+        return " ".join(map(_stamp_of_file, _files_of(path)))
     except OSError:
         return ""
+
+
+def _stamp_of_file(path: Path) -> str:
+    status = path.stat()
     return f"digest {path} {status.st_size} {status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -23,7 +23,7 @@ from octreview.scans.label_table import TABLE_SUFFIXES, LabelTable, is_label_tab
 from octreview.scans.limits import UnreadableScan
 from octreview.scans.numbered import without_mixed_volumes
 from octreview.scans.table_facts import apply_tables
-from octreview.scans.walk import JUNK_STARTS, Walk
+from octreview.scans.walk import DICOM_INDEX, JUNK_STARTS, Walk
 from octreview.support.parallel import Progress, batches, in_parallel, no_progress, watched
 from octreview.support.tables import NoSuchTable
 
@@ -57,6 +57,8 @@ class ScanFolder:
         self.path = Path(os.path.abspath(path))  # noqa: PTH100 (resolve() would trade a link's name for its target's)
         if not self.path.exists():
             raise UserError(f"{path} does not exist.")
+        if self.path.name.upper() == DICOM_INDEX and self.path.is_file():  # it stands for all the files below it
+            self.path = self.path.parent
         self.root = self.path if self.path.is_dir() else self.path.parent
         self.was_gone = False
         self._crops_by_size = sorted((key, box) for key, box in self.corrections.crops.items() if "×" in key)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,10 +15,12 @@ from octreview.errors import UserError, cause_of
 from octreview.scans.corrections import Corrections, ListingNotes, Origin
 from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, PICTURES, scans_in, suffix_of
 from octreview.scans.formats.contents import Contents
+from octreview.scans.formats.dicom_series import FolderSeries, Localizer
 from octreview.scans.formats.heidelberg_xml import read_export
 from octreview.scans.heyex_names import PictureFinder, exports_among
 from octreview.scans.labels import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
+from octreview.scans.masks import MASKS, mask_files, mask_folders
 from octreview.scans.numbered import SLICES, SLICES_IN_A_VOLUME, VolumeCheck, are_consecutive
 from octreview.support.parallel import giving_way
 
@@ -30,8 +32,10 @@ LOCALIZER_NAME = re.compile(
 )
 OTHER_FILES = {
     **dict.fromkeys((".txt", ".json", ".csv", ".tsv", ".xlsx", ".pdf", ".md", ".zip", ".log"), "not a scan format"),
+    **dict.fromkeys((".raw", ".zraw"), "bare pixels, which are read only through an .mhd file"),
     **dict.fromkeys((".xls", ".ods"), "a table that is read only if saved as XLSX or CSV"),
 }
+DICOM_INDEX = "DICOMDIR"
 NOT_NAMES = {"OD", "OS", *SUBSET_FOLDERS}  # folders that name neither a patient nor a class
 
 
@@ -92,7 +96,10 @@ class Walk:
             yield Scan(folder.prefix)  # so that it shows as unreadable instead of vanishing with its scans
             return
         yield from self._files(folder, file_names)
-        for subfolder in _subfolders(folder, folder_names):
+        masks = mask_folders(folder_names, file_names)
+        for name in masks:
+            self._notes.skip(f"{folder.prefix}{name}/", MASKS)
+        for subfolder in _subfolders(folder, [name for name in folder_names if name not in masks]):
             yield from self._folder(subfolder)
 
     def _files(self, folder: Subfolder, names: list[str]) -> Iterator[Scan]:
@@ -105,26 +112,29 @@ class Walk:
                 del kinds[name]
         yield from self._exports_without_xml(folder, kinds)
         picture = self._picture_header(folder, _pictures(kinds))
-        series: dict[str, list[tuple[int, Scan]]] = defaultdict(list)
+        series = FolderSeries()
         for name, kind in kinds.items():
             if kind == PICTURE:  # not opened here, or a large folder would list slowly
                 yield self._scan(picture, folder, name, picture.volume)
                 continue
-            contents = self._open(folder, name)
+            contents = self._open(folder, name, series)
             if isinstance(contents, UnreadableScan):
                 yield self._scan(Scan("", problem=str(contents)), folder, name, picture.volume)
-            elif contents and contents.series:
-                series[contents.series].append((contents.place, self._scan(contents.scans[0], folder, name, "")))
+            elif contents and contents.placements:
+                yield from series.add(contents, list(self._scans_of_file(contents, picture, folder, name)))
             elif contents:
                 yield from self._scans_of_file(contents, picture, folder, name)
-        for slices in series.values():
-            yield from _joined_series(slices)
+        for path in sorted(series.referenced_paths()):
+            self._notes.skip(path, LOCALIZER)
+        yield from series.scans()
 
-    def _open(self, folder: Subfolder, name: str) -> Contents | UnreadableScan | None:
+    def _open(self, folder: Subfolder, name: str, series: FolderSeries) -> Contents | UnreadableScan | None:
         """Return what the header says, or why a scan cannot be read, or None for a file that is skipped."""
         try:
             contents = scans_in(folder.path / name)
         except UnreadableScan as error:
+            if isinstance(error, Localizer):
+                series.add_localizer(error)
             may_be_scan = suffix_of(name) in BY_SUFFIX | CLOSED_FORMATS or _holds_bytes(folder.path / name)
             if may_be_scan and not isinstance(error, NotAScan):
                 return error
@@ -252,11 +262,18 @@ def _pictures(kinds: dict[str, str | None]) -> list[str]:
 
 def _ruled_out_by_name(kinds: dict[str, str | None]) -> list[tuple[str, str]]:
     """Return names with reasons. DICOM files often have no extension, or dots in their names, so those are tried."""
+    all_names = "/".join(kinds).lower()  # one search of this spares most folders a search of each name
+    has_localizers = any(word in all_names for word in ("locali", "slo", "fundus", "face"))
+    masks = mask_files(kinds, all_names)
     ruled_out = []
     for name, kind in kinds.items():
-        if kind is None and suffix_of(name) in OTHER_FILES:
+        if name in masks:
+            ruled_out.append((name, MASKS))
+        elif kind is None and suffix_of(name) in OTHER_FILES:
             ruled_out.append((name, OTHER_FILES[suffix_of(name)]))
-        elif kind in PICTURES and LOCALIZER_NAME.fullmatch(name):
+        elif kind is None and name.upper() == DICOM_INDEX:
+            ruled_out.append((name, "an index of DICOM files, which are read themselves"))
+        elif has_localizers and kind in PICTURES and LOCALIZER_NAME.fullmatch(name):
             ruled_out.append((name, LOCALIZER))
     return ruled_out
 
@@ -272,14 +289,6 @@ def _subfolders(parent: Subfolder, names: list[str]) -> Iterator[Subfolder]:
                 in_other_subset = _listing(parent.path / other_subset)[1]
         label = name.upper() if name in classes else parent.label
         yield Subfolder(parent.path / name, f"{parent.prefix}{name}/", label, tuple(in_other_subset))
-
-
-def _joined_series(slices: list[tuple[int, Scan]]) -> list[Scan]:
-    """Make one volume of files that hold a slice each, given with their places in it."""
-    ordered = [scan for _, scan in sorted(slices, key=lambda placed: placed[0])]
-    if len(ordered) == 1:
-        return ordered
-    return [replace(scan, volume=f"series of {ordered[0].path}") for scan in ordered]
 
 
 def _listing(folder: Path) -> tuple[list[str], list[str]]:

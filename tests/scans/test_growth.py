@@ -13,7 +13,7 @@ from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate, generate_frames
 
 from octreview.scans.folder import ScanFolder
-from octreview.scans.formats import arrays
+from octreview.scans.formats import blocks
 
 FEW, MANY = 20, 120
 
@@ -75,7 +75,7 @@ def test_a_compressed_chunk_of_many_frames_is_unpacked_once(tmp_path, monkeypatc
         file.create_dataset("scans", data=flat_frames(50), chunks=(20, 32, 128), compression="gzip")
     reads, read = [], h5py.Dataset.__getitem__
     monkeypatch.setattr(h5py.Dataset, "__getitem__", lambda *given: reads.append(1) or read(*given))
-    monkeypatch.setattr(arrays, "KEPT_BYTES", 1)
+    monkeypatch.setattr(blocks, "KEPT_BYTES", 1)
     folder = ScanFolder(tmp_path)
     assert [folder.read(scan).pixels[0, 0] for scan in folder.scans()] == list(range(50))
     assert len(reads) == 3
@@ -90,6 +90,7 @@ def test_a_table_takes_work_in_step_with_its_lines_though_all_files_are_namesake
         (root / "t.csv").write_text("\n".join(["file,label", *map(line.format, range(count))]))
         return calls(ScanFolder(root).scans) / count
 
+    calls_for_each_line(1)  # so that no import is counted
     assert calls_for_each_line(MANY) < 1.05 * calls_for_each_line(FEW)
 
 

@@ -3,11 +3,10 @@
 import math
 import os
 import re
-import threading
 import zipfile
 from bisect import bisect_right
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import PurePosixPath
@@ -22,6 +21,7 @@ from octreview.domain.scan import STACK, Scan
 from octreview.imaging.depth import grey
 from octreview.scans.dates import read_dates
 from octreview.scans.fields import eye_of, known_id
+from octreview.scans.formats.blocks import KEPT_BYTES, RecentBlocks
 from octreview.scans.formats.contents import Contents
 from octreview.scans.limits import (
     MAX_IN_MEMORY,
@@ -41,7 +41,6 @@ ADVICE = "save it as (frames, height, width, 1)"
 OTHER_PICTURES = re.compile(
     r"(?<![a-z])(mask|seg|segmentation|label|annotation|layer|locali[sz]er|fundus|en.?face|thickness|slo|gt|y)s?(?![a-z])"
 )
-KEPT_BYTES = 128 * 2**20  # of a file's unpacked pixels, unless one block alone is larger
 NPZ_BLOCK_BYTES = KEPT_BYTES // 4
 
 
@@ -76,27 +75,6 @@ class Stack:
 Loader = Callable[[BinaryIO, Stack, int], NDArray]  # gives a frame of a stack, counted from the stack's first
 
 
-class RecentBlocks:
-    """Compressed frames can be unpacked only in blocks. This keeps the latest, so that each is unpacked just once."""
-
-    def __init__(self) -> None:
-        self._blocks: OrderedDict[Hashable, dict[str, NDArray]] = OrderedDict()
-        self._bytes = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable, size: int, unpack: Callable[[], dict[str, NDArray]]) -> dict[str, NDArray]:
-        """Return a block's arrays by name. `size` is about how many bytes they take."""
-        with self._lock:
-            if key not in self._blocks:
-                while self._blocks and self._bytes + size > KEPT_BYTES:
-                    _, oldest = self._blocks.popitem(last=False)
-                    self._bytes -= sum(array.nbytes for array in oldest.values())
-                self._blocks[key] = unpack()
-                self._bytes += sum(array.nbytes for array in self._blocks[key].values())
-            self._blocks.move_to_end(key)
-            return self._blocks[key]
-
-
 def open_npy(file: BinaryIO) -> Contents:
     shape, is_fortran, dtype = _npy_header(file)
     array = Array(shape, dtype)
@@ -105,7 +83,7 @@ def open_npy(file: BinaryIO) -> Contents:
     def load(file: BinaryIO, stack: Stack, frame: int) -> NDArray:
         return np.array(np.memmap(file, dtype, "r", start, shape, "F" if is_fortran else "C")[stack.index(frame)])
 
-    contents = _contents({"": array}, _stacks({"": array}), load)
+    contents = contents_of({"": array}, stacks_among({"": array}), load)
     if start + array.nbytes > os.fstat(file.fileno()).st_size:
         raise UnreadableScan(TRUNCATED)
     return contents
@@ -120,7 +98,7 @@ def open_npz(file: BinaryIO) -> Contents:
                 with archive.open(name) as member:
                     shape, _, dtype = _npy_header(member)
                 arrays[name.removesuffix(".npy")] = Array(shape, dtype)
-    stacks = _stacks(arrays)
+    stacks = stacks_among(arrays)
     block_of = _npz_blocks(stacks)
     recent = RecentBlocks()
 
@@ -134,7 +112,7 @@ def open_npz(file: BinaryIO) -> Contents:
 
         return recent.get(names[0], max(stack.array.nbytes, NPZ_BLOCK_BYTES), unpack)[stack.name][stack.index(frame)]
 
-    return _contents(arrays, stacks, load)
+    return contents_of(arrays, stacks, load)
 
 
 def _npz_blocks(stacks: list[Stack]) -> dict[str, list[str]]:
@@ -190,7 +168,7 @@ def open_hdf5(file: BinaryIO) -> Contents:
     with h5py.File(file) as root:
         attributes["."] = _attributes(root)
         root.visititems(visit)
-    return _contents(arrays, _stacks(arrays), load)
+    return contents_of(arrays, stacks_among(arrays), load)
 
 
 def _attributes(item: Any) -> dict[str, str]:
@@ -212,12 +190,13 @@ def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     return npy.read_array_header_2_0(file)
 
 
-def _stacks(arrays: Mapping[str, Array]) -> list[Stack]:
+def stacks_among(arrays: Mapping[str, Array], axes_of: Callable[[tuple[int, ...]], str] | None = None) -> list[Stack]:
     """Pick the arrays that are named and shaped like B-scans."""
+    axes_of = axes_of or _axes
     stacks = []
     for name in natsorted(arrays):
         array = arrays[name]
-        if array.dtype.kind in "uif" and not OTHER_PICTURES.search(name.lower()) and (axes := _axes(array.shape)):
+        if array.dtype.kind in "uif" and not OTHER_PICTURES.search(name.lower()) and (axes := axes_of(array.shape)):
             stack = Stack(name, array, axes)
             if min(stack.size("h"), stack.size("w")) >= MIN_SIDE:
                 stacks.append(stack)
@@ -257,7 +236,7 @@ def _three_axes(shape: tuple[int, ...]) -> str:
     return "fhw"
 
 
-def _contents(arrays: Mapping[str, Array], stacks: list[Stack], load: Loader) -> Contents:
+def contents_of(arrays: Mapping[str, Array], stacks: list[Stack], load: Loader, source: str = STACK) -> Contents:
     starts = list(accumulate((stack.size("f") for stack in stacks), initial=0))
     check_frames(starts[-1], MAX_STACKED)
     date_texts = [known_id(stack.array.attributes.get("date")) for stack in stacks]
@@ -269,7 +248,7 @@ def _contents(arrays: Mapping[str, Array], stacks: list[Stack], load: Loader) ->
         common = Scan(
             "",
             patient=known_id(attributes.get("patient") or attributes.get("patient_id")),
-            source=STACK,
+            source=source,
             volume=stack.name if len(stacks) > 1 else "",
             eye=eye_of(attributes.get("eye") or attributes.get("laterality")),
             date=dates.dates.get(date_text),

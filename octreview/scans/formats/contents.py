@@ -2,11 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from numpy.typing import NDArray
 
+from octreview.domain.geometry import Position
 from octreview.domain.scan import Scan
+
+
+class Placement(NamedTuple):
+    """This is where a DICOM frame belongs among the others of its series."""
+
+    stack: str
+    order: tuple[int, ...]
+    localizer: str  # its UID
+    line: Position | None  # in the localizer's pixels
 
 
 @dataclass(frozen=True)
@@ -16,7 +26,8 @@ class Contents:
     scans: Sequence[Scan]  # with no path yet, and a `volume` that only tells this file's volumes apart
     read: Callable[[BinaryIO, int], NDArray]  # gives a frame, grey and upright, at its own depth
     bits: int = 0  # where the file says how many it uses
-    series: str = ""  # joins files of one slice each
-    place: int = 0  # in that series
+    series: str = ""  # joins files that each hold a part of one
+    uid: str = ""  # by which other files refer to this one
+    placements: Sequence[Placement] = ()  # one for each scan of a DICOM file, whose frames all have one scale
     skipped: Sequence[tuple[str, str]] = ()  # parts of the file, each with the reason
     date_problems: Sequence[str] = ()  # one for each date that is not understood

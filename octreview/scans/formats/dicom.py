@@ -2,7 +2,6 @@
 
 import datetime
 import math
-import re
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
@@ -11,10 +10,11 @@ from pydicom import Dataset, uid
 
 from octreview.domain.geometry import Geometry, Pattern, Position, Spacing, pattern_of
 from octreview.domain.scan import Scan
-from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, position_of
-from octreview.scans.formats.contents import Contents
+from octreview.scans.fields import eye_of, iso_date, known_id, millimetres
+from octreview.scans.formats.contents import Contents, Placement
 from octreview.scans.formats.dicom_pixels import PixelData, read_header
-from octreview.scans.limits import CIRCLE, LOCALIZER, NotAScan, UnreadableScan, check_frames, check_size
+from octreview.scans.formats.dicom_series import Localizer, Slice, lines_of, stacks_of, with_geometry
+from octreview.scans.limits import CIRCLE, NotAScan, UnreadableScan, check_frames, check_size
 
 warnings.filterwarnings("ignore", module="pydicom")  # they quote header values, which may name the patient
 SOURCE = "DICOM"
@@ -28,7 +28,16 @@ FUNDUS_VIEWS = {
     uid.OphthalmicOpticalCoherenceTomographyEnFaceImageStorage,
 }
 PROBLEM_BY_ORIENTATION = {"NONLINEAR": CIRCLE, "TRANSVERSE": "an en-face view, not a B-scan"}
-DATES = ("AcquisitionDateTime", "AcquisitionDate", "StudyDate", "SeriesDate", "ContentDate")
+OCT_MODALITIES = ("OPT", "OCT")  # the standard has the second for other organs, but converters write it for the eye
+CAPTURES = {
+    uid.SecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
+    uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
+}
+UNSTATED_MODALITIES = ("OT", "SC", "")
+# Content Date is left out, because a converter sets it to the day on which it ran.
+DATES = ("AcquisitionDateTime", "AcquisitionDate", "StudyDate", "SeriesDate")
 SAME_SCALE = 0.03  # relative
 
 
@@ -55,12 +64,27 @@ def open_dicom(file: BinaryIO) -> Contents:
     pixels = PixelData(header, file, count)
     if is_zeiss and pixels.is_scrambled(file):
         raise UnreadableScan(ZEISS)
-    scans = _scans(header, count)
+    slices = _slices(header, count)
+    scans = [scan for scan, _ in slices]
     if all(scan.problem for scan in scans):
         raise UnreadableScan(scans[0].problem)
-    series = str(header.get("SeriesInstanceUID", "")) if count == 1 else ""
-    instance_number = re.sub(r"\D", "", str(header.get("InstanceNumber", "")))
-    return Contents(scans, pixels.read, pixels.bits, series, int(instance_number or 0))
+    return Contents(
+        scans,
+        pixels.read,
+        pixels.bits,
+        series=_series(header, count),
+        uid=str(header.get("SOPInstanceUID", "")),
+        placements=[placement for _, placement in slices],
+    )
+
+
+def _series(header: Dataset, count: int) -> str:
+    """Name what a file is a part of. One of several frames is whole, unless it says that it is continued in others."""
+    whole = header.get("ConcatenationUID")
+    if not whole and count == 1:
+        whole = header.get("SeriesInstanceUID")
+    # Anonymisers may give all files one UID, and a series of captures may hold pictures of any kind.
+    return f"{whole} {header.get('PatientID')} {_date(header)} {header.Rows} {header.Columns}" if whole else ""
 
 
 def _check_kind(header: Dataset, is_zeiss: bool) -> None:
@@ -69,8 +93,8 @@ def _check_kind(header: Dataset, is_zeiss: bool) -> None:
     has_pixels = "Rows" in header
     if not kind and not modality:
         raise UnreadableScan("not a DICOM file, or one whose header is truncated")
-    if kind in FUNDUS_VIEWS or "LOCALIZER" in str(header.get("ImageType", "")).upper():
-        raise NotAScan(LOCALIZER)
+    if kind in FUNDUS_VIEWS or modality == "OP" or "LOCALIZER" in str(header.get("ImageType", "")).upper():
+        raise Localizer(str(header.get("SOPInstanceUID", "")), _spacing(_frames(header, 1)[0], header))
     if kind == uid.OphthalmicTomographyImageStorage:
         if not has_pixels:
             raise UnreadableScan("the file is truncated, or holds no pixels")
@@ -78,19 +102,50 @@ def _check_kind(header: Dataset, is_zeiss: bool) -> None:
     if is_zeiss and modality == "OPT" and not has_pixels and kind != uid.EncapsulatedPDFStorage:
         raise UnreadableScan(ZEISS)
     is_analysis = kind == uid.OphthalmicOpticalCoherenceTomographyBscanVolumeAnalysisStorage
-    if modality != "OPT" or not has_pixels or is_analysis:
+    may_be_oct = modality in OCT_MODALITIES or (kind in CAPTURES and modality in UNSTATED_MODALITIES)
+    if not may_be_oct or not has_pixels or is_analysis:
         raise NotAScan(f"DICOM, but not OCT B-scans ({uid.UID(kind).name if kind else modality})")
 
 
-def _scans(header: Dataset, count: int) -> list[Scan]:
+def _frames(header: Dataset, count: int) -> list[FrameGroups]:
     shared = _first(header, "SharedFunctionalGroupsSequence")
     per_frame = list(header.get("PerFrameFunctionalGroupsSequence") or ())
-    frames = [FrameGroups([*per_frame[number : number + 1], shared]) for number in range(count)]
+    return [FrameGroups([*per_frame[number : number + 1], shared]) for number in range(count)]
+
+
+def _slices(header: Dataset, count: int) -> list[Slice]:
+    """Return the frames stack by stack, each in its order."""
+    frames = _frames(header, count)
     common = Scan("", patient=known_id(header.get("PatientID")), source=SOURCE, date=_date(header))
-    scans = [_scan(common, number, frame, header) for number, frame in enumerate(frames)]
+    place = _whole_number(header.get("InConcatenationNumber") or header.get("InstanceNumber"))
+    slices = [
+        Slice(_scan(common, number, frame, header), _placement(frame, place, number))
+        for number, frame in enumerate(frames)
+    ]
     if count == 1:  # the other slices of its series, and so its pattern, may be in other files
-        return scans
-    return _with_geometry(scans, frames, header.Columns)
+        return slices
+    stacks = stacks_of(slices)
+    arranged = []
+    for number, stack in enumerate(stacks, 1):
+        volume = str(number) if len(stacks) > 1 else ""
+        scans = with_geometry(stack, _localizer_pixel(stack, header.Columns, frames[stack[0].scan.frame]))
+        for scan, (_, placement) in zip(scans, stack, strict=True):
+            arranged.append(Slice(replace(scan, volume=volume), placement))
+    return arranged
+
+
+def _placement(frame: FrameGroups, place_of_file: int, number: int) -> Placement:
+    place_in_stack = _whole_number(frame.get("FrameContentSequence", "InStackPositionNumber"))
+    return Placement(
+        stack=str(frame.get("FrameContentSequence", "StackID") or ""),
+        order=(place_in_stack, place_of_file, number),
+        localizer=str(frame.get("OphthalmicFrameLocationSequence", "ReferencedSOPInstanceUID") or ""),
+        line=_line_in_pixels(frame),
+    )
+
+
+def _whole_number(value: object) -> int:
+    return int("".join(filter(str.isdecimal, str(value))) or 0)
 
 
 def _scan(common: Scan, number: int, frame: FrameGroups, header: Dataset) -> Scan:
@@ -127,19 +182,6 @@ def _problem(frame: FrameGroups, header: Dataset) -> str:
     return CIRCLE if pattern.startswith(("circle", "concentric circle")) else ""
 
 
-def _with_geometry(scans: list[Scan], frames: list[FrameGroups], columns: int) -> list[Scan]:
-    """Add the pattern and the positions. DICOM gives each frame's line in pixels of the localizer."""
-    lines = [line for frame in frames if (line := _line_in_pixels(frame))]
-    if len(lines) < len(scans) or any(scan.problem for scan in scans):
-        return scans
-    pattern = pattern_of(lines)
-    scale = _localizer_scale(Geometry(pattern, scans[0].spacing, tuple(lines)), columns, frames[0])
-    if scale is None:
-        return [replace(scan, pattern=pattern) for scan in scans]
-    positions = [position_of(*(scale * value for value in (*line.start, *line.end))) for line in lines]
-    return [replace(scan, pattern=pattern, position=position) for scan, position in zip(scans, positions, strict=True)]
-
-
 def _line_in_pixels(frame: FrameGroups) -> Position | None:
     coordinates = frame.get("OphthalmicFrameLocationSequence", "ReferenceCoordinates")
     try:
@@ -150,13 +192,15 @@ def _line_in_pixels(frame: FrameGroups) -> Position | None:
     return line if 0 < line.length < math.inf else None
 
 
-def _localizer_scale(in_pixels: Geometry, columns: int, frame: FrameGroups) -> float | None:
-    """Return the millimetres in a pixel of the localizer.
+def _localizer_pixel(stack: list[Slice], columns: int, frame: FrameGroups) -> Spacing | None:
+    """Return the size of the localizer's pixels, as far as this file alone shows it.
 
-    A B-scan's width gives them along its line. They count only if the file shows that they hold in another direction
+    A B-scan's width gives it along its line. That counts only if the file shows that it holds in another direction
     too, since a localizer's pixels need not be square.
     """
-    if in_pixels.spacing is None:
+    lines = lines_of(stack)
+    in_pixels = Geometry(pattern_of(lines), stack[0].scan.spacing, tuple(lines))
+    if not lines or in_pixels.spacing is None:
         return None
     width_mm = columns * in_pixels.spacing.across
     scale = width_mm / in_pixels.positions[0].length
@@ -168,7 +212,8 @@ def _localizer_scale(in_pixels: Geometry, columns: int, frame: FrameGroups) -> f
         if not isinstance(stated_gap, float) or not in_pixels.slice_spacing:
             return None
         other_scales = [stated_gap / in_pixels.slice_spacing]
-    return scale if all(math.isclose(other, scale, rel_tol=SAME_SCALE) for other in other_scales) else None
+    is_confirmed = all(math.isclose(other, scale, rel_tol=SAME_SCALE) for other in other_scales)
+    return Spacing(scale, scale) if is_confirmed else None
 
 
 def _first(dataset: Dataset, sequence: str) -> Dataset:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from octreview.domain.geometry import Pattern, Position, pattern_of
 from octreview.domain.scan import Scan
+from octreview.imaging.depth import FILL
 from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, position_of
 from octreview.scans.formats.contents import Contents
 from octreview.scans.limits import CIRCLE, TRUNCATED, UnreadableScan, check_frames, check_size
@@ -23,7 +24,6 @@ NUMBERS = {"size_x", "size_y", "n_bscans", "scale_x", "scale_y", "size_x_slo", "
 PATTERNS = {1: Pattern.LINE, 2: Pattern.CIRCLE, 3: Pattern.RASTER, 4: Pattern.RASTER, 5: Pattern.RADIAL}
 FRAME_HEADER = struct.Struct("<12xI4d")  # a version, the size of this header, and the x and y of the start and the end
 PIXEL = np.dtype("<f4")
-NO_VALUE = 1e30  # the largest float marks what lies outside the scanned field
 
 
 def open_vol(file: BinaryIO) -> Contents:
@@ -43,7 +43,7 @@ def open_vol(file: BinaryIO) -> Contents:
     def read(file: BinaryIO, frame: int) -> NDArray:
         file.seek(starts[frame] + frame_header_bytes)
         raw = np.frombuffer(file.read(pixel_bytes), PIXEL).reshape(header.size_y, header.size_x)
-        return from_vol_intensity(np.where((raw > 0) & (raw < NO_VALUE), raw, 0))
+        return from_vol_intensity(np.where((raw > 0) & (raw < FILL), raw, 0))
 
     positions = [_read_frame_header(file, start)[1] for start in starts]
     common = Scan(

@@ -1,6 +1,7 @@
 """This decodes JPEG, PNG and BMP through Pillow."""
 
 import io
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,7 @@ PNG_DEPTH_AT = 24
 
 def decode_picture(content: bytes) -> NDArray:
     file = io.BytesIO(content)
-    try:
-        image = Image.open(file, formats=("JPEG", "PNG", "BMP"))
-    except Image.DecompressionBombError as error:
-        raise UnreadableScan(f"more than the limit of {MAX_PIXELS:,} pixels") from error
-    with image:
+    with opened_picture(file, ("JPEG", "PNG", "BMP")) as image:
         # Pillow would decode the zeros that an interrupted copy leaves as if they were the rest of the picture.
         if image.format == "JPEG" and content.find(JPEG_END, file.tell()) < 0:
             raise UnreadableScan(TRUNCATED)
@@ -30,6 +27,13 @@ def decode_picture(content: bytes) -> NDArray:
 
             values = png_decode(content)
         return upright(grey(values), image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def opened_picture(file: BinaryIO, formats: tuple[str, ...]) -> Image.Image:
+    try:
+        return Image.open(file, formats=formats)
+    except Image.DecompressionBombError as error:
+        raise UnreadableScan(f"more than the limit of {MAX_PIXELS:,} pixels") from error
 
 
 def upright(values: NDArray, orientation: int) -> NDArray:
