@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from typing import Any
 
 from octreview.domain.geometry import Position, Spacing
@@ -26,7 +27,8 @@ NO_ID = re.compile(r"#N/?[AV]|#[A-Z/0]+[!?]|0{3,}")  # Excel's errors, and a bla
 
 def eye_of(text: object) -> Laterality:
     """Understand `OD`, `O.D.`, `right eye`, `R (OD)` and the like. Every word must mean the same eye."""
-    words = set(re.findall(r"[^\W_]+", str(text).upper().replace(".", ""))) - WORDS_FOR_EYE
+    capitals = unicodedata.normalize("NFKC", str(text)).upper()  # East Asian keyboards type wide letters
+    words = set(re.findall(r"[^\W_]+", capitals.replace(".", ""))) - WORDS_FOR_EYE
     eyes = {EYES.get(word, Laterality.UNKNOWN) for word in words}
     return eyes.pop() if len(eyes) == 1 else Laterality.UNKNOWN
 

@@ -170,7 +170,7 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
     while line := file.readline(MAX_LINE_LENGTH + 1):
         if len(line) > MAX_LINE_LENGTH:
             raise NoSuchTable(f"{path} has a line longer than the limit of {MAX_LINE_LENGTH:,} characters.")
-        yield line
+        yield line.replace("\0", "")  # exports of fixed width pad their cells with it
 
 
 def _text_rows(path: Path, encoding: str | None, columns: list[str], records: Iterator[Record]) -> Iterator[Row]:

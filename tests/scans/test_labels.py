@@ -9,6 +9,7 @@ from PIL import Image
 
 from octreview.scans.corrections import Corrections
 from octreview.scans.decode import read_frame
+from octreview.scans.fields import eye_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels import SURE_CLASSES, class_folders, read_name_list, stated_by
 
@@ -151,3 +152,8 @@ def test_every_scan_of_a_real_data_set_gets_its_label_and_patient(
         assert [row["path"].rpartition("/")[2] for row in listed[8:10]] == ["09.tif", "010.tif"]
         assert len({row["volume"] for row in listed}) == 45
     shutil.rmtree(tmp_path / "set")
+
+
+@pytest.mark.parametrize("text", ["OD.", "o.d.", "R (OD)", "\uff2f\uff24"])
+def test_usual_spellings_of_the_right_eye(text):
+    assert eye_of(text) == "OD"

@@ -18,6 +18,7 @@ def read(tmp_path, content):
         "patient,label,p\n7,CNV,0.25\n",
         "\ufeffpatient;label;p\r\n7;CNV;0,25\r\n",
         "Results, March;;\n;;\n Patient ; LABEL ;P\n\n7;CNV;25%\n;;\n",
+        "patient,label,p\n" + "7,CNV\0,0.25\n" + ",,\n" * 100,
         'sep=,\npatient,label,p\n7, "CNV","0,25"',
         "patient\tlabel\tp\t\n7\tCNV\t2.5E-01\t\npatient\tlabel\tp\t\n",
     ],
