@@ -200,8 +200,10 @@ def _format_of(path: Path, file: BinaryIO) -> str:
     suffix = suffix_of(path.name)
     if suffix not in BY_SUFFIX:
         raise NotAScan("not a scan format")
+    if BY_SUFFIX[suffix] == ANIMATION:
+        raise UnreadableScan("not a GIF or WebP image")
     if BY_SUFFIX[suffix] in PICTURES:
-        raise UnreadableScan("not a JPEG, PNG, BMP, TIFF, GIF or WebP image")
+        raise UnreadableScan("not a JPEG, PNG, BMP or TIFF image")
     return BY_SUFFIX[suffix]
 
 
