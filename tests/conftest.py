@@ -337,7 +337,7 @@ def octreview(capsys):
 @pytest.fixture(scope="session")
 def read_csv():
     def read(path):
-        with path.open(encoding="utf-8", newline="") as file:
+        with path.open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
     return read

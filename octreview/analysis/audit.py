@@ -11,7 +11,7 @@ from octreview.cache import Cache
 from octreview.domain.patient_id import person_of
 from octreview.review.entry import Entry
 from octreview.scans.folder import ScanFolder
-from octreview.scans.labels import subset_of
+from octreview.scans.labels.from_paths import subset_of
 from octreview.scans.near_duplicates import look_alikes
 from octreview.support.parallel import Progress
 

@@ -49,8 +49,8 @@ def report(
     """Report a model's errors between two classes, or summarise one patient."""
     from octreview.analysis.cohort import Question, gather
     from octreview.inference.predictor import Predictor
-    from octreview.reports.error_files import SUFFIXES, write_report
-    from octreview.reports.error_report import Choices, build_report, check_pair, parse_pair
+    from octreview.reports.errors.files import SUFFIXES, write_report
+    from octreview.reports.errors.report import Choices, build_report, check_pair, parse_pair
     from octreview.reports.pages import PAGE_SUFFIXES
     from octreview.reports.patient_summary import scans_of_patient, summarise_patient
     from octreview.reports.scan_details import free_text_of

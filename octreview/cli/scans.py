@@ -12,13 +12,13 @@ from octreview.cli.opening import folder_at, scans_of
 from octreview.cli.options import MODEL_HELP, ByScan, Device, LabelTable, OutTable, ProjectFile, Scans
 from octreview.domain.scan import DETAIL_COLUMNS, SCAN_COLUMNS, status_of
 from octreview.reports import figures
-from octreview.reports.figures import counted
 from octreview.reports.folder_summary import summarise_folder
 from octreview.reports.terminal import say, say_left_out, showing_progress
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import Reading
 from octreview.scans.outputs import check_output, remember_listing
 from octreview.support.tables import write_table
+from octreview.support.text import counted
 
 UNREADABLE = "unreadable"
 
@@ -90,7 +90,7 @@ def split(
     project: ProjectFile = None,
 ) -> None:
     """Split labelled scans 70/10/20 into train, validation and test, with no patient in two subsets."""
-    from octreview.scans.labels import read_name_list
+    from octreview.scans.labels.from_paths import read_name_list
     from octreview.training.config.recipe import Split
     from octreview.training.data.protocol import split_folder, split_names
     from octreview.training.data.split import SUBSETS, write_split

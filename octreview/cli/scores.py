@@ -9,10 +9,10 @@ import typer
 from octreview.cli.options import AsJson, Mappings
 from octreview.domain.classes import parse_mapping
 from octreview.reports import figures
-from octreview.reports.figures import counted
 from octreview.reports.terminal import print_table
 from octreview.scans.outputs import check_output
 from octreview.support.storage import check_destination
+from octreview.support.text import counted
 
 IncludeSeen = Annotated[bool, typer.Option("--include-seen", help="Also score the rows whose `seen` is yes.")]
 

@@ -11,6 +11,7 @@ from octreview.domain.classes import ClassMap
 from octreview.domain.prediction import SEEN, SEEN_COLUMN
 from octreview.errors import UserError
 from octreview.evaluation.summary import Scored, summarise
+from octreview.scans.labels.table import tidy_label
 from octreview.support.tables import Row, read_table
 
 LabelMapping = Mapping[str, Sequence[str]]
@@ -107,7 +108,7 @@ def _is_seen(row: Row) -> bool:
 
 
 def _label(row: Row, class_map: ClassMap) -> str:
-    return class_map.of(row.cells["label"].upper())
+    return class_map.of(tidy_label(row.cells["label"]))
 
 
 def _has_call(row: Row, columns: list[str]) -> bool:

@@ -113,7 +113,7 @@ class _StudyProgress:
 
 
 def _train_study(study: StudyFolder) -> None:
-    from octreview.reports.study import write_study
+    from octreview.reports.studies.tables import write_study
 
     runs = study.runs()
     with showing_progress() as progress:

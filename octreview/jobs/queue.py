@@ -97,7 +97,7 @@ class Queue:
 
     def _write_tables(self) -> None:
         for study in self._studies_awaiting_tables():
-            from octreview.reports.study import write_study
+            from octreview.reports.studies.tables import write_study
 
             try:
                 write_study(study)

@@ -55,7 +55,7 @@ def attempt(
 
 def _train_and_report(log: RunLog, device: str) -> tuple["Finished", list[Rows]]:
     log.progress("Starting", 0, 0)  # before the slow imports
-    from octreview.reports.cross_validation import write_report
+    from octreview.reports.studies.cross_validation import write_report
     from octreview.training.run import train
 
     finished = train(log, device)

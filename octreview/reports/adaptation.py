@@ -11,11 +11,12 @@ from octreview.evaluation.bootstrap import interval, resampled_confusions
 from octreview.evaluation.metrics import Floats, Integers, class_metrics, confusion, mean_where_defined
 from octreview.inference.predictor import Predictor
 from octreview.models.seen import seen_in_folder
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, counted, percent
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, Rows, percent
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
 from octreview.scans.near_duplicates import fingerprints_of
 from octreview.support.parallel import Progress
+from octreview.support.text import counted
 from octreview.training.calibrate.adaptation import NO_CALL, Adaptation, adapt
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from octreview.domain.classes import ABNORMAL, NORMAL
 from octreview.models.card import Card, Subset
-from octreview.support.text import counted, joined  # noqa: F401
+from octreview.support.text import counted
 
 NOT_A_DEVICE = "For research and review. Not a medical device."
 PATIENTS_MAY_OVERLAP = "Test scans may share patients with the training scans, so these figures may be inflated."

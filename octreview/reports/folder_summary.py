@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from octreview.domain.scan import Scan
-from octreview.reports.figures import counted
 from octreview.scans.corrections import ListingNotes
+from octreview.support.text import counted
 
 MOST_LABELS = 12
 MOST_PROBLEMS = 12

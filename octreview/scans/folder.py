@@ -19,10 +19,10 @@ from octreview.imaging.framing import Framing
 from octreview.scans.corrections import NO_TABLE, Corrections, ListingNotes, size_name
 from octreview.scans.decode import PREPROCESSING_VERSION, READABLE, read_frame
 from octreview.scans.digests import digests_of
-from octreview.scans.label_table import TABLE_SUFFIXES, LabelTable, is_label_table, read_label_table
+from octreview.scans.labels.table import TABLE_SUFFIXES, LabelTable, is_label_table, read_label_table
+from octreview.scans.labels.table_facts import apply_tables
 from octreview.scans.limits import UnreadableScan
 from octreview.scans.numbered import without_mixed_volumes
-from octreview.scans.table_facts import apply_tables
 from octreview.scans.walk import DICOM_INDEX, JUNK_STARTS, Walk
 from octreview.support.parallel import Progress, batches, in_parallel, no_progress, watched
 from octreview.support.tables import NoSuchTable

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from octreview.errors import UserError
 from octreview.scans.folder import ScanFolder
-from octreview.scans.label_table import is_label_table
+from octreview.scans.labels.table import is_label_table
 from octreview.support.storage import cache_folder
 
 

@@ -18,7 +18,7 @@ from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.dicom_series import FolderSeries, Localizer
 from octreview.scans.formats.heidelberg_xml import read_export
 from octreview.scans.heyex_names import PictureFinder, exports_among
-from octreview.scans.labels import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
+from octreview.scans.labels.from_paths import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
 from octreview.scans.masks import MASKS, mask_files, mask_folders
 from octreview.scans.numbered import SLICES, SLICES_IN_A_VOLUME, VolumeCheck, are_consecutive

@@ -12,7 +12,7 @@ from PySide6.QtPrintSupport import QPrintDialog
 from octreview.gui.actions.report_dialog import ReportDialog
 from octreview.gui.actions.summary_dialog import SummaryDialog
 from octreview.gui.common.long_task import TaskDialog
-from octreview.reports import error_pages
+from octreview.reports.errors import pages as error_pages
 from octreview.review.project.record import NOTE
 
 

@@ -10,7 +10,7 @@ import pytest
 from octreview.errors import UserError
 from octreview.jobs.watcher import Watcher
 from octreview.jobs.worker import attempt
-from octreview.reports.study import write_study
+from octreview.reports.studies.tables import write_study
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.folder import ScanFolder

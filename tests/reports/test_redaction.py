@@ -11,8 +11,8 @@ from octreview.domain.classes import ClassMap
 from octreview.domain.vocabulary import Vocabulary
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel
-from octreview.reports.error_files import write_report
-from octreview.reports.error_report import Choices, build_report
+from octreview.reports.errors.files import write_report
+from octreview.reports.errors.report import Choices, build_report
 from octreview.review.marks import Mark, mark_topic
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project

@@ -8,8 +8,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from octreview.errors import UserError
 from octreview.jobs.worker import attempt
-from octreview.reports.markup import Table
-from octreview.reports.study import write_study
+from octreview.reports.studies.markup import Table
+from octreview.reports.studies.tables import write_study
 from octreview.support.parallel import no_progress
 from octreview.training.runs.request import Request
 from octreview.training.runs.study import StudyFolder, study_names

@@ -15,8 +15,8 @@ from octreview.errors import UserError
 from octreview.scans.corrections import Corrections, ListingNotes
 from octreview.scans.fields import eye_of
 from octreview.scans.folder import ScanFolder
-from octreview.scans.label_table import read_label_table
-from octreview.scans.table_facts import apply_tables
+from octreview.scans.labels.table import read_label_table
+from octreview.scans.labels.table_facts import apply_tables
 
 RIGHT = {"a/1.png": ("CNV", "7"), "a/Zoë.png": ("NORMAL", "8"), "b/1.png": ("", "")}
 

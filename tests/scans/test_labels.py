@@ -11,7 +11,7 @@ from octreview.scans.corrections import Corrections
 from octreview.scans.decode import read_frame
 from octreview.scans.fields import eye_of
 from octreview.scans.folder import ScanFolder
-from octreview.scans.labels import SURE_CLASSES, class_folders, read_name_list, stated_by
+from octreview.scans.labels.from_paths import SURE_CLASSES, class_folders, read_name_list, stated_by
 
 
 def tree(root, paths):

@@ -16,7 +16,7 @@ from octreview.models.saved import save_card
 from octreview.models.seen import with_training_scans
 from octreview.models.weights import load_network
 from octreview.reports.figures import few_tested
-from octreview.reports.study import write_study
+from octreview.reports.studies.tables import write_study
 from octreview.scans.decode import read_frame
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import no_progress

@@ -14,9 +14,8 @@ from octreview.gui.common.dialogs import ask_file_name, present, tell
 from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.inference.answers import write_folder_predictions
-from octreview.reports.error_files import SUFFIXES, write_report
-from octreview.reports.error_report import Choices, build_report, errors_in
-from octreview.reports.figures import counted
+from octreview.reports.errors.files import SUFFIXES, write_report
+from octreview.reports.errors.report import Choices, build_report, errors_in
 from octreview.reports.pages import PAGE_SUFFIXES
 from octreview.reports.patient_summary import Summary, scans_with, summarise_patient
 from octreview.review.entry import Entry
@@ -27,6 +26,7 @@ from octreview.review.project.pseudonyms import write_key
 from octreview.scans.outputs import check_output
 from octreview.support.parallel import Progress
 from octreview.support.storage import check_destination
+from octreview.support.text import counted
 
 
 class Exports:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QListWidget, QLis
 from octreview.analysis.cohort import Cohort
 from octreview.gui.common.theme import button, label, link_button, narrow_combo, row
 from octreview.reports.drill_down import reference_name
-from octreview.reports.error_report import USUAL_PAIR, Choices, Pair, errors_in, left_out_note
+from octreview.reports.errors.report import USUAL_PAIR, Choices, Pair, errors_in, left_out_note
 from octreview.reports.scan_details import free_text_of
 from octreview.support.text import counted, joined
 

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPushButton, QScrollAre
 from octreview.gui.common.page_dialog import html_table
 from octreview.gui.common.theme import label
 from octreview.gui.training.schedule_picture import SchedulePicture
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, subset_table
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, subset_table
+from octreview.support.text import counted
 from octreview.training.data.mcsp import Plan
 from octreview.training.data.preparation import Prepared
 from octreview.training.data.split import count_patients

@@ -6,7 +6,8 @@ import numpy as np
 
 from octreview.evaluation.routing import collapse_notice
 from octreview.jobs.watcher import Listed, RunView
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, duration, joined, percent, span
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, duration, percent, span
+from octreview.support.text import counted, joined
 from octreview.training.runs.history import Event
 
 

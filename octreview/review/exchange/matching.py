@@ -10,7 +10,7 @@ from octreview.errors import UserError
 from octreview.review.exchange.columns import blinded_path
 from octreview.review.project.grade_book import GradeBook, shared_ending
 from octreview.scans.digests import digests_of
-from octreview.scans.label_table import split_path
+from octreview.scans.labels.table import split_path
 from octreview.scans.pixel_digests import cached_pixel_digest, has_patient_header
 from octreview.support.storage import storable
 from octreview.support.tables import Row

@@ -21,7 +21,7 @@ from octreview.review.project.contents import learn_pixels
 from octreview.review.project.grade_book import GradeBook, ScanRecords
 from octreview.review.project.readers import reader_key, tidy_name
 from octreview.review.project.record import ADJUDICATION, GRADE, Record, Slot, revisions_in
-from octreview.scans.labels import SURE_CLASSES
+from octreview.scans.labels.from_paths import SURE_CLASSES
 from octreview.support.tables import Row, read_table
 
 

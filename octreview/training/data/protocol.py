@@ -12,7 +12,7 @@ from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.models.card import Subset
 from octreview.scans.folder import ScanFolder
-from octreview.scans.labels import labelled, subset_of
+from octreview.scans.labels.from_paths import labelled, subset_of
 from octreview.support.parallel import Progress
 from octreview.training.config.recipe import SPLIT_SHARES, Split
 from octreview.training.data.dataset import TrainingData, survey

@@ -15,7 +15,7 @@ from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
-from octreview.scans.labels import labelled
+from octreview.scans.labels.from_paths import labelled
 from octreview.training.runs.command import resume_command
 from octreview.training.runs.run_folder import LABELS, FixedData, Job, RunFolder
 

@@ -12,9 +12,9 @@ from octreview.errors import UserError
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.dates import DateColumn, read_dates
 from octreview.scans.fields import eye_of
-from octreview.scans.label_table import LabelTable, Line
-from octreview.scans.labels import NEH, OCTDL
-from octreview.scans.table_paths import PathIndex
+from octreview.scans.labels.from_paths import NEH, OCTDL
+from octreview.scans.labels.table import LabelTable, Line
+from octreview.scans.labels.table_paths import PathIndex
 from octreview.support.tables import Place
 
 Facts = dict[str, Any]  # by the name of a field of `Scan`

@@ -7,8 +7,8 @@ from typing import Any
 
 from octreview.domain.prediction import Prediction
 from octreview.inference.predictor import Predictor
-from octreview.reports.error_pages import write_error_pages
-from octreview.reports.error_report import Case, ErrorReport, ReportedModel
+from octreview.reports.errors.pages import write_error_pages
+from octreview.reports.errors.report import Case, ErrorReport, ReportedModel
 from octreview.reports.figures import NOT_A_DEVICE, Rows
 from octreview.reports.pages import PAGE_SUFFIXES
 from octreview.scans.folder import ScanFolder

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from octreview.errors import UserError
 from octreview.inference.predictor import Predictor
-from octreview.reports.error_report import Case, ErrorReport
+from octreview.reports.errors.report import Case, ErrorReport
 from octreview.reports.figures import Rows, probability
 from octreview.reports.pages import macros, write_pages
 from octreview.reports.pictures import Picture, picture

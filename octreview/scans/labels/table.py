@@ -115,7 +115,7 @@ def _line(row: Row, columns: dict[str, str]) -> Line:
         place=row.location,
         file=split_path(cells["file"]),
         frame=_frame(row, columns["frame"]) if cells.get("frame") else None,
-        label=_label(cells.get("label", "")),
+        label=tidy_label(cells.get("label", "")),
         patient=patient,
         eye=_filled(cells.get("eye", "")),
         date=_filled(cells.get("date", "")),
@@ -134,7 +134,7 @@ _filled = lru_cache(1024)(known_id)
 
 
 @lru_cache(1024)
-def _label(cell: str) -> str:
+def tidy_label(cell: str) -> str:
     words = unicodedata.normalize("NFKC", known_id(cell)).upper().split()
     return " ".join(words).rstrip(".")
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from octreview.scans.label_table import LabelTable, SplitPath, split_path
+from octreview.scans.labels.table import LabelTable, SplitPath, split_path
 
 Parts = tuple[str, ...]
 

@@ -18,9 +18,9 @@ from octreview.evaluation.bootstrap import interval
 from octreview.evaluation.metrics import ratio
 from octreview.inference.predictor import Predictor
 from octreview.reports.drill_down import grading_note, reference_name
+from octreview.reports.errors.label_conflicts import LabelConflicts
+from octreview.reports.errors.redaction import Redactor
 from octreview.reports.figures import Rows, confusion_table, meaning_of_normal, percent, span
-from octreview.reports.label_conflicts import LabelConflicts
-from octreview.reports.redaction import Redactor
 from octreview.reports.scan_details import (
     Answers,
     DescribedMark,

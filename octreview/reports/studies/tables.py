@@ -8,12 +8,13 @@ import numpy as np
 from octreview.evaluation.bootstrap import REPLICATES, patient_groups
 from octreview.evaluation.named_figures import BY_CLASS
 from octreview.evaluation.summary import defined
-from octreview.reports.figures import PATIENTS_MAY_OVERLAP, counted, figure_name, joined, p_value
-from octreview.reports.markup import Table, latex, markdown
-from octreview.reports.study_results import RAREST, TEST, Comparison, Method, compare_methods, read_methods
-from octreview.reports.study_training import training_tables
+from octreview.reports.figures import PATIENTS_MAY_OVERLAP, figure_name, p_value
+from octreview.reports.studies.markup import Table, latex, markdown
+from octreview.reports.studies.results import RAREST, TEST, Comparison, Method, compare_methods, read_methods
+from octreview.reports.studies.training import training_tables
 from octreview.support.storage import write_text
 from octreview.support.tables import write_table
+from octreview.support.text import counted, joined
 from octreview.training.runs.labels import label_changes
 from octreview.training.runs.study import Study, StudyFolder
 

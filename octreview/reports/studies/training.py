@@ -5,8 +5,8 @@ import numpy as np
 from octreview.evaluation.routing import routing_entropy
 from octreview.models.experts import EXPERTS
 from octreview.reports.figures import Rows
-from octreview.reports.markup import Table
-from octreview.reports.study_results import Method
+from octreview.reports.studies.markup import Table
+from octreview.reports.studies.results import Method
 from octreview.training.runs.history import History
 
 

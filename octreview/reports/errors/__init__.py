@@ -1,0 +1,1 @@
+"""An error report lists the scans on which a model and the reference differ."""

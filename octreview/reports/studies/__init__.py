@@ -1,0 +1,1 @@
+"""These write the tables of a study and of a cross-validation."""

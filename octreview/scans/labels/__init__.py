@@ -1,0 +1,1 @@
+"""A scan's label and patient come from its path or from a table."""
