@@ -12,7 +12,7 @@ from octreview.jobs.watcher import Watcher
 from octreview.jobs.worker import attempt
 from octreview.reports.studies.tables import write_study
 from octreview.review.project.file import Project
-from octreview.review.project.grade_book import GradeBook
+from octreview.review.project.grade_book import NO_RECORDS, GradeBook
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import no_progress
 from octreview.training.runs.labels import LabelsChanged, label_changes
@@ -108,7 +108,7 @@ def test_a_changed_grade_is_found_in_the_runs_own_project(data, tmp_path, tiny, 
     project, folder = Project(tmp_path / "mine.octreview"), ScanFolder(data)
     book = GradeBook(project, folder, cache)
     readings = folder.check(folder.scans(), cache)
-    blanks = [book.new_record(reading.scan, reading.digest, "", "Ann") for reading in readings]
+    blanks = [book.new_record(reading.scan, reading.digest, NO_RECORDS, "Ann") for reading in readings]
     project.add(*(replace(blank, value=reading.scan.label) for blank, reading in zip(blanks, readings, strict=True)))
     settings = (*tiny, "schedule.cycles=1")
     Request(data, tmp_path / "run", settings=settings, reference="Ann", project=project.path).set_up(cache, no_progress)
