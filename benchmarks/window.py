@@ -55,7 +55,7 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
     walk = min(bare_walk(folder) for _ in range(2))
     beats: list[float] = []  # a gap between two is a time for which the GUI thread was held
     start = time.perf_counter()
-    window = open_window(application, Options([SavedModel.open(name) for name in models], folder))
+    window = open_window(application, Options([SavedModel.open(name) for name in models], folder, reader="benchmark"))
     heart = QTimer(interval=BEAT_MS)
     heart.timeout.connect(lambda: beats.append(time.perf_counter()))
     heart.start()

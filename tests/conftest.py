@@ -1,8 +1,9 @@
 import csv
+import gc
 import json
 import os
 import shutil
-import sys
+import socket
 import threading
 import time
 from contextlib import contextmanager
@@ -12,8 +13,8 @@ from pathlib import Path
 # Before torch reads it. Side by side, processes with one thread each get most done.
 os.environ.update({"OMP_NUM_THREADS": "1"} if "PYTEST_XDIST_WORKER" in os.environ else {})
 # The workers and their children then reuse large blocks of memory, which saves a fifth of their time on Linux.
-os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**30))
-os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**31))
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**28))
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**29))
 
 import imagecodecs
 import numpy as np
@@ -35,7 +36,7 @@ from octreview.jobs.worker import attempt
 from octreview.models.pretrained import stand_in
 from octreview.models.saved import SavedModel
 from octreview.models.weights import write_tensors
-from octreview.support.parallel import no_progress
+from octreview.support.parallel import WORKERS, no_progress
 from octreview.training.runs.request import Request
 from octreview.training.runs.run_folder import RunFolder
 
@@ -66,6 +67,15 @@ else:
     pytest_plugins = ["pytestqt.plugin"]
 
 
+def pytest_xdist_auto_num_workers(config):
+    """One more than there are cores, since tests often wait for a timer, a disk or a child process."""
+    return WORKERS + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk through all of torch and Qt
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the user's own grades or cache, and none leaves a thread behind."""
@@ -89,26 +99,20 @@ def prove_each_backend_once(request, remembered_proofs, monkeypatch):
         monkeypatch.setattr("octreview.inference.backends.proof.cache_folder", lambda: remembered_proofs)
 
 
-NETWORK_USES = []
-
-
-def note_network_use(event, arguments):
-    is_to_an_address = event in ("socket.connect", "socket.sendto", "socket.sendmsg") and isinstance(
-        arguments[1], tuple
-    )
-    if is_to_an_address or event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"):
-        NETWORK_USES.append((event, arguments))
-
-
-sys.addaudithook(note_network_use)
-
-
 @pytest.fixture(autouse=True)
-def nothing_is_sent(request):
-    NETWORK_USES.clear()
-    yield
+def nothing_is_sent(request, monkeypatch):
+    uses = []
+
+    def refuse(*arguments, **options):
+        uses.append(arguments)
+        raise OSError("the tests have no network")
+
     if not request.node.get_closest_marker("downloads_weights"):
-        assert NETWORK_USES == []
+        for name in ("connect", "connect_ex", "sendto"):
+            monkeypatch.setattr(socket.socket, name, refuse)
+        monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    yield
+    assert uses == []
 
 
 @pytest.fixture(autouse=True)

@@ -83,6 +83,8 @@ class Monkey:
     def use_widget(self, top):
         if isinstance(top, QFileDialog):  # its buttons would write wherever it opened
             return
+        # PySide keeps a widget that awaits deletion for good, once `findChildren` has returned it.
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         usable = [
             each
             for each in top.findChildren(QWidget)

@@ -150,6 +150,8 @@ class AnalysisTab(QWidget):
 
     def refresh(self, changed: bool) -> None:
         """The workspace calls this on every tick. It computes only while the tab is in sight, off the GUI thread."""
+        if not self._session.cards:  # a blinded folder stays on screen until it has opened again unblinded
+            return
         if changed:
             self._stale = True
         if not self._stale or not self.isVisible() or self._computing or time.monotonic() < self._paused_until:
