@@ -41,6 +41,8 @@ class Monkey:
         self.app, self.random, self.places, self.done = app, random.Random(seed), places, []
 
     def step(self):
+        # PySide keeps a widget that awaits deletion for good, once `findChildren` has returned it.
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         if popup := QApplication.activePopupWidget():
             popup.close()
         elif dialog := QApplication.activeModalWidget():
@@ -83,8 +85,6 @@ class Monkey:
     def use_widget(self, top):
         if isinstance(top, QFileDialog):  # its buttons would write wherever it opened
             return
-        # PySide keeps a widget that awaits deletion for good, once `findChildren` has returned it.
-        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         usable = [
             each
             for each in top.findChildren(QWidget)
