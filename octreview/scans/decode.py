@@ -103,6 +103,12 @@ def read_frame(path: Path, frame: int = 0) -> Frame:
     return _read_from_volume(path, frame)
 
 
+def read_values(path: Path, frame: int) -> NDArray:
+    """Return a frame's values as the file has them. Unlike `read_frame`, this does not hash the whole file."""
+    with _opened(path, MAX_FILE_BYTES) as (file, _):
+        return _volume(path, stamp_of(path)).read(file, frame)
+
+
 def _read_from_volume(path: Path, frame: int) -> Frame:
     stamp = stamp_of(path)
     with _opened(path, MAX_FILE_BYTES) as (file, size):

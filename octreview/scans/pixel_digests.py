@@ -1,15 +1,14 @@
 """A digest of a frame's pixels outlasts a rewritten header, which a digest of the file does not."""
 
 import hashlib
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.scans.decode import BY_SUFFIX, PICTURES, scans_in, suffix_of
+from octreview.scans.decode import BY_SUFFIX, PICTURES, read_values, suffix_of
 from octreview.scans.digests import stamp_of
-from octreview.scans.formats.contents import Contents
+from octreview.scans.limits import UnreadableScan
 
 
 def has_patient_header(path: str) -> bool:
@@ -20,18 +19,12 @@ def has_patient_header(path: str) -> bool:
 def pixel_digest(path: Path, frame: int) -> str:
     """It is empty if the frame cannot be read."""
     try:
-        with path.open("rb") as file:
-            values = _contents(path, stamp_of(path)).read(file, frame)
-    except Exception:  # The libraries raise many types on damaged files.
+        values = read_values(path, frame)
+    except UnreadableScan:
         return ""
     digest = hashlib.sha256(f"{values.shape} {values.dtype.name}".encode())
     digest.update(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data)
     return digest.hexdigest()
-
-
-@lru_cache(2)
-def _contents(path: Path, stamp: str) -> Contents:
-    return scans_in(path)
 
 
 def cached_pixel_digest(path: Path, frame: int, cache: Cache) -> str:
