@@ -42,6 +42,7 @@ class Reason(NamedTuple):
 
 
 LEFT_OUT_UNFAMILIAR = Reason("unfamiliar, so given no class")
+LEFT_OUT_NOT_MACULA = Reason("not of the macula, so given no class")
 LEFT_OUT_SEEN = Reason("whose patient the model learned from")
 
 
@@ -143,8 +144,8 @@ def _why_not_comparable(question: Question, entry: Entry) -> Reason | None:
     if question.model not in entry.predictions:
         if entry.problem:
             return Reason("unreadable")
-        if question.model in entry.declined:
-            return LEFT_OUT_UNFAMILIAR
+        if answer := entry.declined.get(question.model):
+            return LEFT_OUT_NOT_MACULA if answer.not_macula else LEFT_OUT_UNFAMILIAR
         return Reason("not yet classified")
     truth = question.truth_of(entry)
     if not truth:

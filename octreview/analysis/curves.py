@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from octreview.analysis.cohort import LEFT_OUT_UNFAMILIAR, Cohort, Subset
+from octreview.analysis.cohort import LEFT_OUT_NOT_MACULA, LEFT_OUT_UNFAMILIAR, Cohort, Subset
 from octreview.evaluation.metrics import Floats, Integers, confidence_bins, ratio
 
 MARKED_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -78,13 +78,13 @@ def reliability(cohort: Cohort) -> Line:
 def risk_and_coverage(cohort: Cohort) -> Line:
     """Return the error rate among the surest calls, against their share of all scans that have a reference.
 
-    Unfamiliar scans are never covered. A dot holds the scans that its threshold sets aside.
+    Scans that got no class are never covered. A dot holds the scans that its threshold sets aside.
     """
     scored, question = cohort.scored, cohort.question
     confidence, _ = confidence_bins(scored.calls, scored.probabilities)
     wrong = scored.calls != scored.truth
-    unfamiliar = cohort.left_out.get(LEFT_OUT_UNFAMILIAR, [])
-    total = len(wrong) + sum(question.truth_of(entry) in scored.classes for entry in unfamiliar)
+    declined = cohort.left_out.get(LEFT_OUT_UNFAMILIAR, []) + cohort.left_out.get(LEFT_OUT_NOT_MACULA, [])
+    total = len(wrong) + sum(question.truth_of(entry) in scored.classes for entry in declined)
 
     unsure_below = question.card.calibration.unsure_below
     thresholds = [(unsure_below, f"Unsure: under {unsure_below:.0%}"), (0.9, "Under 90%"), (0.95, "Under 95%")]

@@ -5,12 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from octreview.domain.geometry import Pattern
 from octreview.domain.scan import Scan
 
 NOT_CLASSIFIED, UNSURE, UNFAMILIAR = "not classified", "unsure", "unfamiliar"
+OPTIC_DISC, CIRCLE_SCAN = "optic disc", "circle scan"
+NOT_MACULA = (OPTIC_DISC, CIRCLE_SCAN)  # the statuses of scans that no model is made for
 SEEN_COLUMN = "seen"
 SEEN = "yes"  # in that column of a predictions file, where the model learned from the scan or its patient
 ModelId = str
+
+
+def stated_not_macula(scan: Scan) -> str:
+    """Return one of `NOT_MACULA` if the scan's file says so, and otherwise nothing."""
+    return CIRCLE_SCAN if scan.pattern == Pattern.CIRCLE else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +30,9 @@ class TrainingMatch:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Prediction:
-    call: str  # empty if the scan is unfamiliar
+    call: str  # empty if the scan is unfamiliar or not of the macula
     confidence: float  # the probability of the call
-    status: str  # ok, unsure or unfamiliar
+    status: str  # ok, unsure, unfamiliar or one of `NOT_MACULA`
     _answer: NDArray[np.void]  # one record with named fields, which takes less memory than an array for each
     match: TrainingMatch | None = None
 
@@ -34,10 +42,14 @@ class Prediction:
 
     @property
     def verdict(self) -> str:
-        """This is the call in words that keep its doubt."""
+        """This is the call in words that keep its doubt, or else the reason why there is none."""
         if self.status == UNSURE:
             return f"{self.call} ({UNSURE})"
-        return self.call or UNFAMILIAR
+        return self.call or self.status
+
+    @property
+    def not_macula(self) -> bool:
+        return self.status in NOT_MACULA
 
     @property
     def probabilities(self) -> NDArray[np.float32]:

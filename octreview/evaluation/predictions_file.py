@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from octreview.domain.classes import ClassMap
-from octreview.domain.prediction import SEEN, SEEN_COLUMN
+from octreview.domain.prediction import NOT_MACULA, SEEN, SEEN_COLUMN, UNFAMILIAR
 from octreview.errors import UserError
 from octreview.evaluation.summary import Scored, summarise
 from octreview.scans.labels.table import tidy_label
@@ -61,6 +61,7 @@ def read_predictions(
         "coverage": len(called) / len(known),
         "seen": len(seen),
         "no_call": len(known) - len(called),
+        "not_macula": sum(map(_is_not_macula, known)),  # of those with no call
         "unlabelled": len(unseen) - len(labelled),
         "other_label": len(labelled) - len(known),
         "other_labels": sorted({_label(row, class_map) for row in labelled} - set(class_map.classes)),
@@ -107,6 +108,10 @@ def _is_seen(row: Row) -> bool:
     return row.cells.get(SEEN_COLUMN, "").lower() == SEEN
 
 
+def _is_not_macula(row: Row) -> bool:
+    return row.cells.get("status", "") in NOT_MACULA and not row.cells.get("prediction")
+
+
 def _label(row: Row, class_map: ClassMap) -> str:
     return class_map.of(tidy_label(row.cells["label"]))
 
@@ -114,6 +119,8 @@ def _label(row: Row, class_map: ClassMap) -> str:
 def _has_call(row: Row, columns: list[str]) -> bool:
     if "prediction" in row.cells:
         return bool(row.cells["prediction"])
+    if row.cells.get("status") in (UNFAMILIAR, *NOT_MACULA):  # their probabilities are no call
+        return False
     return any(row.cells[column] for column in columns)
 
 

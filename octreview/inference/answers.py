@@ -58,10 +58,14 @@ def stage_probabilities(probabilities: NDArray, classes: Sequence[str]) -> tuple
     return abnormal, {name: value / (abnormal or 1) for name, value in diseases.items()}
 
 
-def prediction_of(answer: np.void | bytes, card: Card, match: TrainingMatch | None = None) -> Prediction:
-    """Take one of a network's answers, or what `Prediction.to_bytes` gave."""
+def prediction_of(
+    answer: np.void | bytes, card: Card, match: TrainingMatch | None = None, not_macula: str = ""
+) -> Prediction:
+    """Take one of a network's answers, or what `Prediction.to_bytes` gave. The status `not_macula` overrules it."""
     stored = answer if isinstance(answer, bytes) else answer.tobytes()
     record: Answers = np.ndarray((), answer_type(card), stored)
+    if not_macula:
+        return Prediction("", 0, not_macula, record, match)
     if record["familiarity"] <= card.calibration.familiar_above:
         return Prediction("", 0, UNFAMILIAR, record, match)
     call = calls_of(record["probabilities"], card)

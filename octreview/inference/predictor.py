@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.domain.prediction import Outcome, Prediction, TrainingMatch
+from octreview.domain.prediction import Outcome, Prediction, TrainingMatch, stated_not_macula
 from octreview.domain.scan import Scan
 from octreview.imaging.retina import Floats
 from octreview.inference.answers import BATCH, GPU_BATCH, prediction_of
@@ -110,7 +110,7 @@ class Predictor:
             prediction = None
             if stored and not scan.problem:
                 answer, match = _unpack(stored)
-                prediction = prediction_of(answer, self.model.card, match)
+                prediction = prediction_of(answer, self.model.card, match, stated_not_macula(scan))
             outcomes.append(Outcome(scan, digest, prediction))
         return outcomes
 
@@ -146,8 +146,8 @@ class Predictor:
         scans = [reading.scan for reading in readings]
         fingerprints = read_fingerprints(folder, scans, [reading.digest for reading in readings], self._cache)
         return [
-            prediction_of(answer, self.model.card, self._matcher.match(fingerprint))
-            for answer, fingerprint in zip(answers, fingerprints, strict=True)
+            prediction_of(answer, self.model.card, self._matcher.match(fingerprint), stated_not_macula(scan))
+            for scan, answer, fingerprint in zip(scans, answers, fingerprints, strict=True)
         ]
 
     @cached_property

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from octreview.domain.classes import NORMAL
-from octreview.domain.prediction import UNFAMILIAR, UNSURE, ModelId
+from octreview.domain.prediction import CIRCLE_SCAN, OPTIC_DISC, UNFAMILIAR, UNSURE, ModelId
 from octreview.review.entry import Entry
 
 MOST_RUNS = 4
 OTHER_DISEASE = 1
-_RANKS = {"CNV": 0, "DME": 0, "ABNORMAL": 0, "AMD": 0, UNFAMILIAR: 2, NORMAL: 3}
+_RANKS = {"CNV": 0, "DME": 0, "ABNORMAL": 0, "AMD": 0, UNFAMILIAR: 2, OPTIC_DISC: 2, CIRCLE_SCAN: 2, NORMAL: 3}
 
 
 def class_urgency(name: str) -> int:
@@ -18,13 +18,20 @@ def class_urgency(name: str) -> int:
     return _RANKS.get(name, OTHER_DISEASE)
 
 
+def is_not_macula(entry: Entry) -> bool:
+    """Tell whether the models have passed over the scan as a circle scan or one through the optic disc."""
+    return any(answer.not_macula for answer in entry.declined.values())
+
+
 def urgency(entry: Entry) -> tuple[int, float]:
-    """Rank by the most urgent call: the surest disease first, then unfamiliar scans, then the least sure NORMAL."""
+    """Rank by the most urgent call: the surest disease first, then scans with no class, then the least sure NORMAL."""
     ranks = [
         (class_urgency(answer.call), answer.confidence if answer.call == NORMAL else -answer.confidence)
         for answer in entry.predictions.values()
     ]
-    if entry.declined:
+    if is_not_macula(entry):
+        ranks.append((class_urgency(UNFAMILIAR), 0))
+    elif entry.declined:
         ranks.append((OTHER_DISEASE, 0))  # behind every call of such a disease, whose second number is negative
     return min(ranks, default=(class_urgency(UNFAMILIAR), 0))
 
@@ -39,7 +46,7 @@ def summarise_group(entries: Sequence[Entry], model: ModelId) -> str:
         if answer is None:
             unanswered += 1
             continue
-        called[answer.call or UNFAMILIAR].append(number)
+        called[answer.call or answer.status].append(number)
         if answer.status == UNSURE:
             unsure.append(number)
     normal = len(called.pop(NORMAL, []))

@@ -14,7 +14,7 @@ from octreview.review.entry import Entry
 from octreview.review.project.circumstances import SUBSET, Term, selection_in_words
 from octreview.review.project.record import NOTE
 from octreview.review.session import Session
-from octreview.review.urgency import urgency
+from octreview.review.urgency import is_not_macula, urgency
 
 Keeps = Callable[[Entry], bool]
 PATIENT_ID_WIDTH = 24  # ids are padded with zeros, so that 2 sorts before 10
@@ -80,6 +80,9 @@ def _by_models(session: Session) -> list[Worklist]:
     def stands_for_its_volume(entry: Entry) -> bool:
         return _is_answered(entry) and session.groups.stands_for_its_group(entry)
 
+    def has_certainty(entry: Entry) -> bool:
+        return bool(entry.answer(first)) and not is_not_macula(entry)
+
     def certainty(entry: Entry) -> tuple:
         answer = entry.answer(first)
         return (answer.confidence if answer else 1,)
@@ -87,8 +90,9 @@ def _by_models(session: Session) -> list[Worklist]:
     lists = [
         Worklist(("urgent",), _is_answered, urgency, by_priority=True),
         Worklist(("urgent-volumes",), stands_for_its_volume, urgency, by_priority=True),
-        Worklist(("least-certain",), lambda entry: bool(entry.answer(first)), certainty, by_priority=True),
-        Worklist(("in-doubt",), lambda entry: entry.in_doubt),
+        Worklist(("least-certain",), has_certainty, certainty, by_priority=True),
+        Worklist(("in-doubt",), lambda entry: entry.in_doubt and not is_not_macula(entry)),
+        Worklist(("not-macula",), is_not_macula),
     ]
     if len(session.cards) > 1:
         lists.append(Worklist(("models-disagree",), partial(_models_disagree, session.cards)))

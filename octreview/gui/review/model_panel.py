@@ -4,7 +4,7 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from octreview.domain.classes import NORMAL
-from octreview.domain.prediction import UNSURE, Prediction
+from octreview.domain.prediction import CIRCLE_SCAN, OPTIC_DISC, UNFAMILIAR, UNSURE, Prediction
 from octreview.gui.common.card_dialog import CardDialog
 from octreview.gui.common.dialogs import present
 from octreview.gui.common.download import DownloadOffer
@@ -13,6 +13,12 @@ from octreview.gui.review.explanation import explanation_of
 from octreview.gui.review.probability_bars import ProbabilityBars
 from octreview.models.card import Card
 from octreview.reports.figures import none_of, probability, shortened
+
+WHY_NO_CLASS = {
+    UNFAMILIAR: "Unlike its training scans, so no class.",
+    OPTIC_DISC: "Not a macular scan, so no class.",
+    CIRCLE_SCAN: "Not a macular scan, so no class.",
+}
 
 
 class ModelPanel(QWidget):
@@ -50,7 +56,7 @@ class ModelPanel(QWidget):
         if prediction is None:
             self._show_no_call("–", QColor(MUTED), why_not)
         elif not prediction.call:
-            self._show_no_call("Unfamiliar", QColor(TEXT), "Unlike its training scans, so no class.")
+            self._show_no_call(prediction.status.capitalize(), QColor(TEXT), WHY_NO_CLASS[prediction.status])
         else:
             self._show_call(prediction, seen)
 

@@ -116,7 +116,9 @@ def adapt(
 
 
 def _is_usable(outcome: Outcome, card: Card) -> bool:
-    return outcome.prediction is not None and class_of(outcome.scan.label, card.classes) in card.classes
+    if outcome.prediction is None or outcome.prediction.not_macula:
+        return False
+    return class_of(outcome.scan.label, card.classes) in card.classes
 
 
 def _index_of_call(outcome: Outcome, card: Card) -> int:
