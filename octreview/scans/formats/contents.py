@@ -6,6 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 from numpy.typing import NDArray
 
+from octreview.domain.acquisition import Acquisition
 from octreview.domain.geometry import Position
 from octreview.domain.scan import Scan
 
@@ -31,3 +32,4 @@ class Contents:
     placements: Sequence[Placement] = ()  # one for each scan of a DICOM file, whose frames all have one scale
     skipped: Sequence[tuple[str, str]] = ()  # parts of the file, each with the reason
     date_problems: Sequence[str] = ()  # one for each date that is not understood
+    acquisition: Callable[[BinaryIO, Sequence[int]], Acquisition] | None = None  # for the frames of one series

@@ -11,10 +11,11 @@ from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from octreview.domain.geometry import Pattern, Position, pattern_of
+from octreview.domain.geometry import Pattern, Position, Spacing, pattern_of
 from octreview.domain.scan import Scan
 from octreview.errors import cause_of
 from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, position_of
+from octreview.scans.formats.heidelberg import SPECTRALIS_ROW_MM
 from octreview.scans.limits import CIRCLE, NotAScan, UnreadableScan, check_bytes
 
 SOURCE = "Heidelberg XML"
@@ -28,6 +29,12 @@ CONTEXT = "OphthalmicAcquisitionContext"
 
 def read_export(path: Path) -> tuple[list[Scan], list[str]]:
     """Return the B-scans in their order, with a file's name as the path, and the names of the other pictures."""
+    root = parse_export(path)
+    others = [file_name(image) for image in root.iter("Image") if image.findtext("ImageType/Type") != "OCT"]
+    return list(_scans(root)), others
+
+
+def parse_export(path: Path) -> Element:
     try:
         if _root_tag(path) not in ROOTS:
             raise NotAScan(OTHER_XML)
@@ -39,8 +46,7 @@ def read_export(path: Path) -> tuple[list[Scan], list[str]]:
         element.tag = _without_namespace(element.tag)
     if root.tag != "HEDX" and root.find(".//ExamURL") is None:
         raise NotAScan(OTHER_XML)
-    others = [_file_name(image) for image in root.iter("Image") if image.findtext("ImageType/Type") != "OCT"]
-    return list(_scans(root)), others
+    return root
 
 
 def _root_tag(path: Path) -> str:
@@ -70,17 +76,29 @@ def _slices(series: Element, common: Scan) -> Iterator[Scan]:
     pattern = pattern_of(positions)
     side = series.findtext("Laterality")
     is_circle_series = series.findtext("Type", "").lower().startswith("circ")
+    is_spectralis = "spectralis" in series.findtext("GeneralEquipment/ManufacturerModelName", "").lower()
     for image, position in zip(images, positions, strict=True):
         scan = replace(
             common,
-            path=_file_name(image),
+            path=file_name(image),
             eye=eye_of(image.findtext("Laterality") or side),
-            spacing=millimetres(image.findtext(f"{CONTEXT}/ScaleX"), image.findtext(f"{CONTEXT}/ScaleY")),
+            spacing=_unrounded(spacing_of(image)) if is_spectralis else spacing_of(image),
         )
         if is_circle_series or image.find("*/Center") is not None:
             yield replace(scan, pattern=Pattern.CIRCLE, problem=CIRCLE)
         else:
             yield replace(scan, pattern=pattern, position=position)
+
+
+def spacing_of(image: Element) -> Spacing | None:
+    return millimetres(image.findtext(f"{CONTEXT}/ScaleX"), image.findtext(f"{CONTEXT}/ScaleY"))
+
+
+def _unrounded(spacing: Spacing | None) -> Spacing | None:
+    """The XML rounds a Spectralis' rows to 3.9 µm, which would make every retina 2 µm thicker than HEYEX says."""
+    if spacing and spacing.down == round(SPECTRALIS_ROW_MM, 4):
+        return Spacing(spacing.across, SPECTRALIS_ROW_MM)
+    return spacing
 
 
 def _patient_id(patient: Element) -> str:
@@ -99,6 +117,6 @@ def _position(image: Element) -> Position | None:
     return position_of(*(image.findtext(f"{CONTEXT}/{end}/Coord/{axis}") for end in ("Start", "End") for axis in "XY"))
 
 
-def _file_name(image: Element) -> str:
+def file_name(image: Element) -> str:
     """Return only the name, since the rest of the address is the exporting computer's."""
     return PureWindowsPath(image.findtext("ImageData/ExamURL", "").strip()).name

@@ -1,0 +1,128 @@
+"""This finds what a scanner recorded beside the B-scans of a series. Listing a folder reads none of it."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from octreview.domain.acquisition import Acquisition, Localizer
+from octreview.domain.patient import Series
+from octreview.imaging.depth import Pixels
+from octreview.scans.decode import BY_SUFFIX, PICTURES, read_frame, scans_in, suffix_of
+from octreview.scans.digests import stamp_of
+from octreview.scans.folder import ScanFolder
+from octreview.scans.formats.heidelberg_xml import file_name, parse_export, read_export
+from octreview.scans.formats.heidelberg_xml_acquisition import acquisition_of
+from octreview.scans.heyex_names import PictureFinder, exports_among
+from octreview.scans.limits import UnreadableScan
+from octreview.scans.walk import JUNK_STARTS, LOCALIZER_NAME
+
+
+def read_acquisition(folder: ScanFolder, series: Series) -> Acquisition:
+    """Read the localizer, the scanner's grid, and its lines and quality for each of the series' scans in their order.
+
+    What is missing or damaged is left out, and raises nothing. Lone scans that are only read together share nothing.
+    This reads files, so the GUI thread must not call it.
+    """
+    if len(series.scans) > 1 and not series.is_volume:
+        return Acquisition()
+    paths = [folder.root / scan.path for scan in series.scans]
+    try:
+        acquisition = _of_pictures(paths, series) if _is_picture(paths[0].name) else _of_file(paths[0], series)
+    except (OSError, UnreadableScan):
+        return Acquisition()
+    if all(lines is None for lines in acquisition.lines):
+        acquisition = replace(acquisition, lines=())
+    if all(quality is None for quality in acquisition.quality_db):
+        acquisition = replace(acquisition, quality_db=())
+    return acquisition
+
+
+def _is_picture(name: str) -> bool:
+    return BY_SUFFIX.get(suffix_of(name)) in PICTURES
+
+
+def _of_file(path: Path, series: Series) -> Acquisition:
+    contents = scans_in(path)
+    frames = [scan.frame for scan in series.scans]
+    if not contents.acquisition or not {scan.frame for scan in contents.scans}.issuperset(frames):
+        return Acquisition()
+    with path.open("rb") as file:
+        return contents.acquisition(file, frames)
+
+
+def _of_pictures(paths: Sequence[Path], series: Series) -> Acquisition:
+    neighbours = _neighbours(paths[0].parent, stamp_of(paths[0].parent))
+    names = [path.name for path in paths]
+    if export := neighbours.export_by_picture.get(names[0]):
+        return neighbours.from_export(export, names)
+    if series.is_volume and (name := neighbours.localizer_of(names)):
+        pixels = neighbours.read_picture(name)
+        return Acquisition(None if pixels is None else Localizer(pixels))
+    return Acquisition()
+
+
+class Neighbours:
+    """These are the files of one folder. What is learnt about them serves each of its series."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._names = sorted(name for name in os.listdir(folder) if not name.startswith(JUNK_STARTS))  # noqa: PTH208
+
+    @cached_property
+    def _pictures(self) -> list[str]:
+        return list(filter(_is_picture, self._names))
+
+    @cached_property
+    def _finder(self) -> PictureFinder:
+        return PictureFinder(self._pictures)
+
+    @cached_property
+    def export_by_picture(self) -> dict[str, Path]:
+        """The Heidelberg XML file that lists each picture."""
+        exports: dict[str, Path] = {}
+        for name in self._names:
+            if suffix_of(name) == ".xml":
+                with suppress(UnreadableScan):
+                    for scan in read_export(self._folder / name)[0]:
+                        exports.setdefault(self._finder.find(scan.path), self._folder / name)
+        return exports
+
+    def from_export(self, export: Path, names: Sequence[str]) -> Acquisition:
+        for series in _parsed(export, stamp_of(export)).iter("Series"):
+            images = {self._finder.find(file_name(image)): image for image in series.findall("Image")}
+            if names[0] in images:
+                return acquisition_of(series, [images.get(name) for name in names], self.read_picture)
+        return Acquisition()
+
+    def localizer_of(self, slices: Sequence[str]) -> str:
+        """Name the picture that HEYEX wrote before these slices, or the only one beside them that is named so."""
+        if name := self._heyex_localizers.get(slices[0]):
+            return name
+        others = set(self._pictures).difference(slices)
+        other = others.pop() if len(others) == 1 else ""
+        return other if LOCALIZER_NAME.fullmatch(other) else ""
+
+    @cached_property
+    def _heyex_localizers(self) -> dict[str, str]:
+        exports = exports_among(self._folder, self._pictures)
+        return {name: export.localizer for export in exports for name in export.slices}
+
+    def read_picture(self, name: str) -> Pixels | None:
+        try:
+            return read_frame(self._folder / self._finder.find(name)).pixels
+        except UnreadableScan:
+            return None
+
+
+@lru_cache(8)
+def _neighbours(folder: Path, stamp: str) -> Neighbours:
+    return Neighbours(folder)
+
+
+@lru_cache(1)  # one export may hold many series, and is large once it is parsed
+def _parsed(export: Path, stamp: str) -> Element:
+    return parse_export(export)
