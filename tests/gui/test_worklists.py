@@ -80,7 +80,7 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
     review = app.space.review
     for index, probabilities in enumerate(np.eye(4)[[3, 2, 0, 0, 3]]):
         answer(app, index, probabilities)
-    assert review.volume.summaries[0].text() == "MoE: CNV on slices 3–4; DRUSEN on slice 2; NORMAL on the other 2"
+    assert review.side.summaries[0].text() == "Volume: CNV on slices 3–4; DRUSEN on slice 2; NORMAL on the other 2"
     assert len({review.volume.strip.image.pixel(column, 5) for column in range(5)}) == 3
     app.until(lambda: review.volume.en_face.image.size().toTuple() == (512, 5))
     app.click(review.volume.strip, pos=QPoint(review.volume.strip.width() * 7 // 10, 4))
@@ -110,8 +110,10 @@ def test_a_long_list_is_made_between_events_and_comes_out_the_same(launch, synth
     assert app.titles == at_once and scans.row == 0
 
 
-def test_a_summary_that_is_too_long_for_its_line_ends_in_an_ellipsis(launch, tmp_path, slices, write_dicom):
+def test_a_long_summary_shows_whole_and_takes_no_room_from_the_scan(launch, tmp_path, slices, write_dicom):
     app = launch(write_dicom(tmp_path / "a.dcm", slices)).classified()
-    summary = app.space.review.volume.summaries[0]
-    summary.setText("MoE: " + "CNV on slices 3–4; " * 20)
-    assert summary.visible_text().startswith("MoE: CNV") and summary.visible_text().endswith("…")
+    review = app.space.review
+    summary, viewer_size = review.side.summaries[0], review.viewer.size()
+    summary.setText("Volume: " + "CNV on slices 3–4; " * 10)
+    app.until(lambda: summary.height() >= summary.heightForWidth(summary.width()) > 2 * summary.fontMetrics().height())
+    assert summary.visibleRegion().boundingRect() == summary.rect() and review.viewer.size() == viewer_size

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from html import escape
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,6 @@ from octreview.gui.common.theme import ACCENT, RAISED, TEXT, ElidedLabel, class_
 from octreview.review.en_face import FEWEST_SLICES, en_face
 from octreview.review.entry import Entry
 from octreview.review.session import Session
-from octreview.review.urgency import summarise_group
 from octreview.support.text import counted
 
 MODEL_BAND_HEIGHT = 16
@@ -91,12 +89,10 @@ class VolumePanel(QWidget):
         self.en_face.setFixedSize(EN_FACE_SIDE, EN_FACE_SIDE)
         self.en_face.setToolTip("En face: each slice's mean brightness, with the superior retina at the top if known")
         self.heading = ElidedLabel(role="muted")
-        self.summaries = [ElidedLabel() for _ in session.cards]
         beside = QVBoxLayout()
         beside.setSpacing(1)
         beside.addWidget(self.strip)
-        for text in (self.heading, *self.summaries):
-            beside.addWidget(text)
+        beside.addWidget(self.heading)
         beside.addStretch()
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -116,9 +112,6 @@ class VolumePanel(QWidget):
         if index is not None and entries:
             self.strip.show_image(_strip(entries, session), self.members.index(index))
         self.heading.setText(_heading(entries, self.strip.current + 1, bool(session.cards)) if entries else " ")
-        for (model, card), text in zip(session.cards.items(), self.summaries, strict=True):
-            text.setText(f"{card.name}: {summarise_group(entries, model)}" if entries else " ")
-            text.setToolTip(f"<p>{escape(text.text())}</p>")
         self._show_en_face()
 
     def stop(self) -> None:
