@@ -1,1 +1,1 @@
-"""This package turns outlines into thickness, ETDRS zones and volumes: arrays in, numbers out."""
+"""This package turns outlines into thickness, ETDRS zones and the sizes of lesions. It reads no file."""

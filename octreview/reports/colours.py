@@ -1,6 +1,8 @@
-"""Each class and each finding has one colour, which is the same everywhere."""
+"""Each class, finding and layer line has one colour, which is the same everywhere."""
 
 import zlib
+
+from octreview.domain.outline import Lesion
 
 # After Okabe and Ito's colour-blind-safe set, lightened for a dark ground. A name always stands beside its colour.
 CLASS_COLOURS = {
@@ -18,6 +20,15 @@ FINDING_COLOURS = {
     "PED": "#f5813f",
     "": "#ffffff",
 }
+LESION_NAMES = {Lesion.IRF: "intraretinal fluid", Lesion.SRF: "subretinal fluid", Lesion.PED: "drusen or PED"}
+LESION_COLOURS = {
+    Lesion.IRF: FINDING_COLOURS["intraretinal fluid"],
+    Lesion.SRF: FINDING_COLOURS["subretinal fluid"],
+    Lesion.PED: FINDING_COLOURS["drusen"],
+}
+LESION_OPACITY = 0.4  # of the fill, through which the tissue must still show
+LINE_NAMES = {"ilm": "ILM", "rpe": "RPE", "bm": "Bruch's membrane"}
+LINE_COLOURS = {"ilm": "#f5813f", "rpe": "#e08fbc", "bm": "#8f9bff"}
 SPARE_COLOURS = ("#e6b85c", "#8f9bff", "#9ee5e0", "#ffaabb", "#bbcc33", "#d5d5d5")
 
 
