@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from octreview.domain.protocol import ScanProtocol
 from octreview.imaging.crop import Box
 
 Origin = Literal["recognised", "own folder", "top folder", "none"]  # of labels, or of patients
@@ -22,6 +23,7 @@ class Corrections(BaseModel):
     slices: bool = True  # numbered pictures that look like neighbouring slices are one volume
     mapping: dict[str, tuple[str, ...]] = {}  # for a label that a model does not know: the calls that are right
     crops: dict[str, Box] = {}  # where the B-scan is, by a file's digest or by `size_name`
+    protocol: ScanProtocol | None = None  # the scans' size and pattern, where their files state none
 
 
 def size_name(shape: tuple[int, ...]) -> str:
