@@ -11,6 +11,7 @@ from typing import NamedTuple
 Point = tuple[float, float]
 PARALLEL_DEGREES = 1
 SAME_CENTRE = 0.05  # as a share of a line's length
+SAME_SCALE = 0.03  # relative
 USUAL_GAP = 0.25  # how far a gap between slices may differ from their median, as a share of it
 
 
@@ -76,6 +77,7 @@ class Geometry:
     pattern: Pattern = Pattern.UNKNOWN
     spacing: Spacing | None = None
     positions: tuple[Position, ...] = ()  # one for each slice, or none
+    stated_gap: float | None = None  # some files give the distance between slices, but not where they lie
 
     @property
     def slice_spacing(self) -> float | None:
@@ -84,7 +86,10 @@ class Geometry:
             return None
         gaps = [math.dist(one.middle, other.middle) for one, other in pairwise(self.positions) if one != other]
         if not gaps:
-            return None
+            return self.stated_gap
+        # Positions that are rounded to a localizer's pixels lie unevenly, but confirm the stated distance as a whole.
+        if self.stated_gap and math.isclose(sum(gaps), self.stated_gap * (len(self.positions) - 1), rel_tol=SAME_SCALE):
+            return self.stated_gap
         # The mean undoes the rounding of the stated positions, and the median keeps a missing slice out of it.
         median = median_low(gaps)
         return fmean(gap for gap in gaps if abs(gap - median) <= USUAL_GAP * median)

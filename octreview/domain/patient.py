@@ -30,8 +30,8 @@ class Series:
         first = self.scans[0]
         positions = tuple(scan.position for scan in self.scans if scan.position)
         if len(positions) < len(self.scans):
-            return Geometry(first.pattern, first.spacing)
-        return Geometry(first.pattern, first.spacing, positions)
+            positions = ()
+        return Geometry(first.pattern, first.spacing, positions, first.slice_gap)
 
     def matching_slice(self, number: int, other: "Series") -> int | None:
         """Find the slice of another series that cuts the retina where this series' slice `number` does.

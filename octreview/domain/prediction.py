@@ -18,7 +18,9 @@ ModelId = str
 
 def stated_not_macula(scan: Scan) -> str:
     """Return one of `NOT_MACULA` if the scan's file says so, and otherwise nothing."""
-    return CIRCLE_SCAN if scan.pattern == Pattern.CIRCLE else ""
+    if scan.pattern == Pattern.CIRCLE:
+        return CIRCLE_SCAN
+    return OPTIC_DISC if scan.optic_disc else ""
 
 
 @dataclass(frozen=True, slots=True)

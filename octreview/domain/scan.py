@@ -33,6 +33,8 @@ class Scan:
     problem: str = ""  # known without decoding
     pattern: Pattern = Pattern.UNKNOWN
     position: Position | None = None
+    slice_gap: float | None = None  # in millimetres, where a raster states it
+    optic_disc: bool = False  # whether the file says that the scan is of the optic disc
 
     @property
     def iso_date(self) -> str:

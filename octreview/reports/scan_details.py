@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from octreview.domain.acquisition import Acquisition
+from octreview.domain.patient import Series
 from octreview.domain.prediction import ModelId, Prediction
 from octreview.inference.predictor import Predictor
 from octreview.models.pretrained import WeightsNeeded
@@ -40,6 +42,18 @@ def answers_for(
         except WeightsNeeded:
             without_weights.append(model)
     return Answers(by_entry, without_weights)
+
+
+def acquisition_facts(series: Series, number: int, acquisition: Acquisition | None = None) -> list[str]:
+    """Put into words what the file says of how the series' slice `number` was scanned."""
+    facts = []
+    if pattern := series.scans[number].pattern:
+        facts.append(f"{pattern} scan")
+    if series.is_volume and (gap := series.geometry.slice_spacing):
+        facts.append(f"{1000 * gap:.0f} µm between slices")
+    if acquisition and acquisition.quality_db and (quality := acquisition.quality_db[number]):
+        facts.append(f"quality {quality:.0f} dB")
+    return facts
 
 
 def missing_weights_note(model_name: str) -> str:

@@ -31,7 +31,7 @@ def read_acquisition(folder: ScanFolder, series: Series) -> Acquisition:
         return Acquisition()
     paths = [folder.root / scan.path for scan in series.scans]
     try:
-        acquisition = _of_pictures(paths, series) if _is_picture(paths[0].name) else _of_file(paths[0], series)
+        acquisition = _of_pictures(paths, series) if _is_picture(paths[0].name) else _of_file(folder, series)
     except (OSError, UnreadableScan):
         return Acquisition()
     if all(lines is None for lines in acquisition.lines):
@@ -45,10 +45,18 @@ def _is_picture(name: str) -> bool:
     return BY_SUFFIX.get(suffix_of(name)) in PICTURES
 
 
-def _of_file(path: Path, series: Series) -> Acquisition:
+def _of_file(folder: ScanFolder, series: Series) -> Acquisition:
+    first = series.scans[0]
+    path = folder.root / first.path
     contents = scans_in(path)
+    frames_in_file = [scan.frame for scan in contents.scans]
+    if contents.placements and first.frame in frames_in_file:
+        from octreview.scans.formats.dicom_localizer import read_localizer
+
+        placement = contents.placements[frames_in_file.index(first.frame)]
+        return Acquisition(read_localizer(folder.root, path, placement, first.position))
     frames = [scan.frame for scan in series.scans]
-    if not contents.acquisition or not {scan.frame for scan in contents.scans}.issuperset(frames):
+    if not contents.acquisition or not set(frames_in_file).issuperset(frames):
         return Acquisition()
     with path.open("rb") as file:
         return contents.acquisition(file, frames)

@@ -22,6 +22,8 @@ PLACEHOLDERS = {
 }
 FIRST_YEAR = 1901  # formats write an earlier day where they have none
 LONGEST_MM = 100  # no localizer is so wide; formats write a huge number where they have none
+OPTIC_DISC = re.compile(r"(?<![a-z])(?:dis[ck]|onh|optic nerve|papill[ae]|rnfl)(?![a-z])", re.IGNORECASE)
+MACULA = re.compile(r"ma[ck]ul|fovea|wide|posterior pole", re.IGNORECASE)
 NO_ID = re.compile(r"#N/?[AV]|#[A-Z/0]+[!?]|0{3,}")  # Excel's errors, and a blanked id
 
 
@@ -55,6 +57,21 @@ def millimetres(across: Any, down: Any) -> Spacing | None:
         return None
     # No OCT pixel is a millimetre wide: converters write 1 where they do not know.
     return spacing if all(0 < side < 1 for side in spacing) else None
+
+
+def slice_gap_of(value: Any) -> float | None:
+    """Return None unless it is a distance in millimetres. Converters write 1 where they do not know."""
+    try:
+        gap = float(value)
+    except (TypeError, ValueError):
+        return None
+    return gap if 0 < gap < 1 else None
+
+
+def names_optic_disc(*names: object) -> bool:
+    """Tell whether the names of a protocol or region speak of the optic disc, and not of the macula as well."""
+    text = " / ".join(str(name) for name in names if name)
+    return bool(OPTIC_DISC.search(text)) and not MACULA.search(text)
 
 
 def position_of(start_x: Any, start_y: Any, end_x: Any, end_y: Any) -> Position | None:

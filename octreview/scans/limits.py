@@ -16,7 +16,6 @@ class NotAScan(UnreadableScan):
     """The file is sound but of another kind, such as a localizer. It is skipped, and not listed as unreadable."""
 
 
-CIRCLE = "a circle scan, which the models do not know; export the macula's line or volume scan"
 LOCALIZER = "a localizer or fundus image, not a B-scan"
 TRUNCATED = "the file is truncated"
 

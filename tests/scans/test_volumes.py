@@ -97,13 +97,9 @@ def test_what_cannot_be_read_names_the_export_that_can(tmp_path, slices, write_d
     file.save_as(path)
     assert "scrambled DICOM; export" in problem_of(path)
 
-    group = Dataset()
-    group.OphthalmicFrameLocationSequence = [Dataset()]
-    group.OphthalmicFrameLocationSequence[0].OphthalmicImageOrientation = "NONLINEAR"
-    assert "circle scan" in problem_of(write_dicom(path, slices[0], PerFrameFunctionalGroupsSequence=[group]))
-    for name, maker in (("a.E2E", "Heidelberg"), ("a.fda", "Topcon"), ("a.fds", "Topcon")):
+    for name in ("a.FDA", "a.fds"):
         (tmp_path / name).write_bytes(b"closed")
-        assert problem_of(tmp_path / name).startswith(f"{maker}'s closed format; export")
+        assert problem_of(tmp_path / name).startswith("Topcon's closed format; export")
 
 
 @pytest.mark.parametrize("kept", [0.001, 0.5, 0.99])
@@ -208,7 +204,8 @@ def test_raw_heidelberg_values_get_the_display_transform(tmp_path, slices):
     assert (scan.patient, scan.eye, scan.iso_date, scan.spacing) == ("Müller-1", "OS", "2026-03-14", (0.0113, 0.0039))
     path.write_bytes(path.read_bytes()[:-9])
     assert "truncated" in problem_of(path)
-    assert "circle scan" in problem_of(write_vol(path, slices[:1], pattern=2))
+    (circle,), _ = opened(write_vol(path, slices[:1], pattern=2))
+    assert (circle.scan.pattern, circle.scan.position) == ("circle", None) and np.array_equal(circle.pixels, slices[0])
 
 
 def test_the_heidelberg_samples_read_as_eyepy_reads_them(shared):
@@ -237,8 +234,9 @@ def test_an_xml_export_orders_its_pictures_and_keeps_its_series_apart(tmp_path, 
         ("F0.PNG", "OS", ""),
         ("A1.png", "OS", ""),
         ("lost.png", "OS", os.strerror(errno.ENOENT).lower()[:8]),
-        ("D4.png", "", "a circle"),
+        ("D4.png", "", ""),
     ]
+    assert readings[-1].scan.pattern == "circle"
     assert {each.scan.patient for each in readings} == {"HEYEX 42"}
 
 

@@ -18,6 +18,8 @@ class Placement(NamedTuple):
     order: tuple[int, ...]
     localizer: str  # its UID
     line: Position | None  # in the localizer's pixels
+    columns: int
+    stated_gap: float | None  # in millimetres to the next slice
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,11 @@ IMAGECODECS_DECODERS = {
 }
 
 
+def is_dicom(start: bytes) -> bool:
+    """Some exports have no preamble, and start with their first element."""
+    return start[MAGIC] == b"DICM" or start[:2] in (b"\x02\x00", b"\x08\x00")
+
+
 def read_header(file: BinaryIO) -> Dataset:
     """Leave `file` at the pixel data, unless the whole file is deflated and had to be read."""
     start = file.read(1024)
@@ -38,7 +43,7 @@ def read_header(file: BinaryIO) -> Dataset:
     if is_deflated:
         file.seek(META_LENGTH.stop + int.from_bytes(start[META_LENGTH], "little"))
         _check_inflated_size(file)
-    elif start[MAGIC] != b"DICM" and start[:2] not in (b"\x02\x00", b"\x08\x00"):
+    elif not is_dicom(start):
         raise UnreadableScan("not a DICOM file")
     file.seek(0)
     return dcmread(file, stop_before_pixels=not is_deflated, force=True)

@@ -1,11 +1,12 @@
 """This puts DICOM frames into volumes, whether they lie in one file or in several."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from octreview.domain.geometry import Position, Spacing, pattern_of
+from octreview.domain.geometry import SAME_SCALE, Pattern, Position, Spacing, pattern_of
 from octreview.domain.scan import Scan
 from octreview.scans.fields import position_of
 from octreview.scans.formats.contents import Contents, Placement
@@ -27,34 +28,63 @@ class Slice(NamedTuple):
 
 
 def stacks_of(slices: Sequence[Slice]) -> list[list[Slice]]:
-    """Split a series by eye and by stack, and put each part in order."""
+    """Split a series by eye and by stack, part its circles from its lines, and put each part in order."""
     # Where each frame is a stack of its own, as the lines of a star may be, the stacks tell nothing apart.
     has_stacks = len({(scan.eye, placement.stack) for scan, placement in slices}) < len(slices)
     stacks = defaultdict(list)
-    for one in slices:
-        stacks[one.scan.eye, one.placement.stack if has_stacks else ""].append(one)
+    for scan, placement in slices:
+        stack = placement.stack if has_stacks else ""
+        stacks[scan.eye, stack, scan.pattern == Pattern.CIRCLE].append(Slice(scan, placement))
     return [sorted(stack, key=lambda one: one.placement.order) for stack in stacks.values()]
 
 
-def lines_of(stack: Sequence[Slice]) -> list[Position]:
+def with_geometry(stack: Sequence[Slice], localizer_pixel: Spacing | None = None) -> list[Scan]:
+    """Add the pattern, and the positions if the size of the localizer's pixels is given or can be worked out."""
+    scans = [scan for scan, _ in stack]
+    first, placement = stack[0]
+    if first.pattern == Pattern.CIRCLE:
+        return scans
+    lines = _lines_of(stack)
+    pattern = pattern_of(lines)
+    if not lines and len(stack) > 1 and first.spacing and placement.stated_gap:
+        pattern = Pattern.RASTER
+    gap = placement.stated_gap if pattern == Pattern.RASTER else None
+    scans = [replace(scan, pattern=pattern, slice_gap=gap) for scan in scans]
+    pixel = localizer_pixel or _confirmed_pixel(stack[0], lines, pattern)
+    if not lines or pixel is None:
+        return scans
+    across, down = pixel
+    positions = [position_of(x0 * across, y0 * down, x1 * across, y1 * down) for (x0, y0), (x1, y1) in lines]
+    return [replace(scan, position=position) for scan, position in zip(scans, positions, strict=True)]
+
+
+def _lines_of(stack: Sequence[Slice]) -> list[Position]:
     """Return each slice's line in pixels of the localizer, or none unless all lie on the same one."""
     lines = [placement.line for scan, placement in stack if placement.line and not scan.problem]
     is_one_localizer = len({placement.localizer for _, placement in stack}) == 1
     return lines if is_one_localizer and len(lines) == len(stack) else []
 
 
-def with_geometry(stack: Sequence[Slice], localizer_pixel: Spacing | None) -> list[Scan]:
-    """Add the pattern, and the positions if the size of the localizer's pixels is known."""
-    lines = lines_of(stack)
-    if not lines:
-        return [scan for scan, _ in stack]
-    pattern = pattern_of(lines)
-    scans = [replace(scan, pattern=pattern) for scan, _ in stack]
-    if localizer_pixel is None:
-        return scans
-    across, down = localizer_pixel
-    positions = [position_of(x0 * across, y0 * down, x1 * across, y1 * down) for (x0, y0), (x1, y1) in lines]
-    return [replace(scan, position=position) for scan, position in zip(scans, positions, strict=True)]
+def _confirmed_pixel(first: Slice, lines: Sequence[Position], pattern: Pattern) -> Spacing | None:
+    """Return the size of the localizer's pixels, as far as the B-scans alone show it.
+
+    A B-scan's width gives it along its line. For several lines, that counts only if it holds in another direction too,
+    since a localizer's pixels need not be square.
+    """
+    if not lines or not first.scan.spacing:
+        return None
+    width_mm = first.placement.columns * first.scan.spacing.across
+    scale = width_mm / lines[0].length
+    if pattern in (Pattern.RADIAL, Pattern.LINE):
+        other_scales = [width_mm / line.length for line in lines]
+    elif pattern == Pattern.RASTER and first.placement.stated_gap:
+        # The lines of a dense raster are rounded to pixels, so neighbours say less than the first and the last.
+        height = max(math.dist(lines[0].middle, line.middle) for line in lines)
+        other_scales = [first.placement.stated_gap * (len(lines) - 1) / height] if height else [0]
+    else:
+        return None
+    is_confirmed = all(math.isclose(other, scale, rel_tol=SAME_SCALE) for other in other_scales)
+    return Spacing(scale, scale) if is_confirmed else None
 
 
 class FolderSeries:

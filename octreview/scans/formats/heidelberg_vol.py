@@ -20,7 +20,7 @@ from octreview.imaging.depth import FILL
 from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, position_of
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.heidelberg import ETDRS_DIAMETERS_MM, LINE_NUMBERS, lines_of, measure_of, zones_in_microns
-from octreview.scans.limits import CIRCLE, MAX_PIXELS, TRUNCATED, UnreadableScan, check_frames, check_size
+from octreview.scans.limits import MAX_PIXELS, TRUNCATED, UnreadableScan, check_frames, check_size
 
 SOURCE = "Heidelberg .vol"
 HEADER_BYTES = 2048
@@ -70,8 +70,6 @@ class VolFile:
 
     def __init__(self, file: BinaryIO) -> None:
         self._header = header = _read_header(file)
-        if PATTERNS.get(header.scan_pattern) == Pattern.CIRCLE:
-            raise UnreadableScan(CIRCLE)
         check_frames(header.n_bscans)
         check_size(header.size_x, header.size_y)
         first_frame = HEADER_BYTES + header.size_x_slo * header.size_y_slo
@@ -86,7 +84,8 @@ class VolFile:
 
     def scans(self) -> list[Scan]:
         header = self._header
-        positions = [frame.position for frame in self._frames]
+        is_circle = PATTERNS.get(header.scan_pattern) == Pattern.CIRCLE  # its frame states its centre, not its end
+        positions = [None if is_circle else frame.position for frame in self._frames]
         common = Scan(
             "",
             patient=_patient(header),

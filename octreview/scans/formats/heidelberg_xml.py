@@ -14,9 +14,9 @@ from xml.etree.ElementTree import Element
 from octreview.domain.geometry import Pattern, Position, Spacing, pattern_of
 from octreview.domain.scan import Scan
 from octreview.errors import cause_of
-from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, position_of
+from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, names_optic_disc, position_of
 from octreview.scans.formats.heidelberg import SPECTRALIS_ROW_MM
-from octreview.scans.limits import CIRCLE, NotAScan, UnreadableScan, check_bytes
+from octreview.scans.limits import NotAScan, UnreadableScan, check_bytes
 
 SOURCE = "Heidelberg XML"
 MAX_BYTES = 256 * 2**20  # parsed, it takes several times as much memory
@@ -64,30 +64,42 @@ def _without_namespace(tag: str) -> str:
 def _scans(root: Element) -> Iterator[Scan]:
     """A file that was cut down to one study or series names no patient, or no date either."""
     patients = {series: _patient_id(patient) for patient in root.iter("Patient") for series in patient.iter("Series")}
-    dates = {series: _date(study) for study in root.iter("Study") for series in study.iter("Series")}
+    studies = {series: study for study in root.iter("Study") for series in study.iter("Series")}
     for number, series in enumerate(root.iter("Series"), 1):
-        common = Scan("", patient=patients.get(series, ""), source=SOURCE, volume=str(number), date=dates.get(series))
+        # The series' own date is the day of the scan. That under `ReferenceSeries` is an earlier visit's.
+        date = _date(series.find("ExamDate"))
+        if not date and series in studies:
+            date = _date(studies[series].find("StudyDate"))
+        common = Scan("", patient=patients.get(series, ""), source=SOURCE, volume=str(number), date=date)
         yield from _slices(series, common)
 
 
 def _slices(series: Element, common: Scan) -> Iterator[Scan]:
+    """A scan of the optic disc has radial lines and circles in one series. They become two."""
     images = series.findall("Image/ImageType[Type='OCT']/..")
-    positions = [_position(image) for image in images]
+    is_circle_series = series.findtext("Type", "").strip().lower().startswith("circ")
+    circles = [image for image in images if _is_circle(image, is_circle_series)]
+    lines = [image for image in images if not _is_circle(image, is_circle_series)]
+    positions = [_position(image) for image in lines]
     pattern = pattern_of(positions)
-    side = series.findtext("Laterality")
-    is_circle_series = series.findtext("Type", "").lower().startswith("circ")
-    is_spectralis = "spectralis" in series.findtext("GeneralEquipment/ManufacturerModelName", "").lower()
-    for image, position in zip(images, positions, strict=True):
-        scan = replace(
-            common,
-            path=file_name(image),
-            eye=eye_of(image.findtext("Laterality") or side),
-            spacing=_unrounded(spacing_of(image)) if is_spectralis else spacing_of(image),
-        )
-        if is_circle_series or image.find("*/Center") is not None:
-            yield replace(scan, pattern=Pattern.CIRCLE, problem=CIRCLE)
-        else:
-            yield replace(scan, pattern=pattern, position=position)
+    common = replace(common, optic_disc=names_optic_disc(series.findtext("ExaminedStructure")))
+    for image, position in zip(lines, positions, strict=True):
+        yield replace(_scan(image, series, common), pattern=pattern, position=position)
+    for image in circles:
+        volume = f"{common.volume} circles" if lines else common.volume
+        yield replace(_scan(image, series, common), pattern=Pattern.CIRCLE, volume=volume)
+
+
+def _is_circle(image: Element, is_circle_series: bool) -> bool:
+    return is_circle_series or image.find("*/Center") is not None
+
+
+def _scan(image: Element, series: Element, common: Scan) -> Scan:
+    spacing = spacing_of(image)
+    if "spectralis" in series.findtext("GeneralEquipment/ManufacturerModelName", "").lower():
+        spacing = _unrounded(spacing)
+    eye = eye_of(image.findtext("Laterality") or series.findtext("Laterality"))
+    return replace(common, path=file_name(image), eye=eye, spacing=spacing)
 
 
 def spacing_of(image: Element) -> Spacing | None:
@@ -108,8 +120,10 @@ def _patient_id(patient: Element) -> str:
     return f"HEYEX {internal_id}" if internal_id else ""
 
 
-def _date(study: Element) -> datetime.date | None:
-    parts = [study.findtext(f"StudyDate/Date/{part}", "").strip().zfill(2) for part in ("Year", "Month", "Day")]
+def _date(element: Element | None) -> datetime.date | None:
+    if element is None:
+        return None
+    parts = [element.findtext(f"Date/{part}", "").strip().zfill(2) for part in ("Year", "Month", "Day")]
     return iso_date("-".join(parts))
 
 

@@ -1,14 +1,16 @@
 """NIfTI and MetaImage hold a grid of voxels, and do not say which of its axes is the depth. This works that out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from octreview.domain.geometry import Pattern
 from octreview.domain.scan import Scan
 from octreview.imaging.depth import grey
-from octreview.scans.fields import millimetres
+from octreview.scans.fields import millimetres, slice_gap_of
 from octreview.scans.formats.contents import Contents
 from octreview.scans.limits import UnreadableScan, check_frames, check_size
 
@@ -50,7 +52,10 @@ def voxel_contents(
         values = plane(file, frame)
         return values if is_depth_first else np.ascontiguousarray(values.T)
 
-    return Contents([Scan("", frame, source=source, spacing=spacing) for frame in range(count)], read)
+    common = Scan("", source=source, spacing=spacing)
+    if spacing and frame_axis is not None and count > 1 and (gap := slice_gap_of(sides[frame_axis])):
+        common = replace(common, pattern=Pattern.RASTER, slice_gap=gap)
+    return Contents([replace(common, frame=frame) for frame in range(count)], read)
 
 
 def _frame_axis(shape: Sequence[int], sides: Sequence[float]) -> int | None:
