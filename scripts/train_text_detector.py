@@ -17,15 +17,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
+from small_networks import Block, Optimizer, files_in, save_layers
 from text_patches import Patch, PatchDrawer, Place, unaveraged
 from torch import nn
-from torch.nn.utils import fuse_conv_bn_weights
 from tqdm import trange
 
 from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.imaging.synthetic import synthetic_scan
-from octreview.imaging.text_detector import CELL, HIDDEN_LAYERS, OUTPUT_LAYER, WEIGHTS, Layer, network_input
+from octreview.imaging.text_detector import CELL, HIDDEN_LAYERS, OUTPUT_LAYER, WEIGHTS, network_input
 
 NEW_PATCHES, REPEATED_PATCHES = 28, 4  # in a batch
 HARDEST_KEPT, HARD_POOL = 2, 1500  # patches from each batch, and in all, that may be repeated
@@ -34,32 +34,6 @@ UNAVERAGED_SCANS = 40  # speckled copies made from each folder
 TRAINED_WEIGHT_SCALE = 0.15
 SEARCHES = (0.25, 0.6)  # the shares of the steps after which all scans are searched for what passes for text
 HARD_PLACES = 500  # kept from each search
-
-
-class Block(nn.Module):
-    """A convolution with batch norm and ReLU. Its weight is kept as a matrix, which is all that Muon takes."""
-
-    def __init__(self, channels_in: int, layer: Layer) -> None:
-        super().__init__()
-        self.layer = layer
-        inputs = layer.kernel**2 * channels_in
-        self.matrix = nn.Parameter(torch.randn(layer.channels, inputs) / inputs**0.5)
-        self.norm = nn.BatchNorm2d(layer.channels)
-
-    @property
-    def weight(self) -> torch.Tensor:
-        return self.matrix.view(self.layer.channels, self.layer.kernel, self.layer.kernel, -1).permute(0, 3, 1, 2)
-
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        convolved = nn.functional.conv2d(features, self.weight, None, self.layer.stride, self.layer.kernel // 2)
-        return self.norm(convolved).relu_()
-
-    def fused(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """Returns the weight and bias of one convolution that does the batch norm's work too."""
-        norm = self.norm
-        return fuse_conv_bn_weights(
-            self.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-        )
 
 
 def build_network() -> nn.Sequential:
@@ -129,12 +103,7 @@ def load(network: nn.Sequential, path: Path, drawer: PatchDrawer) -> None:
 
 
 def train(network: nn.Sequential, drawer: PatchDrawer, steps: int, learning_rate: float) -> None:
-    matrices = [parameter for parameter in network.parameters() if parameter.ndim == 2]
-    others = [parameter for parameter in network.parameters() if parameter.ndim != 2]
-    optimizers = (
-        torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, weight_decay=0),
-    )
+    optimizer = Optimizer(network, steps, learning_rate)
     search_steps = [round(share * steps) for share in SEARCHES]
     hard_patches = [drawer.patch()]
     progress = trange(steps, mininterval=20)
@@ -144,30 +113,15 @@ def train(network: nn.Sequential, drawer: PatchDrawer, steps: int, learning_rate
         patches = [drawer.patch() for _ in range(NEW_PATCHES)]
         patches += [hard_patches[index] for index in drawer.random.integers(len(hard_patches), size=REPEATED_PATCHES)]
         loss, false_alarms = batch_loss(network, patches)
-        network.zero_grad()
-        loss.backward()
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate * min((step + 1) / 100, 1 - step / steps)
-            optimizer.step()
+        optimizer.step(loss, step)
         hard_patches += [patches[index] for index in false_alarms.topk(HARDEST_KEPT).indices]
         del hard_patches[:-HARD_POOL]
         progress.set_postfix(loss=loss.item(), refresh=False)
 
 
 def save(network: nn.Sequential, path: Path, credit: str) -> None:
-    """Writes the weights as the NumPy network reads them: with batch norms fused, and channels last."""
     *blocks, output, _ = network
-    convolutions = {str(index): block.fused() for index, block in enumerate(blocks)}
-    convolutions["output"] = (output.weight, output.bias)
-    weights = {}
-    for name, (weight, bias) in convolutions.items():
-        weights[f"{name}.weight"] = weight.detach().permute(2, 3, 1, 0).half().contiguous().numpy()
-        weights[f"{name}.bias"] = bias.detach().half().numpy()
-    save_file(weights, path, metadata={"credit": credit})
-
-
-def files_in(folders: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
-    return sorted(path for folder in folders for path in folder.rglob("*") if path.suffix.lower() in suffixes)
+    save_layers({str(index): block for index, block in enumerate(blocks)} | {"output": output}, path, credit)
 
 
 if __name__ == "__main__":

@@ -3,15 +3,13 @@
 It runs in NumPy, so that showing a scan does not have to load torch. `scripts/train_text_detector.py` trains it.
 """
 
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
+from octreview.imaging.convolution import load_convolutions
 from octreview.imaging.depth import Pixels
 
 
@@ -38,7 +36,6 @@ CELL = 4  # the side of the square of pixels that one score stands for
 STRIDE = 8  # of all layers together
 REACH = 48  # pixels, beyond which nothing changes a score; a multiple of the stride
 BAND_PIXELS = 2**20  # scored at a time, so that a huge picture takes little memory
-WINDOW_BYTES = 2**19  # unfolded at a time, which keeps them in the processor's cache
 
 
 def network_input(pixels: Pixels) -> NDArray[np.float32]:
@@ -61,31 +58,10 @@ def text_logits(pixels: Pixels) -> NDArray[np.float32]:
 
 
 def _run_network(pixels: Pixels) -> NDArray[np.float32]:
-    weights = _weights()
+    network = load_convolutions(WEIGHTS)
     features = network_input(pixels)[..., None]
     for index, layer in enumerate(HIDDEN_LAYERS):
-        features = _convolve(features, layer, weights[f"{index}.weight"], weights[f"{index}.bias"])
-        np.maximum(features, 0, out=features)
-    logits = _convolve(features, OUTPUT_LAYER, weights["output.weight"], weights["output.bias"])
+        features = network.rectified(str(index), features, layer.stride)
+    logits = network.linear("output", features)
     rows, columns, _ = logits.shape
     return logits.reshape(rows, columns, 2, 2).swapaxes(1, 2).reshape(2 * rows, 2 * columns)
-
-
-@cache
-def _weights() -> dict[str, NDArray[np.float32]]:
-    return {name: values.astype(np.float32) for name, values in load_file(WEIGHTS).items()}
-
-
-def _convolve(features: NDArray, layer: Layer, weight: NDArray, bias: NDArray) -> NDArray[np.float32]:
-    """Convolves (rows, columns, channels) with a weight of (kernel, kernel, channels in, channels out)."""
-    margin = layer.kernel // 2
-    padded = np.pad(features, ((margin, margin), (margin, margin), (0, 0)))
-    windows = sliding_window_view(padded, weight.shape[:3])[:: layer.stride, :: layer.stride, 0]
-    matrix = weight.reshape(-1, layer.channels)
-    result = np.empty((*windows.shape[:2], layer.channels), np.float32)
-    step = max(1, WINDOW_BYTES // windows[0].nbytes)
-    for top in range(0, len(windows), step):
-        unfolded = windows[top : top + step].reshape(-1, len(matrix))
-        np.matmul(unfolded, matrix, out=result[top : top + step].reshape(-1, layer.channels))
-    result += bias
-    return result
