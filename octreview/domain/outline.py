@@ -32,6 +32,7 @@ class Outline:
     mask: NDArray[np.uint8]
     columns: tuple[int, int]  # the B-scan's first column in the picture, and the one past its last
     in_doubt: bool = False  # whether the lines may be wrong
+    rows: tuple[int, int] | None = None  # as `columns`; None is all of them
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,13 +46,12 @@ class Retina:
         gain = (SHOWN_PEAK - SHOWN_BLACK) / (self.peak - self.background)
         levels = (SHOWN_BLACK + (np.arange(256) - self.background) * gain).clip(0, 255).round().astype(int)
         # The warp does not antialias, so it starts from the frame's own scale.
-        rows = max(1, round(height / (self.above + self.below)))
+        rows = self.scaled_height(height)
         image = Image.fromarray(pixels).resize((width, rows), Image.Resampling.BILINEAR).point(levels.tolist())
         if self.padding.any():
             image.paste(SHOWN_BLACK, mask=Image.fromarray(self.padding).resize(image.size, Image.Resampling.NEAREST))
 
-        edges = np.linspace(0, width, STRIPS + 1).round().astype(int)
-        tops = (np.polyval(self.baseline, 2 * edges / width - 1) - self.above) * rows
+        edges, tops = self.frame_tops(height, width)
         mesh = []
         for (left, right), (left_top, right_top) in zip(pairwise(edges.tolist()), pairwise(tops), strict=True):
             corners = (left, left_top, left, left_top + height, right, right_top + height, right, right_top)
@@ -61,6 +60,16 @@ class Retina:
             (width, height), Image.Transform.MESH, mesh, Image.Resampling.BILINEAR, fillcolor=SHOWN_BLACK
         )
         return np.asarray(flattened)
+
+    def scaled_height(self, frame_height: int) -> int:
+        """Returns how many rows the whole picture has at the scale of a frame."""
+        return max(1, round(frame_height / (self.above + self.below)))
+
+    def frame_tops(self, height: int, width: int) -> tuple[NDArray, NDArray]:
+        """Returns the edges of a frame's strips, and where its top lies at each in the scaled picture."""
+        edges = np.linspace(0, width, STRIPS + 1).round().astype(int)
+        tops = np.polyval(self.baseline, 2 * edges / width - 1) - self.above
+        return edges, tops * self.scaled_height(height)
 
     def unframed(self, values: Floats) -> Floats:
         """Turns a map over the frame into a map over the picture, which is 0 beyond the frame."""

@@ -4,7 +4,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -15,9 +15,11 @@ from octreview.imaging.depth import Pixels
 from octreview.inference.answers import GPU_BATCH, Answers
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.proof import DeviceFailed
+from octreview.inference.classifier_runner import ClassifierRunner
 from octreview.inference.devices import CPU, choose_device, device_name
 from octreview.inference.notices import announce
 from octreview.inference.runner import Runner
+from octreview.inference.segmenter_runner import SegmenterRunner
 from octreview.inference.threads import GPU_THREAD, run_on
 from octreview.models.saved import SavedModel
 
@@ -54,7 +56,7 @@ class Engine:
 
     def activation(self, pixels: Pixels) -> NDArray[np.float32]:
         """Return the overlay for one framed scan, as (classes, height, width)."""
-        return self._surviving_gpu_failures(lambda runner: runner.activation(pixels), scans=1)
+        return self._surviving_gpu_failures(lambda runner: cast(ClassifierRunner, runner).activation(pixels), scans=1)
 
     def close(self) -> None:
         """Free the GPU's memory, and wait for that. An engine that is merely dropped frees it a little later."""
@@ -62,7 +64,8 @@ class Engine:
             run_on(self._runner.device, self._runner.close)
 
     def _load(self, device: torch.device) -> None:
-        self._runner = run_on(device, partial(Runner, self._model, device, self._exact))
+        kind = SegmenterRunner if self._model.card.is_segmenter else ClassifierRunner
+        self._runner: Runner = run_on(device, partial(kind, self._model, device, self._exact))
         self.device_name = device_name(device)
         if device != CPU:
             weakref.finalize(self, GPU_THREAD.run_later, self._runner.close)

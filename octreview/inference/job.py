@@ -6,21 +6,22 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
+from typing import Any, Generic, TypeVar
 
-from octreview.domain.prediction import Outcome
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.inference.answers import BATCH
-from octreview.inference.predictor import Predictor
+from octreview.inference.model_in_use import ModelInUse
 from octreview.scans.folder import ScanFolder
 from octreview.support.crash_log import as_user_error
 from octreview.support.parallel import WORKERS
 
+Model = TypeVar("Model", bound=ModelInUse)
 RECHECK_S = 0.1
 NICENESS = 7  # behind the window, but ahead of a training run
 
 
-class PredictionJob:
+class PredictionJob(Generic[Model]):
     """Scans go in by index, and `deliver` is called from a worker thread with their outcomes.
 
     An exception pauses the job and is kept in `failure`; no scan is lost, and `resume` tries again.
@@ -29,9 +30,9 @@ class PredictionJob:
 
     def __init__(
         self,
-        predictor: Predictor,
+        predictor: Model,
         folder: ScanFolder,
-        deliver: Callable[[dict[int, Outcome]], object],
+        deliver: Callable[[dict[int, Any]], object],
         gives_way: Callable[[], bool] = lambda: False,
     ) -> None:
         self.predictor = predictor

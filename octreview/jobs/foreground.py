@@ -10,6 +10,7 @@ from octreview.jobs.supervisor import supervise
 from octreview.jobs.worker import attempt
 from octreview.models.card import Card
 from octreview.reports import figures
+from octreview.reports.outline_figures import outline_table
 from octreview.reports.terminal import print_table, say, say_findings, say_left_out, showing_progress
 from octreview.scans.corrections import ListingNotes
 from octreview.support.parallel import Progress
@@ -81,6 +82,9 @@ def _train_run(run: RunFolder) -> None:
 
 def _print_results(card: Card) -> None:
     print_table(figures.subset_table(card.subsets))
+    if card.is_segmenter:
+        print_table(outline_table(card))
+        return
     print_table(figures.result_table(card))
     if card.robustness:
         print_table(figures.robustness_table(card))

@@ -35,6 +35,10 @@ class RunView:
     def keeps_model(self) -> bool:
         return self.recipe is not None and self.recipe.split.protocol != "folds"
 
+    @property
+    def is_segmenter(self) -> bool:
+        return self.recipe is not None and self.recipe.is_segmenter
+
 
 @dataclass(frozen=True)
 class Listed:

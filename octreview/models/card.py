@@ -92,8 +92,21 @@ class CnnSpec(BaseSpec):
     dropout: float = Field(default=0, ge=0, lt=1)
 
 
-Spec = Annotated[MoESpec | CascadeSpec | CnnSpec, Field(discriminator="kind")]
-SPECS = (MoESpec, CascadeSpec, CnnSpec)
+class SegmenterSpec(BaseSpec):
+    cost: ClassVar[int] = 2
+    backbone: ClassVar[str] = "resnet18.tv_in1k"
+    kind: Literal["segmenter"] = "segmenter"
+    input_size: int = Field(default=320, ge=64, le=1024, multiple_of=32)
+    view: Literal["retina"] = "retina"
+
+    @property
+    def framing(self) -> Framing:
+        """The retina fills a frame half as high as it is wide."""
+        return Framing(self.view, self.input_size // 2, self.input_size, self.preprocessing)
+
+
+Spec = Annotated[MoESpec | CascadeSpec | CnnSpec | SegmenterSpec, Field(discriminator="kind")]
+SPECS = (MoESpec, CascadeSpec, CnnSpec, SegmenterSpec)
 
 
 class Estimate(Strict):
@@ -154,7 +167,7 @@ class Card(Strict):
     format: int = FORMAT
     name: str
     network: Spec
-    classes: list[str] = Field(min_length=2)
+    classes: list[str] = Field(min_length=2)  # a segmenter's are its lesions
     files_digest: str = ""  # of the weights and the gate, which would load and answer even if damaged
     borrowed_digest: str = ""  # of the ImageNet weights that the model uses unchanged and does not store
     recipe: str = ""
@@ -166,7 +179,7 @@ class Card(Strict):
     patients_may_overlap: bool = False
     calibration: Calibration = Calibration()
     test: dict[str, Estimate] = {}
-    test_without_class: int = 0  # unfamiliar scans, which `test` leaves out
+    test_without_class: int = 0  # test scans that got no class, or from a segmenter no outline
     robustness: dict[str, Robustness] = {}
     # The scans it was trained or selected on, as `seen_key` gives them.
     seen: Annotated[frozenset[str], PlainSerializer(sorted, list[str])] = frozenset()
@@ -175,6 +188,10 @@ class Card(Strict):
     def has_seen(self, digest: str, frame: int) -> bool:
         """Tell whether it learned from this very file. `models.seen` also knows near-copies and patients."""
         return seen_key(digest) in self.seen or seen_key(digest, frame) in self.seen
+
+    @property
+    def is_segmenter(self) -> bool:
+        return isinstance(self.network, SegmenterSpec)
 
     @property
     def routed(self) -> bool:

@@ -17,6 +17,7 @@ CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
 GATE_FILE = "gate.safetensors"
 STARTERS = ("moe", "cascade")
+SEGMENTER = "segmenter"  # the starter that outlines
 FIRST_FORMAT_WITH_GATE = 3
 
 
@@ -27,13 +28,29 @@ class SavedModel:
 
     @classmethod
     def open(cls, name: str | Path) -> "SavedModel":
-        """Open a starter model by its name, a model folder, or a run folder."""
-        is_starter = isinstance(name, str) and name.lower() in STARTERS
+        """Open a classifier: a starter by its name, a model folder, or a run folder."""
+        model = cls.open_any(name)
+        if model.card.is_segmenter:
+            raise UserError(f"{name} is a segmenter, which gives no class. It is for octreview measure.")
+        return model
+
+    @classmethod
+    def open_segmenter(cls, name: str | Path = SEGMENTER) -> "SavedModel":
+        model = cls.open_any(name)
+        if not model.card.is_segmenter:
+            raise UserError(f"{name} is a classifier, which draws no outlines. Give {SEGMENTER} or a run of one.")
+        return model
+
+    @classmethod
+    def open_any(cls, name: str | Path) -> "SavedModel":
+        """Open a model of either kind."""
+        starters = (*STARTERS, SEGMENTER)
+        is_starter = isinstance(name, str) and name.lower() in starters
         folder = _starters_folder() / str(name).lower() if is_starter else Path(name)
         if (folder / "model" / CARD_FILE).is_file():
             folder /= "model"
         if not (folder / CARD_FILE).is_file():
-            raise UserError(f"{name} is not a model. Give {', '.join(STARTERS)} or a folder that holds {CARD_FILE}.")
+            raise UserError(f"{name} is not a model. Give {', '.join(starters)} or a folder that holds {CARD_FILE}.")
         try:
             fields = json.loads(read_text(folder / CARD_FILE))
             _refuse_newer(fields, name)
@@ -81,7 +98,8 @@ class SavedModel:
     def _files_digest(self) -> str:
         try:
             digest = hashlib.sha256((self.folder / WEIGHTS_FILE).read_bytes())
-            digest.update(self.gate_file.read_bytes())
+            if not self.card.is_segmenter:  # which says by itself where there is retina, and has no gate
+                digest.update(self.gate_file.read_bytes())
             return digest.hexdigest()
         except OSError as error:
             raise UserError(f"Cannot read {error.filename}: {cause_of(error)}.") from error

@@ -11,7 +11,7 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from octreview.errors import UserError, cause_of
-from octreview.models.card import Card, CascadeSpec, MoESpec, Spec
+from octreview.models.card import Card, CascadeSpec, MoESpec, SegmenterSpec, Spec
 from octreview.models.cascade import Cascade
 from octreview.models.cnn import Cnn
 from octreview.models.gate import Gate
@@ -19,6 +19,7 @@ from octreview.models.moe import MoE
 from octreview.models.network import Network
 from octreview.models.pretrained import find_weights
 from octreview.models.saved import GATE_FILE, STARTERS, WEIGHTS_FILE, SavedModel, save_card
+from octreview.models.segmenter import Segmenter
 from octreview.support.storage import replacing
 
 LARGEST_IN_FP32 = 4096  # values in a saved tensor
@@ -35,11 +36,16 @@ def build_network(spec: Spec, classes: list[str]) -> Network:
         return MoE(spec, len(classes))
     if isinstance(spec, CascadeSpec):
         return Cascade(spec, classes)
+    if isinstance(spec, SegmenterSpec):
+        return Segmenter(spec)
     return Cnn(spec, len(classes))
 
 
-def save_model(folder: Path, network: Network, gate: Gate, card: Card) -> SavedModel:
-    for file, tensors in ((WEIGHTS_FILE, network.own_state()), (GATE_FILE, gate.state_dict())):
+def save_model(folder: Path, network: Network, gate: Gate | None, card: Card) -> SavedModel:
+    files = {WEIGHTS_FILE: network.own_state()}
+    if gate:
+        files[GATE_FILE] = gate.state_dict()
+    for file, tensors in files.items():
         write_tensors(folder / file, {name: _compact(tensor) for name, tensor in tensors.items()})
     return save_card(folder, card)
 

@@ -39,7 +39,8 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
 
 
 def _trained_on(context: Context) -> str:
-    kind_of_label = KINDS_OF_LABEL.get(context.log.run.job.reference, ONE_READER)
+    job = context.log.run.job
+    kind_of_label = "their outlines" if job.from_outlines else KINDS_OF_LABEL.get(job.reference, ONE_READER)
     return f"Scans with {kind_of_label}. {_inherited(context, 'trained_on')}".strip()
 
 

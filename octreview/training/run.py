@@ -38,6 +38,7 @@ from octreview.training.fit.cost import log_cost
 from octreview.training.fit.loop import Trainer
 from octreview.training.fit.start import starting_network
 from octreview.training.runs.events import RunLog
+from octreview.training.segmenter.pipeline import train_segmenter
 
 ROBUSTNESS_SCANS = 500
 LOGGED_PACKAGES = ("octreview", "torch", "timm", "scikit-learn", "numpy", "pillow")
@@ -77,15 +78,17 @@ def _train_on(device: torch.device, log: RunLog) -> Finished:
     )
     check_backbone(recipe.network.backbone)
     weights = fetch_weights(recipe.network.backbone, log.progress) if recipe.needs_imagenet else None
-    earlier = SavedModel.open(recipe.start_from) if recipe.start_from else None
-    if earlier:
+    earlier = SavedModel.open_any(recipe.start_from) if recipe.start_from else None
+    if earlier and not recipe.is_segmenter:
         for caution in cautions(earlier.card, data, partitions):
             log.note(caution)
     with closing(Cache()) as cache:
         pixels = RunPixels(data, recipe.network.framing, cache, device)
-        pixels.load(log.scan_progress)
         checkpoint = log.run.checkpoints / "last.safetensors"
         context = Context(data, recipe, device, log, weights, earlier, checkpoint, cache, pixels)
+        if recipe.is_segmenter:
+            return Finished(overlap, train_segmenter(partitions[0], context), {})
+        pixels.load(log.scan_progress)
         if recipe.split.protocol == "folds":
             return Finished(overlap, None, cross_validate(partitions, context))
         return Finished(overlap, _train_and_test(partitions[0], context), {})

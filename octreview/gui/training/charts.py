@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from octreview.evaluation.outlines import DICE, LINE_ERRORS
 from octreview.evaluation.routing import routing_entropy
 from octreview.jobs.watcher import RunView
-from octreview.reports.colours import class_colour_code
+from octreview.reports.colours import LESION_COLOURS, LINE_COLOURS, class_colour_code
 from octreview.training.runs.history import Event
 
 # These differ from the classes' colours, so that a run or an expert is not read as a diagnosis.
@@ -49,8 +50,12 @@ def charts_of(runs: ColouredRuns, detailed: RunView | None) -> list[Chart]:
     if "autoencoder" in part_charts:  # it trains before the loop, and the heads after it
         charts.append(part_charts.pop("autoencoder"))
     if any(_shows_loop(run) for run, _ in runs):
-        charts += _loop_charts(runs, detailed)
-        if detailed and detailed.recipe and detailed.recipe.uses_loop:
+        charts += _loop_charts(runs)
+        if detailed and detailed.is_segmenter:
+            charts += _outline_charts(detailed)
+        else:
+            charts.append(_score_chart(runs, detailed))
+        if detailed and detailed.recipe and detailed.recipe.uses_loop and not detailed.is_segmenter:
             charts.append(_sensitivity_chart(detailed))
             charts += _router_charts(detailed)
     return charts + list(part_charts.values())
@@ -71,15 +76,29 @@ def _part_chart(part: str, runs: ColouredRuns) -> Chart:
     return Chart(f"{part[0].upper()}{part[1:]} loss", "epoch", curves, logarithmic=True)
 
 
-def _loop_charts(runs: ColouredRuns, detailed: RunView | None) -> list[Chart]:
+def _loop_charts(runs: ColouredRuns) -> list[Chart]:
     losses = tuple(_curve(run.history.updates, "loss", colour) for run, colour in runs)
     rates = tuple(_curve(run.history.updates, "learning_rate", colour) for run, colour in runs)
-    scores = tuple(_curve(run.history.cycles, "macro_f1", colour, scale=100) for run, colour in runs)
+    return [Chart("Loss", "update", losses), Chart("Learning rate", "update", rates)]
+
+
+def _score_chart(runs: ColouredRuns, detailed: RunView | None) -> Chart:
+    classifiers = [(run, colour) for run, colour in runs if not run.is_segmenter]
+    scores = tuple(_curve(run.history.cycles, "macro_f1", colour, scale=100) for run, colour in classifiers)
     best = detailed.history.best_cycle if detailed else None
+    return Chart("Validation macro-F1, %", "cycle", scores, f"best: {best['cycle']}" if best else "")
+
+
+def _outline_charts(run: RunView) -> list[Chart]:
+    def curve(name: str, colour: str, key: str) -> Curve:
+        values = {cycle: event["figures"][key] for cycle, event in run.history.cycles.items() if key in event["figures"]}
+        return Curve(name if values else "", colour, tuple(values), tuple(values.values()))
+
+    dice = tuple(curve(lesion.name, LESION_COLOURS[lesion], key) for lesion, key in DICE.items())
+    errors = tuple(curve(line.upper(), LINE_COLOURS[line], key) for line, key in LINE_ERRORS.items())
     return [
-        Chart("Loss", "update", losses),
-        Chart("Learning rate", "update", rates),
-        Chart("Validation macro-F1, %", "cycle", scores, f"best: {best['cycle']}" if best else ""),
+        Chart("Validation Dice", "cycle", dice, y_range=(0, 1)),
+        Chart("Validation line error, pixels", "cycle", errors),
     ]
 
 

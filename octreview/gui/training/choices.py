@@ -7,12 +7,12 @@ from itertools import count
 from pathlib import Path
 
 from octreview.errors import UserError
-from octreview.models.saved import STARTERS, SavedModel
+from octreview.models.saved import SEGMENTER, STARTERS, SavedModel
 from octreview.training.config.recipe import Recipe, opening_comment, read_toml, recipe_names, recipe_path
 from octreview.training.runs.request import Request
 from octreview.training.runs.study import study_path
 
-RECIPE_FOR_KIND = {"moe": "default", "cascade": "cascade", "cnn": "baseline"}
+RECIPE_FOR_KIND = {"moe": "default", "cascade": "cascade", "cnn": "baseline", "segmenter": "segmenter"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def details_of(method: Method, folder: Path, settings: tuple[str, ...]) -> Metho
     recipe = next(iter(request.runs().values()))
     path = study_path(method.source) if method.is_study else recipe_path(method.source)
     seeds = request.design().seeds if method.is_study else (recipe.seed,)
-    name = _free_name(folder, "tuned" if recipe.start_from else path.stem)
+    name = _free_name(folder, "tuned" if recipe.start_from and not recipe.is_segmenter else path.stem)
     return MethodDetails(opening_comment(path), recipe, seeds, name)
 
 
@@ -59,9 +59,9 @@ def _free_name(folder: Path, stem: str) -> str:
 
 def earlier_models(sources: Sequence[str]) -> list[SavedModel]:
     models = {}
-    for source in (*STARTERS, *sources):
+    for source in (*STARTERS, SEGMENTER, *sources):
         with suppress(UserError):  # a cross-validation, or a folder that has gone
-            model = SavedModel.open(source)
+            model = SavedModel.open_any(source)
             models[model.source] = model
     return list(models.values())
 

@@ -20,6 +20,10 @@ SAMPLERS = {
     "full data": "Plain passes over all training scans, with as many updates as these MCSP stages would take.",
     "balanced": "Each class is drawn with the same chance, with as many updates as these MCSP stages would take.",
 }
+SEGMENTER_COLUMNS = (
+    "The columns count scans by the most that is known of them. A NORMAL scan counts as free of lesions. "
+    "Whatever is not outlined, the network outlines for itself before each cycle."
+)
 
 
 class PreviewPane(QScrollArea):
@@ -91,7 +95,7 @@ class PreviewPane(QScrollArea):
 
 def _remarks(preview: Preview) -> str:
     first = preview.first
-    sentences = ["The class columns count scans."]
+    sentences = [SEGMENTER_COLUMNS if first.recipe.is_segmenter else "The class columns count scans."]
     if len(first.parts) > 1:
         sentences.append(f"The table is the first of {len(first.parts)} folds. No model is kept.")
     if not preview.patients_may_overlap:
@@ -112,6 +116,10 @@ def _warnings(preview: Preview) -> str:
 
 def _budget(preview: Preview) -> str:
     text = f"{len(preview.runs):,} runs. " if len(preview.runs) > 1 else ""
+    if preview.first.recipe.is_segmenter:
+        schedule = preview.first.recipe.schedule
+        updates = counted(schedule.min_updates, "update")
+        return f"{updates} of {schedule.batch_size} scans in {counted(schedule.cycles, 'cycle')}"
     if not preview.first.plans:
         return text + "The backbone stays frozen, so there are no MCSP updates"
     first = preview.first.plans[0]

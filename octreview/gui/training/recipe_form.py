@@ -16,7 +16,13 @@ from octreview.models.card import CascadeSpec, MoESpec
 from octreview.training.config.recipe import Recipe
 
 ASKED_ELSEWHERE = {"name", "seed", "start_from", "network.kind", "split.by_scan"}
-FIRST_SECTIONS = ("schedule", "optimiser", "network")
+FIRST_SECTIONS = ("masks", "schedule", "optimiser", "network")
+FOR_SEGMENTERS = ("masks.", "augmentation.made_lesions")
+FOR_CLASSIFIERS = (
+    *("loss.", "gate.", "normal_against_abnormal", "test_robustness", "tie_break", "network.view"),
+    *("schedule.sampler", "schedule.block_size", "split.protocol", "split.folds"),
+    *("augmentation.zoom", "augmentation.off_centre", "augmentation.mirror", "augmentation.white_border"),
+)
 
 
 class NoWheelComboBox(QComboBox):
@@ -102,6 +108,10 @@ def _rank(key: str) -> int:
 
 
 def _applies(key: str, recipe: Recipe) -> bool:
+    if key.startswith(FOR_SEGMENTERS):
+        return recipe.is_segmenter
+    if key.startswith(FOR_CLASSIFIERS) and recipe.is_segmenter:
+        return False
     if key.startswith(("autoencoder.", "heads.")):
         return isinstance(recipe.network, CascadeSpec)
     if key in ("expert_gain", "loss.balance", "loss.decisiveness"):

@@ -81,7 +81,7 @@ class RequestForm(QWidget):
         menu = QMenu(self.others)
         for name in choices.offered_recipes():
             self.method.addItem(name, Method(name))
-            if not name.startswith(("cascade-", "binary-")) or name == "cascade-paper":  # the rest have other splits
+            if not name.startswith(("cascade-", "binary-", "segmenter")) or name == "cascade-paper":  # the rest have other splits
                 menu.addAction(name).setCheckable(True)
         menu.triggered.connect(self.changed)
         self.others.setMenu(menu)
@@ -199,12 +199,15 @@ class RequestForm(QWidget):
         return (f"start_from={model.source}",) if model else ()
 
     def _compared(self) -> list[str]:
+        if self._recipe and self._recipe.is_segmenter:
+            return []
         ticked = [action.text() for action in self.others.menu().actions() if action.isChecked()]
         return [name for name in ticked if name != self.method.currentData().source]
 
     def _show_state(self) -> None:
         self.others.setText(", ".join(self._compared())[:48] or "No other recipe")
-        self._form.setRowVisible(self.others, not self.method.currentData().is_study)
+        is_segmenter = self._recipe is not None and self._recipe.is_segmenter
+        self._form.setRowVisible(self.others, not (self.method.currentData().is_study or is_segmenter))
         self._form.setRowVisible(self.sbatch, self.device.currentData().startswith(SLURM))
         self.reference.setItemText(0, f"The table {Path(self._table).name}" if self._table else "The data set's labels")
         edits = len(self.advanced.edits)
@@ -269,6 +272,9 @@ class RequestForm(QWidget):
             if method != self.method.currentData():
                 return  # it would drop the edits that only the recipe chosen since has keys for
             self._recipe = details.recipe
+            if not self.start.currentData():
+                own_start = details.recipe.start_from
+                self.start.setItemText(0, f"Fine-tune {own_start}, as the recipe says" if own_start else "ImageNet")
             self.description.setText(details.description.replace("`", ""))
             self.advanced.show_recipe(details.recipe)
             for line, text in ((self.seeds, ", ".join(map(str, details.seeds))), (self.name, details.free_name)):
@@ -311,7 +317,7 @@ class RequestForm(QWidget):
 
     def _ask_model(self) -> None:
         def load(path: Path) -> None:
-            self._load(lambda: [SavedModel.open(path)], partial(self._add_models, choose=True), "Cannot use this model")
+            self._load(lambda: [SavedModel.open_any(path)], partial(self._add_models, choose=True), "Cannot use this model")
 
         dialogs.ask_folder(self, "Choose a run or model folder", Path.home(), load)
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from octreview.evaluation.outlines import in_words
 from octreview.evaluation.routing import collapse_notice
 from octreview.jobs.watcher import Listed, RunView
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, duration, percent, span
@@ -66,6 +67,8 @@ def _progress(run: RunView) -> str:
 def _result(run: RunView) -> str:
     if test := run.history.latest.get("test"):
         return _test_result(test)
+    if test := run.history.latest.get("outline test"):
+        return _outline_result(test)
     if not run.history.bytes_read:  # its events have not been read yet
         return ""
     return "Finished. Cross-validation keeps no model; its figures are in the report."
@@ -80,6 +83,15 @@ def _test_result(test: Event) -> str:
     text += f" and macro-F1 {percent(test['macro_f1'])} on {counted(test['scans'], 'test scan')}"
     if test.get("no_call"):
         text += f"; {test['no_call']:,} more got no class"
+    return f"{text}."
+
+
+def _outline_result(test: Event) -> str:
+    text = "Stopped early." if test["stopped_early"] else "Finished."
+    figures = {name: figure["value"] for name, figure in test["figures"].items()}
+    text += f" On {counted(test['scans'], 'test scan')}: {in_words(figures)}"
+    if test["declined"]:
+        text += f"; {test['declined']:,} got no outline"
     return f"{text}."
 
 

@@ -6,7 +6,7 @@ import torch
 
 from octreview.inference.backends.backend import Backend, Precision
 from octreview.inference.devices import has_fast_bfloat16
-from octreview.models.card import CascadeSpec, MoESpec, Spec
+from octreview.models.card import CascadeSpec, MoESpec, SegmenterSpec, Spec
 
 # The timm architectures that the fast paths were written for. Any other runs by the reference.
 RESNETS = {"resnet18", "resnet34", "resnet50", "resnet101", "resnet152"}
@@ -23,7 +23,7 @@ def prediction_backends(spec: Spec, device: torch.device) -> list[Backend]:
         fast.insert(0, Backend(device, precision, fused=True, winograd=winograd))
     # A scikit-learn head works on the CPU, which no graph can hold.
     has_torch_head = not isinstance(spec, CascadeSpec) or spec.head == "mlp"
-    if device.type == "cuda" and has_torch_head:
+    if device.type == "cuda" and has_torch_head and not isinstance(spec, SegmenterSpec):
         fast.insert(0, replace(fast[0], cuda_graphs=True))
     return [*fast, Backend(device)]
 
@@ -42,7 +42,7 @@ def training_backends(spec: Spec, device: torch.device, precision: str) -> list[
         backends.insert(0, Backend(device, winograd=True))
     if precision == "bf16" or (precision == "auto" and _has_fast_path(spec) and has_fast_bfloat16(device)):
         backends.insert(0, Backend(device, "bfloat16"))
-    if device.type == "cuda" and _has_fast_path(spec):
+    if device.type == "cuda" and _has_fast_path(spec) and not isinstance(spec, SegmenterSpec):
         backends.insert(0, replace(backends[0], cuda_graphs=True))
     return backends
 
@@ -53,7 +53,7 @@ def _has_fast_path(spec: Spec) -> bool:
 
 def _low_precision(spec: Spec, device: torch.device) -> Precision | None:
     """Return the fastest precision that the network's answers are known to bear."""
-    if isinstance(spec, MoESpec) and spec.top_k == 1:
+    if isinstance(spec, SegmenterSpec) or (isinstance(spec, MoESpec) and spec.top_k == 1):
         if device.type != "cpu":
             return "FP16"
         if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX"):

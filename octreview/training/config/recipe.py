@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from octreview.errors import UserError
-from octreview.models.card import SPECS, CascadeSpec, HeadKind, MoESpec, Spec, Strict
-from octreview.models.saved import STARTERS
+from octreview.models.card import SPECS, CascadeSpec, HeadKind, MoESpec, SegmenterSpec, Spec, Strict
+from octreview.models.saved import SEGMENTER, STARTERS
 from octreview.support.storage import read_text, shipped_folder
 
 SPLIT_SEED = 2026
@@ -61,6 +61,7 @@ class Augmentation(Strict):
     cut: Fraction = Field(default=0, description="The chance that the top and bottom are blank, as after a tight crop.")
     white_edge: Fraction = Field(default=0, description="The chance of white wedges at the top and bottom.")
     icon: Fraction = Field(default=0, description="The chance of a small patterned square at one side.")
+    made_lesions: Fraction = Field(default=0, description="For a segmenter, the chance of a made lesion.")
 
 
 class Schedule(Strict):
@@ -129,6 +130,28 @@ class GateTraining(Strict):
     updates: int = Field(default=300, ge=1, le=100_000)
 
 
+class Masks(Strict):
+    """This is the legend of a segmenter's masks. A lesion without a number is one that the data set leaves out."""
+
+    irf: tuple[int, ...] = Field(default=(1,), description="The masks' numbers for intraretinal fluid.")
+    srf: tuple[int, ...] = Field(default=(2,), description="Those for subretinal fluid.")
+    ped: tuple[int, ...] = Field(default=(3,), description="Those for drusen or a pigment epithelial detachment.")
+    background: tuple[int, ...] = Field(default=(0,), description="Those for anything else.")
+    maybe_ped: tuple[int, ...] = Field(default=(), description="Those for what is no fluid, but may be a detachment.")
+    unknown: tuple[int, ...] = Field(default=(), description="Those for pixels that nobody has judged.")
+
+    @property
+    def numbers(self) -> list[int]:
+        return [number for numbers in self.model_dump().values() for number in numbers]
+
+    @model_validator(mode="after")
+    def _each_number_has_one_meaning(self) -> Self:
+        for number in self.numbers:
+            if self.numbers.count(number) > 1:
+                raise ValueError(f"{number} has two meanings; a lesion that the masks leave out is given as []")
+        return self
+
+
 class CardText(Strict):
     name: str = ""
     trained_on: str = ""
@@ -155,7 +178,12 @@ class Recipe(Strict):
     autoencoder: AutoencoderTraining = AutoencoderTraining()
     heads: HeadTraining = HeadTraining()
     gate: GateTraining = GateTraining()
+    masks: Masks = Masks()
     card: CardText = CardText()
+
+    @property
+    def is_segmenter(self) -> bool:
+        return isinstance(self.network, SegmenterSpec)
 
     @property
     def uses_loop(self) -> bool:
@@ -179,6 +207,10 @@ class Recipe(Strict):
             raise ValueError("the cascade's backbone is frozen, so it must be pretrained")
         if self.heads.compare and not (cascade and self.split.protocol == "folds"):
             raise ValueError("heads.compare needs a cascade and split.protocol=folds")
+        if self.is_segmenter and self.split.protocol != "holdout":
+            raise ValueError("a segmenter takes only split.protocol=holdout")
+        if self.is_segmenter and not self.schedule.min_updates:
+            raise ValueError("a segmenter needs schedule.min_updates, which is its number of updates")
         return self
 
 
@@ -216,7 +248,7 @@ def load_recipe(name: str, settings: Sequence[str] = (), beside: Path = Path()) 
         recipe = Recipe.model_validate(fields)
     except ValidationError as error:
         raise UserError(f"Recipe {name}: {_describe_error(error)}.") from error
-    if recipe.start_from.lower() not in ("", *STARTERS):
+    if recipe.start_from.lower() not in ("", *STARTERS, SEGMENTER):
         recipe.start_from = str(Path(recipe.start_from).resolve())  # the run may resume from another working folder
     return recipe
 

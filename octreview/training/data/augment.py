@@ -17,8 +17,8 @@ def augment(
     """`grey` is (scans, 1, height, width) in [0, 1], and so is the result. `normal` marks the scans without disease."""
     draw = Draws(grey, random)
     grey = _warp(grey, recipe, draw, normal)
-    grey = _change_intensities(grey, recipe, draw)
-    return _add_artefacts(grey, recipe, draw).clamp(0, 1)
+    grey = change_intensities(grey, recipe, draw)
+    return add_artefacts(grey, recipe, draw).clamp(0, 1)
 
 
 class Draws:
@@ -56,14 +56,7 @@ class Draws:
 
 def _warp(grey: Tensor, recipe: Augmentation, draw: Draws, normal: Tensor | None) -> Tensor:
     x, y = _affine_grid(grey, recipe, draw)
-    if recipe.bend:
-        # The shorter a wave the lower, or it would pass for drusen.
-        frequency = draw.between(1, 6)
-        wave = (draw.across * frequency + draw.between(0, math.tau)).sin()
-        y = y + wave * draw.between(0, 4) * recipe.bend / frequency
-    if recipe.ripple:
-        waves = draw.noise(1, 12, "bicubic").lerp(draw.noise(1, 36, "bicubic") / 2, draw.between(0, 1))
-        y = y + waves * draw.between(0, LARGEST_RIPPLE) * draw.chance(recipe.ripple)
+    y = waves(recipe, draw, y)
     if recipe.off_centre and normal is not None:
         # Published normal scans all cross the fovea, but most slices of a volume do not. So part of the width is
         # mirrored back and forth to fill the frame. Diseased scans get the same, so that the seams say nothing.
@@ -75,6 +68,19 @@ def _warp(grey: Tensor, recipe: Augmentation, draw: Draws, normal: Tensor | None
         x = x.lerp(2 * x.clamp(-1, 1) - x, draw.chance(recipe.mirror))
     border = draw.chance(recipe.white_border)
     return F.grid_sample(grey - border, torch.stack([x, y], -1)[:, 0], align_corners=False) + border
+
+
+def waves(recipe: Augmentation, draw: Draws, y: Tensor) -> Tensor:
+    """Move the coordinates `y` up and down along the scan."""
+    if recipe.bend:
+        # The shorter a wave the lower, or it would pass for drusen.
+        frequency = draw.between(1, 6)
+        wave = (draw.across * frequency + draw.between(0, math.tau)).sin()
+        y = y + wave * draw.between(0, 4) * recipe.bend / frequency
+    if recipe.ripple:
+        ripples = draw.noise(1, 12, "bicubic").lerp(draw.noise(1, 36, "bicubic") / 2, draw.between(0, 1))
+        y = y + ripples * draw.between(0, LARGEST_RIPPLE) * draw.chance(recipe.ripple)
+    return y
 
 
 def _affine_grid(grey: Tensor, recipe: Augmentation, draw: Draws) -> tuple[Tensor, ...]:
@@ -90,7 +96,7 @@ def _affine_grid(grey: Tensor, recipe: Augmentation, draw: Draws) -> tuple[Tenso
     return grid[:, None].unbind(-1)
 
 
-def _change_intensities(grey: Tensor, recipe: Augmentation, draw: Draws) -> Tensor:
+def change_intensities(grey: Tensor, recipe: Augmentation, draw: Draws) -> Tensor:
     if recipe.blur:
         smooth = F.avg_pool2d(grey, 3, stride=1, padding=1, count_include_pad=False)
         grey = grey.lerp(smooth, draw.chance(recipe.blur) * draw.between(0.3, 1))
@@ -109,7 +115,7 @@ def _change_intensities(grey: Tensor, recipe: Augmentation, draw: Draws) -> Tens
     return grey
 
 
-def _add_artefacts(grey: Tensor, recipe: Augmentation, draw: Draws) -> Tensor:
+def add_artefacts(grey: Tensor, recipe: Augmentation, draw: Draws) -> Tensor:
     if recipe.cut:
         down = draw.down + draw.between(-0.1, 0.1) * draw.across + draw.between(-0.15, 0.15) * draw.across**2
         outside = (down > draw.between(0.55, 1)) | (down < draw.between(-1, -0.55))

@@ -13,6 +13,7 @@ from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.scans.folder import ScanFolder
 from octreview.scans.near_duplicates import look_alikes
+from octreview.scans.given_outlines import OutlineFiles
 from octreview.support.parallel import Progress
 
 
@@ -25,6 +26,7 @@ class TrainingData:
     copy_groups: list[int] = field(default_factory=list)  # a number that each scan shares with its near-copies
     binary: bool = False  # every class but NORMAL is ABNORMAL
     kept_classes: tuple[str, ...] = ()  # no scan has them, but the model that is fine-tuned knows them
+    outlines: list[tuple[OutlineFiles, str]] = field(default_factory=list)  # for a segmenter, each with its digest
 
     @cached_property
     def _class_names(self) -> list[str]:
@@ -53,8 +55,13 @@ class TrainingData:
 
     def check_unchanged(self, index: int, digest: str) -> None:
         if digest != self.digests[index]:
-            path = self.scans[index].path
-            raise UserError(f"{path} was changed or removed after the run began. Put it back to resume.")
+            raise _changed(self.scans[index].path)
+
+    def unchanged_outline_files(self, index: int) -> OutlineFiles:
+        files, digest = self.outlines[index]
+        if files.digest(self.folder.root) != digest:
+            raise _changed(f"The outline of {self.scans[index].path}")
+        return files
 
     def key(self, index: int) -> str:
         """Name a scan's pixels, wherever its file lies."""
@@ -63,6 +70,10 @@ class TrainingData:
     def content_key(self, index: int) -> str:
         """Name the pixels that a model is given, which also depend on any crop."""
         return self.folder.content_key(self.scans[index], self.digests[index])
+
+
+def _changed(what: str) -> UserError:
+    return UserError(f"{what} was changed or removed after the run began. Put it back to resume.")
 
 
 def survey(folder: ScanFolder, scans: Sequence[Scan], cache: Cache, progress: Progress) -> TrainingData:

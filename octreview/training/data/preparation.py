@@ -20,6 +20,7 @@ from octreview.training.data import fine_tuning
 from octreview.training.data.dataset import TrainingData
 from octreview.training.data.mcsp import Plan, make_plan
 from octreview.training.data.protocol import Partition, make_partitions
+from octreview.training.data.segmenter_split import segmenter_partition, with_checked_outlines
 from octreview.training.data.split import TRAIN, Flags
 
 SVM_LIMIT = 20_000
@@ -47,8 +48,11 @@ class Preparer:
         self._unlabelled = unlabelled
         self._seen_by_model: dict[tuple[str, str], Flags] = {}
         self._partitions: dict[str, list[Partition]] = {}
+        self._with_outlines: dict[str, TrainingData] = {}
 
     def prepare(self, recipe: Recipe, progress: Progress) -> Prepared:
+        if recipe.is_segmenter:
+            return self._prepare_segmenter(recipe, progress)
         data = replace(self.data, binary=recipe.normal_against_abnormal)
         if len(data.classes) < 2:
             found = ", ".join(data.classes) or "none"
@@ -58,6 +62,19 @@ class Preparer:
         _check_normal_class(data, recipe)
         partitions = self._usual_partitions(data, recipe)
         return Prepared(data, recipe, partitions, _plans(data, recipe, partitions), withheld=0, cautions=[])
+
+    def _prepare_segmenter(self, recipe: Recipe, progress: Progress) -> Prepared:
+        key = f"{recipe.masks} {bool(recipe.start_from)}"
+        if key not in self._with_outlines:
+            self._with_outlines[key] = with_checked_outlines(self.data, recipe, progress)
+        data = self._with_outlines[key]
+        seen = np.zeros(len(self.data.scans), bool)
+        if recipe.start_from:
+            earlier = SavedModel.open_segmenter(recipe.start_from)
+            fine_tuning.check_same_network(earlier.card, recipe)
+            seen = self._seen(earlier, progress)
+        partition = segmenter_partition(data, recipe, seen)
+        return Prepared(data, recipe, [partition], plans=[], withheld=0, cautions=[])
 
     def _prepare_fine_tuning(self, data: TrainingData, recipe: Recipe, progress: Progress) -> Prepared:
         earlier = SavedModel.open(recipe.start_from)

@@ -128,7 +128,7 @@ class Trainer:
         labels = to_device(self._data.labels[batch], self._context.device)
         loss = self._step(self._context.pixels[batch], labels, rate, state, first_of_cycle)
         if state.update % max(1, self._total_updates // LOSS_POINTS) == 0:
-            self._log.event("update", update=state.update, loss=_finite(loss), learning_rate=rate)
+            self._log.event("update", update=state.update, loss=finite_loss(loss), learning_rate=rate)
 
     def _end_cycle(self, cycle: int, presented: Integers, on_best: Callable[[], object] | None) -> None:
         state = self._state
@@ -179,7 +179,7 @@ class Trainer:
     def _validate(self, scans: Integers) -> Validation:
         logits, routes = self.predict(scans)
         truth = self._data.labels[scans]
-        loss = _finite(F.cross_entropy(logits, torch.from_numpy(truth)))
+        loss = finite_loss(F.cross_entropy(logits, torch.from_numpy(truth)))
         confusion = metrics.confusion(truth, logits.argmax(1).numpy(), len(self._data.classes))
         sensitivities = zip(self._data.classes, metrics.class_metrics(confusion)["sensitivity"].tolist(), strict=True)
         return Validation(
@@ -190,7 +190,7 @@ class Trainer:
         )
 
 
-def _finite(loss: Tensor) -> float:
+def finite_loss(loss: Tensor) -> float:
     value = loss.item()
     if not math.isfinite(value):
         raise UserError(DIVERGED)

@@ -77,7 +77,7 @@ class History:
 
     @property
     def best_cycle(self) -> Event | None:
-        return next((cycle for cycle in reversed(self.cycles.values()) if cycle["best"]), None)
+        return next((cycle for cycle in reversed(self.cycles.values()) if cycle.get("best")), None)
 
 
 def read_history(path: Path) -> History:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from octreview.cache import Cache
 from octreview.domain.patient_id import canonical_id
+from octreview.domain.prediction import stated_not_macula
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.review.project.corrections import open_folder
@@ -16,6 +17,7 @@ from octreview.review.project.grade_book import GradeBook
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels.from_paths import labelled
+from octreview.training.data.given import labelled_by_outlines
 from octreview.training.runs.command import resume_command
 from octreview.training.runs.run_folder import LABELS, FixedData, Job, RunFolder
 
@@ -31,10 +33,13 @@ def read_labels(job: Job, cache: Cache, notes: ListingNotes) -> LabelledScans:
     project = Project(Path(job.project) if job.project else None)
     folder = open_folder(Path(job.scans), project, job.table)
     found = folder.scans(notes)
-    if job.reference == LABELS:
+    if job.from_outlines:
+        scans = labelled_by_outlines(folder.root, found)
+    elif job.reference == LABELS:
         scans = labelled(found)
     else:
         scans = GradeBook(project, folder, cache).as_labels(found, job.reference)
+    scans = [scan for scan in scans if not stated_not_macula(scan)]
     has_label = {(scan.path, scan.frame) for scan in scans}
     return LabelledScans(folder, scans, [scan for scan in found if (scan.path, scan.frame) not in has_label])
 

@@ -35,7 +35,7 @@ class Previewer:
     """This keeps the last scans and their splits, so that files are read again only if the scans or labels change."""
 
     def __init__(self) -> None:
-        self._source: tuple[Path, str, str] | None = None
+        self._source: tuple[Path, str, str, bool] | None = None
         self._warnings: list[str] = []
         self._left_out = 0
         self._preparer: Preparer

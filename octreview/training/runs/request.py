@@ -40,9 +40,20 @@ class Request:
     table: str = ""  # of labels and patients
 
     @property
-    def label_source(self) -> tuple[Path, str, str]:
+    def from_outlines(self) -> bool:
+        """Say whether it trains a segmenter."""
+        if not any(recipe.is_segmenter for recipe in self.runs().values()):
+            return False
+        if self.as_study:
+            raise UserError("A study compares classifiers. Train a segmenter on its own, with one seed.")
+        if self.reference != LABELS:
+            raise UserError("A segmenter learns from the folder's masks and lines, not from readers' grades.")
+        return True
+
+    @property
+    def label_source(self) -> tuple[Path, str, str, bool]:
         """Requests in one project that agree on this have the same scans and labels."""
-        return self.path, self.reference, self.table
+        return self.path, self.reference, self.table, self.from_outlines
 
     def command(self) -> str:
         """Return the command line that makes this request."""
@@ -94,6 +105,7 @@ class Request:
             device=self.device,
             sbatch=None if self.sbatch is None else _parse_sbatch(self.sbatch),
             in_study=self.as_study,
+            from_outlines=self.from_outlines,
         )
 
     def labelled_scans(self, cache: Cache, notes: ListingNotes) -> LabelledScans:

@@ -19,6 +19,7 @@ from octreview.evaluation.bootstrap import patient_groups
 from octreview.models.card import Strict
 from octreview.scans.corrections import Corrections
 from octreview.scans.folder import ScanFolder
+from octreview.scans.given_outlines import OutlineFiles
 from octreview.support.storage import read_text, write_text
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
@@ -43,6 +44,7 @@ class Job(Strict):
     device: str = "auto"
     sbatch: dict[str, str] | None = None  # None trains on this computer
     in_study: bool = False
+    from_outlines: bool = False  # a segmenter learns from masks and lines, and not from `reference`
 
 
 class State(Strict):
@@ -64,6 +66,7 @@ class FixedData:
     unreadable: dict[str, str]
     copy_groups: list[int]
     kept_classes: tuple[str, ...]
+    outlines: list[tuple[OutlineFiles, str]]
     corrections: Corrections
     partitions: list[Partition]
 
@@ -115,6 +118,10 @@ class RunFolder:
         return self.path / "test_predictions.csv"
 
     @property
+    def test_outlines(self) -> Path:
+        return self.path / "test_outlines.csv"
+
+    @property
     def reconstructions(self) -> Path:
         return self.path / "reconstructions.png"
 
@@ -162,6 +169,7 @@ class RunFolder:
             "crops": data.folder.corrections.crops,
             "copy_groups": data.copy_groups,
             "kept_classes": data.kept_classes,
+            "outlines": data.outlines,
             "groups": partitions[0].groups.tolist(),
             "subsets": [partition.subsets.tolist() for partition in partitions],
         }
@@ -187,6 +195,7 @@ class RunFolder:
                 unreadable=fields["unreadable"],
                 copy_groups=fields.get("copy_groups") or _identical_scans(scans, digests),
                 kept_classes=tuple(fields.get("kept_classes", ())),
+                outlines=[(OutlineFiles(*files), digest) for files, digest in fields.get("outlines", [])],
                 corrections=Corrections(crops=fields.get("crops", {})),
                 partitions=[Partition(np.array(subsets), groups) for subsets in fields["subsets"]],
             )
@@ -203,6 +212,7 @@ class RunFolder:
             copy_groups=fixed.copy_groups,
             binary=self.recipe.normal_against_abnormal,
             kept_classes=fixed.kept_classes,
+            outlines=fixed.outlines,
         )
         return data, fixed.partitions
 

@@ -1,0 +1,98 @@
+"""An outliner gives a segmenter's outlines of scans: from the cache if they are known, otherwise from the network."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from octreview.domain.outline import Outline, OutlineOutcome
+from octreview.domain.prediction import UNFAMILIAR, stated_not_macula
+from octreview.domain.scan import Scan
+from octreview.imaging.depth import Pixels
+from octreview.imaging.flat_retina import FlatRetina
+from octreview.inference.model_in_use import ModelInUse
+from octreview.inference.packed_outline import pack, unpack
+from octreview.scans.digests import digests_of
+from octreview.scans.folder import Reading, ScanFolder
+
+if TYPE_CHECKING:
+    from octreview.inference.tracing import Tracing
+
+# Part of every outline's cache key: raise it when outlines that are already cached should no longer be shown.
+OUTLINE_VERSION = 1
+
+
+class Outliner(ModelInUse[OutlineOutcome]):
+    task = "Outlining"
+    gpu_batch = 32  # tracing, on the CPU, sets the pace
+
+    def predict(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[OutlineOutcome]:
+        recalled = self.recall(folder, scans)
+        unknown = [outcome.scan for outcome in recalled if not (outcome.outline or outcome.declined)]
+        computed = iter(self._compute(folder, unknown))
+        return [outcome if outcome.outline or outcome.declined else next(computed) for outcome in recalled]
+
+    def recall(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[OutlineOutcome]:
+        """Return what the cache holds, without decoding any scan. The other outcomes are empty."""
+        digests = digests_of([folder.root / scan.path for scan in scans], self._cache)
+        keys = [self._key(folder, scan, digest) for scan, digest in zip(scans, digests, strict=True)]
+        outcomes = []
+        for scan, digest, stored in zip(scans, digests, self._cache.get(keys), strict=True):
+            if stored and not scan.problem:
+                outcomes.append(_outcome(scan, digest, stored))
+            else:
+                outcomes.append(OutlineOutcome(scan, digest))
+        return outcomes
+
+    def _compute(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[OutlineOutcome]:
+        readings = folder.read_all(scans)
+        results = iter(self._outline([reading for reading in readings if not reading.problem]))
+        outcomes = []
+        fresh = {}
+        for reading in readings:
+            if reading.problem:
+                outcomes.append(OutlineOutcome(reading.scan, reading.digest, problem=reading.problem))
+                continue
+            stored = pack(next(results))
+            fresh[self._key(folder, reading.scan, reading.digest)] = stored
+            outcomes.append(_outcome(reading.scan, reading.digest, stored))  # so it is the same now as when recalled
+        if fresh:
+            self._cache.put(fresh)
+        return outcomes
+
+    def _outline(self, readings: Sequence[Reading]) -> list[Outline | str]:
+        """Return each scan's outline, or why it gets none."""
+        framing = self.model.card.network.framing
+        pictures, frames = [], []
+        for reading in readings:
+            assert reading.pixels is not None
+            pictures.append(reading.pixels)
+            frames.append(FlatRetina.find(reading.pixels, framing.region(reading.pixels, reading.crop), *framing.size))
+        results: list[Outline | str] = []
+        for pixels, frame, tracing in zip(pictures, frames, self._trace(pictures, frames), strict=True):
+            if tracing.in_doubt:
+                (second_try,) = self._trace([pixels], [frame.taller()])
+                if second_try.sure_share > tracing.sure_share:
+                    tracing, frame = second_try, frame.taller()
+            results.append(tracing.in_picture(frame) if tracing.is_retina else UNFAMILIAR)
+        return results
+
+    def _trace(self, pictures: Sequence[Pixels], frames: Sequence[FlatRetina]) -> list["Tracing"]:
+        if not pictures:
+            return []
+        from octreview.inference.tracing import Probabilities, trace  # it loads SciPy, which cached outlines do without
+
+        framed = np.array([frame.framed(pixels) for pixels, frame in zip(pictures, frames, strict=True)])
+        records = self.engine().run(framed)
+        return trace(Probabilities(*(records[name] for name in Probabilities._fields)))
+
+    def _key(self, folder: ScanFolder, scan: Scan, digest: str) -> str:
+        return f"outline {OUTLINE_VERSION} {self.model.identity} {self._exact} {folder.content_key(scan, digest)}"
+
+
+def _outcome(scan: Scan, digest: str, stored: bytes) -> OutlineOutcome:
+    """The pattern is not in the pixels, so it is not in the cache either."""
+    result = stated_not_macula(scan) or unpack(stored)
+    if isinstance(result, str):
+        return OutlineOutcome(scan, digest, declined=result)
+    return OutlineOutcome(scan, digest, result)

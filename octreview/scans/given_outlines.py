@@ -1,0 +1,164 @@
+"""This finds and reads the masks and layer lines that a data set keeps beside its scans."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from octreview.domain.outline import LINES, Lines
+from octreview.domain.scan import Scan
+from octreview.errors import UserError, cause_of
+from octreview.scans.decode import ANIMATION, BY_SUFFIX, PICTURE, read_values, suffix_of
+from octreview.scans.digests import digest_of, stamp_of
+from octreview.scans.limits import UnreadableScan
+from octreview.scans.masks import DOUBTFUL_FOLDER, IMAGE_FOLDER, MASK_ENDING, MASK_FOLDER, MASK_NAMES, RETOUCH_MASK
+from octreview.support.tables import read_table
+
+LINES_FOLDER = re.compile(r"lines|outlines", re.IGNORECASE)
+OUTLINE_FOLDERS = (MASK_FOLDER, DOUBTFUL_FOLDER, LINES_FOLDER)
+LOSSY = (".jpg", ".jpeg")
+# The folders without those that only say what they hold, and the name without its ending. All is in lower case.
+Key = tuple[str, ...]
+
+
+class OutlineFiles(NamedTuple):
+    """Each is a path within the folder, or empty."""
+
+    mask: str = ""
+    lines: str = ""
+    mask_frame: int = 0
+
+    def digest(self, root: Path) -> str:
+        paths = [root / path for path in (self.mask, self.lines) if path]
+        try:
+            return " ".join(digest_of(path, stamp_of(path)) for path in paths)
+        except OSError:
+            return "unreadable"
+
+
+class GivenLines(NamedTuple):
+    lines: Lines
+    without_retina: NDArray[np.bool_]  # for each column
+
+
+def find_outline_files(root: Path, scans: Sequence[Scan]) -> list[OutlineFiles]:
+    """Match files to scans by name: `masks/a.png` or `a_mask.png` to `a.jpg`, or as `measure --outlines` names them."""
+    masks: dict[Key, list[str]] = {}
+    lines: dict[Key, list[str]] = {}
+    scan_paths = {scan.path for scan in scans}
+    for path in _files_under(root):
+        key = None if path in scan_paths else _outline_key(path)
+        if key and suffix_of(path) == ".csv":
+            lines.setdefault(key, []).append(path)
+        elif key and suffix_of(path) in BY_SUFFIX:
+            masks.setdefault(key, []).append(path)
+
+    with_several_frames = {scan.path for scan in scans if scan.frame}
+    found = []
+    for scan in scans:
+        folders, name = _split(scan.path)
+        of_frame = (*folders, f"{name}.{scan.frame}")
+        of_file = (*folders, _stem(name))
+        mask, mask_frame = _only(masks, of_frame), 0
+        if not mask:
+            mask, mask_frame = _only(masks, of_file), scan.frame
+        if not mask and scan.path in with_several_frames:
+            mask = _only(masks, (*folders, ""))
+        table = _only(lines, of_frame)
+        if not table and scan.path not in with_several_frames:
+            table = _only(lines, of_file)
+        found.append(OutlineFiles(mask, table, mask_frame))
+    _refuse_shared_masks(scans, found)
+    return found
+
+
+def _files_under(root: Path) -> Iterator[str]:
+    seen = set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        if os.path.realpath(folder) in seen:  # a link can lead in a circle
+            folders.clear()
+            continue
+        seen.add(os.path.realpath(folder))
+        within = Path(folder).relative_to(root)
+        yield from ((within / name).as_posix() for name in names if not name.startswith("."))
+
+
+def _split(path: str) -> tuple[list[str], str]:
+    *folders, name = PurePosixPath(path.lower()).parts
+    return [folder for folder in folders if not _matches(folder, (IMAGE_FOLDER, *OUTLINE_FOLDERS))], name
+
+
+def _matches(folder: str, patterns: Sequence[re.Pattern[str]]) -> bool:
+    return any(pattern.fullmatch(folder) for pattern in patterns)
+
+
+def _stem(name: str) -> str:
+    return name.removesuffix(suffix_of(name))
+
+
+def _outline_key(path: str) -> Key | None:
+    """A mask with a name such as `mask.nii` belongs to the volume beside it, and its key has an empty name."""
+    folders, name = _split(path)
+    stem = _stem(name)
+    if stem in MASK_NAMES or name == RETOUCH_MASK:
+        return (*folders, "")
+    if ending := MASK_ENDING.fullmatch(stem):
+        return (*folders, ending[1])
+    if any(_matches(folder, OUTLINE_FOLDERS) for folder in PurePosixPath(path).parent.parts):
+        return (*folders, stem)
+    return None
+
+
+def _only(files: dict[Key, list[str]], key: Key) -> str:
+    first, *others = sorted(files.get(key, [""]))
+    if others:
+        raise UserError(f"{first} and {others[0]} outline the same scan. Keep one of them in the folder.")
+    return first
+
+
+def _refuse_shared_masks(scans: Sequence[Scan], found: Sequence[OutlineFiles]) -> None:
+    owners: dict[str, str] = {}
+    for scan, files in zip(scans, found, strict=True):
+        if files.mask and owners.setdefault(files.mask, scan.path) != scan.path:
+            raise UserError(f"{files.mask} could belong to {owners[files.mask]} or to {scan.path}. Rename one of them.")
+
+
+def read_mask(root: Path, files: OutlineFiles) -> NDArray:
+    """Return the mask's own numbers. Those of a picture with a palette are its indices, not its colours."""
+    path = root / files.mask
+    if suffix_of(path.name) in LOSSY:
+        raise UserError(f"{files.mask} is a JPEG, whose compression changes a mask's numbers. Save masks as PNG.")
+    try:
+        if BY_SUFFIX[suffix_of(path.name)] not in (PICTURE, ANIMATION):
+            return read_values(path, files.mask_frame).astype(np.int32)
+        with Image.open(path) as image:
+            image.seek(files.mask_frame)
+            values = np.asarray(image).astype(np.int32)
+    except (OSError, EOFError, UnreadableScan, Image.DecompressionBombError) as error:
+        raise UserError(f"Cannot read the mask {files.mask}: {cause_of(error)}.") from error
+    if values.ndim == 2:
+        return values
+    if values.shape[2] > 2 and np.ptp(values[:, :, :3], axis=2).any():
+        raise UserError(f"{files.mask} is in colour. A mask has one number for each pixel: grey, or with a palette.")
+    return values[:, :, 0]
+
+
+def read_lines(path: Path, width: int) -> GivenLines:
+    """A column that the table leaves out is unknown. One whose cells are all empty has no retina."""
+    table = read_table(path, ["x", LINES])
+    lines = np.full((len(LINES), width), np.nan, np.float32)
+    without_retina = np.zeros(width, bool)
+    for row in table.rows:
+        x = int(row.number("x"))
+        if not 0 <= x < width:
+            raise UserError(f"{row.place}: x is {x}, but its scan has the columns 0 to {width - 1}.")
+        for index, name in enumerate(LINES):
+            if row.cells.get(name, "").lower() not in ("", "nan"):
+                lines[index, x] = row.number(name)
+        without_retina[x] = np.isnan(lines[:, x]).all()
+    return GivenLines(lines, without_retina)

@@ -1,0 +1,62 @@
+"""This works out a segmenter's split, and refuses masks that it could not learn from, before its run starts."""
+
+from functools import partial
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from octreview.errors import UserError
+from octreview.scans.given_outlines import OutlineFiles, find_outline_files
+from octreview.support.parallel import Progress, in_parallel, watched
+from octreview.training.config.recipe import Masks, Recipe
+from octreview.training.data.dataset import TrainingData
+from octreview.training.data.given import NOT_OUTLINED, WITH_LINES, WITH_MASK, checked_mask
+from octreview.training.data.protocol import Partition, groups_of
+from octreview.training.data.split import TEST, TRAIN, VALIDATION, Flags, renumber, split_few_patients
+
+
+def with_checked_outlines(data: TrainingData, recipe: Recipe, progress: Progress) -> TrainingData:
+    if WITH_LINES not in data.classes and WITH_MASK not in data.classes:
+        raise UserError(
+            "A segmenter learns from masks or lines, and this folder has none. "
+            "Put them in folders named masks and lines beside the pictures, each under its picture's name."
+        )
+    if WITH_LINES not in data.classes and not recipe.start_from:
+        raise UserError("This folder has no lines to learn from. Set start_from=segmenter to keep the starter's.")
+    check = partial(_checked, data.folder.root, recipe.masks)
+    found = find_outline_files(data.folder.root, data.scans)
+    return replace(data, outlines=list(watched(in_parallel(check, found), "Checking masks", len(found), progress)))
+
+
+def _checked(root: Path, legend: Masks, files: OutlineFiles) -> tuple[OutlineFiles, str]:
+    if files.mask:
+        checked_mask(root, files, legend)
+    return files, files.digest(root)
+
+
+def segmenter_partition(data: TrainingData, recipe: Recipe, seen: Flags) -> Partition:
+    """A patient with nothing to score against only trains, and one that the earlier model has `seen` is not tested."""
+    groups = renumber(groups_of(data, recipe.split.by_scan))
+    labels = np.array([scan.label for scan in data.scans])
+    scored = labels != NOT_OUTLINED
+    in_seen_group = np.isin(groups, groups[seen])
+    _, validation_share, test_share = recipe.split.shares
+    subset_of_group = np.full(groups.max() + 1, TRAIN)
+    subset_of_group[groups[scored]] = split_few_patients(
+        data.labels[scored],
+        renumber(groups[scored]),
+        in_seen_group[scored],
+        validation_share,
+        test_share,
+        recipe.split.seed,
+    )
+    subsets = subset_of_group[groups]
+    outlined = subsets[np.isin(labels, (WITH_LINES, WITH_MASK))]
+    if TEST not in outlined and seen.any():
+        raise UserError(
+            "The model to fine-tune has learned from these outlined patients, so none is left to test on. Add others."
+        )
+    if TEST not in outlined or VALIDATION not in subsets:
+        raise UserError("A segmenter needs outlined scans of three patients or more: to train, validate and test.")
+    return Partition(subsets, groups)
