@@ -51,7 +51,9 @@ class Tracing(NamedTuple):
     def in_picture(self, frame: FlatRetina) -> Outline:
         box = frame.box
         lines = frame.lines_in_picture(self.lines, self.present)
-        return Outline(lines, frame.mask_in_picture(self.mask), (box.left, box.right), self.in_doubt, (box.top, box.bottom))
+        return Outline(
+            lines, frame.mask_in_picture(self.mask), (box.left, box.right), self.in_doubt, (box.top, box.bottom)
+        )
 
 
 class Probabilities(NamedTuple):

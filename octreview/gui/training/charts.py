@@ -91,7 +91,9 @@ def _score_chart(runs: ColouredRuns, detailed: RunView | None) -> Chart:
 
 def _outline_charts(run: RunView) -> list[Chart]:
     def curve(name: str, colour: str, key: str) -> Curve:
-        values = {cycle: event["figures"][key] for cycle, event in run.history.cycles.items() if key in event["figures"]}
+        values = {
+            cycle: event["figures"][key] for cycle, event in run.history.cycles.items() if key in event["figures"]
+        }
         return Curve(name if values else "", colour, tuple(values), tuple(values.values()))
 
     dice = tuple(curve(lesion.name, LESION_COLOURS[lesion], key) for lesion, key in DICE.items())

@@ -81,7 +81,9 @@ class RequestForm(QWidget):
         menu = QMenu(self.others)
         for name in choices.offered_recipes():
             self.method.addItem(name, Method(name))
-            if not name.startswith(("cascade-", "binary-", "segmenter")) or name == "cascade-paper":  # the rest have other splits
+            if (
+                not name.startswith(("cascade-", "binary-", "segmenter")) or name == "cascade-paper"
+            ):  # the rest have other splits
                 menu.addAction(name).setCheckable(True)
         menu.triggered.connect(self.changed)
         self.others.setMenu(menu)
@@ -317,7 +319,9 @@ class RequestForm(QWidget):
 
     def _ask_model(self) -> None:
         def load(path: Path) -> None:
-            self._load(lambda: [SavedModel.open_any(path)], partial(self._add_models, choose=True), "Cannot use this model")
+            self._load(
+                lambda: [SavedModel.open_any(path)], partial(self._add_models, choose=True), "Cannot use this model"
+            )
 
         dialogs.ask_folder(self, "Choose a run or model folder", Path.home(), load)
 

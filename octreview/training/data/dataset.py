@@ -12,8 +12,8 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.scans.folder import ScanFolder
-from octreview.scans.near_duplicates import look_alikes
 from octreview.scans.given_outlines import OutlineFiles
+from octreview.scans.near_duplicates import look_alikes
 from octreview.support.parallel import Progress
 
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from octreview.domain.outline import LINES, Lesion
 from octreview.evaluation.outlines import in_words, pooled
 from octreview.imaging.depth import Pixels
 from octreview.inference.backends.backend import Backend

@@ -13,7 +13,6 @@ from octreview.inference.outliner import Outliner
 from octreview.models.card import Estimate
 from octreview.models.saved import SavedModel, save_card
 from octreview.models.weights import build_network, load_backbone, load_network, save_model
-from octreview.scans.given_outlines import find_outline_files
 from octreview.support.tables import write_table
 from octreview.training.card import new_card
 from octreview.training.data.given import NOT_OUTLINED

@@ -1,6 +1,5 @@
 """This reads a run's scans together with their masks and lines, and scores a segmenter's outlines against those."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from numpy.typing import NDArray
@@ -10,7 +9,6 @@ from octreview.domain.outline import Outline
 from octreview.evaluation.outlines import score_scan
 from octreview.imaging.depth import Pixels
 from octreview.imaging.flat_retina import FlatRetina
-from octreview.scans.given_outlines import OutlineFiles
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
 from octreview.training.data.given import Given, read_given
