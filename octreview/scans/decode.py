@@ -24,11 +24,13 @@ from octreview.support.parallel import WORKERS
 
 # Part of every cache key: raise it when the same file would give a model other pixels.
 PREPROCESSING_VERSION = 4
-READABLE = "JPEG, PNG, TIFF, DICOM, Heidelberg .vol or XML, NIfTI, MetaImage, MATLAB, HDF5 or NumPy"
+READABLE = "JPEG, PNG, TIFF, DICOM, Heidelberg .vol, .e2e or XML, Zeiss .img, NIfTI, MetaImage, MATLAB, HDF5 or NumPy"
 PICTURE = "picture"
 # Every other format is named by its reader in `formats`, as module.function.
 DICOM = "dicom.open_dicom"
 VOL = "heidelberg_vol.open_vol"
+E2E = "heidelberg_e2e.open_e2e"
+ZEISS_IMG = "zeiss_img.open_img"
 TIFF = "tiff.open_tiff"
 HDF5 = "arrays.open_hdf5"
 NPY = "arrays.open_npy"
@@ -48,6 +50,8 @@ BY_SUFFIX = {
     **dict.fromkeys((".mhd", ".mha"), METAIMAGE),
     ".mat": MATLAB,
     ".vol": VOL,
+    ".e2e": E2E,
+    ".img": ZEISS_IMG,
     ".npy": NPY,
     ".npz": NPZ,
 }
@@ -56,6 +60,7 @@ BY_SIGNATURE = {
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), TIFF),
     b"GIF8": ANIMATION,
     b"HSF-OCT": VOL,
+    b"CMDb": E2E,
     b"\x89HDF": HDF5,
     b"\x93NUMPY": NPY,
 }
@@ -65,7 +70,6 @@ HEIC = "a HEIC or AVIF picture; export it as PNG or JPEG"
 CLOSED_FORMATS = {
     **dict.fromkeys((".avi", ".mp4", ".m4v", ".mov", ".wmv", ".mkv", ".webm", ".mpg", ".mpeg"), VIDEO),
     **dict.fromkeys((".heic", ".heif", ".avif"), HEIC),
-    ".e2e": "Heidelberg's closed format; export from HEYEX as XML, as raw .vol or as DICOM",
     ".fda": TOPCON,
     ".fds": TOPCON,
 }
@@ -196,6 +200,8 @@ def _format_of(path: Path, file: BinaryIO) -> str:
     file.seek(0)
     if start[128:] == b"DICM":  # this comes first, because its preamble may hold a TIFF header
         return DICOM
+    if suffix_of(path.name) == ".img":  # bare pixels could start like any signature
+        return ZEISS_IMG
     for signature, kind in BY_SIGNATURE.items():
         if start.startswith(signature):
             return kind

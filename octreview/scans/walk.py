@@ -253,6 +253,8 @@ class Walk:
             header.problem,
             header.pattern,
             header.position,
+            header.slice_gap,
+            header.optic_disc,
         )
 
 

@@ -3,11 +3,12 @@
 import codecs
 import csv
 import math
+import re
 import shutil
 import tempfile
 import warnings
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -29,8 +30,13 @@ MAX_LINE_LENGTH = 4_000_000
 PIECE = 2**16  # how much is read at once
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
-# A short table has too few accents to tell one code page from another, so only the Western one is offered.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# These are what Excel writes. Offering the detector rarer encodings too makes it misread more tables.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp932", "cp949", "gb18030", "big5"),
+)
+MERGED_CELLS = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 UNDECODABLE = "\ufffd"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -201,6 +207,7 @@ def _in_workbook(path: Path, is_header: HeaderTest) -> Iterator[OpenTable | None
         for sheet in book.worksheets:
             records = _sheet_records(path, sheet)
             if sheet.sheet_state == "visible" and (columns := _find_header(records, is_header)):
+                records = _with_merged_cells_filled(path, sheet, records)
                 rows = _rows(path, f"{path}, sheet {sheet.title}, row", columns, records, cells_can_slip=False)
                 tables.append(OpenTable(columns, rows))
         if len(tables) > 1:
@@ -228,6 +235,37 @@ def _sheet_records(path: Path, sheet: Any) -> Iterator[Record]:
             cell_count += len(cells)
             _check_counts(path, number, cell_count)
             yield number, list(map(_cell_text, cells))
+
+
+def _with_merged_cells_filled(path: Path, sheet: Any, records: Iterator[Record]) -> Iterator[Record]:
+    """A cell that is merged down a column holds for each of its rows, but is stored only in the first."""
+    with _reading_workbook(path):
+        merges = _merges_by_first_row(sheet)
+    carried: dict[int, tuple[str, int]] = {}  # by column: the value, and the last row for which it holds
+    for number, cells in records:
+        carried = {column: merge for column, merge in carried.items() if number <= merge[1]}
+        if carried and any(cells):
+            cells += [""] * (max(carried) + 1 - len(cells))
+            for column, (value, _) in carried.items():
+                cells[column] = value
+        for column, last_row in merges.get(number, ()):
+            if column < len(cells):
+                carried[column] = (cells[column], last_row)
+        yield number, cells
+
+
+def _merges_by_first_row(sheet: Any) -> dict[int, set[tuple[int, int]]]:
+    """Return each merge's first column, from 0, and its last row. openpyxl gives them only by loading every cell."""
+    from openpyxl.utils import column_index_from_string
+
+    merges = defaultdict(set)
+    text = b""
+    with sheet._get_source() as source:
+        for piece in iter(partial(source.read, PIECE), b""):
+            text = text[-100:] + piece  # a tag may lie across two pieces
+            for column, first_row, last_row in MERGED_CELLS.findall(text):
+                merges[int(first_row)].add((column_index_from_string(column.decode()) - 1, int(last_row)))
+    return merges
 
 
 def _cell_text(cell: object) -> str:

@@ -74,6 +74,44 @@ def test_a_metaimage_is_known_by_its_pixels_and_not_only_by_its_header(tmp_path,
     assert np.array_equal(folder.read(scan).pixels, volume[-1])
 
 
+def mark_as_matlab(path):
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+@pytest.mark.parametrize("version", [5, 7.3])
+def test_matlab_structs_and_cells_are_searched(tmp_path, volume, version):
+    path, images = tmp_path / "a.mat", np.moveaxis(volume, 0, 2)
+    if version == 5:
+        cell = np.empty(len(volume), object)
+        cell[:] = list(volume)
+        visits = np.array([(images[..., :2], "a"), (images[..., 2:], "b")], [("oct", object), ("name", object)])
+        savemat(path, {"a": {"images": images, "masks": images // 128}, "b": cell, "c": visits}, do_compression=True)
+    else:
+        with h5py.File(path, "w", userblock_size=512) as file:
+
+            def references(arrays):
+                return [[file.create_dataset(f"#refs#/{id(array)}", data=array.T).ref] for array in arrays]
+
+            file["a/images"], file["a/masks"] = images.T, images.T // 128
+            pictures, halves = list(volume), [images[..., :2], images[..., 2:]]
+            file.create_dataset("b", data=references(pictures), dtype=h5py.ref_dtype).attrs["MATLAB_class"] = b"cell"
+            file.create_dataset("c/oct", data=references(halves), dtype=h5py.ref_dtype)
+        mark_as_matlab(path)
+    assert np.array_equal(pixels_of(tmp_path), np.concatenate([volume] * 3))
+    volumes = dict.fromkeys(reading.scan.volume for reading in readings_of(tmp_path))
+    assert list(volumes) == ["a.mat a.images", "a.mat b", "a.mat c(1).oct", "a.mat c(2).oct"]
+
+
+def test_a_matlab_struct_past_the_limit_is_refused_before_it_is_loaded(tmp_path):
+    savemat(tmp_path / "a.mat", {"small": np.ones(3), "scans": {"images": np.ones(3)}})
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    second = 136 + int.from_bytes(content[132:136], "little")
+    content[second + 4 : second + 8] = (2**31).to_bytes(4, "little")
+    (tmp_path / "a.mat").write_bytes(content)
+    assert [reading.problem for reading in readings_of(tmp_path)] == ["larger than the limit of 1 GiB"]
+
+
 @pytest.mark.parametrize("version", [5, 7.3])
 def test_matlab_gives_its_images_and_not_their_annotations(tmp_path, volume, version):
     images = np.moveaxis(volume, 0, 2).astype(float)
@@ -83,8 +121,7 @@ def test_matlab_gives_its_images_and_not_their_annotations(tmp_path, volume, ver
     else:
         with h5py.File(tmp_path / "a.mat", "w", userblock_size=512) as file:
             file.update({name: values.T for name, values in variables.items()})
-        with (tmp_path / "a.mat").open("r+b") as file:
-            file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+        mark_as_matlab(tmp_path / "a.mat")
     assert np.array_equal(pixels_of(tmp_path), volume)
 
 

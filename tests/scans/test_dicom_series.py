@@ -1,17 +1,12 @@
 import numpy as np
 import pytest
-from pydicom import Dataset, dcmread, uid
+from pydicom import dcmread, uid
 from pydicom.fileset import FileSet
+from scanner_files import item
 
 from octreview.domain.patient import Series
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
-
-
-def item(**values):
-    dataset = Dataset()
-    dataset.update(values)
-    return dataset
 
 
 def in_stack(stack, place):

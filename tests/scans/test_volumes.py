@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate, generate_frames
+from scanner_files import write_vol
 
 from octreview.domain.geometry import Geometry, Pattern, Position
 from octreview.domain.patient import Series
@@ -172,29 +173,6 @@ def test_hdf5_volumes_keep_their_attributes_and_leave_other_arrays(tmp_path, sli
     assert np.array_equal(pixels_of(tmp_path), slices) and sum(own.count for own in findings.skipped.values()) == 2
     assert [(each.scan.patient, each.scan.eye) for each in readings] == [("7", "OD")] * 2 + [("", "")] * 3
     assert len({each.scan.volume for each in readings}) == 2
-
-
-def write_vol(path, slices, pattern=3, patient=b"M\xfcller-1"):
-    header = bytearray(2048)
-    header[:11] = b"HSF-OCT-103"
-    header[12:48] = (
-        np.int32([slices.shape[2], len(slices), slices.shape[1]]).tobytes()
-        + np.float64([0.0113, 0.1, 0.0039]).tobytes()
-    )
-    header[48:56], header[84:86], header[96:100] = np.int32([8, 8]).tobytes(), b"OS", np.int32(pattern).tobytes()
-    header[140 : 140 + len(patient)], header[200:208] = patient, np.float64(46095).tobytes()
-    raw = (np.exp(slices / 255 * 8.285 - 8.3) - 2.44e-4).astype(np.float32)
-    raw[slices == 0] = np.finfo(np.float32).max
-    frames = (
-        bytes(12)
-        + np.int32(256).tobytes()
-        + np.float64([1, 5 - at / 10, 7, 5 - at / 10]).tobytes()
-        + bytes(208)
-        + frame.tobytes()
-        for at, frame in enumerate(raw)
-    )
-    path.write_bytes(bytes(header) + bytes(64) + b"".join(frames))
-    return path
 
 
 def test_raw_heidelberg_values_get_the_display_transform(tmp_path, slices):

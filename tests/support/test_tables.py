@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -77,6 +78,32 @@ def test_a_few_accents_are_read_right_in_each_of_excels_encodings(tmp_path, enco
     for name in ("Müller", "José", "Åsa", "Núñez", "Straße", "à", "œil", "5 €", "Šimon", "João", "ÄÖÜ"):
         (row,) = read(tmp_path, f"patient\tlabel\r\n{name}\tCNV\r\n".encode(encoding)).rows
         assert row.cells == {"patient": name, "label": "CNV"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "patient", "label"),
+    [
+        ("cp1251", "Иванова", "макулярный отёк"),
+        ("cp1250", "Wiśniewski", "obrzęk plamki żółtej"),
+        ("cp1253", "Παπαδόπουλος", "οίδημα ωχράς"),
+        ("cp932", "山田", "黄斑浮腫"),
+        ("gbk", "王伟", "黄斑水肿"),
+    ],
+)
+def test_excels_csv_is_read_in_other_alphabets_too(tmp_path, encoding, patient, label):
+    (row,) = read(tmp_path, f"patient;label\r\n{patient};{label}\r\n".encode(encoding)).rows
+    assert row.cells == {"patient": patient, "label": label}
+
+
+def test_a_cell_that_is_merged_down_a_column_fills_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["label", "patient"], [], ["CNV", 7], ["DME"], [], [None, 8], ["a heading"], ["AMD"]):
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:B2", "B3:B5", "A7:B7"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    rows = [list(row.cells.values()) for row in read_table(tmp_path / "t.xlsx", ("patient", "label")).rows]
+    assert rows == [["CNV", "7"], ["DME", "7"], ["", "8"], ["a heading", ""], ["AMD", ""]]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

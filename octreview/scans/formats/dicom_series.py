@@ -48,9 +48,10 @@ def with_geometry(stack: Sequence[Slice], localizer_pixel: Spacing | None = None
     pattern = pattern_of(lines)
     if not lines and len(stack) > 1 and first.spacing and placement.stated_gap:
         pattern = Pattern.RASTER
-    gap = placement.stated_gap if pattern == Pattern.RASTER else None
-    scans = [replace(scan, pattern=pattern, slice_gap=gap) for scan in scans]
     pixel = localizer_pixel or _confirmed_pixel(stack[0], lines, pattern)
+    is_gap_in_doubt = bool(lines) and pixel is None
+    gap = placement.stated_gap if pattern == Pattern.RASTER and not is_gap_in_doubt else None
+    scans = [replace(scan, pattern=pattern, slice_gap=gap) for scan in scans]
     if not lines or pixel is None:
         return scans
     across, down = pixel

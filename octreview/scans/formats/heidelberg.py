@@ -6,11 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.domain.outline import LINES, Lines
+from octreview.scans.fields import known_id
 
 LINE_NUMBERS = {"ilm": 0, "bm": 1, "rpe": 16}  # in binary files, which do not name their lines
 ETDRS_DIAMETERS_MM = (1, 3, 6)
 SPECTRALIS_ROW_MM = 0.00387167  # it does not depend on the eye or the protocol
 LARGEST_MEASURE = 1000  # in place of an unknown thickness, volume or quality, HEYEX writes 3e38
+
+
+def patient_of(clinic_id: str | None, internal_id: str | int | None) -> str:
+    """Without the clinic's id, take the patient's number in HEYEX's database."""
+    number = known_id(internal_id).lstrip("0")
+    if known_id(clinic_id) or not number:
+        return known_id(clinic_id)
+    return f"HEYEX {number}"
 
 
 def lines_of(rows_by_line: Mapping[str, NDArray], width: int, height: int) -> Lines | None:

@@ -17,9 +17,16 @@ from octreview.domain.geometry import Pattern, Position, pattern_of
 from octreview.domain.outline import Lines
 from octreview.domain.scan import Laterality, Scan
 from octreview.imaging.depth import FILL
-from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, position_of
+from octreview.scans.fields import eye_of, iso_date, millimetres, position_of
 from octreview.scans.formats.contents import Contents
-from octreview.scans.formats.heidelberg import ETDRS_DIAMETERS_MM, LINE_NUMBERS, lines_of, measure_of, zones_in_microns
+from octreview.scans.formats.heidelberg import (
+    ETDRS_DIAMETERS_MM,
+    LINE_NUMBERS,
+    lines_of,
+    measure_of,
+    patient_of,
+    zones_in_microns,
+)
 from octreview.scans.limits import MAX_PIXELS, TRUNCATED, UnreadableScan, check_frames, check_size
 
 SOURCE = "Heidelberg .vol"
@@ -88,7 +95,7 @@ class VolFile:
         positions = [None if is_circle else frame.position for frame in self._frames]
         common = Scan(
             "",
-            patient=_patient(header),
+            patient=patient_of(_text(header.patient_id), header.pid),
             source=SOURCE,
             eye=self._eye,
             date=iso_date((header.visit_date or "")[:10]),
@@ -176,12 +183,6 @@ def _read_frame_header(file: BinaryIO, start: int) -> FrameHeader:
         raise UnreadableScan(TRUNCATED)
     size, *coordinates, line_count, lines_offset, quality = FRAME_HEADER.unpack(content)
     return FrameHeader(size, position_of(*coordinates), line_count, lines_offset, measure_of(quality))
-
-
-def _patient(header: Any) -> str:
-    if clinic_id := known_id(_text(header.patient_id)):
-        return clinic_id
-    return f"HEYEX {header.pid}" if header.pid else ""
 
 
 def _text(raw: bytes) -> str:

@@ -14,8 +14,8 @@ from xml.etree.ElementTree import Element
 from octreview.domain.geometry import Pattern, Position, Spacing, pattern_of
 from octreview.domain.scan import Scan
 from octreview.errors import cause_of
-from octreview.scans.fields import eye_of, iso_date, known_id, millimetres, names_optic_disc, position_of
-from octreview.scans.formats.heidelberg import SPECTRALIS_ROW_MM
+from octreview.scans.fields import eye_of, iso_date, millimetres, names_optic_disc, position_of
+from octreview.scans.formats.heidelberg import SPECTRALIS_ROW_MM, patient_of
 from octreview.scans.limits import NotAScan, UnreadableScan, check_bytes
 
 SOURCE = "Heidelberg XML"
@@ -114,10 +114,7 @@ def _unrounded(spacing: Spacing | None) -> Spacing | None:
 
 
 def _patient_id(patient: Element) -> str:
-    if clinic_id := known_id(patient.findtext("PatientID")):
-        return clinic_id
-    internal_id = known_id(patient.findtext("ID")).lstrip("0")
-    return f"HEYEX {internal_id}" if internal_id else ""
+    return patient_of(patient.findtext("PatientID"), patient.findtext("ID"))
 
 
 def _date(element: Element | None) -> datetime.date | None:

@@ -1,36 +1,46 @@
-"""This reads MATLAB files: through SciPy, or from version 7.3 on, when they are HDF5, through h5py."""
+"""This picks the B-scans among the arrays of a MATLAB file."""
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import BinaryIO
 
-import numpy as np
+from natsort import natsorted
 from numpy.typing import NDArray
-from scipy.io import loadmat, whosmat
-from scipy.io.matlab import matfile_version
 
 from octreview.scans.formats.arrays import CHANNELS, Array, Stack, contents_of, stacks_among
 from octreview.scans.formats.blocks import RecentBlocks
 from octreview.scans.formats.contents import Contents
+from octreview.scans.formats.matlab_variables import read_variables
 from octreview.scans.limits import check_bytes
 
 SOURCE = "MATLAB"
-HDF5_VERSION = 2
-NUMBER_CLASSES = re.compile(r"double|single|u?int\d+")
 ANNOTATIONS = re.compile(r"mask|label|layer|fluid|manual|automatic")  # as in Duke's manualFluid1 and layerMaps
+CELL_ITEM = re.compile(r"(.*)\{\d+\}")
 
 
 def open_matlab(file: BinaryIO) -> Contents:
-    is_hdf5 = matfile_version(file)[0] == HDF5_VERSION
-    arrays = _hdf5_variables(file) if is_hdf5 else _variables(file)
+    variables, load_block = read_variables(file)
+    arrays = {name: variable.array for name, variable in variables.items()}
+    cells = _cells_of_slices(arrays)
+    for cell, names in cells.items():
+        first = arrays[names[0]]
+        arrays[cell] = Array((*first.shape, 1, len(names)), first.dtype)
+        for name in names:
+            del arrays[name]
+    block_bytes = Counter[str]()
+    for variable in variables.values():
+        block_bytes[variable.block] += variable.array.nbytes
     recent = RecentBlocks()
 
-    def load(file: BinaryIO, stack: Stack, frame: int) -> NDArray:
-        def unpack() -> dict[str, NDArray]:
-            if is_hdf5:
-                return {stack.name: _hdf5_values(file, stack.name)}
-            return {stack.name: loadmat(file, variable_names=[stack.name])[stack.name]}
+    def values_of(file: BinaryIO, name: str) -> NDArray:
+        block = variables[name].block
+        return recent.get(block, block_bytes[block], lambda: load_block(file, block))[name]
 
-        return recent.get(stack.name, stack.array.nbytes, unpack)[stack.name][stack.index(frame)]
+    def load(file: BinaryIO, stack: Stack, frame: int) -> NDArray:
+        if stack.name in cells:
+            return values_of(file, cells[stack.name][frame])
+        return values_of(file, stack.name)[stack.index(frame)]
 
     stacks = stacks_among({name: array for name, array in arrays.items() if not _is_annotation(name)}, _axes)
     for stack in stacks:
@@ -42,29 +52,18 @@ def _is_annotation(name: str) -> bool:
     return bool(ANNOTATIONS.search(name.lower()))
 
 
-def _variables(file: BinaryIO) -> dict[str, Array]:
-    return {name: Array(shape, np.dtype(kind)) for name, shape, kind in whosmat(file) if NUMBER_CLASSES.fullmatch(kind)}
-
-
-def _hdf5_variables(file: BinaryIO) -> dict[str, Array]:
-    """HDF5 lists MATLAB's axes in reverse."""
-    import h5py
-
-    with h5py.File(file) as root:
-        return {
-            name: Array(item.shape[::-1], item.dtype)
-            for name in root
-            if isinstance(root.get(name, getlink=True), h5py.HardLink)
-            and isinstance(item := root[name], h5py.Dataset)
-            and not (item.external or item.is_virtual)
-        }
-
-
-def _hdf5_values(file: BinaryIO, name: str) -> NDArray:
-    import h5py
-
-    with h5py.File(file) as root:
-        return root[name][()].T
+def _cells_of_slices(arrays: Mapping[str, Array]) -> dict[str, list[str]]:
+    """Find the cells that hold several pictures of one size, and return the names of their items in order."""
+    items = defaultdict(list)
+    for name in natsorted(arrays):
+        if match := CELL_ITEM.fullmatch(name):
+            items[match[1]].append(name)
+    cells = {}
+    for cell, names in items.items():
+        shapes = {arrays[name].shape for name in names}
+        if len(names) > 1 and len(shapes) == 1 and len(shapes.pop()) == 2:
+            cells[cell] = names
+    return cells
 
 
 def _axes(shape: tuple[int, ...]) -> str:
