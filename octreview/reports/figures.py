@@ -110,11 +110,12 @@ def evaluation_notes(figures: dict[str, Any]) -> list[str]:
     ]
     remarks = {
         "no_call": "Left out, no call",
+        "not_macula": "Of those, a circle scan or through the optic disc",
         "unlabelled": "Left out, no label",
         "other_label": f"Left out, labelled {' or '.join(figures['other_labels'])} with no p_ column (see --map)",
         "scans_without_patient": "No patient, so resampled one by one, which may make the intervals too narrow",
     }
-    return notes + [f"{text}: {counted(figures[key], 'scan')}." for key, text in remarks.items() if figures[key]]
+    return notes + [f"{text}: {counted(figures[key], 'scan')}." for key, text in remarks.items() if figures.get(key)]
 
 
 def p_value(value: float | None) -> str:
@@ -152,7 +153,7 @@ def result_table(card: Card) -> Rows:
     for key, figure in card.test.items():
         bounds = None if figure.low is None else (figure.low, figure.high)
         rows.append([NAMES.get(key, key), percent(figure.value), span(bounds, percent)])
-    rows.append(["Unfamiliar, so left out", counted(card.test_without_class, "scan"), ""])
+    rows.append(["Given no class, so left out", counted(card.test_without_class, "scan"), ""])
     return rows
 
 

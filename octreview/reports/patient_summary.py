@@ -20,7 +20,7 @@ from octreview.reports.scan_details import answers_for, described_marks, free_te
 from octreview.review.entry import Entry
 from octreview.review.marks import read_mark
 from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
-from octreview.review.urgency import class_urgency, numbers_in_words, summarise_group
+from octreview.review.urgency import class_urgency, is_not_macula, numbers_in_words, summarise_group
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
 from octreview.support.text import counted, joined
@@ -99,6 +99,8 @@ def summarise_patient(
     ]
     if any(answer.status == UNFAMILIAR for entry in answered.values() for answer in entry.declined.values()):
         remarks.append("An unfamiliar scan is unlike those a model learned from, and gets no class.")
+    if any(is_not_macula(entry) for entry in answered.values()):
+        remarks.append("A circle scan, or one through the optic disc, gets no class: the models know only the macula.")
     remarks += [missing_weights_note(model_names[model]) for model in answers.without_weights]
     if patient.id:
         title = f"Patient {patient.id}"

@@ -34,7 +34,7 @@ def _comparison_row(comparison: Comparison) -> list[str]:
 def agreement_notes(agreement: Agreement) -> str:
     if not agreement.comparisons and not agreement.seen and not agreement.unfinished:
         return "Nothing to compare yet. Have a second reader grade the same scans, or import their grades."
-    also_left_out = "unfamiliar scans"
+    also_left_out = "scans that it gave no class"
     if agreement.seen:
         also_left_out = f"the {counted(agreement.seen, 'scan')} of patients that a model learned from"
     sentences = [
