@@ -1,5 +1,6 @@
 """This places a series' outlines by what its files state, and by the user's protocol where they state nothing."""
 
+import math
 from collections.abc import Sequence
 
 from octreview.anatomy.etdrs import Orientation
@@ -38,22 +39,44 @@ def _stated_spacing(outline: Outline | None, protocol: ScanProtocol | None) -> S
     if outline is None or protocol is None:
         return None
     left, right = outline.columns
-    top, bottom = getattr(outline, "rows", None) or (0, len(outline.mask))
+    top, bottom = outline.rows or (0, len(outline.mask))
     return Spacing(protocol.width_mm / (right - left), protocol.depth_mm / (bottom - top))
 
 
 def _stated_positions(
     outlines: Sequence[Outline | None], geometry: Geometry, protocol: ScanProtocol | None
 ) -> Sequence[Position]:
-    if protocol is None or geometry.pattern == Pattern.CIRCLE:
-        return ()
-    if len(outlines) > 1 and geometry.pattern not in (Pattern.UNKNOWN, protocol.pattern):
-        return ()
-    width_mm = protocol.width_mm
+    """Place slices that the file does not: by its distance between them, or else by the protocol."""
     outline = next(filter(None, outlines), None)
-    if outline and geometry.spacing:
+    if outline is None or geometry.pattern == Pattern.CIRCLE:
+        return ()
+    count = len(outlines)
+    if geometry.spacing:
         width_mm = geometry.spacing.across * outline.lines.shape[1]
-    return protocol.positions(len(outlines), width_mm)
+    elif protocol:
+        width_mm = protocol.width_mm
+    else:
+        return ()
+    if count == 1:
+        return [Position((0, 0), (width_mm, 0))]
+    direction = protocol.direction if protocol else Direction.UNKNOWN
+    if geometry.slice_spacing:
+        return _raster(count, width_mm, geometry.slice_spacing, direction)
+    if protocol is None or not protocol.describes(count, geometry.pattern):
+        return ()
+    if protocol.height_mm:
+        return _raster(count, width_mm, protocol.height_mm / (count - 1), direction)
+    return [_diameter(width_mm / 2, math.pi * number / count) for number in range(count)]
+
+
+def _raster(count: int, width_mm: float, gap_mm: float, direction: Direction) -> list[Position]:
+    positions = [Position((0, number * gap_mm), (width_mm, number * gap_mm)) for number in range(count)]
+    return positions[::-1] if direction == Direction.UPWARDS else positions
+
+
+def _diameter(radius: float, angle: float) -> Position:
+    x, y = radius * math.cos(angle), radius * math.sin(angle)
+    return Position((radius - x, radius - y), (radius + x, radius + y))
 
 
 def _span(outline: Outline | None, spacing: Spacing | None, position: Position | None) -> tuple[int, int]:

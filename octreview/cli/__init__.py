@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from octreview.cli import check, readers, report, scans, scores, training, window
+from octreview.cli import check, measure, readers, report, scans, scores, training, window
 from octreview.errors import UserError
 from octreview.reports.terminal import say
 from octreview.support.crash_log import as_user_error
@@ -24,6 +24,7 @@ app.command("open")(window.open_window)
 COMMANDS = (
     scans.scan,
     scans.predict,
+    measure.measure,
     scans.split,
     training.train,
     training.adapt,

@@ -25,10 +25,12 @@ Mappings = Annotated[
     typer.Option("--map", metavar="LABEL=CLASS,…", help="The calls that are right for another label: AMD=CNV,DRUSEN."),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Exact = Annotated[bool, typer.Option("--exact", help="Plain FP32: slower, and the reference.")]
 ByScan = Annotated[bool, typer.Option("--by-scan", help="Split scans that name no patient. Patients may overlap.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: schedule.cycles=3.")
 ]
 Reference = Annotated[str, typer.Option(metavar="labels|adjudicated|READER", help="Whose classes to learn.")]
+SEGMENTER_HELP = "The starter segmenter's name, or a segmenter's model or run folder."
 MODEL_HELP = "A starter model's name, or a model or run folder."

@@ -8,7 +8,7 @@ import typer
 
 from octreview.cache import Cache
 from octreview.cli.opening import classified
-from octreview.cli.options import MODEL_HELP, Device, LabelTable, ProjectFile, Scans
+from octreview.cli.options import MODEL_HELP, SEGMENTER_HELP, Device, LabelTable, ProjectFile, Scans
 from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.terminal import say, showing_progress
@@ -42,13 +42,17 @@ def report(
     notes: Annotated[bool, typer.Option("--notes", help="Include readers' notes, which may name patients.")] = False,
     key: Annotated[Path | None, typer.Option(metavar="k.csv", help="Also write what the pseudonyms stand for.")] = None,
     patient: Annotated[str, typer.Option(metavar="ID", help="Write this patient's summary instead.")] = "",
+    outlines: Annotated[bool, typer.Option("--outlines", help="Show each case's layer lines and fluid.")] = False,
+    segmenter: Annotated[str, typer.Option(help=f"{SEGMENTER_HELP} It draws the outlines.")] = "segmenter",
     device: Device = "auto",
     labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
     """Report a model's errors between two classes, or summarise one patient."""
     from octreview.analysis.cohort import Question, gather
+    from octreview.inference.outliner import Outliner
     from octreview.inference.predictor import Predictor
+    from octreview.models.saved import SavedModel
     from octreview.reports.errors.files import SUFFIXES, write_report
     from octreview.reports.errors.report import Choices, build_report, check_pair, parse_pair
     from octreview.reports.pages import PAGE_SUFFIXES
@@ -59,7 +63,10 @@ def report(
     check_destination(out, PAGE_SUFFIXES if patient else SUFFIXES)
     if key:
         _check_key(key, out, has_pseudonyms=not (patient or identify))
+    if outlines and (patient or out.suffix.lower() not in PAGE_SUFFIXES):
+        raise UserError("Only an error report as .pdf or .html can show outlines.")
     models = _open_models(model)
+    saved_segmenter = SavedModel.open_segmenter(segmenter) if outlines else None
     pair = parse_pair(errors)
     store = Project(project)
     folder = open_folder(path, store, labels)
@@ -87,7 +94,8 @@ def report(
         cohort = gather(Question(entries, entries, cards, class_maps, judged, reader, unseen_only=not include_seen))
         choices = Choices(pair, identify, free_text=free_text_of(cohort.entries) if notes else ())
         error_report = build_report(cohort, choices, folder, store, predictors, progress)
-        write_report(out, error_report, folder, predictors[0], progress)
+        outliner = Outliner(saved_segmenter, cache, device) if saved_segmenter else None
+        write_report(out, error_report, folder, predictors[0], progress, outliner)
     if key:
         write_key(store, folder, key)
     say(f"Wrote {out}. {error_report.title}: {len(error_report.cases):,} among {counted(len(cohort.entries), 'scan')}.")

@@ -9,16 +9,15 @@ import typer
 
 from octreview.cache import Cache
 from octreview.cli.opening import folder_at, scans_of
-from octreview.cli.options import MODEL_HELP, ByScan, Device, LabelTable, OutTable, ProjectFile, Scans
+from octreview.cli.options import MODEL_HELP, ByScan, Device, Exact, LabelTable, OutTable, ProjectFile, Scans
 from octreview.domain.scan import DETAIL_COLUMNS, SCAN_COLUMNS, status_of
 from octreview.reports import figures
 from octreview.reports.folder_summary import summarise_folder
-from octreview.reports.terminal import say, say_left_out, showing_progress
+from octreview.reports.terminal import say, say_left_out, say_written, showing_progress
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import Reading
 from octreview.scans.outputs import check_output, remember_listing
 from octreview.support.tables import write_table
-from octreview.support.text import counted
 
 UNREADABLE = "unreadable"
 
@@ -42,7 +41,7 @@ def scan(
     remember_listing(out)
     summary = summarise_folder(scans, notes)
     say("\n".join([f"{summary.headline}.", *summary.recognised, *summary.skipped, *summary.warnings]))
-    _say_written(out, Counter(UNREADABLE if reading.problem else "ok" for reading in readings))
+    say_written(out, Counter(UNREADABLE if reading.problem else "ok" for reading in readings))
 
 
 def predict(
@@ -50,7 +49,7 @@ def predict(
     out: OutTable,
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = "moe",
     device: Device = "auto",
-    exact: Annotated[bool, typer.Option("--exact", help="Plain FP32: slower, and the reference.")] = False,
+    exact: Exact = False,
     labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
@@ -76,7 +75,7 @@ def predict(
             predictor.engine()  # refuse a wrong device even when every result is cached
         outcomes = map(count_status, predictor.predict_all(folder, scans, progress))
         seen = write_folder_predictions(out, saved.card, outcomes)
-    _say_written(out, statuses)
+    say_written(out, statuses)
     if seen:
         say(f"The model learned from the patients of {seen:,} of these scans, which the column `seen` marks.")
 
@@ -116,11 +115,3 @@ def split(
 def _scan_row(reading: Reading, details: bool) -> list[object]:
     row = reading.scan.row(status_of(reading.problem))
     return row + reading.scan.details() if details else row
-
-
-def _say_written(out: Path, statuses: Counter[str]) -> None:
-    summary = counted(statuses.total(), "scan")
-    others = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()) if status != "ok")
-    if others:
-        summary += f", {others} (see the status column)"
-    say(f"Wrote {out}: {summary}.")

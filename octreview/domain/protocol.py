@@ -1,12 +1,11 @@
 """A scan protocol is what the user states about a folder's scans where their files say nothing."""
 
-import math
 import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from octreview.domain.geometry import Pattern, Position
+from octreview.domain.geometry import Pattern
 from octreview.errors import UserError
 
 SIZES_MM = (0.5, 30.0)  # the least and the most for a scan's width, height or depth
@@ -54,23 +53,10 @@ class ScanProtocol:
             size += f" × {self.height_mm:g}"
         return f"{size} mm {self.pattern}, {self.depth_mm:g} mm deep"
 
-    def positions(self, count: int, width_mm: float) -> tuple[Position, ...]:
-        """Spread the slices of one series evenly over the pattern. Return none if they do not fit it."""
-        if count == 1:
-            return (Position((0, 0), (width_mm, 0)),)
-        if self.pattern == Pattern.LINE or self.slices not in (None, count):
-            return ()
-        if self.height_mm is None:
-            return tuple(_diameter(width_mm / 2, math.pi * number / count) for number in range(count))
-        heights = [self.height_mm * number / (count - 1) for number in range(count)]
-        if self.direction == Direction.UPWARDS:
-            heights.reverse()
-        return tuple(Position((0, height), (width_mm, height)) for height in heights)
-
-
-def _diameter(radius: float, angle: float) -> Position:
-    x, y = radius * math.cos(angle), radius * math.sin(angle)
-    return Position((radius - x, radius - y), (radius + x, radius + y))
+    def describes(self, slices: int, pattern: Pattern) -> bool:
+        """Tell whether a volume can be of this protocol. `pattern` is what its file states."""
+        fits_pattern = self.pattern != Pattern.LINE and pattern in (Pattern.UNKNOWN, self.pattern)
+        return fits_pattern and self.slices in (None, slices)
 
 
 class UsualProtocol(NamedTuple):

@@ -9,13 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from octreview.domain.outline import LINES, Outline
 from octreview.imaging.burnt_in_text import identifying_pixels, shown_panel
-from octreview.reports.colours import class_colour_code, finding_colour_code
+from octreview.reports.colours import (
+    LESION_COLOURS,
+    LESION_OPACITY,
+    LINE_COLOURS,
+    class_colour_code,
+    finding_colour_code,
+)
 from octreview.review.marks import Mark
 from octreview.scans.folder import Reading
 
 WIDTH, MAX_HEIGHT = 800, 500  # pixels
 OVERLAY_OPACITY = 0.5
+LINE_WIDTH = 3  # of a layer line, in the report's pixels
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,11 @@ class Picture:
 
 
 def picture(
-    reading: Reading, marks: Sequence[Mark] = (), overlay: tuple[NDArray, str] | None = None, padded: bool = True
+    reading: Reading,
+    marks: Sequence[Mark] = (),
+    overlay: tuple[NDArray, str] | None = None,
+    padded: bool = True,
+    outline: Outline | None = None,
 ) -> Picture:
     """Draws the B-scan's panel with any text on it blanked.
 
@@ -38,6 +50,8 @@ def picture(
     assert reading.pixels is not None
     panel = shown_panel(reading.pixels, reading.crop)
     image = Image.fromarray(reading.pixels).convert("RGB")
+    if outline:  # before the blanking, since a mask could trace letters
+        _draw_outline(image, outline, line_width=max(1, round(LINE_WIDTH * (panel.right - panel.left) / WIDTH)))
     image.paste("black", mask=Image.fromarray(identifying_pixels(reading.pixels, panel)))
     if overlay:
         _tint(image, *overlay)
@@ -59,6 +73,16 @@ def picture(
 def _tint(image: Image.Image, class_map: NDArray, class_name: str) -> None:
     opacity = Image.fromarray((255 * OVERLAY_OPACITY * class_map).astype(np.uint8))
     image.paste(class_colour_code(class_name), mask=opacity.resize(image.size, Image.Resampling.BICUBIC))
+
+
+def _draw_outline(image: Image.Image, outline: Outline, line_width: int) -> None:
+    for lesion, colour in LESION_COLOURS.items():
+        opacity = np.where(outline.mask == lesion, 255 * LESION_OPACITY, 0)
+        image.paste(colour, mask=Image.fromarray(opacity.astype(np.uint8)))
+    draw = ImageDraw.Draw(image)
+    for name, heights in zip(LINES, outline.lines, strict=True):
+        for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(heights)):
+            draw.line(list(enumerate(heights[stretch].tolist(), stretch.start)), LINE_COLOURS[name], line_width)
 
 
 def _draw_mark(page: Image.Image, mark: Mark, number: int, points: list[tuple[float, float]]) -> None:

@@ -2,8 +2,10 @@
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import rich.progress
 from rich.box import SIMPLE_HEAD
@@ -34,6 +36,15 @@ def say_findings(findings: ListingNotes) -> None:
 def say_left_out(count: int) -> None:
     if count:
         say(f"Left out {counted(count, 'scan')} with no label or unreadable; `octreview scan` lists them.")
+
+
+def say_written(out: Path, statuses: Counter[str], rows: str = "") -> None:
+    """Say how many rows of a table are not ok. `rows` counts them in words, if they are not scans."""
+    summary = rows or counted(statuses.total(), "scan")
+    others = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()) if status != "ok")
+    if others:
+        summary += f", {others} (see the status column)"
+    say(f"Wrote {out}: {summary}.")
 
 
 def print_table(rows: Rows) -> None:

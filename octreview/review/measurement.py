@@ -10,6 +10,7 @@ from octreview.anatomy.etdrs import Grid
 from octreview.anatomy.layout import lay_out, orientation_of
 from octreview.anatomy.neighbours import checked_against_neighbours
 from octreview.anatomy.retina import Retina, measure_retina
+from octreview.anatomy.slices import Slice
 from octreview.domain.acquisition import Acquisition, ScannerGrid
 from octreview.domain.geometry import Point
 from octreview.domain.outline import Lines, Outline, OutlineOutcome
@@ -37,6 +38,7 @@ class Measurement:
     centring: Centring
     scanner_retina: Retina | None  # from the scanner's own lines, which give no lesions
     scanner_values: ScannerGrid | None  # as the file states them
+    protocol: ScanProtocol | None = None  # the user's, if the file has left anything for it to state
 
     @property
     def is_on_localizer(self) -> bool:
@@ -57,7 +59,7 @@ def measure_series(
     """Measure from one outcome for each slice. A slice without an outline counts as missing."""
     acquisition = acquisition or Acquisition()
     geometry = series.geometry
-    slices = checked_against_neighbours(lay_out([outcome.outline for outcome in outcomes], geometry, protocol))
+    slices = checked_slices(series, outcomes, protocol)
     retina = measure_retina(slices, orientation_of(series.scans[0].eye, geometry, protocol))
     centre, centring = _centre(retina, acquisition.grid if geometry.positions else None)
     return Measurement(
@@ -68,7 +70,17 @@ def measure_series(
         centring,
         _scanner_retina(series, acquisition.lines),
         acquisition.grid,
+        None if _states_all(series) else protocol,
     )
+
+
+def checked_slices(series: Series, outcomes: Sequence[OutlineOutcome], protocol: ScanProtocol | None) -> list[Slice]:
+    """Place a segmenter's outlines, and check each against its neighbours."""
+    return checked_against_neighbours(lay_out([outcome.outline for outcome in outcomes], series.geometry, protocol))
+
+
+def _states_all(series: Series) -> bool:
+    return bool(series.geometry.spacing and (series.geometry.positions or len(series.scans) == 1))
 
 
 def _centre(retina: Retina, scanner_grid: ScannerGrid | None) -> tuple[Point | None, Centring]:

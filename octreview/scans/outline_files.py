@@ -31,20 +31,23 @@ def outline_paths(folder: Path, scan: Scan) -> tuple[Path, Path]:
     return folder / f"{stem}.csv", folder / f"{stem}.png"
 
 
-def check_outline_folder(folder: Path, scans: Iterable[Scan]) -> None:
-    """Refuse the folder if an outline would replace anything but an earlier one, or land outside it through a link."""
+def check_outline_folder(folder: Path, scans: Iterable[Scan], table: Path) -> None:
+    """Refuse the folder if an outline would replace anything but an earlier one, or land outside it through a link.
+
+    `table` is a file that the same run will write.
+    """
     checked_parents = set()
     try:
         if folder.exists() and not folder.is_dir():
             raise UserError(f"{folder} is a file. The outlines need a folder.")
         for scan in scans:
-            if scan.problem:
-                continue
             paths = outline_paths(folder, scan)
             parent = paths[0].parent
             if parent not in checked_parents and not parent.resolve().is_relative_to(folder.resolve()):
                 raise UserError(f"{parent} leads out of {folder}. Give the outlines another folder.")
             checked_parents.add(parent)
+            if paths[0].name == table.name and paths[0].resolve() == table.resolve():
+                raise UserError(f"{table} is the name of an outline. Give the table another name.")
             for path in paths:
                 if os.path.lexists(path) and not _is_outline_file(path):
                     raise UserError(f"{path} is no outline, and would be replaced. Give the outlines another folder.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from octreview.domain.geometry import Position, Spacing, pattern_of
-from octreview.domain.outline import Outline, OutlineOutcome
+from octreview.domain.outline import BM, ILM, Outline, OutlineOutcome
 from octreview.domain.patient import Series
 from octreview.domain.scan import Laterality, Scan
 
@@ -75,3 +75,40 @@ class Phantom:
             for scan, position in zip(scans, positions, strict=True)
         ]
         return Series(tuple(scans)), outcomes
+
+
+TISSUE_GREY = 200
+
+
+def as_picture(outline):
+    """Draw the retina in one grey and each lesion in another, which `GreyOutliner` reads back."""
+    rows = np.arange(HEIGHT)[:, None] + 0.5
+    pixels = np.where((outline.lines[ILM] <= rows) & (rows < outline.lines[BM]), TISSUE_GREY, 0)
+    return np.where(outline.mask, 40 * outline.mask, pixels).astype(np.uint8)
+
+
+class GreyOutliner:
+    """It stands in for a segmenter. A picture without the tissue's grey is unfamiliar to it."""
+
+    def __init__(self, *arguments):
+        self.outlined = []
+
+    def predict(self, folder, scans):
+        self.outlined += scans
+        return [self._outcome(folder.read(scan)) for scan in scans]
+
+    def predict_all(self, folder, scans, progress):
+        for scan in scans:
+            yield from self.predict(folder, [scan])
+
+    def _outcome(self, reading):
+        if reading.problem:
+            return OutlineOutcome(reading.scan, problem=reading.problem)
+        if TISSUE_GREY not in reading.pixels:
+            return OutlineOutcome(reading.scan, declined="unfamiliar")
+        is_retina = reading.pixels > 0
+        ilm = np.where(is_retina.any(axis=0), is_retina.argmax(axis=0), np.nan)
+        bm = ilm + is_retina.sum(axis=0)
+        mask = np.where(np.isin(reading.pixels, (40, 80, 120)), reading.pixels // 40, 0).astype(np.uint8)
+        outline = Outline(np.array([ilm, bm - 4, bm], np.float32), mask, (0, mask.shape[1]))
+        return OutlineOutcome(reading.scan, reading.digest, outline)

@@ -17,6 +17,7 @@ def run_commands(scans, out, settings):
     for words in (
         ["scan", scans, "--out", out / "scans.csv"],
         ["predict", scans, "--out", out / "p.csv"],
+        ["measure", scans, "--out", out / "m.csv", "--outlines", out / "outlines"],
         ["evaluate", out / "p.csv"],
         ["compare", out / "p.csv", out / "p.csv"],
         ["split", scans, "--out", out / "split.csv"],

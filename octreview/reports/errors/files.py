@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from octreview.domain.prediction import Prediction
+from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.reports.errors.pages import write_error_pages
 from octreview.reports.errors.report import Case, ErrorReport, ReportedModel
@@ -22,10 +23,18 @@ WIDEST_COLUMN = 320  # pixels
 Table = Sequence[Sequence[object]]
 
 
-def write_report(path: Path, report: ErrorReport, folder: ScanFolder, predictor: Predictor, progress: Progress) -> None:
+def write_report(
+    path: Path,
+    report: ErrorReport,
+    folder: ScanFolder,
+    predictor: Predictor,
+    progress: Progress,
+    outliner: Outliner | None = None,
+) -> None:
+    """With an `outliner`, a report that has pictures also shows each case's outline."""
     suffix = check_destination(path, SUFFIXES).suffix.lower()
     if suffix in PAGE_SUFFIXES:
-        write_error_pages(path, report, folder, predictor, progress)
+        write_error_pages(path, report, folder, predictor, progress, outliner)
     elif suffix == ".xlsx":
         _write_workbook(path, report)
     else:

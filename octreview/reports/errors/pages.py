@@ -3,42 +3,71 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from octreview.domain.outline import LINES, Lesion
 from octreview.errors import UserError
+from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
+from octreview.reports.colours import LESION_COLOURS, LESION_NAMES, LINE_COLOURS, LINE_NAMES
 from octreview.reports.errors.report import Case, ErrorReport
 from octreview.reports.figures import Rows, probability
 from octreview.reports.pages import macros, write_pages
 from octreview.reports.pictures import Picture, picture
-from octreview.scans.folder import ScanFolder
+from octreview.review.folder_measurement import checked_outline
+from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.parallel import Progress, watched
 
 
+class Outlined(NamedTuple):
+    """It is what a report shows of one case's outline."""
+
+    picture: Picture | None
+    legend: list[tuple[str, str]]  # names with their colours
+    warning: str
+
+
 def write_error_pages(
-    path: Path, report: ErrorReport, folder: ScanFolder, predictor: Predictor, progress: Progress
+    path: Path,
+    report: ErrorReport,
+    folder: ScanFolder,
+    predictor: Predictor,
+    progress: Progress,
+    outliner: Outliner | None,
 ) -> None:
     """`predictor` runs the judged model, for the overlays."""
     pictured = report.cases[: report.most_pictured]
 
     def case_blocks() -> Iterator[str]:
         for number, case in enumerate(watched(pictured, "Drawing cases", len(pictured), progress), 1):
-            pictures = _pictures(case, folder, predictor)
-            yield macros().case(number, case, report.noun, pictures, _probability_table(case, report))
+            reading = folder.read(case.entry.scan)
+            is_unchanged = reading.pixels is not None and reading.digest == case.entry.digest
+            pictures = _pictures(case, reading, predictor) if is_unchanged else []
+            block = macros().case(number, case, report.noun, pictures, _probability_table(case, report))
+            if outliner and is_unchanged:
+                block += macros().outline(_outlined(case, reading, folder, outliner))
+            yield block
 
     write_pages(path, report.title, case_blocks(), cover=macros().cover(report, len(pictured)))
 
 
-def _pictures(case: Case, folder: ScanFolder, predictor: Predictor) -> list[Picture]:
-    """Return the scan with its marks and then with the overlay of its call, or nothing if the file has changed."""
-    reading = folder.read(case.entry.scan)
-    if reading.pixels is None or reading.digest != case.entry.digest:
-        return []
+def _pictures(case: Case, reading: Reading, predictor: Predictor) -> list[Picture]:
+    """Return the scan with its marks and then with the overlay of its call."""
     pictures = [picture(reading, [described.mark for described in case.marks])]
     call = case.entry.call(predictor.model.id)
     with suppress(UserError):  # a network with no feature maps
         class_map = predictor.activation(reading)[predictor.model.card.classes.index(call)]
         pictures.append(picture(reading, overlay=(class_map, call)))
     return pictures
+
+
+def _outlined(case: Case, reading: Reading, folder: ScanFolder, outliner: Outliner) -> Outlined:
+    outline = checked_outline(folder, case.series, case.entry.scan, outliner)
+    if outline is None:
+        return Outlined(None, [], "The segmenter gives this scan no outline.")
+    legend = [(LINE_NAMES[line], LINE_COLOURS[line]) for line in LINES]
+    legend += [(LESION_NAMES[lesion], LESION_COLOURS[lesion]) for lesion in Lesion if lesion in outline.mask]
+    return Outlined(picture(reading, outline=outline), legend, "Its lines are in doubt." if outline.in_doubt else "")
 
 
 def _probability_table(case: Case, report: ErrorReport) -> Rows:

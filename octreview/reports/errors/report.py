@@ -11,6 +11,7 @@ from datetime import date
 import numpy as np
 
 from octreview.analysis.cohort import Cohort, Reason
+from octreview.domain.patient import Series, group_key
 from octreview.domain.patient_id import canonical_id
 from octreview.domain.prediction import ModelId, Prediction
 from octreview.errors import UserError
@@ -30,6 +31,7 @@ from octreview.reports.scan_details import (
     missing_weights_note,
 )
 from octreview.review.entry import Entry
+from octreview.review.folder_measurement import volumes_of
 from octreview.review.project.file import Project
 from octreview.review.project.pseudonyms import pseudonyms
 from octreview.review.project.record import ADJUDICATION, GRADE, NOTE
@@ -65,6 +67,7 @@ class Case:
     """A case is one scan that the judged model got wrong."""
 
     entry: Entry  # for its pixels
+    series: Series  # the one that it belongs to, whose other slices bear on its outline
     name: str
     patient: str
     eye: str
@@ -171,6 +174,7 @@ class _Builder:
         self._redactor = redactor
         self._answers = answers
         self._conflicts = conflicts
+        self._volumes = volumes_of(entry.scan for entry in cohort.question.everything)
         self._classes = [redactor.class_name(name) for name in cohort.scored.classes]
 
     def case(self, position: int, name: str, patient: str) -> Case:
@@ -183,6 +187,7 @@ class _Builder:
         }
         return Case(
             entry,
+            self._series_of(entry),
             name,
             patient,
             eye=entry.scan.eye,
@@ -210,6 +215,9 @@ class _Builder:
             most_pictured=self._choices.most_pictured,
             remarks=self._remarks_on_figures() + self._remarks_on_privacy(cases),
         )
+
+    def _series_of(self, entry: Entry) -> Series:
+        return self._volumes.get(group_key(entry.scan)) or Series((entry.scan,))
 
     def _grades(self, entry: Entry) -> list[str]:
         grades = [(record.reader, record.value) for record in entry.work.standing(GRADE)]

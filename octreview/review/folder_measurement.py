@@ -1,0 +1,55 @@
+"""These functions run a segmenter over a folder's scans, and measure them one series at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from octreview.domain.outline import Outline, OutlineOutcome
+from octreview.domain.patient import GroupKey, Series, group_key
+from octreview.domain.scan import Scan
+from octreview.inference.outliner import Outliner
+from octreview.review.groups import LARGEST_GROUP
+from octreview.review.measurement import Measurement, checked_slices, measure_series
+from octreview.scans.acquisition import read_acquisition
+from octreview.scans.folder import ScanFolder
+from octreview.support.parallel import Progress, no_progress
+
+
+def volumes_of(scans: Iterable[Scan]) -> dict[GroupKey | None, Series]:
+    """Return each volume by the `group_key` of its slices. A whole data set in one file is no volume."""
+    slices = defaultdict(list)
+    for scan in scans:
+        if scan.volume:
+            slices[group_key(scan)].append(scan)
+    return {key: Series(tuple(members)) for key, members in slices.items() if len(members) <= LARGEST_GROUP}
+
+
+def series_of(scans: Sequence[Scan]) -> Iterator[Series]:
+    """Yield the volumes and the lone scans, in the order of their first scans."""
+    volumes = volumes_of(scans)
+    for scan in scans:
+        volume = volumes.get(group_key(scan))
+        if volume is None:
+            yield Series((scan,))
+        elif scan is volume.scans[0]:
+            yield volume
+
+
+def measure_folder(
+    folder: ScanFolder, scans: Sequence[Scan], outliner: Outliner, progress: Progress = no_progress
+) -> Iterator[Measurement]:
+    """Yield a measurement for each series. The next scans are outlined meanwhile, and only a few are held."""
+    in_order = [scan for series in series_of(scans) for scan in series.scans]
+    outcomes = iter(outliner.predict_all(folder, in_order, progress))
+    for series in series_of(scans):
+        of_series = list(islice(outcomes, len(series.scans)))
+        yield measure_series(series, of_series, read_acquisition(folder, series), folder.corrections.protocol)
+
+
+def checked_outline(folder: ScanFolder, series: Series, scan: Scan, outliner: Outliner) -> Outline | None:
+    """Return one slice's outline as a measurement of its series has it, running only it and its neighbours."""
+    number = series.scans.index(scan)
+    nearby = slice(max(number - 1, 0), number + 2)
+    outcomes = [OutlineOutcome(member) for member in series.scans]
+    outcomes[nearby] = outliner.predict(folder, series.scans[nearby])
+    return checked_slices(series, outcomes, folder.corrections.protocol)[number].outline
