@@ -1,18 +1,24 @@
-"""Error reports and patients' summaries both tell what the models and the readers have said about a scan."""
+"""This tells how a scan was taken, and what the models and the readers have said about it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from octreview.domain.acquisition import Acquisition
 from octreview.domain.patient import Series
 from octreview.domain.prediction import ModelId, Prediction
+from octreview.domain.scan import Scan
 from octreview.inference.predictor import Predictor
 from octreview.models.pretrained import WeightsNeeded
 from octreview.review.entry import Entry
 from octreview.review.marks import FINDINGS, Mark, read_mark
 from octreview.review.project.record import NOTE
+from octreview.scans.acquisition import read_acquisition
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
+
+ACQUISITION_COLUMNS = ("pattern", "slice_spacing_mm", "quality_db")
 
 
 class DescribedMark(NamedTuple):
@@ -54,6 +60,23 @@ def acquisition_facts(series: Series, number: int, acquisition: Acquisition | No
     if acquisition and acquisition.quality_db and (quality := acquisition.quality_db[number]):
         facts.append(f"quality {quality:.0f} dB")
     return facts
+
+
+def acquisition_cells(folder: ScanFolder, scans: Sequence[Scan]) -> dict[Scan, list[object]]:
+    """Return each scan's cells under `ACQUISITION_COLUMNS`."""
+    cells: dict[Scan, list[object]] = {}
+    by_series = defaultdict(list)
+    for scan in scans:
+        cells[scan] = ["", "", ""]
+        if scan.pattern:  # other files state neither, and are not opened again
+            by_series[scan.volume or (scan.path, scan.frame)].append(scan)
+    for slices in by_series.values():
+        series = Series(tuple(slices))
+        gap = series.geometry.slice_spacing
+        qualities = read_acquisition(folder, series).quality_db
+        for scan, quality in zip_longest(slices, qualities):
+            cells[scan] = [scan.pattern.value, round(gap, 6) if gap else "", round(quality, 1) if quality else ""]
+    return cells
 
 
 def missing_weights_note(model_name: str) -> str:

@@ -8,7 +8,7 @@ from scanner_files import item, write_vol
 
 from octreview.domain.acquisition import Acquisition
 from octreview.domain.patient import Patient, Series
-from octreview.reports.scan_details import acquisition_facts
+from octreview.reports.scan_details import acquisition_cells, acquisition_facts
 from octreview.scans.acquisition import read_acquisition
 from octreview.scans.folder import ScanFolder
 
@@ -74,6 +74,7 @@ def test_an_xml_export_gives_all_that_it_records_for_the_slices_that_are_asked_f
     assert series.geometry.spacing == (0.09, 0.00387167)
     facts = acquisition_facts(series, 1, read_acquisition(folder, series))
     assert facts == ["raster scan", "250 µm between slices", "quality 21 dB"]
+    assert acquisition_cells(folder, series.scans)[series.scans[1]] == ["raster", 0.25, 21]
 
 
 def test_a_lost_localizer_and_another_grid_cost_nothing_else(tmp_path, small):

@@ -31,6 +31,8 @@ OUTPUT_COLUMNS = {
     "grades": {"reader", "grade"},
     "history": {"time", "scan", "reader"},
     "key": {"pseudonym", "standsfor"},
+    "measurements": {"volume", "slices", "cstum"},
+    "lines": {"x", "ilm", "rpe", "bm"},
 }
 SPLIT_COLUMNS = {"path", "patient", "label", "subset"}
 FORMATTED_AS_NUMBER = re.compile(r"(\d+)[.,]0{1,2}")
