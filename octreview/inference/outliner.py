@@ -83,8 +83,7 @@ class Outliner(ModelInUse[OutlineOutcome]):
         from octreview.inference.tracing import Probabilities, trace  # it loads SciPy, which cached outlines do without
 
         framed = np.array([frame.framed(pixels) for pixels, frame in zip(pictures, frames, strict=True)])
-        records = self.engine().run(framed)
-        return trace(Probabilities(*(records[name] for name in Probabilities._fields)))
+        return trace(Probabilities.of(self.engine().run(framed)))
 
     def _key(self, folder: ScanFolder, scan: Scan, digest: str) -> str:
         return f"outline {OUTLINE_VERSION} {self.model.identity} {self._exact} {folder.content_key(scan, digest)}"

@@ -63,6 +63,11 @@ class Probabilities(NamedTuple):
     lesions: NDArray[np.float32]
     presence: NDArray[np.float32]
 
+    @classmethod
+    def of(cls, records: NDArray) -> "Probabilities":
+        """Take what a segmenter's engine gives."""
+        return cls(*(records[name] for name in cls._fields))
+
 
 def trace(maps: Probabilities) -> list[Tracing]:
     present = ndimage.median_filter(maps.presence, (1, PRESENCE_WINDOW), mode="nearest") > 0.5

@@ -13,7 +13,7 @@ from PIL import Image
 from octreview.domain.outline import LINES, Lines
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
-from octreview.scans.decode import ANIMATION, BY_SUFFIX, PICTURE, read_values, suffix_of
+from octreview.scans.decode import BY_SUFFIX, PICTURES, read_values, suffix_of
 from octreview.scans.digests import digest_of, stamp_of
 from octreview.scans.limits import UnreadableScan
 from octreview.scans.masks import DOUBTFUL_FOLDER, IMAGE_FOLDER, MASK_ENDING, MASK_FOLDER, MASK_NAMES, RETOUCH_MASK
@@ -134,7 +134,7 @@ def read_mask(root: Path, files: OutlineFiles) -> NDArray:
     if suffix_of(path.name) in LOSSY:
         raise UserError(f"{files.mask} is a JPEG, whose compression changes a mask's numbers. Save masks as PNG.")
     try:
-        if BY_SUFFIX[suffix_of(path.name)] not in (PICTURE, ANIMATION):
+        if BY_SUFFIX[suffix_of(path.name)] not in PICTURES:
             return read_values(path, files.mask_frame).astype(np.int32)
         with Image.open(path) as image:
             image.seek(files.mask_frame)

@@ -58,7 +58,7 @@ def check_backbone(name: str, device: torch.device, scratch: Path) -> str:
 
 def compare_with_reference(model: SavedModel, device: torch.device, allowed: float, with_overlay: bool = False) -> str:
     """Raise `Mismatch` unless the default answers on the device are those of the reference on the CPU."""
-    pixels = np.stack([model.card.network.framing.framed(scan) for scan in _drawn_scans()])
+    pixels = np.stack([model.card.network.framing.framed(scan) for scan in drawn_scans()])
     reference = Engine(model, "cpu", exact=True)
     expected, reference_rate = _timed_predictions(reference, model.card, pixels)
     with closing(Engine(model, str(device))) as engine:
@@ -79,7 +79,7 @@ def compare_with_reference(model: SavedModel, device: torch.device, allowed: flo
 
 
 @cache
-def _drawn_scans() -> list[Pixels]:
+def drawn_scans() -> list[Pixels]:
     """These are not the scans that a backend is proved on."""
     return [synthetic_scan(label, 100 + seed) for seed in range(SCANS_A_CLASS) for label in DEFAULT_CLASSES]
 

@@ -19,6 +19,7 @@ from octreview.inference.devices import CPU, choose_device, device_name
 from octreview.inference.notices import listening
 from octreview.models.pretrained import weights_folder
 from octreview.models.saved import STARTERS
+from octreview.self_test.outlining import check_segmenter
 from octreview.self_test.prediction import OTHER_BACKBONES, check_backbone, check_starter
 from octreview.self_test.training import check_run, check_updates
 from octreview.support.storage import shipped_folder
@@ -40,6 +41,7 @@ def run_self_test(device_choice: str, show: Show) -> bool:
     forget_proofs()  # what this check finds would otherwise not reach a user whose earlier proofs say differently
     with _scratch_home() as scratch:
         checks = {f"Starter {name}": partial(check_starter, name, device) for name in STARTERS}
+        checks["Starter segmenter"] = partial(check_segmenter, device)
         checks |= {f"Backbone {name}": partial(check_backbone, name, device, scratch) for name in OTHER_BACKBONES}
         checks["Training updates"] = partial(check_updates, device)
         checks["A whole run"] = partial(check_run, device, scratch)

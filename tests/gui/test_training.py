@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from outlined import TINY, write_outlined_folder
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QMessageBox
 
@@ -211,3 +212,17 @@ def test_resuming_after_the_labels_have_changed_asks_first(launch, synthetic, tm
     assert "was CNV, and is now DME" in question.text()
     question.reject()
     assert run.state().phase == "cancelled"
+
+
+def test_a_segmenter_is_trained_from_the_dialog_with_its_own_plots_and_then_used(launch, tmp_path):
+    app = launch(write_outlined_folder(tmp_path / "outlined")).listed()
+    dialog = open_dialog(app, "segmenter-from-imagenet", *TINY, "schedule.min_updates=4")
+    assert dialog.pane.updates.text() == "4 updates of 4 scans in 2 cycles"
+    assert "With lines" in dialog.pane.table.text()
+    assert "masks.irf" in dialog.form.advanced.fields and "loss.kind" not in dialog.form.advanced.fields
+    page, _ = start(app, dialog)
+    app.until(page.use.isVisible)
+    assert points(page, "Validation Dice")[0] == 2 and points(page, "Loss") == [4]
+    assert "IRF Dice" in page.status.text()
+    app.click(page.use)
+    app.until(lambda: app.window.in_use.segmenter and app.window.in_use.segmenter.card.name.startswith("segmenter-"))

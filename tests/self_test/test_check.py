@@ -12,7 +12,7 @@ from octreview.cli import main
 from octreview.self_test import report, training
 from octreview.training.config.recipe import load_recipe
 
-CHECKS = ("check_starter", "check_backbone", "check_updates", "check_run")
+CHECKS = ("check_starter", "check_segmenter", "check_backbone", "check_updates", "check_run")
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def check(monkeypatch, capsys, short_training):
 def test_it_passes_offline_and_leaves_nothing_behind(check, device, monkeypatch, home):
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it used the network"))
     status, printed = check(device)
-    assert status == 0 and printed.count("\nok ") == 8 and "scans/s" in printed, printed
+    assert status == 0 and printed.count("\nok ") == 9 and "scans/s" in printed, printed
     assert f"Device: {'CPU' if device == 'cpu' else 'GPU'}" in printed and "Starter cascade: skipped" in printed
     assert not home.exists()
 

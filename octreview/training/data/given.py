@@ -47,7 +47,7 @@ def read_given(root: Path, scan: Scan, files: OutlineFiles, size: tuple[int, ...
     mask = np.zeros(size, np.uint8)
     known = np.full((len(Lesion), height, width), scan.label == NORMAL)
     if files.mask:
-        numbers = checked_mask(root, files, legend)
+        numbers = _checked_mask(root, files, legend)
         if numbers.shape != size:
             raise UserError(
                 f"{files.mask} is {numbers.shape[1]} × {numbers.shape[0]}, but its scan is {width} × {height}."
@@ -62,7 +62,7 @@ def read_given(root: Path, scan: Scan, files: OutlineFiles, size: tuple[int, ...
     return Given(mask, known, np.full((len(LINES), width), np.nan, np.float32), np.zeros(width, bool))
 
 
-def checked_mask(root: Path, files: OutlineFiles, legend: Masks) -> NDArray:
+def _checked_mask(root: Path, files: OutlineFiles, legend: Masks) -> NDArray:
     """Data sets number their masks differently, so a number that the legend lacks is never guessed at."""
     numbers = read_mask(root, files)
     unnamed = numbers[~np.isin(numbers, legend.numbers)]

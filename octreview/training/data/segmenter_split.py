@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
+from octreview.scans.folder import ScanFolder
 from octreview.scans.given_outlines import OutlineFiles, find_outline_files
 from octreview.support.parallel import Progress, in_parallel, watched
 from octreview.training.config.recipe import Masks, Recipe
 from octreview.training.data.dataset import TrainingData
-from octreview.training.data.given import NOT_OUTLINED, WITH_LINES, WITH_MASK, checked_mask
+from octreview.training.data.given import NOT_OUTLINED, WITH_LINES, WITH_MASK, read_given
 from octreview.training.data.protocol import Partition, groups_of
 from octreview.training.data.split import TEST, TRAIN, VALIDATION, Flags, renumber, split_few_patients
 
@@ -24,15 +26,16 @@ def with_checked_outlines(data: TrainingData, recipe: Recipe, progress: Progress
         )
     if WITH_LINES not in data.classes and not recipe.start_from:
         raise UserError("This folder has no lines to learn from. Set start_from=segmenter to keep the starter's.")
-    check = partial(_checked, data.folder.root, recipe.masks)
-    found = find_outline_files(data.folder.root, data.scans)
-    return replace(data, outlines=list(watched(in_parallel(check, found), "Checking masks", len(found), progress)))
+    found = list(zip(data.scans, find_outline_files(data.folder.root, data.scans), strict=True))
+    checked = in_parallel(lambda pair: _checked(data.folder, recipe.masks, *pair), found)
+    return replace(data, outlines=list(watched(checked, "Checking outlines", len(found), progress)))
 
 
-def _checked(root: Path, legend: Masks, files: OutlineFiles) -> tuple[OutlineFiles, str]:
-    if files.mask:
-        checked_mask(root, files, legend)
-    return files, files.digest(root)
+def _checked(folder: ScanFolder, legend: Masks, scan: Scan, files: OutlineFiles) -> tuple[OutlineFiles, str]:
+    pixels = folder.read(scan).pixels if files.mask or files.lines else None
+    if pixels is not None:
+        read_given(folder.root, scan, files, pixels.shape, legend)
+    return files, files.digest(folder.root)
 
 
 def segmenter_partition(data: TrainingData, recipe: Recipe, seen: Flags) -> Partition:
