@@ -1,8 +1,6 @@
 """This works out a segmenter's split, and refuses masks that it could not learn from, before its run starts."""
 
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 
