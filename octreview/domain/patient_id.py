@@ -6,7 +6,7 @@ width of an interval, it is safer to assume that similar ids are one person, so 
 
 import re
 
-from octreview.domain.scan import STACK, Scan
+from octreview.domain.scan import PRINTOUT, STACK, Scan
 
 LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 
@@ -25,4 +25,6 @@ def person_of(scan: Scan) -> str:
         return canonical_id(scan.patient)
     if scan.volume and scan.source != STACK:
         return f"volume {scan.volume}"
+    if scan.source == PRINTOUT:
+        return f"printout {scan.path}"
     return ""

@@ -9,6 +9,7 @@ from octreview.domain.geometry import Pattern, Position, Spacing
 SCAN_COLUMNS = ("path", "frame", "patient", "label", "status")
 DETAIL_COLUMNS = ("eye", "date", "volume", "spacing_across_mm", "spacing_down_mm")
 STACK = "Array stack"  # a source whose frames need not belong to one eye
+PRINTOUT = "Printout"  # a source whose frames are the B-scans on one picture or in one PDF
 
 
 class Laterality(StrEnum):

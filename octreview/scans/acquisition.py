@@ -103,7 +103,8 @@ class Neighbours:
         for series in _parsed(export, stamp_of(export)).iter("Series"):
             images = {self._finder.find(file_name(image)): image for image in series.findall("Image")}
             if names[0] in images:
-                return acquisition_of(series, [images.get(name) for name in names], self.read_picture)
+                chosen = [images.get(name) for name in names]
+                return acquisition_of(series, chosen, self.read_picture, self._read_size)
         return Acquisition()
 
     def localizer_of(self, slices: Sequence[str]) -> str:
@@ -124,6 +125,10 @@ class Neighbours:
             return read_frame(self._folder / self._finder.find(name)).pixels
         except UnreadableScan:
             return None
+
+    def _read_size(self, name: str) -> tuple[int, int] | None:
+        pixels = self.read_picture(name)
+        return None if pixels is None else (pixels.shape[1], pixels.shape[0])
 
 
 @lru_cache(8)

@@ -85,6 +85,19 @@ def test_a_lost_localizer_and_another_grid_cost_nothing_else(tmp_path, small):
     assert len(acquisition.lines) == 4
 
 
+def test_a_picture_that_was_resized_gets_no_lines(tmp_path, small):
+    write_export(tmp_path, small)
+    Image.fromarray(small[1]).resize((96, 48)).save(tmp_path / "8.png")
+    assert [lines is None for lines in acquisition_in(tmp_path).lines] == [False, True, False, False]
+
+
+def test_a_name_in_another_encoding_does_not_cost_the_export(tmp_path, small):
+    write_export(tmp_path, small)
+    start = '<?xml version="1.0" encoding="UTF-8"?><Patient><ID>3</ID><LastName>Müller</LastName>'.encode("cp1252")
+    (tmp_path / "e.xml").write_bytes(start + (tmp_path / "e.xml").read_bytes() + b"</Patient>")
+    assert [scan.patient for scan in ScanFolder(tmp_path).scans()] == ["HEYEX 3"] * 4
+
+
 def test_circles_in_an_xml_series_are_a_series_of_their_own(tmp_path, small):
     circles = "".join(xml_image(name, "OCT", xml_point("Center", 4, 4)) for name in ("c.png", "d.png"))
     write_export(tmp_path, small, more=f"{circles}<ExaminedStructure>ONH</ExaminedStructure>")

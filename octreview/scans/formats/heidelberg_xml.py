@@ -39,7 +39,7 @@ def parse_export(path: Path) -> Element:
         if _root_tag(path) not in ROOTS:
             raise NotAScan(OTHER_XML)
         check_bytes(path.stat().st_size, MAX_BYTES)
-        root = ElementTree.parse(path).getroot()
+        root = _parse(path.read_bytes())
     except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
         raise UnreadableScan(f"damaged Heidelberg XML: {cause_of(error)}") from error
     for element in root.iter():
@@ -47,6 +47,13 @@ def parse_export(path: Path) -> Element:
     if root.tag != "HEDX" and root.find(".//ExamURL") is None:
         raise NotAScan(OTHER_XML)
     return root
+
+
+def _parse(content: bytes) -> Element:
+    try:
+        return ElementTree.fromstring(content)
+    except ElementTree.ParseError:  # HEYEX may write a name in Windows' code page into a file that declares UTF-8
+        return ElementTree.fromstring(content.decode("utf-8-sig", "backslashreplace"))
 
 
 def _root_tag(path: Path) -> str:
