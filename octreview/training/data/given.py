@@ -24,6 +24,7 @@ class Given(NamedTuple):
 
     mask: NDArray[np.uint8]
     known: NDArray[np.bool_]  # (lesions, rows, columns)
+    maybe_ped: NDArray[np.bool_]
     lines: Lines
     without_retina: NDArray[np.bool_]  # for each column
 
@@ -46,6 +47,7 @@ def read_given(root: Path, scan: Scan, files: OutlineFiles, size: tuple[int, ...
     height, width = size
     mask = np.zeros(size, np.uint8)
     known = np.full((len(Lesion), height, width), scan.label == NORMAL)
+    maybe_ped = np.zeros(size, bool)
     if files.mask:
         numbers = _checked_mask(root, files, legend)
         if numbers.shape != size:
@@ -56,10 +58,11 @@ def read_given(root: Path, scan: Scan, files: OutlineFiles, size: tuple[int, ...
             mask[np.isin(numbers, named)] = lesion
             if named:
                 known[index] = ~np.isin(numbers, legend.unknown)
-        known[Lesion.PED - 1] &= ~np.isin(numbers, legend.maybe_ped)
+        maybe_ped = np.isin(numbers, legend.maybe_ped)
+        known[Lesion.PED - 1] &= ~maybe_ped
     if files.lines:
-        return Given(mask, known, *read_lines(root / files.lines, width))
-    return Given(mask, known, np.full((len(LINES), width), np.nan, np.float32), np.zeros(width, bool))
+        return Given(mask, known, maybe_ped, *read_lines(root / files.lines, width))
+    return Given(mask, known, maybe_ped, np.full((len(LINES), width), np.nan, np.float32), np.zeros(width, bool))
 
 
 def _checked_mask(root: Path, files: OutlineFiles, legend: Masks) -> NDArray:

@@ -31,8 +31,8 @@ def augment_outlined(stored: Tensor, targets: Targets, height: int, recipe: Augm
     is_known = (weights > 0).float().mean((1, 2, 3), keepdim=True) > KNOWN_SHARE
     lesion = make_lesions(rows, lines, draw.chance(recipe.made_lesions) * is_known, draw)
     down = 2 * lesion.source_rows / stored.shape[2] - 1
-    vitreous = _sample(stored, across, 2 * lesion.fill_rows / stored.shape[2] - 1)
-    grey = _sample(stored, across, down).lerp(vitreous + lesion.fill_level, lesion.fill) * lesion.shadow
+    filling = _sample(stored, across, 2 * lesion.fill_rows / stored.shape[2] - 1)
+    grey = _sample(stored, across, down).lerp(filling + lesion.fill_level, lesion.fill) * lesion.shadow
     flags = _sample(targets.flags[:, None].float(), across, down, "nearest").to(torch.uint8)
     flags = torch.where(lesion.fill > 0.5, lesion.bit, flags)
     lines = (lesion.lines - tops) * scale

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from scipy import ndimage
 
 from octreview.domain.classes import NORMAL
 from octreview.domain.outline import BM, ILM, LINES, Lesion
@@ -20,7 +21,7 @@ from octreview.inference.tracing import LESION_EDGE, Tracing
 from octreview.support.parallel import Progress, in_parallel, watched
 from octreview.training.data.given import NOT_OUTLINED, WITH_LINES, WITH_MASK, Given
 from octreview.training.segmenter.scans import OutlinedScans
-from octreview.training.segmenter.targets import MARGIN_SHARE, Targets, flags_of, lesion_bit, unknown_bit
+from octreview.training.segmenter.targets import MARGIN_SHARE, MAYBE_PED_BIT, Targets, flags_of, lesion_bit, unknown_bit
 
 NO_SCAN = "no B-scan"
 MOST_NON_SCANS = 900
@@ -31,7 +32,8 @@ LESION_WEIGHTS = {Lesion.IRF: 2, Lesion.SRF: 3}
 PARTLY_RETINA_WEIGHT = 0.4
 OWN_LINE_WEIGHT = 0.5
 UNLIKELY = 0.12  # between this and a sure lesion, the network's own guess is not learned from
-BELOW_BM_ROWS = 5  # how far a given lesion may reach past the network's own line before that line is disbelieved
+BELOW_BM_ROWS = 3  # how far a given lesion may reach past the network's own line before it takes that line's place
+BULGE_ROWS = 3
 
 
 class Examples:
@@ -73,6 +75,7 @@ class Examples:
         flags = flags_of(given.mask)
         for lesion, known in zip(Lesion, given.known, strict=True):
             flags[~known] |= unknown_bit(lesion)
+        flags[given.maybe_ped] |= MAYBE_PED_BIT
         lines = frame.lines_in_frame(given.lines)
         has_line = np.isfinite(lines)
         presence = np.where(has_line.any(axis=0), 1, 0.5)
@@ -140,10 +143,8 @@ class Examples:
         columns = np.arange(self.width)
         lines = np.array([np.interp(columns, columns[::2] + 0.5, line) for line in tracing.lines]) + self._margin
         is_sure = (tracing.sure & tracing.present).repeat(2, axis=1) & (given["presence"] > 0)
-        rows = np.arange(len(given["flags"]))[:, None] + 0.5
-        in_lesion = given["flags"] & sum(map(lesion_bit, Lesion)) > 0
-        is_sure[ILM] &= ~(in_lesion & (rows < lines[ILM] - 1)).any(axis=0)
-        is_sure[BM] &= ~(in_lesion & (rows > lines[BM] + BELOW_BM_ROWS)).any(axis=0)
+        is_sure[BM] &= ~_bulges(lines[BM])
+        _fit_around_lesions(lines, is_sure, given["flags"])
         is_given = given["line_weights"] > 0
         wanted["lines"] = np.where(is_given, given["lines"], lines)
         wanted["line_weights"] = np.where(is_given, 1, OWN_LINE_WEIGHT * is_sure)
@@ -166,3 +167,26 @@ def _holds(frame: FlatRetina, given: Given) -> bool:
     lines = frame.lines_in_frame(given.lines)
     first_and_last_row = frame.mask_in_frame(given.mask)[[0, -1]]
     return not ((lines < 0).any() or (lines > frame.height).any() or first_and_last_row.any())
+
+
+def _bulges(bm: NDArray) -> NDArray[np.bool_]:
+    """Bruch's membrane is smooth, so where the network's line bulges up it has followed a detachment's roof."""
+    across = np.linspace(-1, 1, len(bm))
+    level = bm - np.polyval(np.polyfit(across, bm, 1), across)
+    bridged = ndimage.grey_closing(level, len(bm) // 2, mode="nearest")
+    return ndimage.binary_dilation(bridged - level > BULGE_ROWS, iterations=len(bm) // 50)
+
+
+def _fit_around_lesions(lines: NDArray, is_sure: NDArray, given_flags: NDArray) -> None:
+    """A given lesion lies within the retina, and the floor of a detachment is Bruch's membrane."""
+    rows = np.arange(len(given_flags))[:, None] + 0.5
+    in_lesion = given_flags & sum(map(lesion_bit, Lesion)) > 0
+    is_sure[ILM] &= ~(in_lesion & (rows < lines[ILM] - 1)).any(axis=0)
+    is_sure[BM] &= ~(in_lesion & (rows > lines[BM] + BELOW_BM_ROWS)).any(axis=0)
+
+    in_detachment = given_flags & lesion_bit(Lesion.PED) > 0
+    in_detachment |= given_flags & MAYBE_PED_BIT > 0
+    floor = (in_detachment * rows).max(axis=0)
+    is_deeper = floor > lines[BM] + BELOW_BM_ROWS
+    lines[BM, is_deeper] = floor[is_deeper]
+    is_sure[BM, is_deeper] = True

@@ -13,7 +13,7 @@ from octreview.training.segmenter.targets import lesion_bit
 # Lengths down the scan are shares of the retina's thickness.
 HALF_RPE = 0.05
 MOST_COMPRESSION = 0.35
-SHARES = {"subretinal fluid": 0.4, "detachment": 0.17, "drusen": 0.23, "oedema": 0.2}
+SHARES = {"subretinal fluid": 0.35, "detachment": 0.25, "drusen": 0.22, "oedema": 0.18}
 
 
 class MadeLesion(NamedTuple):
@@ -22,7 +22,7 @@ class MadeLesion(NamedTuple):
     source_rows: Tensor  # where each pixel is now taken from
     lines: Tensor
     fill: Tensor  # from 0 to 1: how far the pixel lies in the lesion
-    fill_rows: Tensor  # in the vitreous, which lends the lesion the scan's own noise
+    fill_rows: Tensor  # in the vitreous or the choroid, which lends the lesion the scan's own noise
     fill_level: Tensor  # what is added to that
     shadow: Tensor  # a factor on the brightness
     bit: Tensor
@@ -37,10 +37,10 @@ def make_lesions(rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws) -> Ma
 
     dome = _dome(draw, 0.06, 0.7)
     gap = fluid * dome * _log_uniform(draw, 0.07, 0.8)
-    gap = gap + detachment * _dome(draw, 0.08, 0.5) * _log_uniform(draw, 0.12, 0.9)
+    gap = gap + detachment * _dome(draw, 0.1, 0.7) * _log_uniform(draw, 0.12, 0.9)
     gap = gap + drusen * _drusen(draw)
     gap = gap * thickness
-    floor = torch.where(under_rpe > 0, bm - draw.between(0, 1.2), rpe - HALF_RPE * thickness * draw.between(0.6, 1.4))
+    floor = torch.where(under_rpe > 0, bm - draw.between(-0.8, 1.2), rpe - HALF_RPE * thickness * draw.between(0.6, 1.4))
     depth = (floor - ilm).clamp(min=2)
 
     # The inner retina rises less than the lesion's roof, and more smoothly.
@@ -58,16 +58,20 @@ def make_lesions(rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws) -> Ma
     inside = torch.minimum((rows - roof) / draw.between(1, 3), floor - rows)
     fill = (inside + 0.5).clamp(0, 1) * (gap / 2).clamp(max=1)
     fill = fill + oedema * _cysts(draw, share, dome)
+    like_choroid = under_rpe * draw.chance(0.45)  # as a fibrovascular detachment is
     texture = 1 + 0.2 * draw.noise(24, 32, "bicubic") + 0.12 * draw.noise()
     level = (fluid + oedema) * draw.between(0, 1).square() * 0.14
-    level = level + detachment * draw.between(0.03, 0.5) + drusen * draw.between(0.25, 0.6)
+    level = level + (detachment * draw.between(0.03, 0.5) + drusen * draw.between(0.25, 0.6)) * (1 - like_choroid)
+    level = level + like_choroid * draw.between(-0.08, 0.2)
+    in_vitreous = ilm - 0.1 * thickness - (floor - rows).remainder(0.3 * thickness)
+    in_choroid = bm + 0.04 * thickness + (floor - rows) * draw.between(0.15, 0.6)
     darkening = (gap / thickness).clamp(max=0.7) * draw.between(-0.3, 1.2).relu()
     bit = fluid * lesion_bit(Lesion.SRF) + under_rpe * lesion_bit(Lesion.PED) + oedema * lesion_bit(Lesion.IRF)
     return MadeLesion(
         source_rows=source_rows,
         lines=torch.cat([surface, new_rpe, bm], 1),
         fill=fill,
-        fill_rows=ilm - 0.1 * thickness - (floor - rows).remainder(0.3 * thickness),
+        fill_rows=in_vitreous.lerp(in_choroid, like_choroid),
         fill_level=level * texture,
         shadow=1 - darkening * ((rows - roof) / gap.clamp(min=1)).clamp(0, 1),
         bit=bit.to(torch.uint8),

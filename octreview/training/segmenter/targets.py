@@ -10,6 +10,7 @@ from torch import Tensor
 from octreview.domain.outline import Lesion
 
 MARGIN_SHARE = 0.25  # a stored frame has this much more height above and below, for augmentation to move into
+MAYBE_PED_BIT = 1 << 2 * len(Lesion)
 
 
 def lesion_bit(lesion: Lesion) -> int:
@@ -20,9 +21,6 @@ def lesion_bit(lesion: Lesion) -> int:
 def unknown_bit(lesion: Lesion) -> int:
     """They have another for each lesion of which nothing is known there."""
     return lesion_bit(lesion) << len(Lesion)
-
-
-ALL_UNKNOWN = sum(unknown_bit(lesion) for lesion in Lesion)
 
 
 def flags_of(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
