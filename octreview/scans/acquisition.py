@@ -10,8 +10,8 @@ from xml.etree.ElementTree import Element
 
 from octreview.domain.acquisition import Acquisition, Localizer
 from octreview.domain.patient import Series
-from octreview.imaging.depth import Pixels
-from octreview.scans.decode import BY_SUFFIX, PICTURES, read_frame, scans_in, suffix_of
+from octreview.imaging.depth import Extent, Pixels, to_bytes
+from octreview.scans.decode import BY_SUFFIX, PICTURES, read_values, scans_in, suffix_of
 from octreview.scans.digests import stamp_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.formats.heidelberg_xml import file_name, parse_export, read_export
@@ -103,8 +103,7 @@ class Neighbours:
         for series in _parsed(export, stamp_of(export)).iter("Series"):
             images = {self._finder.find(file_name(image)): image for image in series.findall("Image")}
             if names[0] in images:
-                chosen = [images.get(name) for name in names]
-                return acquisition_of(series, chosen, self.read_picture, self._read_size)
+                return acquisition_of(series, [images.get(name) for name in names], self.read_picture)
         return Acquisition()
 
     def localizer_of(self, slices: Sequence[str]) -> str:
@@ -122,13 +121,10 @@ class Neighbours:
 
     def read_picture(self, name: str) -> Pixels | None:
         try:
-            return read_frame(self._folder / self._finder.find(name)).pixels
+            values = read_values(self._folder / self._finder.find(name), 0)
         except UnreadableScan:
             return None
-
-    def _read_size(self, name: str) -> tuple[int, int] | None:
-        pixels = self.read_picture(name)
-        return None if pixels is None else (pixels.shape[1], pixels.shape[0])
+        return to_bytes(values, Extent.of(values))
 
 
 @lru_cache(8)

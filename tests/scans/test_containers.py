@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
+from octreview.domain.patient import Series
 from octreview.scans.folder import ScanFolder
 
 SIDES = (0.0117, 0.0039, 0.12)
@@ -60,6 +61,8 @@ def test_a_metaimage_is_one_volume_with_its_spacing(tmp_path, volume, name, comp
     write_metaimage(tmp_path / "reference.mhd", volume // 128)
     assert np.array_equal(pixels_of(tmp_path), volume)
     assert {(scan.volume, scan.spacing) for scan in ScanFolder(tmp_path).scans()} == {(name, SIDES[:2])}
+    geometry = Series(tuple(ScanFolder(tmp_path).scans())).geometry
+    assert (geometry.pattern, geometry.slice_spacing, geometry.positions) == ("raster", SIDES[2], ())
 
 
 def test_a_metaimage_is_known_by_its_pixels_and_not_only_by_its_header(tmp_path, volume, cache):

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 from pydicom.filereader import read_partial
 from pydicom.tag import Tag
 from pydicom.uid import OphthalmicTomographyImageStorage
@@ -70,7 +69,7 @@ def _read(path: Path, scans_path: Path) -> Localizer | None:
         check_size(header.Columns, header.Rows)
         pixel_data = PixelData(header, file, int(header.get("NumberOfFrames") or 1))
         values = pixel_data.read(file, 0)
-    pixels = values if values.dtype == np.uint8 else to_bytes(values, Extent.of(values), pixel_data.bits)
+    pixels = to_bytes(values, Extent.of(values), pixel_data.bits)
     return Localizer(pixels, spacing_of(frames_of(header, 1)[0], header))
 
 

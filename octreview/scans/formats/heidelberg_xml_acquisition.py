@@ -15,15 +15,12 @@ from octreview.scans.formats.heidelberg_xml import CONTEXT, file_name, spacing_o
 
 ZONE_BY_NAME = {zone.upper(): zone for zone in ZONES} | {"C0": "cst"}
 PictureReader = Callable[[str], Pixels | None]  # by the name that the XML lists; None if it cannot be read
-SizeReader = Callable[[str], tuple[int, int] | None]  # likewise, of the width and the height
 
 
-def acquisition_of(
-    series: Element, images: Sequence[Element | None], read_picture: PictureReader, read_size: SizeReader
-) -> Acquisition:
+def acquisition_of(series: Element, images: Sequence[Element | None], read_picture: PictureReader) -> Acquisition:
     """Describe a `<Series>`, with lines and quality for the given `<Image>`s in their order."""
     fundus = series.find("Image/ImageType[Type='LOCALIZER']/..")
-    lines = tuple(None if image is None else _lines(image, read_size) for image in images)
+    lines = tuple(None if image is None else _lines(image, read_picture) for image in images)
     quality = tuple(None if image is None else _quality(image) for image in images)
     if fundus is None:
         return Acquisition(lines=lines, quality_db=quality)
@@ -75,7 +72,7 @@ def _is_etdrs(grid: Element) -> bool:
     return tuple(measure_of(grid.findtext(f"Diameter{ring}")) for ring in "123") == ETDRS_DIAMETERS_MM
 
 
-def _lines(image: Element, read_size: SizeReader) -> Lines | None:
+def _lines(image: Element, read_picture: PictureReader) -> Lines | None:
     """They would lie in the wrong place on a picture that was resized or cropped since."""
     rows_by_line = {}
     for line in image.iter("SegLine"):
@@ -84,7 +81,8 @@ def _lines(image: Element, read_size: SizeReader) -> Lines | None:
                 line.findtext("Array", "").split(), float
             )
     width, height = _size(image)
-    if not rows_by_line or read_size(file_name(image)) != (width, height):
+    pixels = read_picture(file_name(image)) if rows_by_line else None
+    if pixels is None or pixels.shape != (height, width):
         return None
     return lines_of(rows_by_line, width, height)
 
