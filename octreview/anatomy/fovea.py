@@ -27,6 +27,7 @@ LEAST_RIM_UM = 10
 # The further from the middle, the better a pit's shape must fit. The fit is the share of variance explained.
 LEAST_FIT = 0.5
 FIT_PER_MM = 0.18
+FURTHEST_MM = (1 - LEAST_FIT) / FIT_PER_MM
 FIXATION_MM = 0.75  # further from the middle than this, the pit must also be a normal one
 NORMAL_FLOOR_UM = 140  # atrophy and the disc's cup are thinner
 NORMAL_DEPTH_UM = 200  # the disc's cup is deeper
@@ -125,7 +126,7 @@ def _tissue_um(slice_: Slice) -> Floats:
 def _find(tissue: ThicknessMap, middle: Point, has_cysts: bool) -> Fovea | None:
     smooth = _smoothed(tissue)
     scored = []
-    for hollow in _pits(smooth):
+    for hollow in _pits(smooth, middle):
         distance = math.dist(hollow.point, middle)
         if hollow.is_like_cup and not has_cysts:  # with cysts it is a macular hole
             if distance <= CUP_RADIUS_MM:
@@ -148,7 +149,7 @@ def _smoothed(tissue: ThicknessMap) -> ThicknessMap:
     return replace(tissue, microns=np.divide(sums, weights, out=np.full_like(sums, np.nan), where=known))
 
 
-def _pits(smooth: ThicknessMap) -> list[Hollow]:
+def _pits(smooth: ThicknessMap, middle: Point) -> list[Hollow]:
     from scipy import ndimage
 
     microns = np.nan_to_num(smooth.microns, nan=np.inf)
@@ -157,7 +158,8 @@ def _pits(smooth: ThicknessMap) -> list[Hollow]:
     x, y = smooth.cell_middles()
     pits = []
     for rows, columns in ndimage.find_objects(floors):
-        hollow = _hollow_at(smooth, (float(x[columns].mean()), float(y[rows].mean())))
+        point = float(x[columns].mean()), float(y[rows].mean())
+        hollow = _hollow_at(smooth, point) if math.dist(point, middle) <= FURTHEST_MM else None
         if hollow and hollow.is_pit:
             pits.append(_hollow_at(smooth, _middle_of(hollow, smooth)) or hollow)
     return pits

@@ -42,12 +42,14 @@ def test_only_the_zones_whose_side_is_known_are_named(truth, text, positions, na
     assert not measurement.is_on_localizer
 
 
-def test_it_applies_to_the_panel_of_a_larger_picture(truth):
+def test_it_applies_to_the_panel_of_a_larger_picture_even_where_one_was_misjudged(truth):
     series, outcomes = LOPSIDED.scanned(raster(25), stated=False)
     for number, outcome in enumerate(outcomes):
-        lines = np.pad(outcome.outline.lines + 30, ((0, 0), (150, 10)), constant_values=np.nan)
-        mask = np.pad(outcome.outline.mask, ((30, 70), (150, 10)))
+        lines = np.pad(outcome.outline.lines + 30, ((0, 0), (150, 0)), constant_values=np.nan)
+        mask = np.pad(outcome.outline.mask, ((30, 70), (150, 0)))
         outcomes[number] = replace(outcome, outline=Outline(lines, mask, (150, 390), rows=(30, 230)))
+    misjudged = replace(outcomes[12].outline, columns=(0, 390), rows=(90, 230))
+    outcomes[12] = replace(outcomes[12], outline=misjudged)
     measurement = measure_series(series, outcomes, protocol=parse_protocol("raster:6x6x1,downwards"))
     assert zones(measurement) == pytest.approx(truth, abs=0.1)
 
