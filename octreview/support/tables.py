@@ -154,11 +154,15 @@ def _encoding(path: Path) -> str | None:
 
 
 def _telling_part(path: Path) -> bytes:
-    """Return the text around the first accent, which may lie far down a table that is too large to hold."""
+    """Return the header and the first lines with accents, which may lie far down a table that is too large to hold.
+
+    The other lines would make every table look Western.
+    """
     with path.open("rb") as file:
         for piece in islice(iter(partial(file.read, PIECE), b""), MAX_BYTES // PIECE):
             if not piece.isascii():
-                return piece + file.read(2 * PIECE)
+                first, *others = (piece + file.read(2 * PIECE)).split(b"\n")
+                return b"\n".join([first, *(line for line in others if not line.isascii())])
         file.seek(0)
         return file.read(PIECE)
 

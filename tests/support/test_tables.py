@@ -87,12 +87,13 @@ def test_a_few_accents_are_read_right_in_each_of_excels_encodings(tmp_path, enco
         ("cp1250", "Wiśniewski", "obrzęk plamki żółtej"),
         ("cp1253", "Παπαδόπουλος", "οίδημα ωχράς"),
         ("cp932", "山田", "黄斑浮腫"),
+        ("utf-16", "上田", "上方の浮腫"),  # one of the bytes of 上 is that of a line's end
         ("gbk", "王伟", "黄斑水肿"),
     ],
 )
 def test_excels_csv_is_read_in_other_alphabets_too(tmp_path, encoding, patient, label):
-    (row,) = read(tmp_path, f"patient;label\r\n{patient};{label}\r\n".encode(encoding)).rows
-    assert row.cells == {"patient": patient, "label": label}
+    text = "patient;label\r\n" + "P1;NORMAL\r\n" * 30 + f"{patient};{label}\r\n"
+    assert read(tmp_path, text.encode(encoding)).rows[-1].cells == {"patient": patient, "label": label}
 
 
 def test_a_cell_that_is_merged_down_a_column_fills_its_rows(tmp_path):

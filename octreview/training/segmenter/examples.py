@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 from scipy import ndimage
+from torch import Tensor
 
 from octreview.domain.classes import NORMAL
 from octreview.domain.outline import BM, ILM, LINES, Lesion
