@@ -1,6 +1,7 @@
 """These commands write a row for each scan."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,7 @@ from octreview.reports import figures
 from octreview.reports.folder_summary import summarise_folder
 from octreview.reports.terminal import say, say_left_out, say_written, showing_progress
 from octreview.scans.corrections import ListingNotes
-from octreview.scans.folder import Reading
+from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.outputs import check_output, remember_listing
 from octreview.support.tables import write_table
 
@@ -25,7 +26,9 @@ UNREADABLE = "unreadable"
 def scan(
     path: Scans,
     out: OutTable,
-    details: Annotated[bool, typer.Option("--details", help="Add each scan's eye, date, volume and spacing.")] = False,
+    details: Annotated[
+        bool, typer.Option("--details", help="Add each scan's eye, date, volume, spacing, pattern and quality.")
+    ] = False,
     labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
@@ -36,8 +39,10 @@ def scan(
     scans = folder.scans(notes)
     with closing(Cache()) as cache, showing_progress() as progress:
         readings = folder.check(scans, cache, progress)
-    columns = SCAN_COLUMNS + DETAIL_COLUMNS if details else SCAN_COLUMNS
-    write_table(out, columns, (_scan_row(reading, details) for reading in readings))
+    if details:
+        _write_details(out, folder, readings)
+    else:
+        write_table(out, SCAN_COLUMNS, map(_scan_row, readings))
     remember_listing(out)
     summary = summarise_folder(scans, notes)
     say("\n".join([f"{summary.headline}.", *summary.recognised, *summary.skipped, *summary.warnings]))
@@ -112,6 +117,13 @@ def split(
         say(figures.PATIENTS_MAY_OVERLAP)
 
 
-def _scan_row(reading: Reading, details: bool) -> list[object]:
-    row = reading.scan.row(status_of(reading.problem))
-    return row + reading.scan.details() if details else row
+def _scan_row(reading: Reading) -> list[object]:
+    return reading.scan.row(status_of(reading.problem))
+
+
+def _write_details(out: Path, folder: ScanFolder, readings: Sequence[Reading]) -> None:
+    from octreview.reports.scan_details import ACQUISITION_COLUMNS, acquisition_cells
+
+    cells = acquisition_cells(folder, [reading.scan for reading in readings])
+    rows = (_scan_row(reading) + reading.scan.details() + cells[reading.scan] for reading in readings)
+    write_table(out, (*SCAN_COLUMNS, *DETAIL_COLUMNS, *ACQUISITION_COLUMNS), rows)

@@ -33,6 +33,7 @@ def write_pdf(path: Path, title: str, style: str, blocks: Iterable[str], cover: 
         QGuiApplication(["octreview", *options])
     writer = QPdfWriter(str(path))
     writer.setTitle(title)
+    writer.setCreator("octreview")  # so that a report in a folder of scans is not taken for a printout
     writer.setResolution(96)
     writer.setPageSize(QPageSize.PageSizeId.A4)
     draw_pages(writer, title, style, blocks, cover)

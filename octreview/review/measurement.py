@@ -15,6 +15,7 @@ from octreview.domain.acquisition import Acquisition, ScannerGrid
 from octreview.domain.geometry import Point
 from octreview.domain.outline import Lines, Outline, OutlineOutcome
 from octreview.domain.patient import Series
+from octreview.domain.prediction import OPTIC_DISC
 from octreview.domain.protocol import ScanProtocol
 
 
@@ -62,6 +63,8 @@ def measure_series(
     slices = checked_slices(series, outcomes, protocol)
     retina = measure_retina(slices, orientation_of(series.scans[0].eye, geometry, protocol))
     centre, centring = _centre(retina, acquisition.grid if geometry.positions else None)
+    if outcomes[len(outcomes) // 2].declined == OPTIC_DISC:  # the slices beside it are no macula either
+        centre, centring = None, Centring.NONE
     return Measurement(
         series,
         tuple(replace(outcome, outline=slice_.outline) for outcome, slice_ in zip(outcomes, slices, strict=True)),

@@ -1,10 +1,14 @@
 """The fovea is found in phantoms of healthy and diseased eyes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from phantoms import MIDDLE, Phantom, bump, dome, macula, radial, raster
 
+from octreview.domain.acquisition import Acquisition, ScannerGrid
 from octreview.domain.outline import Lesion
+from octreview.domain.prediction import OPTIC_DISC
 from octreview.review.measurement import Centring, measure_series
 
 FOVEA = (4.9, 4.2)
@@ -62,3 +66,9 @@ def test_a_scan_of_the_disc_gets_no_grid():
     measurement = measure_series(*Phantom(lambda x, y: 280 + disc((4.7, 4.4))(x, y)).scanned(raster(25)))
     assert measurement.grid is None
     assert measurement.retina.thickness_map
+
+
+def test_a_volume_whose_middle_slice_is_declined_as_the_disc_gets_no_grid():
+    series, outcomes = Phantom().scanned(raster(25))
+    outcomes[12] = replace(outcomes[12], outline=None, declined=OPTIC_DISC)
+    assert measure_series(series, outcomes, Acquisition(grid=ScannerGrid(MIDDLE))).grid is None

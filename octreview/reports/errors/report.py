@@ -52,6 +52,7 @@ class Choices:
     identify: bool = False  # real names in place of pseudonyms
     free_text: Collection[str] = ()  # the notes and the readers' own findings that may go out
     most_pictured: int = 300
+    outlines: bool = False  # whether the cases are also shown with a segmenter's outlines
 
 
 @dataclass(frozen=True)

@@ -86,10 +86,11 @@ def _crops_of_pictures(project: Project, folder: ScanFolder) -> dict[str, Box]:
     with project.reading() as database:
         rows = database.execute("SELECT digest, box, sample FROM crops ORDER BY id").fetchall()
     boxes = {}
-    for digest, box, sample in rows:
-        boxes[digest] = json.loads(box)
+    for key, box, sample in rows:
+        boxes[key] = json.loads(box)
+        digest, separator, frame = key.partition(" ")  # each B-scan of a printout has a crop of its own
         if sample and (new_digest := _digest_if_rewritten(Sample(*json.loads(sample)), digest, folder.root)):
-            boxes[new_digest] = boxes[digest]
+            boxes[new_digest + separator + frame] = boxes[key]
     return {digest: Box(*box) for digest, box in boxes.items() if box}
 
 
