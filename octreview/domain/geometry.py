@@ -78,6 +78,7 @@ class Geometry:
     spacing: Spacing | None = None
     positions: tuple[Position, ...] = ()  # one for each slice, or none
     stated_gap: float | None = None  # some files give the distance between slices, but not where they lie
+    starts_below: bool = False  # and some give only the direction
 
     @property
     def slice_spacing(self) -> float | None:
@@ -97,6 +98,8 @@ class Geometry:
     @property
     def runs_upwards(self) -> bool:
         """Tell whether the first slice of a raster lies below its last on the localizer."""
-        if self.pattern != Pattern.RASTER or not self.positions:
+        if not self.positions:
+            return self.starts_below
+        if self.pattern != Pattern.RASTER:
             return False
         return self.positions[0].middle[1] > self.positions[-1].middle[1]

@@ -31,7 +31,7 @@ class Series:
         positions = tuple(scan.position for scan in self.scans if scan.position)
         if len(positions) < len(self.scans):
             positions = ()
-        return Geometry(first.pattern, first.spacing, positions, first.slice_gap)
+        return Geometry(first.pattern, first.spacing, positions, first.slice_gap, first.starts_below)
 
     def matching_slice(self, number: int, other: "Series") -> int | None:
         """Find the slice of another series that cuts the retina where this series' slice `number` does.

@@ -36,6 +36,7 @@ class Scan:
     position: Position | None = None
     slice_gap: float | None = None  # in millimetres, where a raster states it
     optic_disc: bool = False  # whether the file says that the scan is of the optic disc
+    starts_below: bool = False  # whether its raster is known to run upwards, though it has no positions
 
     @property
     def iso_date(self) -> str:

@@ -79,6 +79,7 @@ def test_an_e2e_file_gives_each_series_with_what_is_understood_of_it(tmp_path, s
     facts = {(scan.patient, scan.eye, scan.iso_date, scan.spacing, scan.position) for scan in scans}
     assert facts == {("Müller-1", "OS", "2026-03-14", None, None)}
     assert [(scan.pattern, scan.optic_disc) for scan in scans] == [("raster", False)] * 3 + [("circle", True)]
+    assert scans_in(folder.path).scans[0].starts_below
     volume, circles = Patient.of(scans).eyes[0].visits[0].series
     acquisition = read_acquisition(folder, volume)
     assert acquisition.quality_db == (20, 21, 22)
