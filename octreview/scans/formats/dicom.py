@@ -10,15 +10,7 @@ from pydicom import Dataset, uid
 from octreview.domain.scan import Scan
 from octreview.scans.fields import iso_date, known_id
 from octreview.scans.formats.contents import Contents
-from octreview.scans.formats.dicom_frames import (
-    frames_of,
-    is_fundus_view,
-    is_of_optic_disc,
-    placement_of,
-    scan_of,
-    sop_class_of,
-    spacing_of,
-)
+from octreview.scans.formats.dicom_frames import Frames, is_fundus_view, sop_class_of
 from octreview.scans.formats.dicom_pixels import PixelData, read_header
 from octreview.scans.formats.dicom_series import Localizer, Slice, stacks_of, with_geometry
 from octreview.scans.limits import NotAScan, UnreadableScan, check_frames, check_size
@@ -82,7 +74,7 @@ def _check_kind(header: Dataset, is_zeiss: bool) -> None:
     if not kind and not modality:
         raise UnreadableScan("not a DICOM file, or one whose header is truncated")
     if is_fundus_view(header):
-        raise Localizer(str(header.get("SOPInstanceUID", "")), spacing_of(frames_of(header, 1)[0], header))
+        raise Localizer(str(header.get("SOPInstanceUID", "")), Frames(header).spacing())
     if kind == uid.OphthalmicTomographyImageStorage:
         if not has_pixels:
             raise UnreadableScan("the file is truncated, or holds no pixels")
@@ -97,18 +89,9 @@ def _check_kind(header: Dataset, is_zeiss: bool) -> None:
 
 def _slices(header: Dataset, count: int) -> list[Slice]:
     """Return the frames stack by stack, each in its order."""
-    frames = frames_of(header, count)
-    common = Scan(
-        "",
-        patient=known_id(header.get("PatientID")),
-        source=SOURCE,
-        date=_date(header),
-        optic_disc=is_of_optic_disc(header, frames[0]),
-    )
-    slices = [
-        Slice(scan_of(common, number, frame, header), placement_of(frame, header, number))
-        for number, frame in enumerate(frames)
-    ]
+    frames = Frames(header)
+    common = _common_facts(header, frames)
+    slices = [frames.slice(number, common) for number in range(count)]
     if count == 1:  # the other slices of its series, and so its pattern, may be in other files
         return slices
     stacks = stacks_of(slices)
@@ -118,6 +101,11 @@ def _slices(header: Dataset, count: int) -> list[Slice]:
         for scan, (_, placement) in zip(with_geometry(stack), stack, strict=True):
             arranged.append(Slice(replace(scan, volume=volume), placement))
     return arranged
+
+
+def _common_facts(header: Dataset, frames: Frames) -> Scan:
+    patient = known_id(header.get("PatientID"))
+    return Scan("", patient=patient, source=SOURCE, date=_date(header), optic_disc=frames.is_of_optic_disc())
 
 
 def _date(header: Dataset) -> datetime.date | None:

@@ -14,7 +14,7 @@ from octreview.domain.geometry import Position, Spacing
 from octreview.imaging.depth import Extent, to_bytes
 from octreview.scans.fields import millimetres
 from octreview.scans.formats.contents import Placement
-from octreview.scans.formats.dicom_frames import frames_of, is_fundus_view, spacing_of
+from octreview.scans.formats.dicom_frames import Frames, is_fundus_view
 from octreview.scans.formats.dicom_pixels import MAGIC, PixelData, is_dicom, read_header
 from octreview.scans.limits import check_size
 
@@ -70,7 +70,7 @@ def _read(path: Path, scans_path: Path) -> Localizer | None:
         pixel_data = PixelData(header, file, int(header.get("NumberOfFrames") or 1))
         values = pixel_data.read(file, 0)
     pixels = to_bytes(values, Extent.of(values), pixel_data.bits)
-    return Localizer(pixels, spacing_of(frames_of(header, 1)[0], header))
+    return Localizer(pixels, Frames(header).spacing())
 
 
 def _scale(in_pixels: Position | None, in_millimetres: Position | None) -> Spacing | None:

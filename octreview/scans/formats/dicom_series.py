@@ -46,7 +46,7 @@ def with_geometry(stack: Sequence[Slice], localizer_pixel: Spacing | None = None
         return scans
     lines = _lines_of(stack)
     pattern = pattern_of(lines)
-    if not lines and len(stack) > 1 and first.spacing and placement.stated_gap:
+    if not lines and len(stack) > 2 and first.spacing and placement.stated_gap:  # two may be a cross
         pattern = Pattern.RASTER
     pixel = localizer_pixel or _confirmed_pixel(stack[0], lines, pattern)
     is_gap_in_doubt = bool(lines) and pixel is None
