@@ -58,11 +58,12 @@ class Roles:
         return self.take(reader, blind or self.is_blinded(reader), confirmed=bool(named))
 
     def take(self, reader: str, blind: bool, adjudicating: bool = False, confirmed: bool = True) -> Role:
-        """Return the role, and remember it for the next start."""
+        """Return the role, and remember it for the next start. Only a confirmed name can become blinded."""
         reader, key = tidy_name(reader), reader_key(reader)
         periods = self._blind_periods()
+        was_blinded = key in periods
         period = periods.pop(key, "") or uuid.uuid4().hex[:12]
-        if blind:
+        if blind and (confirmed or was_blinded):
             # The list of disagreements tells a reader something about their earlier grades, which ends the period.
             periods[key] = "" if adjudicating else period
         self._store.set("blinded since", periods)

@@ -1,5 +1,6 @@
 import json
 import re
+import threading
 from contextlib import closing
 
 import numpy as np
@@ -19,7 +20,9 @@ from PySide6.QtWidgets import (
 from sklearn.metrics import cohen_kappa_score
 
 from octreview.cache import Cache
+from octreview.gui.common.long_task import TaskDialog
 from octreview.gui.common.table_dialog import TableDialog
+from octreview.review.exchange.matching import ScanMatcher
 from octreview.review.project.file import Project
 from octreview.scans.corrections import ListingNotes
 from octreview.training.runs.request import Request
@@ -213,6 +216,28 @@ def test_a_blinded_start_asks_for_a_name_and_shows_or_exports_nobodys_work_witho
     app.press("2", wait=False)
     assert app.reopening(lambda: app.answer_text_dialog("ann")).grades[0] == "CNV"
     assert "not saved" in app.window.notice.text.text() and len(Project().history()) == 1
+
+
+def test_a_blinded_start_without_a_name_blinds_only_the_reader_who_answers(launch, scans):
+    launch(scans, reader="Ann").listed().close()
+    app = launch(scans, reader="", blind=True).listed()
+    app.reopening(lambda: app.answer_text_dialog("Bo")).close()
+    assert [launch(reader=name).window.role.blind for name in ("Ann", "Bo")] == [False, True]
+
+
+def test_a_merge_shows_its_progress_and_adds_nothing_once_cancelled(launch, scans, tmp_path, monkeypatch):
+    (file := tmp_path / "bo.csv").write_text("path,reader,grade\nCNV/CNV-1000-1-synthetic.png,Bo,DME\n")
+    go_on, match = threading.Event(), ScanMatcher.match
+    monkeypatch.setattr(ScanMatcher, "match", lambda *arguments: go_on.wait(60) and match(*arguments))
+    app = launch(scans, blind=True).listed()
+    app.window.readers.merge(app.space)
+    app.answer_file_dialog(file)
+    dialog = app.dialog(TaskDialog)
+    app.until(lambda: dialog.step[0] == "Finding the scans")
+    app.click(dialog.cancel)
+    go_on.set()
+    app.close()
+    assert not Project().history()
 
 
 def test_no_key_is_recorded_for_the_reader_before_while_the_folder_opens_again(launch, scans, monkeypatch):

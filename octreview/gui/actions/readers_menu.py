@@ -19,6 +19,7 @@ from octreview.review.entry import Entry
 from octreview.review.exchange.merge import import_grades
 from octreview.review.project.grade_book import GradeBook
 from octreview.review.session import Session
+from octreview.support.parallel import Progress
 
 
 class ReadersMenu:
@@ -55,13 +56,13 @@ class ReadersMenu:
     def merge(self, space: Workspace) -> None:
         session = space.session
 
-        def merge(path: Path) -> str:
+        def merge(path: Path, progress: Progress) -> str:
             book = GradeBook(session.project, session.folder, session.cache)
-            return merge_summary(import_grades(book, [entry.scan for entry in session.entries], path))
+            return merge_summary(import_grades(book, [entry.scan for entry in session.entries], path, progress))
 
         def start(path: Path) -> None:
             done = partial(dialogs.tell, self._parent, "Merged", icon=QMessageBox.Icon.NoIcon)
-            self._workers.saving.run(partial(merge, path), done, self._complaint("Nothing was merged"))
+            self._workers.long.run("Merge", partial(merge, path), done)
 
         if space.is_listed():
             dialogs.ask_file(self._parent, "Merge a grades file", Path.home(), "Tables (*.csv *.xlsx)", start)

@@ -22,6 +22,7 @@ from octreview.review.project.grade_book import GradeBook, ScanRecords
 from octreview.review.project.readers import reader_key, tidy_name
 from octreview.review.project.record import ADJUDICATION, GRADE, Record, Slot, revisions_in
 from octreview.scans.labels.from_paths import SURE_CLASSES
+from octreview.support.parallel import Progress, no_progress, watched
 from octreview.support.tables import Row, read_table
 
 
@@ -49,11 +50,12 @@ class ScanOffers:
     annotations: list[Offer]
 
 
-def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path) -> Merged:
+def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path, progress: Progress = no_progress) -> Merged:
     """Merge all of the file or, on an error, none of it."""
+    progress("Reading the file", 0, 0)
     rows = read_table(path, ("path", "reader", "grade")).rows
     matcher = ScanMatcher(book, scans)
-    matches = [matcher.match(row) for row in rows]
+    matches = [matcher.match(row) for row in watched(rows, "Finding the scans", len(rows), progress)]
     matched_scans = list(dict.fromkeys(scan for scan in matches if scan))
     here = dict(zip(matched_scans, book.look_up(matched_scans), strict=True))
     classes = _known_classes(book, scans)
@@ -62,7 +64,7 @@ def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path) -> Merged:
     spellings = {reader_key(name): name for name in book.all_readers}
     first_rows: dict[tuple[Scan, Slot], Row] = {}
     offered = []
-    for row, scan in zip(rows, matches, strict=True):
+    for row, scan in watched(zip(rows, matches, strict=True), "Checking the rows", len(rows), progress):
         name = tidy_name(row.cells["reader"])
         if not name:
             raise UserError(f"{row.place}: the reader is missing.")
@@ -82,6 +84,7 @@ def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path) -> Merged:
             raise UserError(f"{first.place} and {row.place} give one reader two grades for {scan.path}.")
 
     records, added = _decide(offered, here)
+    progress("Saving", 0, 0)  # the last report, since a report may cancel the merge
     backup_failure = _add_with_backups(book, records)
     unmatched = next((row.place for row, scan in zip(rows, matches, strict=True) if scan is None), "")
     return Merged(outcomes + added, unmatched, sorted({row.cells["reader"] for row in rows}), backup_failure)
