@@ -13,7 +13,7 @@ from octreview.domain.patient import group_key
 from octreview.domain.prediction import ModelId
 from octreview.evaluation.metrics import Integers
 from octreview.review.entry import Entry
-from octreview.review.urgency import class_urgency
+from octreview.review.urgency import class_urgency, is_not_macula
 
 BY_SCAN, BY_VOLUME, STAGE_ONE, STAGE_TWO = "by scan", "by volume", "stage one", "stage two"
 
@@ -79,8 +79,12 @@ def _stage_two(cohort: Cohort, scans: list[_ScoredScan]) -> Matrix:
 
 
 def _whole_volumes(cohort: Cohort, scans: list[_ScoredScan]) -> list[list[_ScoredScan]]:
-    """Return the slices of each volume with one label. One that is scored in part could have its lesion elsewhere."""
-    sizes = Counter(group_key(entry.scan) for entry in cohort.question.everything if entry.scan.volume)
+    """Return the slices of each volume with one label. One that is scored in part could have its lesion elsewhere.
+
+    The slices through the optic disc are never scored, and are not missed.
+    """
+    macular = (entry for entry in cohort.question.everything if entry.scan.volume and not is_not_macula(entry))
+    sizes = Counter(group_key(entry.scan) for entry in macular)
     by_volume = defaultdict(list)
     for scan in scans:
         if scan.entry.scan.volume:

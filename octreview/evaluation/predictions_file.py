@@ -54,6 +54,9 @@ def read_predictions(
     called = [row for row in known if _has_call(row, columns)]
     if seen and not called:
         raise UserError(f"{path} has no row to score but {len(seen):,} that the model has seen. {SEEN_HINT}")
+    not_macula = sum(map(_is_not_macula, known))
+    if not_macula and not called:
+        raise UserError(f"{path} has no row to score, and {not_macula:,} that got no class as not of the macula.")
     if not called:
         names = ", ".join(class_map.classes)
         raise UserError(f"{path} has no row with both a call and a label among {names}. {MAP_HINT}")
@@ -61,7 +64,7 @@ def read_predictions(
         "coverage": len(called) / len(known),
         "seen": len(seen),
         "no_call": len(known) - len(called),
-        "not_macula": sum(map(_is_not_macula, known)),  # of those with no call
+        "not_macula": not_macula,  # of those with no call
         "unlabelled": len(unseen) - len(labelled),
         "other_label": len(labelled) - len(known),
         "other_labels": sorted({_label(row, class_map) for row in labelled} - set(class_map.classes)),

@@ -21,7 +21,7 @@ from octreview.domain.prediction import (
 )
 from octreview.domain.scan import SCAN_COLUMNS, status_of
 from octreview.inference.calibration import calls_of
-from octreview.models.card import Card
+from octreview.models.card import Calibration, Card
 from octreview.models.experts import EXPERTS, STAGES
 from octreview.models.seen import seen_by
 from octreview.support.tables import write_table
@@ -29,6 +29,7 @@ from octreview.support.tables import write_table
 EMBEDDING = 128  # values
 BATCH = 8
 GPU_BATCH = 128
+UNCALIBRATED = Calibration(familiar_above=-1e30)  # under it every scan gets a class, as in the papers
 
 
 # A network's answers have one record a scan, of the type that `answer_type` gives.
@@ -51,6 +52,11 @@ def _answer_type(classes: int, routers: int) -> np.dtype:
     )
 
 
+def embedding_directions(features: int) -> NDArray[np.float64]:
+    """Return the fixed random projection that takes a network's pooled features to its embedding."""
+    return np.random.RandomState(0).standard_normal((features, EMBEDDING))
+
+
 def stage_probabilities(probabilities: NDArray, classes: Sequence[str]) -> tuple[float, dict[str, float]]:
     """Return P(abnormal), and P(disease | abnormal) for each disease."""
     diseases = {name: float(value) for name, value in zip(classes, probabilities, strict=True) if name != NORMAL}
@@ -64,7 +70,7 @@ def prediction_of(
     """Take one of a network's answers, or what `Prediction.to_bytes` gave. The status `not_macula` overrules it."""
     stored = answer if isinstance(answer, bytes) else answer.tobytes()
     record: Answers = np.ndarray((), answer_type(card), stored)
-    if not_macula:
+    if not_macula and card.calibration != UNCALIBRATED:
         return Prediction("", 0, not_macula, record, match)
     if record["familiarity"] <= card.calibration.familiar_above:
         return Prediction("", 0, UNFAMILIAR, record, match)

@@ -1,92 +1,59 @@
 """A predictor gives a model's predictions for scans: from the cache if they are known, otherwise from the network."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
-from itertools import chain
-from typing import TYPE_CHECKING, Self
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from octreview.cache import Cache
-from octreview.domain.prediction import Outcome, Prediction, TrainingMatch, stated_not_macula
+from octreview.domain.prediction import OPTIC_DISC, Outcome, Prediction, TrainingMatch, stated_not_macula
 from octreview.domain.scan import Scan
+from octreview.imaging.depth import Pixels
+from octreview.imaging.optic_disc import DISC_FRAMING, crosses_optic_disc
 from octreview.imaging.retina import Floats
-from octreview.inference.answers import BATCH, GPU_BATCH, prediction_of
-from octreview.inference.preload import preload_torch
-from octreview.models.pretrained import fetch_weights, find_weights
-from octreview.models.saved import SavedModel
+from octreview.inference.answers import prediction_of
+from octreview.inference.model_in_use import ModelInUse
+from octreview.models.pretrained import fetch_weights
 from octreview.models.seen import CopyMatcher
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.near_duplicates import read_fingerprints
 from octreview.scans.pixel_cache import PixelCache
-from octreview.support.parallel import Progress, in_parallel, no_progress, watched
-
-if TYPE_CHECKING:
-    from octreview.inference.engine import Engine
+from octreview.support.parallel import Progress
 
 # Part of every answer's cache key: raise it when answers that are already cached should no longer be shown.
-ANSWER_VERSION = 3
+ANSWER_VERSION = 4
 MATCHED = "match"
 
 
-class Predictor:
-    """It may be called from several threads. Torch is loaded only once a scan needs the network."""
+class _Result(NamedTuple):
+    """This is what a scan's pixels give, whatever its file says. It is cached, so that they are not decoded again."""
 
-    def __init__(self, model: SavedModel, cache: Cache, device: str = "auto", exact: bool = False) -> None:
-        self.model = model
-        self._cache = cache
-        self._device = device
-        self._exact = exact
-        self._engine: Engine | None = None
-        self._loading = threading.Lock()
+    answer: bytes
+    match: TrainingMatch | None
+    crosses_disc: bool
 
-    @property
-    def on_gpu(self) -> bool:
-        """This is false until the network has been needed."""
-        return self._engine is not None and self._engine.on_gpu
+    def pack(self) -> bytes:
+        words = [MATCHED, *self.match.source_keys] if self.match else []
+        return bytes([self.crosses_disc]) + " ".join(words).encode() + b"\n" + self.answer
 
-    @property
-    def device_name(self) -> str:
-        """This is empty until the network has been needed."""
-        return self._engine.device_name if self._engine else ""
+    @classmethod
+    def unpack(cls, stored: bytes) -> Self:
+        line, _, answer = stored[1:].partition(b"\n")
+        match = TrainingMatch(tuple(line.decode().split()[1:])) if line else None
+        return cls(answer, match, bool(stored[0]))
 
-    @property
-    def batch_size(self) -> int:
-        return GPU_BATCH if self.on_gpu else BATCH
+
+class Predictor(ModelInUse[Outcome]):
+    """It is a classifier in use."""
+
+    task = "Classifying"
 
     def fetched(self, progress: Progress) -> Self:
         """Download any ImageNet weights that the model borrows, and return this predictor."""
         if self.model.card.borrowed_digest:
             fetch_weights(self.model.card.network.backbone, progress)
         return self
-
-    def engine(self) -> "Engine":
-        """Return the loaded model, loading it on the first call."""
-        with self._loading:
-            if self._engine is None:
-                if self.model.card.borrowed_digest:
-                    find_weights(self.model.card.network.backbone)  # fail before the slow import
-                preload_torch()
-                from octreview.inference.engine import Engine
-
-                self._engine = Engine(self.model, self._device, self._exact)
-            return self._engine
-
-    def close(self) -> None:
-        """Free any GPU memory now. The network is loaded again if it is needed."""
-        with self._loading:
-            if self._engine is not None:
-                self._engine.close()
-                self._engine = None
-
-    def predict_all(
-        self, folder: ScanFolder, scans: Sequence[Scan], progress: Progress = no_progress
-    ) -> Iterator[Outcome]:
-        """Yield the outcomes in order, computing a few batches ahead in threads."""
-        outcomes = chain.from_iterable(in_parallel(partial(self.predict, folder), self._batches(scans)))
-        return watched(outcomes, "Classifying", len(scans), progress)
 
     def predict(self, folder: ScanFolder, scans: Sequence[Scan]) -> list[Outcome]:
         """Return the outcomes of one batch."""
@@ -109,17 +76,9 @@ class Predictor:
         for scan, digest, stored in zip(scans, digests, self._cache.get(keys), strict=True):
             prediction = None
             if stored and not scan.problem:
-                answer, match = _unpack(stored)
-                prediction = prediction_of(answer, self.model.card, match, stated_not_macula(scan))
+                prediction = self._prediction(scan, _Result.unpack(stored))
             outcomes.append(Outcome(scan, digest, prediction))
         return outcomes
-
-    def _batches(self, scans: Sequence[Scan]) -> Iterator[Sequence[Scan]]:
-        start = 0
-        while start < len(scans):
-            end = start + self.batch_size  # which changes once a GPU is found
-            yield scans[start:end]
-            start = end
 
     def _compute(self, folder: ScanFolder, unknown: Sequence[Outcome]) -> list[Outcome]:
         pixel_cache = PixelCache(folder, self.model.card.network.framing, self._cache)
@@ -127,28 +86,42 @@ class Predictor:
         digests = [outcome.digest for outcome in unknown]
         # Only a GPU waits for decoding, so only there are the pixels worth their room on disk.
         readings = pixel_cache.read(scans, digests, keep=self.on_gpu)
-        predictions = iter(self._run_network(folder, [reading for reading in readings if not reading.problem]))
+        results = iter(self._run_network(folder, [reading for reading in readings if not reading.problem]))
         outcomes = []
         fresh = {}
         for reading in readings:
-            prediction = None if reading.problem else next(predictions)
-            if prediction:
-                fresh[self._key(folder, reading.scan, reading.digest)] = _pack(prediction)
+            prediction = None
+            if not reading.problem:
+                result = next(results)
+                fresh[self._key(folder, reading.scan, reading.digest)] = result.pack()
+                prediction = self._prediction(reading.scan, result)
             outcomes.append(Outcome(reading.scan, reading.digest, prediction, reading.problem))
         if fresh:
             self._cache.put(fresh)
         return outcomes
 
-    def _run_network(self, folder: ScanFolder, readings: Sequence[Reading]) -> list[Prediction]:
+    def _run_network(self, folder: ScanFolder, readings: Sequence[Reading]) -> list[_Result]:
         if not readings:
             return []
-        answers = self.engine().run(np.array([reading.pixels for reading in readings]))
+        frames = np.array([reading.pixels for reading in readings])
+        answers = self.engine().run(frames)
         scans = [reading.scan for reading in readings]
         fingerprints = read_fingerprints(folder, scans, [reading.digest for reading in readings], self._cache)
         return [
-            prediction_of(answer, self.model.card, self._matcher.match(fingerprint), stated_not_macula(scan))
-            for scan, answer, fingerprint in zip(scans, answers, fingerprints, strict=True)
+            _Result(answer.tobytes(), self._matcher.match(fingerprint), self._crosses_disc(frame))
+            for answer, fingerprint, frame in zip(answers, fingerprints, frames, strict=True)
         ]
+
+    def _crosses_disc(self, frame: Pixels) -> bool:
+        if self.model.card.network.framing.view == "whole":
+            frame = DISC_FRAMING.framed(frame)
+        return crosses_optic_disc(frame)
+
+    def _prediction(self, scan: Scan, result: _Result) -> Prediction:
+        not_macula = stated_not_macula(scan)
+        if result.crosses_disc and not not_macula:
+            not_macula = OPTIC_DISC
+        return prediction_of(result.answer, self.model.card, result.match, not_macula)
 
     @cached_property
     def _matcher(self) -> CopyMatcher:
@@ -157,17 +130,3 @@ class Predictor:
     def _key(self, folder: ScanFolder, scan: Scan, digest: str) -> str:
         model = f"{self.model.identity} {self._matcher.identity} {self._exact}"
         return f"answer {ANSWER_VERSION} {model} {folder.content_key(scan, digest)}"
-
-
-def _pack(prediction: Prediction) -> bytes:
-    """The match is cached on a line before the answer, so that a known scan need not be decoded or compared again."""
-    words = [MATCHED, *prediction.match.source_keys] if prediction.match else []
-    return " ".join(words).encode() + b"\n" + prediction.to_bytes()
-
-
-def _unpack(stored: bytes) -> tuple[bytes, TrainingMatch | None]:
-    line, _, answer = stored.partition(b"\n")
-    if not line:
-        return answer, None
-    _, *source_keys = line.decode().split()
-    return answer, TrainingMatch(tuple(source_keys))

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 from made_up import made_up_prediction
 
 from octreview.analysis.cohort import Question, gather
 from octreview.analysis.matrices import BY_VOLUME, STAGE_ONE, STAGE_TWO, matrices
 from octreview.domain.classes import ClassMap
+from octreview.domain.prediction import OPTIC_DISC
 from octreview.domain.scan import Scan
 from octreview.models.saved import SavedModel
 from octreview.review.entry import Entry
@@ -15,7 +18,9 @@ def matrices_of(*slices):
     card, entries = SavedModel.open("cascade").card, []
     for frame, (volume, label, values) in enumerate(slices):
         entries.append(Entry(Scan(volume, frame, volume, label, volume=volume), f"{frame:064x}"))
-        if values:
+        if values == OPTIC_DISC:
+            entries[-1].declined["m"] = replace(made_up_prediction(card, CNV), call="", status=OPTIC_DISC)
+        elif values:
             entries[-1].predictions["m"] = made_up_prediction(card, values)
     found = matrices(gather(Question(entries, entries, {"m": card}, {"m": ClassMap(card.classes, {})}, "m")))
     return {name: {cell: len(own) for cell, own in matrix.cells.items()} for name, matrix in found.items()}
@@ -28,6 +33,11 @@ def test_only_whole_volumes_with_one_label_count_and_the_most_urgent_slice_calls
         *[("unfinished", "CNV", values) for values in (NORMAL, NORMAL, None)],
     )
     assert found[BY_VOLUME] == {("DRUSEN", "CNV"): 1}
+
+
+def test_a_volume_is_whole_without_its_slices_through_the_disc():
+    found = matrices_of(*[("wide", "DRUSEN", values) for values in (NORMAL, DRUSEN, OPTIC_DISC)])
+    assert found[BY_VOLUME] == {("DRUSEN", "DRUSEN"): 1}
 
 
 def test_stage_two_is_judged_on_diseased_scans_whatever_stage_one_said():

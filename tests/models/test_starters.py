@@ -6,7 +6,7 @@ import pytest
 
 from octreview.errors import UserError
 from octreview.evaluation.predictions_file import evaluate_file
-from octreview.inference.answers import write_predictions
+from octreview.inference.answers import prediction_of, write_predictions
 from octreview.inference.predictor import Predictor
 from octreview.models.card import seen_key
 from octreview.models.pretrained import fetch_weights
@@ -41,8 +41,17 @@ def test_it_meets_its_goal_and_its_card_on_patients_it_never_saw(name, kermany, 
     unseen = [reading.scan for reading in readings if reading.scan.patient not in known]
     assert len(unseen) == sum(model.card.subsets["test"].scans.values())
 
-    write_predictions(tmp_path / "p.csv", model.card, Predictor(model, cache).predict_all(folder, unseen))
-    measured = evaluate_file(tmp_path / "p.csv")["balanced_accuracy"]
+    def figures(outcomes):
+        write_predictions(tmp_path / "p.csv", model.card, outcomes)
+        return evaluate_file(tmp_path / "p.csv")
+
+    outcomes = list(Predictor(model, cache).predict_all(folder, unseen))
+    as_shown = figures(outcomes)
+    assert as_shown["balanced_accuracy"] >= GOALS[name] and as_shown["not_macula"] <= 1
+    # The card's figures include one scan that crosses the optic disc as well as the macula.
+    measured = figures(
+        replace(outcome, prediction=prediction_of(outcome.prediction.to_bytes(), model.card)) for outcome in outcomes
+    )["balanced_accuracy"]
     assert measured == pytest.approx(model.card.test["balanced_accuracy"].value)
     assert measured >= GOALS[name]
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from octreview.models.saved import SavedModel
 from octreview.reports.adaptation import adapt_to, before_and_after
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import no_progress
-from octreview.training.calibrate.adaptation import adapt
+from octreview.training.calibrate.adaptation import adapt, carry_corrections
 
 
 def outcomes(card, labels, embed, patients=20):
@@ -82,3 +83,22 @@ def test_a_training_patient_is_left_out_although_its_training_scan_is_not_graded
     card = starter.card.model_copy(update={"seen": frozenset({seen_key(folder.read(learned).digest)})})
     adaptation = adapt_to(Predictor(SavedModel(starter.folder, card), cache), folder, graded, cache, False, no_progress)
     assert len(adaptation.truth) == len(graded) - 1
+
+
+def test_scans_that_are_not_of_the_macula_are_left_out(starter):
+    labels = [("CNV", "NORMAL")[number % 2] for number in range(40)]
+    graded = list(outcomes(starter.card, labels, lambda _, label: np.eye(EMBEDDING)[label]))
+    graded[0] = replace(graded[0], prediction=replace(graded[0].prediction, call="", status="optic disc"))
+    assert len(adapt(starter, graded).truth) == 39
+
+
+def test_corrections_follow_their_classes_into_a_fine_tuned_model_unless_they_do_harm(starter):
+    towards_dme = np.zeros((EMBEDDING + 1, 4))
+    towards_dme[-1, :2] = -3, 3
+    calibration = starter.card.calibration.model_copy(update={"corrections": [towards_dme.tolist()]})
+    earlier = starter.card.model_copy(update={"calibration": calibration})
+    card = starter.card.model_copy(update={"classes": ["AMD", *starter.card.classes]})
+    called_cnv, pooled = np.array([[0.1, 0.6, 0.1, 0.1, 0.1]]), np.ones((1, 8))
+    (kept,), probabilities = carry_corrections(earlier, card, called_cnv, pooled, truth=np.array([2]))
+    assert kept[-1].tolist() == [0, -3, 3, 0, 0] and probabilities.argmax() == 2
+    assert carry_corrections(earlier, card, called_cnv, pooled, truth=np.array([1])) == ([], called_cnv)

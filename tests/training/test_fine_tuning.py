@@ -206,3 +206,16 @@ def test_a_model_that_does_not_fit_the_recipe_is_refused(synthetic, tmp_path, se
     with pytest.raises(UserError, match=cause):
         set_up(synthetic, tmp_path / "run", recipe, f"start_from={model}")
     assert not (tmp_path / "run").exists()
+
+
+def test_fine_tuning_an_adapted_model_keeps_what_adapting_taught_it(synthetic, tmp_path, set_up, octreview, events):
+    clinic = shutil.copytree(synthetic, tmp_path / "clinic")
+    for old, new in (("DRUSEN", "swapped"), ("NORMAL", "DRUSEN"), ("swapped", "NORMAL")):
+        (clinic / old).rename(clinic / new)
+    first = shutil.copytree(clinic, tmp_path / "first", ignore=shutil.ignore_patterns("*-?004-*"))
+    octreview("adapt", first, "--out", tmp_path / "adapted")
+    settings = (*BARELY, "precision=fp32", "schedule.batch_size=8", "schedule.min_updates=1")
+    run = set_up(clinic, tmp_path / "run", "default", *settings, f"start_from={tmp_path / 'adapted'}")
+    card = attempt(run, "cpu")[0].model.card
+    assert len(card.calibration.corrections) == 1 and card.test["accuracy"].value > 0.8
+    assert "It keeps the corrections of MoE adapted." in [note["text"] for note in events(run.path, "note")]

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from octreview.domain.classes import class_of
 from octreview.domain.prediction import Outcome
 from octreview.errors import UserError
-from octreview.evaluation.metrics import Floats, Integers
+from octreview.evaluation.metrics import Floats, Integers, class_metrics, confusion, mean_where_defined
 from octreview.evaluation.summary import Scored, summarise
 from octreview.imaging.fingerprint import Fingerprint
+from octreview.inference.answers import embedding_directions
 from octreview.inference.calibration import calls_of, corrected, fit_temperature, fit_threshold, tempered
 from octreview.models.card import Calibration, Card, Subset
 from octreview.models.saved import GATE_FILE, WEIGHTS_FILE, SavedModel, save_card
@@ -113,6 +114,34 @@ def adapt(
     before = np.array([_index_of_call(outcome, card) for outcome in outcomes])
     after = np.where(familiar, calls, NO_CALL)
     return Adaptation(model, adapted, graded.truth, before, after, groups)
+
+
+def carry_corrections(
+    earlier: Card, card: Card, probabilities: Floats, pooled: NDArray, truth: Integers
+) -> tuple[list[Floats], Floats]:
+    """Return the corrections that a model keeps from the adapted one that it was fine-tuned from, and its
+    probabilities under them. It keeps all, unless they now find less of these scans' classes than the network alone."""
+    embeddings = pooled @ embedding_directions(pooled.shape[1])
+    embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True).clip(1e-12)
+    same_class = np.array(earlier.classes)[:, None] == np.array(card.classes)
+    corrections = [np.array(correction) @ same_class for correction in earlier.calibration.corrections]
+    with_corrections = probabilities
+    for correction in corrections:
+        with_corrections = corrected(with_corrections, embeddings, correction)
+    if _balanced_accuracy(with_corrections, truth, card) < _balanced_accuracy(probabilities, truth, card):
+        return [], probabilities
+    return corrections, with_corrections
+
+
+def corrections_note(earlier: Card, kept: bool) -> str:
+    if kept:
+        return f"It keeps the corrections of {earlier.name}."
+    return f"It drops the corrections of {earlier.name}, since the fine-tuned network does better without them."
+
+
+def _balanced_accuracy(probabilities: Floats, truth: Integers, card: Card) -> float:
+    counts = confusion(truth, calls_of(probabilities, card), len(card.classes))
+    return float(mean_where_defined(class_metrics(counts)["sensitivity"]))
 
 
 def _is_usable(outcome: Outcome, card: Card) -> bool:

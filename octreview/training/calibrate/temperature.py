@@ -2,12 +2,15 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
 from octreview.evaluation.metrics import Integers
 from octreview.inference.calibration import ENOUGH_ERRORS, calls_of, fit_temperature, fit_threshold, tempered
 from octreview.models.card import Calibration, Card
 from octreview.models.network import Network
 from octreview.support.parallel import batches, watched
+from octreview.training.calibrate.adaptation import carry_corrections, corrections_note
 from octreview.training.config.recipe import Augmentation
 from octreview.training.data.augment import augment
 from octreview.training.data.protocol import Partition
@@ -42,20 +45,22 @@ def calibrate(network: Network, card: Card, partition: Partition, context: Conte
     network.eval().place(context.device)
     random = torch.Generator().manual_seed(context.recipe.seed)
 
-    def predict(perturbed: bool) -> np.ndarray:
+    def predict(perturbed: bool) -> tuple[Tensor, Tensor]:
         scan_batches = batches(scans.tolist(), BATCH)
-        logits = []
+        logits, pooled = [], []
         for batch in watched(scan_batches, "Calibrating", len(scan_batches), context.log.progress):
             grey = context.input(np.array(batch))
             if perturbed:
                 grey = augment(grey, PERTURBATION, random)
-            logits.append(network(grey).logits)
-        return torch.cat(logits).softmax(1).cpu().numpy()
+            output = network(grey)
+            logits.append(output.logits)
+            pooled.append(output.pooled)
+        return torch.cat(logits).softmax(1).cpu(), torch.cat(pooled).cpu()
 
     if has_validation:
         passes = [predict(perturbed=False)]
         fitted_on = f"{len(scans):,} validation scans"
-        has_enough_errors = bool((calls_of(passes[0], card) != truth).sum() >= ENOUGH_ERRORS)
+        has_enough_errors = bool((calls_of(passes[0][0].numpy(), card) != truth).sum() >= ENOUGH_ERRORS)
         if not has_enough_errors:
             passes += [predict(perturbed=True) for _ in range(PERTURBED_COPIES)]
             fitted_on += " and perturbed copies"
@@ -63,12 +68,18 @@ def calibrate(network: Network, card: Card, partition: Partition, context: Conte
         passes = [predict(perturbed=True)]
         fitted_on = f"perturbed copies of {len(scans):,} training scans"
         has_enough_errors = False
-    probabilities = np.concatenate(passes)
+    probabilities, pooled = (torch.cat(parts).float().numpy() for parts in zip(*passes, strict=True))
     truth = np.tile(truth, len(passes))
+    corrections: list[NDArray] = []
+    if context.earlier and context.earlier.card.calibration.corrections:
+        earlier = context.earlier.card
+        corrections, probabilities = carry_corrections(earlier, card, probabilities, pooled, truth)
+        context.log.note(corrections_note(earlier, kept=bool(corrections)))
     temperature = fit_temperature(probabilities, truth, card, may_sharpen=has_enough_errors)
     return Calibration(
         temperature=temperature,
         familiar_above=card.calibration.familiar_above,
         unsure_below=fit_threshold(tempered(probabilities, temperature, card), truth, card),
         fitted_on=fitted_on,
+        corrections=[correction.tolist() for correction in corrections],
     )
