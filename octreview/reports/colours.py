@@ -28,7 +28,7 @@ LESION_COLOURS = {
 }
 LESION_OPACITY = 0.4  # of the fill, through which the tissue must still show
 LINE_NAMES = {"ilm": "ILM", "rpe": "RPE", "bm": "Bruch's membrane"}
-LINE_COLOURS = {"ilm": "#f5813f", "rpe": "#e08fbc", "bm": "#8f9bff"}
+LINE_COLOURS = {"ilm": "#f5813f", "rpe": "#e08fbc", "bm": "#5470ff"}  # the last two lie close, so differ in lightness
 SPARE_COLOURS = ("#e6b85c", "#8f9bff", "#9ee5e0", "#ffaabb", "#bbcc33", "#d5d5d5")
 
 

@@ -39,7 +39,7 @@ class Measurement:
     centring: Centring
     scanner_retina: Retina | None  # from the scanner's own lines, which give no lesions
     scanner_values: ScannerGrid | None  # as the file states them
-    protocol: ScanProtocol | None = None  # the user's, if the file has left anything for it to state
+    protocol: ScanProtocol | None = None  # the user's, if any size comes from it
 
     @property
     def is_on_localizer(self) -> bool:
@@ -73,7 +73,7 @@ def measure_series(
         centring,
         _scanner_retina(series, acquisition.lines),
         acquisition.grid,
-        None if _states_all(series) else protocol,
+        None if _states_its_sizes(series) else protocol,
     )
 
 
@@ -82,8 +82,9 @@ def checked_slices(series: Series, outcomes: Sequence[OutlineOutcome], protocol:
     return checked_against_neighbours(lay_out([outcome.outline for outcome in outcomes], series.geometry, protocol))
 
 
-def _states_all(series: Series) -> bool:
-    return bool(series.geometry.spacing and (series.geometry.positions or len(series.scans) == 1))
+def _states_its_sizes(series: Series) -> bool:
+    geometry = series.geometry
+    return bool(geometry.spacing and (geometry.positions or geometry.slice_spacing or len(series.scans) == 1))
 
 
 def _centre(retina: Retina, scanner_grid: ScannerGrid | None) -> tuple[Point | None, Centring]:
