@@ -69,6 +69,8 @@ def gather_layers(source: Path, out: Path) -> list[tuple[str, str, str]]:
     rows = []
     for picture, eye in zip(pictures, eyes_of(pictures), strict=True):
         layers = np.asarray(Image.open(source / "masks" / picture.name))
+        # On the set's own pictures, the masks' edges lie one row above the steepest change of brightness.
+        layers = np.vstack([np.zeros_like(layers[:1]), layers[:-1]])
         mask = translated(layers, LAYERS_LEGEND)
         top = (layers > 0).argmax(axis=0)
         # This set fills a macular hole as if it were subretinal fluid.

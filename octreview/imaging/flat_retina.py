@@ -29,7 +29,12 @@ class FlatRetina:
     @classmethod
     def find(cls, pixels: Pixels, box: Box, height: int, width: int) -> Self:
         retina = find_retina(pixels[box.slices])
-        wider = replace(retina, above=WIDER_ABOVE * retina.above, below=WIDER_BELOW * retina.below)
+        wider = replace(
+            retina,
+            above=WIDER_ABOVE * retina.above,
+            below=WIDER_BELOW * retina.below,
+            padding=_at_top_or_bottom(retina.padding),
+        )
         return cls(wider, box, (pixels.shape[0], pixels.shape[1]), height, width)
 
     def with_margin(self, rows: int) -> Self:
@@ -105,6 +110,11 @@ class FlatRetina:
     def _across(columns: int) -> NDArray:
         """Return the middle of each column, as a share of the width."""
         return (np.arange(columns) + 0.5) / columns
+
+
+def _at_top_or_bottom(padding: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Padding is blackened. Any that lies within the scan is an overexposed outer retina, and would pass for fluid."""
+    return np.logical_and.accumulate(padding) | np.logical_and.accumulate(padding[::-1])[::-1]
 
 
 def _values_at(mask: NDArray[np.uint8], heights: NDArray, columns: NDArray) -> NDArray[np.uint8]:
