@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from octreview.imaging.depth import Pixels
-from octreview.inference.answers import EMBEDDING, Answers, answer_type
+from octreview.inference.answers import Answers, answer_type, embedding_directions
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.cuda_graph import WARM_UP_CALLS, CudaGraph, SideStream
 from octreview.inference.calibration import corrected
@@ -77,6 +77,6 @@ class Answerer:
     def _embed(self, pooled: Tensor) -> Tensor:
         """A fixed random projection keeps the distances between scans, at a size that is worth caching."""
         if self._projection is None:
-            directions = np.random.RandomState(0).standard_normal((pooled.shape[-1], EMBEDDING))
+            directions = embedding_directions(pooled.shape[-1])
             self._projection = torch.from_numpy(directions).float().to(pooled.device)
         return F.normalize(pooled @ self._projection, dim=-1)

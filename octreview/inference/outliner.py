@@ -1,15 +1,18 @@
 """An outliner gives a segmenter's outlines of scans: from the cache if they are known, otherwise from the network."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from octreview.domain.outline import Outline, OutlineOutcome
-from octreview.domain.prediction import UNFAMILIAR, stated_not_macula
+from octreview.domain.prediction import OPTIC_DISC, UNFAMILIAR, stated_not_macula
 from octreview.domain.scan import Scan
 from octreview.imaging.depth import Pixels
 from octreview.imaging.flat_retina import FlatRetina
+from octreview.imaging.full_depth import full_depth
+from octreview.imaging.optic_disc import DISC_FRAMING, crosses_optic_disc
 from octreview.inference.model_in_use import ModelInUse
 from octreview.inference.packed_outline import pack, unpack
 from octreview.scans.digests import digests_of
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
     from octreview.inference.tracing import Tracing
 
 # Part of every outline's cache key: raise it when outlines that are already cached should no longer be shown.
-OUTLINE_VERSION = 1
+OUTLINE_VERSION = 2
 
 
 class Outliner(ModelInUse[OutlineOutcome]):
@@ -68,14 +71,23 @@ class Outliner(ModelInUse[OutlineOutcome]):
             assert reading.pixels is not None
             pictures.append(reading.pixels)
             frames.append(FlatRetina.find(reading.pixels, framing.region(reading.pixels, reading.crop), *framing.size))
-        results: list[Outline | str] = []
-        for pixels, frame, tracing in zip(pictures, frames, self._trace(pictures, frames), strict=True):
-            if tracing.in_doubt:
-                (second_try,) = self._trace([pixels], [frame.taller()])
-                if second_try.sure_share > tracing.sure_share:
-                    tracing, frame = second_try, frame.taller()
-            results.append(tracing.in_picture(frame) if tracing.is_retina else UNFAMILIAR)
-        return results
+        tracings = self._trace(pictures, frames)
+        return [
+            self._finish(pixels, frame, tracing, is_cropped=reading.crop is not None)
+            for reading, pixels, frame, tracing in zip(readings, pictures, frames, tracings, strict=True)
+        ]
+
+    def _finish(self, pixels: Pixels, frame: FlatRetina, tracing: "Tracing", is_cropped: bool) -> Outline | str:
+        if tracing.in_doubt:  # a large lesion may have pushed a line out of the frame
+            (second_try,) = self._trace([pixels], [frame.taller()])
+            if second_try.sure_share > tracing.sure_share:
+                tracing, frame = second_try, frame.taller()
+        if not tracing.is_retina:
+            return UNFAMILIAR
+        if crosses_optic_disc(DISC_FRAMING.framed(pixels, frame.box)):
+            return OPTIC_DISC
+        outline = tracing.in_picture(frame)
+        return outline if is_cropped else replace(outline, rows=full_depth(pixels, frame.box))
 
     def _trace(self, pictures: Sequence[Pixels], frames: Sequence[FlatRetina]) -> list["Tracing"]:
         if not pictures:

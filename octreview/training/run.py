@@ -12,7 +12,7 @@ from octreview.cache import Cache
 from octreview.domain.classes import class_of
 from octreview.domain.prediction import Outcome
 from octreview.evaluation.predictions_file import evaluate_file
-from octreview.inference.answers import write_predictions
+from octreview.inference.answers import UNCALIBRATED, write_predictions
 from octreview.inference.backends.proof import DeviceFailed
 from octreview.inference.devices import CPU, choose_device
 from octreview.inference.notices import announce, listening
@@ -42,7 +42,6 @@ from octreview.training.segmenter.pipeline import train_segmenter
 
 ROBUSTNESS_SCANS = 500
 LOGGED_PACKAGES = ("octreview", "torch", "timm", "scikit-learn", "numpy", "pillow")
-UNCALIBRATED = Calibration(familiar_above=-1e30)  # no scan is unfamiliar
 
 
 @dataclass(frozen=True)
