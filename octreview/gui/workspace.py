@@ -13,9 +13,11 @@ from octreview.gui.analysis.tab import AnalysisTab
 from octreview.gui.browser.list_panel import ListPanel
 from octreview.gui.browser.progress_strip import ProgressStrip
 from octreview.gui.common.background import BoundBackground
-from octreview.gui.common.dialogs import tell
+from octreview.gui.common.dialogs import tell, tell_still_finding
+from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import label
 from octreview.gui.common.workers import Workers
+from octreview.gui.eye.panel import EyePanel
 from octreview.gui.review.grade_panel import HINT
 from octreview.gui.review.tab import ReviewTab
 from octreview.review.entry import Entry
@@ -28,6 +30,7 @@ from octreview.review.state.review_state import ReviewState
 TICK_MS = 40
 NEWS_MS = 1500
 BACKUP_MS = 10 * 60_000
+LIST_SHARE, EYE_SHARE = 2, 3  # of the left column's height, while there is a localizer
 SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works and say nothing about its accuracy."
 
 
@@ -40,6 +43,7 @@ class Workspace(QWidget):
         vocabulary: Vocabulary,
         position: LastPosition,
         synthetic: bool,
+        layers: ShownLayers,
         workers: Workers,
         sightings: Sightings,
     ) -> None:
@@ -48,11 +52,14 @@ class Workspace(QWidget):
             reading=BoundBackground(workers.reading, self),
             saving=BoundBackground(workers.saving, self),
             other=BoundBackground(workers.other, self),
+            outlines=BoundBackground(workers.outlines, self),
+            pictures=BoundBackground(workers.pictures, self),
         )
         self.session, self._workers = session, workers
         self.state = ReviewState(session, vocabulary, position, runners, sightings)
         self.list_panel = ListPanel(self.state)
-        self.review = ReviewTab(self.state, self.list_panel, workers)
+        self.review = ReviewTab(self.state, self.list_panel, layers, workers)
+        self.eye = EyePanel(self.state, layers)
         self.analysis = AnalysisTab(self.state, workers)
         self.progress = ProgressStrip(session)
         self.banner = label(SYNTHETIC, "banner")
@@ -71,7 +78,7 @@ class Workspace(QWidget):
         self.tabs.addWidget(self.review)
         self.tabs.addWidget(self.analysis)
         splitter = QSplitter()
-        splitter.addWidget(self.list_panel)
+        splitter.addWidget(self._left_column())
         splitter.addWidget(self.tabs)
         splitter.setCollapsible(1, False)
         sizes = [280, 1080] if self.session.role.blind else [420, 940]
@@ -83,6 +90,21 @@ class Workspace(QWidget):
         layout.setSpacing(0)
         layout.addWidget(self.banner)
         layout.addWidget(splitter, 1)
+
+    def _left_column(self) -> QWidget:
+        """The localizer and the measurements stand below the list, so that they take no room from the scan."""
+        column = QWidget()
+        layout = QVBoxLayout(column)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addWidget(self.list_panel, LIST_SHARE)
+        layout.addWidget(self.eye)
+
+        def share_height() -> None:
+            layout.setStretchFactor(self.eye, EYE_SHARE if self.eye.has_picture else 0)
+
+        self.state.series.changed.connect(share_height)
+        return column
 
     def _connect(self) -> None:
         state = self.state
@@ -96,6 +118,7 @@ class Workspace(QWidget):
         self.analysis.opened.connect(self.show_only)
         self.analysis.similar_asked.connect(self.show_similar)
         self.tabs.currentChanged.connect(self.take_focus)
+        self.tabs.currentChanged.connect(lambda: self.eye.setVisible(self.tabs.currentWidget() is self.review))
 
     def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
         timer = QTimer(self, interval=milliseconds)
@@ -106,7 +129,6 @@ class Workspace(QWidget):
     def stop(self) -> None:
         for timer in self._timers:
             timer.stop()
-        self.review.volume.stop()
         self.state.close()
 
     def save_what_is_in_hand(self) -> None:
@@ -141,7 +163,7 @@ class Workspace(QWidget):
     def is_listed(self) -> bool:
         """Tell whether all scans have been found, and tell the user if they have not."""
         if self.session.finding:
-            tell(self, "Not yet", "Scans are still being found. Try again once the list is whole.")
+            tell_still_finding(self)
         return not self.session.finding
 
     def show_only(self, subset: Subset) -> None:
@@ -176,7 +198,7 @@ class Workspace(QWidget):
         if len(session.entries) > entries_before:
             self._prioritise()
 
-        jobs = [(job.paused, job.failure) for job in session.jobs.values()]
+        jobs = [(job.paused, job.failure) for job in session.all_jobs]
         status = (session.finding, self.state.scans.returning, session.groups.any_shared, jobs)
         status_changed = status != self._drawn_status
         self._drawn_status = status
@@ -184,6 +206,9 @@ class Workspace(QWidget):
             review.refresh()
         if status_changed or changed:
             self.list_panel.refresh(changed)
+        if status_changed:
+            self.eye.measurements.refresh()
+        if status_changed or changed or self.progress.is_behind:
             self.progress.refresh()
         if changed and review.in_grid:
             review.thumbnails.refresh()

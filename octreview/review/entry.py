@@ -60,7 +60,8 @@ class Entry:
 
     @property
     def in_doubt(self) -> bool:
-        return bool(self.declined) or any(prediction.status == UNSURE for prediction in self.predictions.values())
+        is_unfamiliar = any(not answer.not_macula for answer in self.declined.values())
+        return is_unfamiliar or any(prediction.status == UNSURE for prediction in self.predictions.values())
 
     def outcome(self, model: ModelId) -> Outcome:
         return Outcome(self.scan, self.digest, self.answer(model), self.problem)

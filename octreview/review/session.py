@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,10 +14,12 @@ from octreview.domain.prediction import ModelId, Outcome
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.inference.job import PredictionJob
+from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.review.blinding import blinded, causes_hidden, without_text
 from octreview.review.entry import Entry
 from octreview.review.groups import Groups
+from octreview.review.outlining import Outlining
 from octreview.review.project.contents import learn_pixels
 from octreview.review.project.corrections import follow_folder
 from octreview.review.project.file import Project
@@ -44,7 +46,13 @@ class Session:
     """
 
     def __init__(
-        self, folder: ScanFolder, project: Project, role: Role, predictors: Sequence[Predictor], cache: Cache
+        self,
+        folder: ScanFolder,
+        project: Project,
+        role: Role,
+        predictors: Sequence[Predictor],
+        cache: Cache,
+        outliner: Outliner | None = None,
     ) -> None:
         self.folder = folder
         self.project = project
@@ -57,6 +65,7 @@ class Session:
         self.failure: UserError | None = None
         self.unreadable: set[int] = set()
         self.unfamiliar: set[int] = set()  # to any model
+        self.not_macula: set[int] = set()
         self._changed: set[int] = set()
         self.work = ReadersWork(folder, project, role, self.entries, cache, self._note_change)
 
@@ -71,10 +80,14 @@ class Session:
         self._closed = False
         self._held_back: dict[int, Scan] = {}
         self._held_until = time.monotonic() + LISTING_FIRST_S
-        self.jobs: dict[ModelId, PredictionJob] = {}
+        self.jobs: dict[ModelId, PredictionJob] = {}  # the classifiers'
+        self.outlining: Outlining | None = None
         for model, predictor in by_id.items():
             deliver = partial(self._post, self._note_outcomes, model)
             self.jobs[model] = PredictionJob(predictor, folder, deliver, partial(self._faster_model_is_busy, model))
+        if outliner and not role.blind:
+            cost = outliner.model.card.network.cost
+            self.outlining = Outlining(outliner, folder, partial(self._faster_classifier_is_busy, cost))
         self._finder = threading.Thread(target=self._find, name="octreview-find")
         self._finder.start()
 
@@ -92,25 +105,34 @@ class Session:
         return [job.predictor for job in self.jobs.values()]
 
     @property
+    def all_jobs(self) -> list[PredictionJob]:
+        if self.outlining:
+            return [*self.jobs.values(), self.outlining.job]
+        return list(self.jobs.values())
+
+    @property
     def complete(self) -> bool:
+        """Tell whether every scan has been classified. Outlining may still go on."""
         return not self.finding and all(len(answered) == len(self.entries) for answered in self.answered.values())
 
     @property
     def threads(self) -> list[threading.Thread]:
-        return [self._finder, *(thread for job in self.jobs.values() for thread in job.threads)]
+        return [self._finder, *(thread for job in self.all_jobs for thread in job.threads)]
 
     def poll(self) -> set[int]:
         """Apply what has arrived, for a few milliseconds at most. Return the indices of new and changed entries."""
         deadline = time.perf_counter() + POLL_BUDGET_S
         while not self._inbox.empty() and time.perf_counter() < deadline:
             self._inbox.get()()
+        if self.outlining and not self.outlining.started and self._classifiers_are_under_way():
+            self.outlining.start()
         changed, self._changed = self._changed, set()
         return changed
 
     def close(self) -> None:
         """This returns at once, before the session's threads have ended."""
         self._closed = True
-        for job in self.jobs.values():
+        for job in self.all_jobs:
             job.close()
 
     def read(self, scan: Scan) -> Reading:
@@ -138,7 +160,19 @@ class Session:
 
     def _faster_model_is_busy(self, model: ModelId) -> bool:
         cost = self.cards[model].network.cost
-        return any(job.busy and self.cards[other].network.cost < cost for other, job in self.jobs.items())
+        outlining = self.outlining
+        if outlining and outlining.started and outlining.job.busy and outlining.card.network.cost < cost:
+            return True
+        return self._faster_classifier_is_busy(cost, None)
+
+    def _faster_classifier_is_busy(self, cost: float, indices: Collection[int] | None) -> bool:
+        """Tell whether one has yet to answer for any of these scans or, given None, for any at all."""
+        busy = [model for model, job in self.jobs.items() if job.busy and self.cards[model].network.cost < cost]
+        return any(indices is None or not self.answered[model].issuperset(indices) for model in busy)
+
+    def _classifiers_are_under_way(self) -> bool:
+        """Loading the segmenter before then would hold up their first answers."""
+        return all(self.answered[model] or job.paused for model, job in self.jobs.items())
 
     def _post(self, action: Callable[..., None], *arguments: object) -> None:
         self._inbox.put(partial(action, *arguments))
@@ -203,7 +237,7 @@ class Session:
             self._release_to_jobs()
 
     def _release_to_jobs(self) -> None:
-        for job in self.jobs.values():
+        for job in self.all_jobs:
             job.add(self._held_back)
         self._held_back = {}
 
@@ -219,8 +253,9 @@ class Session:
             self.answered[model].add(index)
             entry.set_answer(model, outcome.prediction)
             self.groups.note_answer(entry)
-            if model in entry.declined:
-                self.unfamiliar.add(index)
+            if declined := entry.declined.get(model):
+                scans_of_its_kind = self.not_macula if declined.not_macula else self.unfamiliar
+                scans_of_its_kind.add(index)
             self._changed.add(index)
 
     def _note_file(self, index: int, digest: str, problem: str) -> None:
@@ -233,10 +268,13 @@ class Session:
             entry.predictions.clear()
             entry.declined.clear()
             self.unfamiliar.discard(index)
+            self.not_macula.discard(index)
         if replaced or recovered:
             for model, job in self.jobs.items():
                 self.answered[model].discard(index)
                 job.add({index: entry.scan})
+            if self.outlining:
+                self.outlining.outline_again({index: entry.scan})
         if replaced or problem != entry.problem:
             self._changed.add(index)
         entry.digest = digest or entry.digest

@@ -1,9 +1,11 @@
 import threading
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
+from octreview.gui.common.preferences import Preferences
 from octreview.gui.common.theme import apply_theme
 from octreview.gui.options import Options
 from octreview.gui.shell.menus import Menus
@@ -52,6 +54,10 @@ class Driver:
         self.until(lambda: self.space and self.space.session.complete and self.space.state.grader.idle)
         return self
 
+    def measured(self):
+        self.classified().until(lambda: self.space.state.series.settled)
+        return self
+
     def press(self, key, modifier=Qt.KeyboardModifier.NoModifier, wait=True):
         self.qtbot.keyClick(self.window.focusWidget(), key, modifier)
         if wait and self.space:
@@ -62,6 +68,11 @@ class Driver:
 
     def click(self, widget, **where):
         self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton, **where)
+
+    def move_mouse(self, widget, place, buttons=Qt.MouseButton.NoButton):
+        no_keys = Qt.KeyboardModifier.NoModifier
+        move = QMouseEvent(QEvent.Type.MouseMove, place, place, Qt.MouseButton.NoButton, buttons, no_keys)
+        QApplication.sendEvent(widget, move)
 
     def choose(self, combo, text):
         combo.setFocus()
@@ -146,7 +157,10 @@ def themed(qapp):
 def launch(qtbot, themed, starter, home):
     drivers = []
 
-    def launch(path=None, models=None, reader="tester", **options):
+    def launch(path=None, models=None, reader="tester", outlining=False, **options):
+        """No segmenter runs unless it is among the models or, with `outlining`, the preferences ask for one."""
+        if not outlining:
+            Preferences().set_outlining(False)
         window = MainWindow(Options([starter] if models is None else models, path, reader=reader, **options))
         qtbot.addWidget(window)
         window.resize(1366, 730)

@@ -8,7 +8,8 @@ import threading
 import numpy as np
 import psutil
 import pytest
-from PySide6.QtCore import QEvent, QPoint, Qt
+from drawn_eye import call_everything_normal, read_outlines_off_pictures, save_stand_in, write_export
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -22,16 +23,18 @@ from PySide6.QtWidgets import (
 )
 
 from octreview.gui.workspace import Workspace
+from octreview.inference.predictor import Predictor
 from octreview.review.project.file import Project
 from octreview.review.session import Session
 from octreview.support import crash_log
 
 STEPS, ROUNDS = 150, 3
 MOST_GROWTH_MB = 150
+PHANTOM = "0 phantom"
 # These leave the process: for another program, a printer, or a training run.
 NEVER = ("Quit", "Open it", "&Print…", "&Start", "Sh&ow folder")
 KEYS = [
-    *"1234ou.,",
+    *"1234ou.,j",
     *(getattr(Qt.Key, f"Key_{name}") for name in ("Up", "Down", "Delete", "Escape", "Return", "Space")),
 ]
 
@@ -49,7 +52,8 @@ class Monkey:
             self.random.choice([self.leave, self.leave, self.use_widget])(dialog)
         else:
             self.app.window.activateWindow()
-            self.random.choice([self.use_menu, self.use_menu, self.press, self.use_widget, self.drag])(self.app.window)
+            actions = [self.use_menu, self.use_menu, self.press, self.use_widget, self.drag, self.use_localizer]
+            self.random.choice(actions)(self.app.window)
         self.app.qtbot.wait(self.random.choice([0, 0, 5, 30]))
 
     def pick(self, choices):
@@ -81,6 +85,21 @@ class Monkey:
             start, end = (QPoint(self.random.randrange(500), self.random.randrange(400)) for _ in range(2))
             self.app.qtbot.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
             self.app.qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)
+
+    def use_localizer(self, window):
+        """Go to the volume that has a map, or else drag from the grid's centre or from anywhere."""
+        if not self.app.space or not self.app.space.session.entries:
+            return
+        view = self.app.space.eye.localizer.view
+        if not view.isVisible():
+            self.app.space.state.scans.go_to(0)
+            return
+        start, end = (QPoint(self.random.randrange(-20, 280), self.random.randrange(-20, 280)) for _ in range(2))
+        if view.overlay and view.overlay.grid and self.random.random() < 0.5:
+            start = view.on_screen(view.overlay.grid.centre).toPoint()
+        self.app.qtbot.mousePress(view, Qt.MouseButton.LeftButton, pos=start)
+        self.app.move_mouse(view, QPointF(end), Qt.MouseButton.LeftButton)
+        self.app.qtbot.mouseRelease(view, Qt.MouseButton.LeftButton, pos=end)
 
     def use_widget(self, top):
         if isinstance(top, QFileDialog):  # its buttons would write wherever it opened
@@ -139,12 +158,29 @@ def collect_garbage():
     return threading.current_thread() in threads
 
 
+@pytest.fixture
+def segmenter(tmp_path, monkeypatch):
+    """It outlines the phantom, which the classifier is kept from finding unfamiliar."""
+    classify = Predictor.predict
+
+    def predict(predictor, folder, scans):
+        phantoms = [scan for scan in scans if scan.path.startswith(PHANTOM)]
+        outcomes = call_everything_normal(predictor, folder, phantoms)
+        outcomes += classify(predictor, folder, [scan for scan in scans if scan not in phantoms])
+        return sorted(outcomes, key=lambda outcome: scans.index(outcome.scan))
+
+    monkeypatch.setattr(Predictor, "predict", predict)
+    read_outlines_off_pictures(monkeypatch)
+    return save_stand_in(tmp_path / "segmenter")
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("OCTREVIEW_TEST_WALKS", 1))))
-def test_a_random_walk_raises_nothing_and_leaks_nothing(launch, scans, slices, write_dicom, seed):
+def test_a_random_walk_raises_nothing_and_leaks_nothing(launch, scans, slices, write_dicom, starter, segmenter, seed):
+    write_export(scans / PHANTOM)
     write_dicom(scans / "volume.dcm", slices)
     np.save(scans / "DME" / "stack.npy", slices)
     (scans / "broken.png").write_text("no picture")
-    app = launch(scans).classified()
+    app = launch(scans, [starter, segmenter]).classified()
     monkey, memory = Monkey(app, seed, [scans, scans / "DME", scans / "NORMAL"]), []
     for _ in range(ROUNDS):
         for _ in range(STEPS):
@@ -153,8 +189,8 @@ def test_a_random_walk_raises_nothing_and_leaks_nothing(launch, scans, slices, w
         monkey.come_to_rest()
         memory.append(psutil.Process().memory_info().rss / 1e6)
         names = [thread.name for thread in threading.enumerate()]
-        assert names.count("octreview-predict") == sum(len(job.threads) for job in app.space.session.jobs.values())
-        assert sum(name.startswith("octreview-task") for name in names) <= 9
+        assert names.count("octreview-predict") == sum(len(job.threads) for job in app.space.session.all_jobs)
+        assert sum(name.startswith("octreview-task") for name in names) <= 10
         assert app.window.findChildren(Workspace) == [app.space]
         assert sum(type(each) is Session and each.cache is app.space.session.cache for each in gc.get_objects()) == 1
     assert Project().history() and memory[-1] - memory[0] < MOST_GROWTH_MB

@@ -82,9 +82,10 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
         answer(app, index, probabilities)
     assert review.side.summaries[0].text() == "Volume: CNV on slices 3–4; DRUSEN on slice 2; NORMAL on the other 2"
     assert len({review.volume.strip.image.pixel(column, 5) for column in range(5)}) == 3
-    app.until(lambda: review.volume.en_face.image.size().toTuple() == (512, 5))
+    en_face = app.measured().space.eye.localizer.view
+    assert (en_face.view.name, en_face.view.pixels.shape) == ("En face", (5, 512))
     app.click(review.volume.strip, pos=QPoint(review.volume.strip.width() * 7 // 10, 4))
-    assert app.listed().space.state.on_screen.index == review.volume.en_face.current == 3
+    assert app.listed().space.state.on_screen.index == en_face.current == 3
 
     app.press("v")
     app.until(lambda: review.second.caption.text() == "Other visit: P 7 2025-01-01 OS c.dcm, slice 8")

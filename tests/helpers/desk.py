@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from dataclasses import fields
 from functools import partial
 
 from made_up import made_up_prediction
@@ -51,11 +52,11 @@ class SilentPredictor:
 
 
 class Desk:
-    def __init__(self, path, role, cache, model=None, project=None):
+    def __init__(self, path, role, cache, model=None, project=None, outliner=None):
         project = Project(project)
         predictors = [SilentPredictor(model)] if model else []
-        self.runners = Runners(HeldRunner(), HeldRunner(), HeldRunner())
-        self.session = Session(open_folder(path, project), project, role, predictors, cache)
+        self.runners = Runners(*(HeldRunner() for _ in fields(Runners)))
+        self.session = Session(open_folder(path, project), project, role, predictors, cache, outliner)
         self.state = ReviewState(self.session, project.vocabulary(), LastPosition(), self.runners, Sightings())
         self.said, self.failures = [], []
         self.state.grader.said.connect(self.said.append)
@@ -75,7 +76,13 @@ class Desk:
         return [self.session.entries[index] for index in self.state.scans.rows.indices]
 
     def settle(self):
-        runners = (self.runners.saving, self.runners.reading, self.runners.other)
+        runners = (
+            self.runners.saving,
+            self.runners.reading,
+            self.runners.other,
+            self.runners.outlines,
+            self.runners.pictures,
+        )
         self.state.tick()
         while busy := [runner for runner in runners if runner.waiting]:
             busy[0].run_next()

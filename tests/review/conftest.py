@@ -9,8 +9,8 @@ def sit(cache):
     """Open a folder as a reader, without a window."""
     desks = []
 
-    def sit(path, reader="a", model=None, project=None, **role):
-        desks.append(Desk(path, Role(reader, **role), cache, model, project))
+    def sit(path, reader="a", model=None, project=None, outliner=None, **role):
+        desks.append(Desk(path, Role(reader, **role), cache, model, project, outliner))
         return desks[-1]
 
     yield sit

@@ -23,7 +23,7 @@ WHAT_IS_HIDDEN = (
 class ReportDialog(QDialog):
     chosen = Signal(Choices)
 
-    def __init__(self, parent: QWidget, cohort: Cohort) -> None:
+    def __init__(self, parent: QWidget, cohort: Cohort, can_outline: bool = False) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export an error report")
         self._cohort = cohort
@@ -33,6 +33,8 @@ class ReportDialog(QDialog):
         self.count = label(wrap=False)
         self.pseudonyms = QCheckBox("Use pseudonyms for patients and files; the key stays in the project")
         self.pseudonyms.setChecked(True)
+        self.outlines = QCheckBox("Draw the segmenter's layer lines, fluid and drusen on the pictures")
+        self.outlines.setEnabled(can_outline)
         self.notes_heading = label(role="heading")
         self.notes = QListWidget()
         self.notes.setWordWrap(True)
@@ -53,6 +55,7 @@ class ReportDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.addWidget(label(joined(basis, left_out_note(self._cohort), "The Analysis tab sets these."), "muted"))
         layout.addLayout(form)
+        layout.addWidget(self.outlines)
         layout.addWidget(self.pseudonyms)
         layout.addWidget(label(WHAT_IS_HIDDEN, "muted"))
         layout.addLayout(row(self.notes_heading, self.tick_all, stretched=self.notes_heading))
@@ -88,7 +91,8 @@ class ReportDialog(QDialog):
     def _export(self) -> None:
         ticked = {item.text() for item in self._note_items() if item.checkState() == Qt.CheckState.Checked}
         self.accept()
-        self.chosen.emit(Choices(self._pair, identify=not self.pseudonyms.isChecked(), free_text=ticked))
+        identify = not self.pseudonyms.isChecked()
+        self.chosen.emit(Choices(self._pair, identify=identify, free_text=ticked, outlines=self.outlines.isChecked()))
 
 
 def _pairs_on_offer(classes: Sequence[str]) -> list[Pair]:

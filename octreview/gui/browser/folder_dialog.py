@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QFormLayout,
     QFrame,
+    QLabel,
     QPlainTextEdit,
     QScrollArea,
     QVBoxLayout,
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
 
 from octreview.domain.classes import USUAL_MAPPINGS, ClassMap, class_of
 from octreview.errors import UserError
+from octreview.gui.browser.protocol_form import ProtocolForm
 from octreview.gui.common import dialogs
 from octreview.gui.common.theme import button, label, row
 from octreview.models.card import Card
@@ -66,6 +68,7 @@ class FolderDialog(QDialog):
         self.choose_table = button("Choose…", self._ask_table)
         self.slices = QCheckBox("Numbered pictures that look like neighbouring slices are one volume")
         self.slices.setChecked(corrections.slices)
+        self.protocol = ProtocolForm(corrections.protocol)
         unknown = labels_unknown_to_models(summary, cards)[:MOST_MAPPED]
         self.mappings = {name: self._mapping_box(name) for name in unknown}
         self.apply = button("&Apply", self._apply, primary=True)
@@ -88,6 +91,9 @@ class FolderDialog(QDialog):
         form.addRow("&Patients", self.patients)
         form.addRow("Table", row(self.table, self.choose_table, stretched=self.table))
         form.addRow("", self.slices)
+        scanner = QLabel("&Scanner protocol")
+        scanner.setBuddy(self.protocol.choice)
+        form.addRow(scanner, self.protocol)
         if self.mappings:
             form.addRow(label("Labels that a model does not know. Which of its calls is right?", "heading"))
         for name, box in self.mappings.items():
@@ -131,6 +137,7 @@ class FolderDialog(QDialog):
     def _apply(self) -> None:
         mapping = self._chosen_mapping()
         try:
+            protocol = self.protocol.chosen()
             for card in self._cards:
                 ClassMap(card.classes, mapping)  # it refuses labels whose classes partly overlap
         except UserError as error:
@@ -144,6 +151,7 @@ class FolderDialog(QDialog):
             slices=self.slices.isChecked(),
             mapping=mapping,
             crops=self._corrections.crops,
+            protocol=protocol,
         )
         self.corrected.emit(corrections)
         self.accept()

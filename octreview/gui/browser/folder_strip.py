@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from octreview.gui.browser.folder_dialog import FolderDialog, labels_unknown_to_models
 from octreview.gui.common.background import Background
-from octreview.gui.common.dialogs import present
+from octreview.gui.common.dialogs import present, tell_still_finding
 from octreview.gui.common.theme import RIGHT, ElidedLabel, label, link_button, row
 from octreview.reports.figures import shortened
 from octreview.reports.folder_summary import FolderSummary, listed, summarise_folder
@@ -51,13 +51,23 @@ class FolderStrip(QWidget):
         )
 
     def show_details(self) -> None:
+        self._open_dialog()
+
+    def ask_protocol(self) -> None:
+        if dialog := self._open_dialog():
+            dialog.protocol.choice.setFocus()
+        else:
+            tell_still_finding(self)
+
+    def _open_dialog(self) -> FolderDialog | None:
         session = self._session
-        if self.summary and session:
-            dialog = FolderDialog(
-                self, session.folder.root, self.summary, session.folder.corrections, list(session.cards.values())
-            )
-            dialog.corrected.connect(partial(self.corrected.emit, session))
-            present(dialog)
+        if self.summary is None or session is None:
+            return None
+        folder = session.folder
+        dialog = FolderDialog(self, folder.root, self.summary, folder.corrections, list(session.cards.values()))
+        dialog.corrected.connect(partial(self.corrected.emit, session))
+        present(dialog)
+        return dialog
 
     def _show_summary(self, session: Session, summary: FolderSummary) -> None:
         if session is not self._session:

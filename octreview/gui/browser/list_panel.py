@@ -1,7 +1,7 @@
 """The left panel draws the list of scans."""
 
 from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
-from PySide6.QtGui import QShortcut
+from PySide6.QtGui import QResizeEvent, QShortcut
 from PySide6.QtWidgets import QHeaderView, QTableView, QVBoxLayout, QWidget
 
 from octreview.gui.browser.list_controls import ListControls
@@ -15,6 +15,12 @@ from octreview.support.text import counted
 class ScanView(QTableView):
     def keyboardSearch(self, search: str) -> None:
         """A stray key must not jump to another scan."""
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The current row stays in sight when a localizer takes some of the list's room."""
+        super().resizeEvent(event)
+        if event.size().height() < event.oldSize().height():
+            self.scrollTo(self.currentIndex())
 
 
 class ListPanel(QWidget):

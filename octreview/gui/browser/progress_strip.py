@@ -1,9 +1,10 @@
-"""The status bar says how far finding and classifying have come, and offers Cancel or Resume."""
+"""The status bar says how far finding, classifying and outlining have come, and offers Cancel or Resume."""
 
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
 from octreview.domain.prediction import ModelId
 from octreview.gui.common.theme import label, link_button
+from octreview.inference.job import PredictionJob
 from octreview.models.pretrained import WeightsNeeded
 from octreview.review.session import Session
 from octreview.scans.folder import FolderGone
@@ -14,6 +15,7 @@ class ProgressStrip(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self._drawn_outlined = 0
         self.text = label(wrap=False)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedSize(160, 10)
@@ -26,9 +28,14 @@ class ProgressStrip(QWidget):
             layout.addWidget(widget)
         layout.addStretch()
 
+    @property
+    def is_behind(self) -> bool:
+        """Tell whether more scans have been outlined than it says, which changes no entry."""
+        return self._outlined() != self._drawn_outlined
+
     def cancel_or_resume(self) -> None:
         running = self._running()
-        for job in self._session.jobs.values():
+        for job in self._session.all_jobs:
             if running:
                 job.pause()
             else:
@@ -37,16 +44,29 @@ class ProgressStrip(QWidget):
 
     def refresh(self) -> None:
         session, total = self._session, len(self._session.entries)
-        self.text.setText("  ·  ".join([*self._progress_in_words(), *self._counts_in_words()]))
+        self._drawn_outlined = self._outlined()
+        parts = [*self._progress_in_words(), *self._outlining_in_words(), *self._counts_in_words()]
+        self.text.setText("  ·  ".join(parts))
         able_to_run = [model for model, job in session.jobs.items() if not isinstance(job.failure, WeightsNeeded)]
         answered = [len(session.answered[model]) for model in able_to_run]
+        if session.outlining:
+            answered.append(self._drawn_outlined)
         self.bar.setMaximum(max(1, total * len(answered)))
         self.bar.setValue(sum(answered))
         self.button.setText("Cancel" if self._running() else "Resume")
         for widget in (self.bar, self.button):
             widget.setVisible(session.finding or any(count < total for count in answered))
 
+    def _outlined(self) -> int:
+        return len(self._session.outlining.done) if self._session.outlining else 0
+
+    def _has_scans_to_outline(self) -> bool:
+        return self._session.outlining is not None and self._outlined() < len(self._session.entries)
+
     def _running(self) -> bool:
+        outlining = self._session.outlining
+        if outlining and not outlining.job.paused and self._has_scans_to_outline():
+            return True
         return any(not job.paused and not self._is_done(model) for model, job in self._session.jobs.items())
 
     def _is_done(self, model: ModelId) -> bool:
@@ -64,11 +84,20 @@ class ProgressStrip(QWidget):
 
     def _state_of(self, model: ModelId) -> str:
         job = self._session.jobs[model]
-        how_far = f"{len(self._session.answered[model]):,} of {len(self._session.entries):,}"
         if self._is_done(model):
             return "done"
         if isinstance(job.failure, WeightsNeeded):
             return "needs a download"
+        return self._how_far(job, len(self._session.answered[model]))
+
+    def _outlining_in_words(self) -> list[str]:
+        outlining = self._session.outlining
+        if outlining is None or not self._has_scans_to_outline():
+            return []
+        return [f"Outlines: {self._how_far(outlining.job, self._outlined())}"]
+
+    def _how_far(self, job: PredictionJob, count: int) -> str:
+        how_far = f"{count:,} of {len(self._session.entries):,}"
         if job.paused:
             return f"stopped at {how_far}" if job.failure else f"cancelled at {how_far}"
         return how_far
@@ -78,7 +107,8 @@ class ProgressStrip(QWidget):
         counts = {
             "adjudicated" if session.role.adjudicating else "graded": session.work.graded,
             "unfamiliar": len(session.unfamiliar),
+            "not of the macula": len(session.not_macula),
             "unreadable": len(session.unreadable),
         }
-        folder_gone = {str(job.failure) for job in session.jobs.values() if isinstance(job.failure, FolderGone)}
+        folder_gone = {str(job.failure) for job in session.all_jobs if isinstance(job.failure, FolderGone)}
         return [*(f"{count:,} {what}" for what, count in counts.items() if count), *folder_gone]

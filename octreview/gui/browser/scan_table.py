@@ -7,7 +7,7 @@ from PySide6.QtCore import QAbstractTableModel, QObject, Qt
 from PySide6.QtGui import QColor
 
 from octreview.domain.patient import group_key
-from octreview.domain.prediction import UNFAMILIAR, UNSURE, ModelId
+from octreview.domain.prediction import UNSURE, ModelId
 from octreview.gui.common.item_models import COLOUR, ROOT, TEXT, TIP, Index
 from octreview.gui.common.theme import WARNING, class_colour
 from octreview.review.entry import Entry
@@ -29,7 +29,7 @@ def short_answer(entry: Entry, model: ModelId) -> str:
         return ""
     if answer.status == UNSURE:
         return f"{answer.call}?"
-    return answer.call or UNFAMILIAR
+    return answer.call or answer.status
 
 
 class ScanTable(QAbstractTableModel):

@@ -8,9 +8,14 @@ from octreview.gui.common.page_dialog import PageDialog, html_table
 from octreview.gui.common.theme import WARNING
 from octreview.models.card import Card
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, few_tested, result_table, robustness_table, subset_table
+from octreview.reports.outline_figures import outline_table
 from octreview.support.text import joined
 
 ON_UNSEEN_PATIENTS = "On patients it never saw; intervals come from resampling them."
+SEGMENTER_IN_DOUBT = (
+    "Lines that may be wrong are dashed, and each number that rests on them has a question mark. "
+    "A picture in which it finds no retina is unfamiliar, and gets no outline and no number."
+)
 ROBUSTNESS = (
     "Balanced accuracy under changes that imitate other scanners; an unfamiliar scan counts as an error. "
     "Real scans from elsewhere will be harder."
@@ -30,6 +35,8 @@ def _page(card: Card) -> str:
         html_table(subset_table(card.subsets)),
         f"<h3>How it did</h3>{_test_result(card)}",
     ]
+    if card.is_segmenter:
+        return "".join([*parts, f"<h3>When it is in doubt</h3><p>{SEGMENTER_IN_DOUBT}</p>"])
     if card.robustness:
         parts.append(f"<h3>On other scanners</h3><p>{ROBUSTNESS}</p>{html_table(robustness_table(card))}")
     parts.append(f"<h3>When it is in doubt</h3><p>{escape(_doubt(card))}</p>")
@@ -50,6 +57,8 @@ def _test_result(card: Card) -> str:
     if not card.test:
         return "<p>Its training did not finish, so it has not been tested.</p>"
     method = PATIENTS_MAY_OVERLAP if card.patients_may_overlap else ON_UNSEEN_PATIENTS
+    if card.is_segmenter:
+        return f"<p>{method}</p>{html_table(outline_table(card))}"
     result = f"<p>{method}</p>{html_table(result_table(card))}"
     if too_few := few_tested(card):
         return _warning(too_few) + result

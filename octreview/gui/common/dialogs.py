@@ -20,6 +20,10 @@ def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessa
     present(box)
 
 
+def tell_still_finding(parent: QWidget) -> None:
+    tell(parent, "Not yet", "Scans are still being found. Try again once the list is whole.")
+
+
 def confirm(parent: QWidget, title: str, text: str, action: str, on_yes: Callable[[], object]) -> None:
     box = QMessageBox(QMessageBox.Icon.Question, title, text, QMessageBox.StandardButton.Cancel, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)

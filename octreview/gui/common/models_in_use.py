@@ -12,11 +12,14 @@ from octreview.gui.common import dialogs
 from octreview.gui.common.background import Background
 from octreview.gui.common.preferences import Preferences
 from octreview.gui.options import Options
+from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
-from octreview.models.saved import SavedModel
+from octreview.models.saved import SEGMENTER, STARTERS, SavedModel
 
 
 class ModelsInUse(QObject):
+    """There is always a classifier, and at most one segmenter. Choosing one kind leaves the other as it is."""
+
     changed = Signal()
 
     def __init__(
@@ -27,49 +30,110 @@ class ModelsInUse(QObject):
         self._preferences = preferences
         self._background = background
         self._new_predictor = partial(Predictor, cache=cache, device=options.device)
-        self.lost = ""  # why the starters stand in for the models of last time, if they do
-        models = options.models
-        if not models:
-            models, self.lost = preferences.models()
-        self.predictors = [self._new_predictor(model) for model in models]
+        self._new_outliner = partial(Outliner, cache=cache, device=options.device)
+        self._last_segmenter: SavedModel | None = None  # while outlining is off
+        self.lost = ""  # why others stand in for the models of last time, if they do
+        classifiers, segmenter = _by_kind(options.models)
+        if not classifiers:
+            classifiers, self.lost = preferences.models()
+        if not segmenter and preferences.outlining():
+            segmenter, lost_segmenter = preferences.segmenter()
+            self.lost = lost_segmenter or self.lost
+        self.predictors = [self._new_predictor(model) for model in classifiers]
+        self.outliner = self._new_outliner(segmenter) if segmenter else None
 
     @property
     def models(self) -> list[SavedModel]:
+        """These are the classifiers."""
         return [predictor.model for predictor in self.predictors]
+
+    @property
+    def segmenter(self) -> SavedModel | None:
+        return self.outliner.model if self.outliner else None
+
+    @property
+    def all_models(self) -> list[SavedModel]:
+        return [*self.models, self.segmenter] if self.segmenter else self.models
+
+    @property
+    def device_names(self) -> set[str]:
+        """Name the devices of the models that have been loaded."""
+        names = {predictor.device_name for predictor in self.predictors}
+        if self.outliner:
+            names.add(self.outliner.device_name)
+        return names - {""}
 
     def ask(self) -> None:
         dialogs.ask_folder(self._window, "Choose a run or model folder", Path.home(), self.use)
 
-    def use(self, path: Path) -> None:
+    def use(self, source: str | Path) -> None:
         """Put a model in the place of the one of its own kind, or else beside the others."""
+        self._background.run(partial(_open_checked, source), self._add, self._complain)
 
-        def add(model: SavedModel) -> None:
+    def use_only(self, sources: Sequence[str | Path]) -> None:
+        self._background.run(lambda: [_open_checked(source) for source in sources], self._replace, self._complain)
+
+    def use_starters(self) -> None:
+        """A user who has turned outlining off keeps it off."""
+        self.use_only([*STARTERS, SEGMENTER] if self.outliner else STARTERS)
+
+    def toggle_outlining(self) -> None:
+        """Stop the segmenter, or bring back the one that was last in use."""
+        if self.outliner:
+            self._last_segmenter = self.segmenter
+            self.outliner = None
+            self._preferences.set_outlining(False)
+            self.changed.emit()
+            return
+        segmenter = self._last_segmenter
+        if segmenter is None:
+            segmenter, problem = self._preferences.segmenter()
+            if problem:
+                self._complain(problem)
+        if segmenter:
+            self._replace([segmenter])
+
+    def _add(self, model: SavedModel) -> None:
+        if model.card.is_segmenter:
+            self._set_segmenter(model)
+        else:
             predictors = self.predictors.copy()
             kinds = [in_use.card.network.kind for in_use in self.models]
             if model.card.network.kind in kinds:
                 predictors[kinds.index(model.card.network.kind)] = self._new_predictor(model)
             else:
                 predictors.append(self._new_predictor(model))
-            self._set(predictors)
+            self._set_predictors(predictors)
+        self.changed.emit()
 
-        self._background.run(partial(_open_checked, path), add, self._complain)
+    def _replace(self, models: list[SavedModel]) -> None:
+        classifiers, segmenter = _by_kind(models)
+        if classifiers:
+            self._set_predictors([self._new_predictor(model) for model in classifiers])
+        if segmenter:
+            self._set_segmenter(segmenter)
+        self.changed.emit()
 
-    def use_only(self, sources: Sequence[str | Path]) -> None:
-        def load() -> list[Predictor]:
-            return [self._new_predictor(_open_checked(source)) for source in sources]
-
-        self._background.run(load, self._set, self._complain)
-
-    def _set(self, predictors: list[Predictor]) -> None:
+    def _set_predictors(self, predictors: list[Predictor]) -> None:
         self.predictors = predictors
         self._preferences.set_models(self.models)
-        self.changed.emit()
+
+    def _set_segmenter(self, model: SavedModel) -> None:
+        self.outliner = self._new_outliner(model)
+        self._preferences.set_segmenter(model)
+        self._preferences.set_outlining(True)
 
     def _complain(self, message: str) -> None:
         dialogs.tell(self._window, "Cannot use this model", message)
 
 
+def _by_kind(models: Sequence[SavedModel]) -> tuple[list[SavedModel], SavedModel | None]:
+    """Return the classifiers, and the first segmenter."""
+    classifiers = [model for model in models if not model.card.is_segmenter]
+    return classifiers, next((model for model in models if model.card.is_segmenter), None)
+
+
 def _open_checked(source: str | Path) -> SavedModel:
-    model = SavedModel.open(source)
+    model = SavedModel.open_any(source)
     model.check_files()
     return model

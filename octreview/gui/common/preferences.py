@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QSettings
 
 from octreview.errors import UserError
-from octreview.models.saved import STARTERS, SavedModel
+from octreview.models.saved import SEGMENTER, STARTERS, SavedModel
 from octreview.review.roles import Roles
 from octreview.support.storage import data_folder
 
@@ -35,6 +35,27 @@ class Preferences:
 
     def set_models(self, models: list[SavedModel]) -> None:
         self.set("models", [model.source for model in models])
+
+    def segmenter(self) -> tuple[SavedModel | None, str]:
+        """Return the segmenter of last time, with a message if it had to give way to the starter or to none."""
+        try:
+            return SavedModel.open_segmenter(self.get("segmenter", SEGMENTER)), ""
+        except UserError:
+            self._settings.remove("segmenter")
+        try:
+            return SavedModel.open_segmenter(), LOST_MODEL
+        except UserError as error:
+            return None, f"Scans are classified, but not outlined. {error}"
+
+    def set_segmenter(self, model: SavedModel) -> None:
+        self.set("segmenter", model.source)
+
+    def outlining(self) -> bool:
+        """Tell whether the segmenter is to run."""
+        return self.get("outlining", True)
+
+    def set_outlining(self, wanted: bool) -> None:
+        self.set("outlining", wanted)
 
     def device_name(self, choice: str) -> str:
         """Return the device that this value of `--device` last led to, or nothing."""

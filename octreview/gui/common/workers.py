@@ -12,6 +12,7 @@ class Workers:
         self.reading = Background(window)  # the scans on screen
         self.saving = Background(window)  # the reader's work, and whatever must take its turn with that
         self.pictures = Background(window)  # en-face views and previews
+        self.outlines = Background(window)  # of the series on screen, with its measurements
         self.overlays = Background(window)
         self.analysis = Background(window)
         self.other = Background(window)
@@ -20,6 +21,7 @@ class Workers:
 
     def join(self) -> None:
         self.long.join()
-        for background in (self.saving, self.other, self.reading, self.pictures, self.overlays, self.analysis):
+        backgrounds = self.saving, self.other, self.reading, self.pictures, self.outlines, self.overlays, self.analysis
+        for background in backgrounds:
             background.join()
         self.downloader.join()

@@ -1,7 +1,7 @@
 """Right of the scan are each model's answers, for that scan and for its whole volume, and the grade buttons."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QVBoxLayout, QWidget
 
 from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.common.download import Downloader, DownloadOffer
@@ -26,7 +26,7 @@ class SidePanel(QWidget):
         self.panels = [
             ModelPanel(card, DownloadOffer(session.jobs[model], downloader)) for model, card in session.cards.items()
         ]
-        self.summaries = [label() for _ in session.cards]
+        self.summaries = [_summary_label() for _ in session.cards]
         self.grades = GradePanel(vocabulary)
         answers = QWidget()
         stack = QVBoxLayout(answers)
@@ -73,6 +73,14 @@ class SidePanel(QWidget):
             if group:
                 whole = "Volume" if group[0].scan.volume else "All scans"
                 summary.setText(f"{whole}: {summarise_group(group, model)}")
+
+
+def _summary_label() -> QLabel:
+    summary = label()
+    font = summary.font()
+    font.setPointSizeF(font.pointSizeF() * 0.9)
+    summary.setFont(font)
+    return summary
 
 
 def _rule() -> QFrame:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 from octreview.gui.browser.list_panel import ListPanel
 from octreview.gui.browser.thumbnails import Thumbnails
 from octreview.gui.common.latest_request import LatestRequest
+from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.common.workers import Workers
 from octreview.gui.review.notes import Notes
@@ -31,21 +32,22 @@ SELECTED_HINT = "Drag a corner to reshape the mark. T changes its finding, and D
 class ReviewTab(QWidget):
     comparing = Signal(bool)
 
-    def __init__(self, state: ReviewState, list_panel: ListPanel, workers: Workers) -> None:
+    def __init__(self, state: ReviewState, list_panel: ListPanel, layers: ShownLayers, workers: Workers) -> None:
         super().__init__()
         self._state = state
         self._session = state.session
         self._scans = state.scans
         self._on_screen = state.on_screen
         self._list_panel = list_panel
+        self._layers = layers
         self.look = Look()
         self.title = ElidedLabel(role="heading", mode=Qt.TextElideMode.ElideLeft)
         self.facts = ElidedLabel(role="muted")
         self.viewer = Viewer(self.look)
-        self.second = SecondScan(state, self.look, workers.reading)
+        self.second = SecondScan(state, self.look, layers, workers.reading)
         self.tools = ToolBar(self.viewer.editor, state.session.cards)
         self.thumbnails = Thumbnails(state, workers.reading)
-        self.volume = VolumePanel(state.session, workers.pictures)
+        self.volume = VolumePanel(state.session)
         self.notes = Notes(state)
         self.side = SidePanel(state.session, state.vocabulary, workers.downloader)
         self._overlays = LatestRequest(workers.overlays, kept=32, parent=self)
@@ -68,6 +70,9 @@ class ReviewTab(QWidget):
         for finished in (self.tools.chosen, self.notes.note.left, self._list_panel.controls.chosen):
             finished.connect(self.take_focus)
         self._on_screen.changed.connect(self._show_scan)
+        self._state.series.changed.connect(self._show_outline)
+        self._layers.changed.connect(self._show_outline)
+        self.tools.outlines.clicked.connect(lambda: self._layers.toggle(Layer.OUTLINES))
 
     def _lay_out(self) -> None:
         self._current_caption = ElidedLabel("Current scan, which the keys grade", "muted")
@@ -180,6 +185,13 @@ class ReviewTab(QWidget):
         self.second.follow(index)
         self._show_facts()
         self._show_overlay()
+        self._show_outline()
+
+    def _show_outline(self) -> None:
+        outlined = self._state.series.outlined_scan()
+        self.viewer.show_outline(self._layers.shown_part(outlined))
+        self.tools.outlines.setVisible(self._session.outlining is not None or outlined.scanner_lines is not None)
+        self.tools.outlines.setChecked(Layer.OUTLINES in self._layers)
 
     def _show_facts(self) -> None:
         editor = self.viewer.editor

@@ -1,6 +1,6 @@
 """The status bar names the device, and a line above it says when work has fallen back to a slower way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
@@ -11,7 +11,6 @@ from octreview.gui.common.background import Background
 from octreview.gui.common.preferences import Preferences
 from octreview.gui.common.theme import label, link_button, row
 from octreview.inference.notices import listening
-from octreview.inference.predictor import Predictor
 from octreview.inference.preload import preload_torch
 
 REFRESH_MS = 500
@@ -30,13 +29,13 @@ class DeviceStatus(QWidget):
         self,
         choice: str,
         preferences: Preferences,
-        predictors: Callable[[], Sequence[Predictor]],
+        device_names: Callable[[], set[str]],
         is_listing: Callable[[], bool],
     ) -> None:
         super().__init__()
         self._choice = choice
         self._preferences = preferences
-        self._predictors = predictors
+        self._device_names = device_names
         self._is_listing = is_listing
         self._known = "CPU" if choice == "cpu" else preferences.device_name(choice)
         self._lookup: Background | None = None
@@ -65,7 +64,7 @@ class DeviceStatus(QWidget):
             self._lookup.join()
 
     def _refresh(self) -> None:
-        names = {predictor.device_name for predictor in self._predictors()} - {""}
+        names = self._device_names()
         if names:
             self._show_name(" and ".join(sorted(names)))
         elif not self._known and not self._lookup and not self._is_listing():

@@ -18,6 +18,7 @@ from octreview.gui.browser.folder_strip import FolderStrip
 from octreview.gui.common import dialogs
 from octreview.gui.common.models_in_use import ModelsInUse
 from octreview.gui.common.preferences import Preferences
+from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import label, row
 from octreview.gui.common.workers import Workers
 from octreview.gui.options import Options
@@ -72,7 +73,7 @@ class MainWindow(QMainWindow):
         self.winId()  # makes the native window now, for the filter to watch
         self.windowHandle().installEventFilter(HeldKeys(self))
         if self.in_use.lost:
-            dialogs.tell(self, "The starter models are in use", self.in_use.lost)
+            dialogs.tell(self, "Other models are in use", self.in_use.lost)
         self._open_first_folder()
 
     def _make_controllers(self) -> None:
@@ -81,6 +82,7 @@ class MainWindow(QMainWindow):
         # Opening takes its turn with saving, so that it reads back the reader's position.
         self.opener = Opener(self, workers.saving, lambda: self.role, once_saved)
         self.in_use = ModelsInUse(self, self._options, self._preferences, self._cache, workers.other)
+        self.layers = ShownLayers(self._preferences, self)
         self.notice = Notice(self.statusBar())
         self.exports = Exports(self, workers, self.notice.say)
         self.readers = ReadersMenu(self, workers, partial(self.reader.change, adjudicating=True))
@@ -89,7 +91,7 @@ class MainWindow(QMainWindow):
 
     def _make_widgets(self) -> None:
         self.device = DeviceStatus(
-            self._options.device, self._preferences, lambda: self.in_use.predictors, self._is_listing
+            self._options.device, self._preferences, lambda: self.in_use.device_names, self._is_listing
         )
         self.welcome = Welcome()
         self.training = TrainingTab(Monitor(self), self.in_use)
@@ -129,6 +131,7 @@ class MainWindow(QMainWindow):
         self.opener.lost.connect(self._close_folder)  # what is on screen may be another reader's or model's
         self.opener.failed.connect(partial(dialogs.tell, self, "Cannot open the folder"))
         self.in_use.changed.connect(self._on_models)
+        self.layers.changed.connect(self.state_changed)
         self.welcome.recent_chosen.connect(self.open_folder)
         self.welcome.open_folder.clicked.connect(self.ask_folder)
         self.welcome.open_demo.clicked.connect(self.open_demo)
@@ -215,7 +218,7 @@ class MainWindow(QMainWindow):
         self.tabs.setCurrentIndex(REVIEW_TAB)
         if not self.workspace:
             self._close_folder()
-        self.notice.say(f"Models in use: {', '.join(model.card.name for model in self.in_use.models)}.")
+        self.notice.say(f"Models in use: {', '.join(model.card.name for model in self.in_use.all_models)}.")
 
     def join(self) -> None:
         """Once the window has closed, let grades and exports finish, and wait for the workers to stop."""
@@ -234,10 +237,13 @@ class MainWindow(QMainWindow):
         self.reader.spell_as_in(opened.readers)
         position = self._starting_position(opened)
         self._close_folder()
-        session = Session(opened.folder, opened.project, self.role, self.in_use.predictors, self._cache)
+        in_use = self.in_use
+        session = Session(opened.folder, opened.project, self.role, in_use.predictors, self._cache, in_use.outliner)
         self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
         with window_first():
-            space = Workspace(session, opened.vocabulary, position, opened.synthetic, self._workers, self._sightings)
+            space = Workspace(
+                session, opened.vocabulary, position, opened.synthetic, self.layers, self._workers, self._sightings
+            )
         self._set_workspace(space)
         self._connect_workspace(space)
         self._pages.addWidget(space)
@@ -261,7 +267,7 @@ class MainWindow(QMainWindow):
 
     def _starting_position(self, opened: Opened) -> LastPosition:
         if self.role.adjudicating:
-            return LastPosition(worklist=DISPUTED.term)
+            return LastPosition(worklist=DISPUTED.term, grid_centres=opened.position.grid_centres)
         space = self.workspace
         if opened.position != LastPosition() or not space or space.session.folder.path != opened.folder.path:
             return opened.position
@@ -277,6 +283,7 @@ class MainWindow(QMainWindow):
         state.backup_failed.connect(lambda cause: dialogs.tell(self, "Backups are failing", f"{NO_BACKUP} {cause}"))
         if not self.role.blind:
             state.listed.connect(partial(self.folder_strip.show_session, space.session))
+        space.eye.measurements.protocol_asked.connect(self.folder_strip.ask_protocol)
         space.failed.connect(self._on_failure)
         space.analysis.report_asked.connect(partial(self.exports.report, space))
         space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)

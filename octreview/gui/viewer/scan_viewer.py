@@ -1,11 +1,11 @@
-"""The viewer shows one scan with zoom, pan, window and level, under a model's overlay and the readers' marks."""
+"""The viewer shows one scan with zoom, pan, window and level, under outlines, an overlay and the readers' marks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QGraphicsRectItem, QGraphicsView, QStackedWidget
 
@@ -13,6 +13,8 @@ from octreview.domain.geometry import Point
 from octreview.gui.common.theme import ACCENT, class_colour, label
 from octreview.gui.viewer.mark_editor import MarkEditor
 from octreview.gui.viewer.mark_painting import paint_marks
+from octreview.gui.viewer.outline_painting import OutlinePainter
+from octreview.review.outlined_scan import OutlinedScan
 from octreview.scans.folder import Reading
 
 ZOOM_STEP = 1.3
@@ -68,6 +70,7 @@ class Canvas(pg.GraphicsView):
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0)
         super().__init__(background="black")
         self.editor = MarkEditor(self)
+        self.outlines = OutlinePainter()
         self.in_volume = False
         self._wheel = 0  # the turn so far that has not made a whole notch
         self._levelling: QPointF | None = None  # where the mouse last was in a right drag
@@ -89,6 +92,8 @@ class Canvas(pg.GraphicsView):
         return (place.x(), place.y()), (REACH * across, REACH * down)
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+        self.box.updateMatrix()
+        self.outlines.paint(painter, self.box.childGroup.sceneTransform(), self.box.sceneBoundingRect())
         paint_marks(painter, self.editor, self.on_screen)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -105,7 +110,17 @@ class Canvas(pg.GraphicsView):
             return
         point, _ = self._in_scan(event)
         self.editor.move(point)
+        self._point_at(None if self.editor.tool or event.buttons() else QPointF(*point))
         super().mouseMoveEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._point_at(None)
+        super().leaveEvent(event)
+
+    def _point_at(self, point: QPointF | None) -> None:
+        self.outlines.pointer = point
+        if self.outlines.outlined.outline:
+            self.viewport().update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.RightButton:
@@ -159,6 +174,7 @@ class Viewer(QStackedWidget):
         height, width = reading.native.shape
         self.editor.show_scan(width, height, reading.scan.spacing)
         self.overlay.hide()
+        self.show_outline(OutlinedScan())
         self.region.setVisible(is_cropped(reading))
         if box := reading.region:
             self.region.setRect(QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom)))
@@ -178,6 +194,10 @@ class Viewer(QStackedWidget):
         spacing = self._reading.scan.spacing
         ratio = spacing.across / spacing.down if spacing and self._look.true_aspect else 1
         self.box.setAspectLocked(True, ratio)
+
+    def show_outline(self, outlined: OutlinedScan) -> None:
+        self.canvas.outlines.show(outlined)
+        self.canvas.viewport().update()
 
     def show_overlay(self, strength: NDArray | None, name: str = "", opacity: float = 0) -> None:
         """Tint the scan in the colour of the class with that name, the more opaque the greater the strength."""

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from octreview.gui.common.background import Background
 from octreview.gui.common.latest_request import LatestRequest
+from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.viewer.scan_viewer import Look, Viewer
 from octreview.review.entry import Entry
@@ -17,9 +18,10 @@ from octreview.support.text import joined
 
 
 class SecondScan(QWidget):
-    def __init__(self, state: ReviewState, look: Look, background: Background) -> None:
+    def __init__(self, state: ReviewState, look: Look, layers: ShownLayers, background: Background) -> None:
         super().__init__()
         self._state, self._session = state, state.session
+        self._layers = layers
         self.index: int | None = None
         self.following = False  # the other visit of whichever scan is current
         self._shown: Reading | None = None
@@ -33,6 +35,8 @@ class SecondScan(QWidget):
         layout.addWidget(self.caption)
         layout.addWidget(self.viewer, 1)
         self._readings.arrived.connect(self._show)
+        state.compared_outlines.changed.connect(self._show)
+        layers.changed.connect(self._show)
         self.hide()
 
     def toggle(self, current: int | None, following: bool) -> None:
@@ -49,6 +53,7 @@ class SecondScan(QWidget):
         self._show()
 
     def _show(self) -> None:
+        self._state.compared_outlines.show(None if self.isHidden() else self.index)
         if self.isHidden():
             return
         if self.index is None:
@@ -58,6 +63,8 @@ class SecondScan(QWidget):
         reading = self._readings.get(self.index, partial(self._session.read, entry.scan))
         if isinstance(reading, Reading) and reading.native is not None:
             self._show_scan(entry, reading)
+            outlined = self._state.compared_outlines.outlined(self.index, reading.digest)
+            self.viewer.show_outline(self._layers.shown_part(outlined))
         elif reading is not None:
             self._show_message("It cannot be read.")
 
@@ -67,7 +74,6 @@ class SecondScan(QWidget):
             self.viewer.show_reading(reading)
             self._state.recorder.log_sightings([replace(entry, digest=reading.digest)])
         self.viewer.editor.show_marks(*marks_of(entry.work, self._session.role.reader))
-        self.viewer.canvas.viewport().update()
         scan = entry.scan
         heading = "Other visit:" if self.following else "Pinned:"
         self.caption.setText(joined(heading, scan.patient, scan.iso_date, scan.eye, entry.title.rpartition("/")[2]))

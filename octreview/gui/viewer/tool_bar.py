@@ -1,4 +1,4 @@
-"""Above the scan are the marking tools and the choice of a model's overlay."""
+"""Above the scan are the marking tools, the switch for outlines, and the choice of a model's overlay."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -32,12 +32,14 @@ class ToolBar(QWidget):
         self.finding = narrow_combo("Finding", 9)
         self.finding.addItems([*FINDINGS, "Another…"])
         self.finding.setToolTip("What the next mark shows, or the selected one (T)")
+        self.outlines = toggle_button("Outlines", "Layer lines, fluid and drusen (J)")
         self.overlay = _overlay_box(cards)
         self.opacity = _opacity_slider()
-        line = row(*self.tools.values(), self.finding, None, self.overlay, self.opacity)
+        line = row(*self.tools.values(), self.finding, None, self.outlines, self.overlay, self.opacity)
         line.setContentsMargins(0, 0, 0, 0)
         line.setSpacing(4)
         self.setLayout(line)
+        self.setStyleSheet("QToolButton { padding: 2px 0 }")  # so that the row is no wider than the scan
         self.overlay.setHidden(not cards)
         self.opacity.setHidden(not cards)
 
@@ -109,6 +111,6 @@ def _opacity_slider() -> QSlider:
     slider.setValue(50)
     slider.setSingleStep(10)
     slider.setAccessibleName("Opacity of the overlay")
-    slider.setFixedWidth(64)
+    slider.setFixedWidth(52)
     slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return slider

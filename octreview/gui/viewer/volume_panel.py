@@ -1,19 +1,15 @@
-"""Under the scan are all slices of its volume, what the models say of them, and the en-face view."""
+"""Under the scan are all slices of its volume, with what the models and the reader say of each."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from octreview.domain.prediction import ModelId
-from octreview.gui.common.background import Background
-from octreview.gui.common.latest_request import LatestRequest
-from octreview.gui.common.theme import ACCENT, RAISED, TEXT, ElidedLabel, class_colour, grey_image
-from octreview.review.en_face import FEWEST_SLICES, en_face
+from octreview.gui.common.theme import RAISED, TEXT, ElidedLabel, class_colour
 from octreview.review.entry import Entry
 from octreview.review.session import Session
 from octreview.support.text import counted
@@ -21,19 +17,17 @@ from octreview.support.text import counted
 MODEL_BAND_HEIGHT = 16
 GRADE_BAND_HEIGHT = 4
 GAP_HEIGHT = 2
-EN_FACE_SIDE = 84
 
 
-class SlicePicture(QWidget):
-    """This picture has a column or a row for each slice. The current one is marked, and a click goes to another."""
+class SliceStrip(QWidget):
+    """This picture has a column for each slice. The current one is marked, and a click goes to another."""
 
     picked = Signal(int)
 
-    def __init__(self, in_rows: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.image = QImage()
-        self.current = 0  # the column or the row
-        self._in_rows = in_rows
+        self.current = 0
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def show_image(self, image: QImage, current: int) -> None:
@@ -42,31 +36,18 @@ class SlicePicture(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(RAISED))
-            if self.image.isNull():
-                return
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self._in_rows)
-            painter.drawImage(QRectF(self.rect()), self.image)
-            if self._in_rows:
-                y = round((self.current + 0.5) * self.height() / self.image.height())
-                painter.setPen(QPen(QColor(ACCENT), 2))
-                painter.drawLine(0, y, self.width(), y)
-            else:
-                column_width = self.width() / self.image.width()
-                painter.setPen(QPen(QColor(TEXT), 2))
-                painter.drawRect(QRectF(self.current * column_width, 1, column_width, self.height() - 2))
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.image.isNull():
             return
-        if self._in_rows:
-            share = event.position().y() / self.height()
-            count = self.image.height()
-        else:
-            share = event.position().x() / self.width()
-            count = self.image.width()
-        self.picked.emit(min(count - 1, max(0, int(share * count))))
+        with QPainter(self) as painter:
+            painter.drawImage(QRectF(self.rect()), self.image)
+            column_width = self.width() / self.image.width()
+            painter.setPen(QPen(QColor(TEXT), 2))
+            painter.drawRect(QRectF(self.current * column_width, 1, column_width, self.height() - 2))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if count := self.image.width():
+            column = int(count * event.position().x() / self.width())
+            self.picked.emit(min(count - 1, max(0, column)))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
@@ -75,62 +56,35 @@ class SlicePicture(QWidget):
 class VolumePanel(QWidget):
     picked = Signal(int)
 
-    def __init__(self, session: Session, background: Background) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.members: list[int] = []
-        self._en_face_order = range(0)  # the slice of each row
-        self._projections = LatestRequest(background, kept=16, parent=self)
-        self.strip = SlicePicture(in_rows=False)
+        self.strip = SliceStrip()
         strip_height = len(session.cards) * (MODEL_BAND_HEIGHT + GAP_HEIGHT) + GRADE_BAND_HEIGHT
         self.strip.setFixedHeight(max(MODEL_BAND_HEIGHT, strip_height))
         self.strip.setToolTip("Each slice's probabilities, a band for each model; below them, your grades")
-        self.en_face = SlicePicture(in_rows=True)
-        self.en_face.setFixedSize(EN_FACE_SIDE, EN_FACE_SIDE)
-        self.en_face.setToolTip("En face: each slice's mean brightness, with the superior retina at the top if known")
         self.heading = ElidedLabel(role="muted")
-        beside = QVBoxLayout()
-        beside.setSpacing(1)
-        beside.addWidget(self.strip)
-        beside.addWidget(self.heading)
-        beside.addStretch()
-        layout = QHBoxLayout(self)
+        layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.en_face)
-        layout.addLayout(beside, 1)
+        layout.setSpacing(1)
+        layout.addWidget(self.strip)
+        layout.addWidget(self.heading)
         self.strip.picked.connect(lambda column: self.picked.emit(self.members[column]))
-        self.en_face.picked.connect(lambda row: self.picked.emit(self.members[self._en_face_order[row]]))
-        self._projections.arrived.connect(self._show_en_face)
 
     def show_around(self, index: int | None) -> None:
         session = self._session
         self.members = [] if index is None else session.groups.around(session.entries[index])
         # It keeps its room where any scan has a group, so that the scan does not change size from one to the next.
         self.setVisible(session.groups.any_shared)
-        self.strip.setVisible(bool(self.members))
         entries = [session.entries[member] for member in self.members]
-        if index is not None and entries:
-            self.strip.show_image(_strip(entries, session), self.members.index(index))
-        self.heading.setText(_heading(entries, self.strip.current + 1, bool(session.cards)) if entries else " ")
-        self._show_en_face()
-
-    def stop(self) -> None:
-        self._projections.wanted = None
-
-    def _show_en_face(self) -> None:
-        series = self._session.groups.series_of(self.members)
-        if len(self.members) < FEWEST_SLICES or not series.is_volume:
-            self.stop()
-            self.en_face.hide()
+        if index is None or not entries:
+            self.strip.show_image(QImage(), 0)
+            self.heading.setText(" ")
             return
-        key = (self.members[0], len(self.members))
-        project = partial(en_face, series, self._session.folder.read, lambda: self._projections.wanted == key)
-        picture = self._projections.get(key, project)
-        in_order = range(len(self.members))
-        self._en_face_order = in_order[::-1] if series.geometry.runs_upwards else in_order
-        self.en_face.setVisible(not isinstance(picture, str))
-        image = grey_image(picture) if isinstance(picture, np.ndarray) else QImage()
-        self.en_face.show_image(image, self._en_face_order.index(self.strip.current))
+        number = self.members.index(index)
+        self.strip.show_image(_strip(entries, session), number)
+        self.heading.setText(_heading(entries, number + 1, bool(session.cards)))
 
 
 def _heading(entries: Sequence[Entry], number: int, with_models: bool) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 Result = TypeVar("Result")
@@ -39,3 +40,55 @@ class Runners:
     reading: Runner
     saving: Runner
     other: Runner
+    outlines: Runner  # what the series on screen needs at once: its outlines, its acquisition and its measurements
+    pictures: Runner
+
+
+class LatestWork:
+    """It runs one piece of work at a time. Newer work replaces any that waits, and silences any that is under way.
+
+    Holding an arrow key then skips series instead of queueing them.
+    """
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._latest: _Request | None = None
+        self._running = False
+
+    @property
+    def idle(self) -> bool:
+        return self._latest is None
+
+    def run(
+        self,
+        work: Callable[[], Any],
+        on_done: Callable[[Any], object],
+        on_error: Callable[[str], object] | None = None,
+    ) -> None:
+        self._latest = _Request(work, on_done, on_error)
+        self._start()
+
+    def cancel(self) -> None:
+        self._latest = None
+
+    def _start(self) -> None:
+        request = self._latest
+        if request and not self._running:
+            self._running = True
+            on_done = partial(self._end, request, request.on_done)
+            self._runner.run(request.work, on_done, partial(self._end, request, request.on_error))
+
+    def _end(self, request: "_Request", callback: Callable[[Any], object] | None, result: Any) -> None:
+        self._running = False
+        if request is self._latest:
+            self._latest = None
+            if callback:
+                callback(result)
+        self._start()
+
+
+@dataclass(frozen=True)
+class _Request:
+    work: Callable[[], Any]
+    on_done: Callable[[Any], object]
+    on_error: Callable[[str], object] | None

@@ -16,6 +16,8 @@ from octreview.review.state.on_screen import OnScreen
 from octreview.review.state.plumbing import Event, Runners
 from octreview.review.state.recorder import Recorder
 from octreview.review.state.scan_list import ScanList
+from octreview.review.state.series_outlines import SeriesOutlines
+from octreview.review.state.shown_series import ShownSeries
 from octreview.review.worklists import subset_worklist
 from octreview.scans.folder import Reading
 
@@ -34,6 +36,8 @@ class ReviewState:
         self.choice = ScanChoice(session, vocabulary, position)
         self.scans = ScanList(session, self.choice, position)
         self.on_screen = OnScreen(session, runners.reading)
+        self.series = ShownSeries(session, self.on_screen, runners, position.grid_centres)
+        self.compared_outlines = SeriesOutlines(session, runners.outlines)  # of a second scan beside the current one
         self.recorder = Recorder(session, self.choice, runners, sightings)
         self.on_screen.changed.connect(self._log_sighting)
         self.grader = Grader(session, self.scans, self.on_screen, self.recorder, runners.saving)
@@ -51,6 +55,8 @@ class ReviewState:
         changed = self.session.poll()
         if changed or self.scans.returning:
             self.scans.update_entries(changed)
+        self.series.tick(changed)
+        self.compared_outlines.tick(changed)
         if was_finding and not self.session.finding:
             self.scans.on_listed()
             self.listed.emit()
@@ -84,12 +90,18 @@ class ReviewState:
         self.grader.resume()
 
     def prioritise(self, in_view: Sequence[int]) -> None:
-        """Have the current scan classified first, then the next two, then those in view and the rest of its volume."""
+        """Have the current scan classified first, then the next two, then those in view and the rest of its volume.
+
+        The segmenter takes the rest of the volume before any other scan, since its numbers need all of it.
+        """
         scans, session = self.scans, self.session
         nearest = (scans.last_scan if scans.returning else scans.current, scans.neighbour(1), scans.neighbour(2))
         volume = [] if scans.current is None else session.groups.around(session.entries[scans.current])
+        first = [index for index in nearest if index is not None]
         for job in session.jobs.values():
-            job.prioritise([*(index for index in nearest if index is not None), *in_view, *volume])
+            job.prioritise([*first, *in_view, *volume])
+        if session.outlining:
+            session.outlining.prioritise([*first[:1], *volume, *first])
 
     def catch_up(self) -> None:
         """Take in the work of other windows and imports. A project that cannot be read is reported by the next save."""
@@ -102,7 +114,7 @@ class ReviewState:
             self._fetch_news()
 
     def save_position(self) -> None:
-        position = self.scans.position()
+        position = self.scans.position().model_copy(update={"grid_centres": self.series.numbers.moved_centres})
         if position != self._saved_position:
             self._saved_position = position
             # This takes its turn with opening a folder, which reads it back.
@@ -113,6 +125,7 @@ class ReviewState:
 
     def close(self) -> None:
         self.session.close()
+        self.series.close()
         self.save_position()
         self.back_up()
 

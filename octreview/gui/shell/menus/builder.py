@@ -33,6 +33,10 @@ def marking(window: MainWindow) -> bool:
     return window.workspace is not None and window.workspace.review.viewer.editor.tool is not None
 
 
+def outlining(window: MainWindow) -> bool:
+    return window.in_use.outliner is not None
+
+
 def has_recent_folders(window: MainWindow) -> bool:
     return bool(window.recent_folders())
 
@@ -67,14 +71,16 @@ class MenuBuilder:
         """Add an action on the Review tab."""
         self.for_folder(text, keys, lambda workspace: run(workspace.review), scan_in_sight, *conditions)
 
-    def add_toggle(self, text: str, run: Callable[[], object], is_ticked: Condition) -> None:
+    def add_toggle(
+        self, text: str, keys: str, run: Callable[[], object], is_ticked: Condition, *conditions: Condition
+    ) -> None:
         """Add an action whose tick follows the window's state and not the click, which the user may yet cancel."""
 
         def toggle() -> None:
             self.refresh()
             run()
 
-        action = self.add(text, "", toggle)
+        action = self.add(text, keys, toggle, *conditions)
         action.setCheckable(True)
         self._ticks.append((action, is_ticked))
 

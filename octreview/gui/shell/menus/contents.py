@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 
 from octreview.gui.common.card_dialog import CardDialog
 from octreview.gui.common.dialogs import present, tell
+from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.theme import without_mnemonics
 from octreview.gui.review.tab import ReviewTab
 from octreview.gui.shell.menus.builder import (
@@ -16,6 +17,7 @@ from octreview.gui.shell.menus.builder import (
     has_recent_folders,
     marking,
     named_if_blinded,
+    outlining,
     scan_in_sight,
     unblinded,
 )
@@ -24,7 +26,6 @@ from octreview.gui.shell.window import ANALYSIS_TAB, REVIEW_TAB, TRAINING_TAB, M
 from octreview.gui.viewer.tool_bar import TOOL_KEYS
 from octreview.gui.workspace import Workspace
 from octreview.models.card import Card
-from octreview.models.saved import STARTERS
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.review.marks import Shape
 from octreview.support.storage import data_folder
@@ -32,6 +33,12 @@ from octreview.support.storage import data_folder
 HISTORY_KEY = "Ctrl+Shift+H" if sys.platform == "darwin" else "Ctrl+H"  # Cmd+H hides the application
 LEVEL_STEP = 0.05
 CURSOR_STEP = 8  # screen pixels
+GRID_STEP_MM = 0.05
+LAYERS = {
+    Layer.OUTLINES: ("Outlines: layers, fluid, drusen", "J"),
+    Layer.SCANNER_LINES: ("Scanner's own lines", "Shift+J"),
+    Layer.THICKNESS_MAP: ("Thickness map", "Ctrl+J"),
+}
 ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 
 
@@ -43,6 +50,7 @@ def add_opening(menu: MenuBuilder) -> QMenu:
     menu.add("Open &synthetic scans", "", window.open_demo)
     menu.for_folder("Read the folder a&gain", "F5", lambda _: window.opener.refresh())
     menu.for_folder("&About this folder…", "Ctrl+I", lambda _: window.folder_strip.show_details(), unblinded)
+    menu.for_folder("Sca&nner protocol…", "", lambda _: window.folder_strip.ask_protocol(), unblinded)
     menu.add_separator()
     return recent.menu
 
@@ -56,7 +64,8 @@ def add_models_and_exports(menu: MenuBuilder) -> None:
         text = f"Adapt {without_mnemonics(model.card.name)} to my grades…"
         menu.for_folder(text, "", partial(window.adapt, model.id), unblinded)
     menu.add("Use another &model…", "", window.in_use.ask, unblinded)
-    menu.add("Use the starter models", "", partial(window.in_use.use_only, STARTERS), unblinded)
+    menu.add("Use the starter models", "", window.in_use.use_starters, unblinded)
+    menu.add_toggle("Out&line and measure the retina", "", window.in_use.toggle_outlining, outlining, unblinded)
     menu.add_separator()
     for model in models:
         text = f"Export {without_mnemonics(model.card.name)} predictions…"
@@ -117,6 +126,8 @@ def fill_view(menu: MenuBuilder) -> None:
     menu.for_scan("Model's overlay", "H", lambda tab: tab.tools.toggle_overlay(), unblinded)
     menu.for_folder("Correct the &B-scan's crop…", "Ctrl+B", window.edits.ask_crop, scan_in_sight, unblinded)
     menu.add_separator()
+    _add_layers(menu)
+    menu.add_separator()
     menu.for_scan("Zoom &in", "+ =", lambda tab: tab.viewer.zoom(1))
     menu.for_scan("Zoom &out", "-", lambda tab: tab.viewer.zoom(-1))
     menu.for_scan("&Fit", "F", lambda tab: tab.viewer.fit())
@@ -136,11 +147,23 @@ def fill_view(menu: MenuBuilder) -> None:
         panning.for_scan(f"{side}, finely", f"Ctrl+Shift+{side}", partial(_nudge, right, down))
 
 
+def _add_layers(menu: MenuBuilder) -> None:
+    layers = menu.window.layers
+    for layer, (text, key) in LAYERS.items():
+        menu.add_toggle(text, key, partial(layers.toggle, layer), partial(_is_shown, layer), scan_in_sight, unblinded)
+    grid = menu.add_submenu("Move the ETDRS grid", unblinded)
+    grid.menu.setToolTip("Alt+arrows")
+    for side, (right, down) in ARROWS.items():
+        grid.for_folder(side, f"Alt+{side}", partial(_nudge_grid, layers, right, down), scan_in_sight)
+    reset = "Reset the grid's centre"
+    menu.for_folder(reset, "Ctrl+0", lambda space: space.state.series.numbers.reset_grid(), scan_in_sight, unblinded)
+
+
 def fill_readers(menu: MenuBuilder) -> None:
     window = menu.window
     menu.add("Change &reader…", "", window.reader.ask)
-    menu.add_toggle("&Blinded reading", window.reader.toggle_blinding, lambda window: window.role.blind)
-    menu.add_toggle("A&djudicate", window.reader.toggle_adjudicating, lambda window: window.role.adjudicating)
+    menu.add_toggle("&Blinded reading", "", window.reader.toggle_blinding, lambda window: window.role.blind)
+    menu.add_toggle("A&djudicate", "", window.reader.toggle_adjudicating, lambda window: window.role.adjudicating)
     menu.add_separator()
     menu.for_folder("&Grading classes…", "", window.edits.ask_vocabulary, unblinded)
     menu.for_folder("&Merge a grades file…", "", window.readers.merge, unblinded)
@@ -152,7 +175,7 @@ def fill_readers(menu: MenuBuilder) -> None:
 def fill_help(menu: MenuBuilder, all_menus: list[QMenu]) -> None:
     window = menu.window
     menu.add("&Keys", "F1", lambda: present(key_sheet(window, all_menus)))
-    for model in window.in_use.models:
+    for model in window.in_use.all_models:
         menu.add(f"About {without_mnemonics(model.card.name)}", "", partial(_show_card, model.card, window))
     menu.add("&Check this computer…", "", window.check_computer)
     about = f"octreview {version('octreview')}\n{NOT_A_DEVICE}\n\nGrades, runs and settings are in {data_folder()}."
@@ -167,6 +190,16 @@ def _take_tool(shape: Shape, tab: ReviewTab) -> None:
     if tab.in_grid:
         tab.toggle_grid()
     tab.tools.toggle_tool(shape)
+
+
+def _is_shown(layer: Layer, window: MainWindow) -> bool:
+    return layer in window.layers
+
+
+def _nudge_grid(layers: ShownLayers, right: int, down: int, space: Workspace) -> None:
+    """A grid that is out of sight stays where it is, or the numbers would change for no visible reason."""
+    if Layer.THICKNESS_MAP in layers and space.state.series.is_macula:
+        space.state.series.numbers.nudge_grid(right * GRID_STEP_MM, down * GRID_STEP_MM)
 
 
 def _nudge(right: int, down: int, tab: ReviewTab) -> None:

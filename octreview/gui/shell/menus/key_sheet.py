@@ -21,9 +21,10 @@ OUTSIDE_MENUS = {
         ("Drag", "Pan"),
         ("Right drag", "Brightness and contrast"),
         ("Double click", "Fit"),
+        ("On the localizer", "Click a slice; drag the grid's centre"),
     ],
 }
-COLUMNS = (("Grading", "Review"), ("View", "Mouse"), ("Marks", "File", "Readers", "Help"))
+COLUMNS = (("Grading", "Review"), ("View",), ("Marks", "Mouse", "File", "Readers", "Help"))
 
 
 def key_sheet(window: QWidget, menus: list[QMenu]) -> PageDialog:

@@ -1,0 +1,182 @@
+"""This widget draws a series from the front, with its slices' lines and, over them, its thickness map and grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QTransform
+from PySide6.QtWidgets import QApplication, QWidget
+
+from octreview.anatomy.etdrs import RADII_MM, Grid, Orientation
+from octreview.anatomy.thickness_map import ThicknessMap
+from octreview.domain.geometry import Point
+from octreview.gui.common.theme import grey_image
+from octreview.gui.eye.etdrs_grid import paint_numbers, paint_rings, paint_side_letters
+from octreview.gui.eye.thickness_colours import map_image
+from octreview.review.front_view import FrontView
+
+LEAST_MAP_MM = 2 * RADII_MM[-1]  # so that a whole grid fits, however small the scan
+MAP_MARGIN = 0.06  # on each side, as a share of the map
+SLICE_COLOUR = "#7dff9b"
+LINES_AT_FULL_STRENGTH = 25  # more lines are drawn fainter, or they would hide the fundus
+
+
+@dataclass(frozen=True, eq=False)
+class MapOverlay:
+    thickness: ThicknessMap
+    grid: Grid | None
+
+
+class LocalizerView(QWidget):
+    """With a map, it shows the scanned area and its surroundings, and otherwise the whole picture."""
+
+    picked = Signal(float, float)  # a point of the front view
+    grid_dragged = Signal(float, float)  # to this centre
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.view: FrontView | None = None
+        self.current = 0
+        self.overlay: MapOverlay | None = None
+        self.orientation: Orientation | None = None
+        self._picture = QImage()
+        self._map = QImage()
+        self._pressed_at = QPointF()
+        self._grip: QPointF | None = None  # from the pointer to the grid's centre, while that is held
+        self._is_dragging = False
+        self.setMouseTracking(True)
+
+    def show_view(
+        self,
+        view: FrontView | None,
+        current: int = 0,
+        overlay: MapOverlay | None = None,
+        orientation: Orientation | None = None,
+    ) -> None:
+        if view is not self.view:
+            self._picture = QImage() if view is None or view.pixels is None else grey_image(view.pixels)
+        if overlay is None:
+            self._grip = None
+        elif self.overlay is None or overlay.thickness is not self.overlay.thickness:
+            self._map = map_image(overlay.thickness)
+            self._grip = None
+        self.view = view
+        self.current = current
+        self.overlay = overlay
+        self.orientation = orientation
+        self.update()
+
+    def on_screen(self, point: Point) -> QPointF:
+        return self._transform().map(QPointF(*point))
+
+    def _area(self) -> QRectF:
+        """Return the part of the front view that must be in sight."""
+        assert self.view
+        if self.overlay:
+            area = _rectangle_of(self.overlay.thickness)
+            middle = area.center()
+            side = max(area.width(), area.height(), LEAST_MAP_MM) * (1 + 2 * MAP_MARGIN)
+            return QRectF(middle.x() - side / 2, middle.y() - side / 2, side, side)
+        points = [end for position in self.view.slices for end in position]
+        if self.view.pixels is not None:
+            points += self.view.corners
+        return QPolygonF([QPointF(*point) for point in points]).boundingRect()
+
+    def _transform(self) -> QTransform:
+        area = self._area()
+        scale = min(self.width() / max(area.width(), 1e-6), self.height() / max(area.height(), 1e-6))
+        transform = QTransform.fromTranslate(self.width() / 2, self.height() / 2).scale(scale, scale)
+        return transform.translate(-area.center().x(), -area.center().y())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), Qt.GlobalColor.black)
+            if self.view is None:
+                return
+            painter.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
+            transform = self._transform()
+            self._paint_pictures(painter, transform)
+            self._paint_slices(painter, transform)
+            if self.overlay and self.overlay.grid:
+                self._paint_grid(painter, transform, self.overlay.grid)
+            if self.orientation:
+                paint_side_letters(painter, self.orientation, QRectF(self.rect()))
+
+    def _paint_pictures(self, painter: QPainter, transform: QTransform) -> None:
+        assert self.view
+        top_left, top_right, bottom_left = np.array(self.view.corners, float)
+        unit_square_to_view = QTransform(*(top_right - top_left), *(bottom_left - top_left), *top_left)
+        painter.setTransform(unit_square_to_view * transform)
+        painter.drawImage(QRectF(0, 0, 1, 1), self._picture)
+        painter.resetTransform()
+        if self.overlay:
+            painter.drawImage(transform.mapRect(_rectangle_of(self.overlay.thickness)), self._map)
+
+    def _paint_slices(self, painter: QPainter, transform: QTransform) -> None:
+        assert self.view
+        lines = [transform.map(QLineF(*position.start, *position.end)) for position in self.view.slices]
+        if not lines:
+            return
+        faint = QColor("black" if self.overlay else SLICE_COLOUR)
+        faint.setAlphaF((0.25 if self.overlay else 0.4) * min(1, LINES_AT_FULL_STRENGTH / len(lines)))
+        painter.setPen(QPen(faint, 1))
+        painter.drawLines(lines)
+        for colour, width in (("black", 4), ("white" if self.overlay else SLICE_COLOUR, 2)):
+            painter.setPen(QPen(QColor(colour), width))
+            painter.drawLine(lines[self.current])
+
+    def _paint_grid(self, painter: QPainter, transform: QTransform, grid: Grid) -> None:
+        centre = transform.map(QPointF(*grid.centre))
+        radii = [radius * transform.m11() for radius in RADII_MM]
+        paint_rings(painter, centre, radii, QColor("white"))
+        paint_numbers(painter, grid, centre, radii, QRectF(self.rect()))
+
+    def _grip_at(self, place: QPointF) -> QPointF | None:
+        """The grid is held by its central circle."""
+        if self.overlay is None or self.overlay.grid is None:
+            return None
+        to_centre = QLineF(place, self.on_screen(self.overlay.grid.centre))
+        return to_centre.p2() - place if to_centre.length() <= RADII_MM[0] * self._transform().m11() else None
+
+    def _in_view(self, place: QPointF) -> Point:
+        point = self._transform().inverted()[0].map(place)
+        return point.x(), point.y()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.view is None or event.button() != Qt.MouseButton.LeftButton:
+            return
+        self._pressed_at = event.position()
+        self._is_dragging = False
+        self._grip = self._grip_at(event.position())
+        if self._grip is None:
+            self.picked.emit(*self._in_view(event.position()))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.view is None:
+            return
+        place = event.position()
+        if not event.buttons() & Qt.MouseButton.LeftButton:
+            self._show_cursor(place)
+        elif self._grip is None:
+            self.picked.emit(*self._in_view(place))
+        elif self._is_dragging or (place - self._pressed_at).manhattanLength() >= QApplication.startDragDistance() / 2:
+            self._is_dragging = True
+            self.grid_dragged.emit(*self._in_view(place + self._grip))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        """A click on the grid's centre goes to the slice there, as any other click does."""
+        if self._grip is not None and not self._is_dragging:
+            self.picked.emit(*self._in_view(event.position()))
+        self._grip = None
+
+    def _show_cursor(self, place: QPointF) -> None:
+        if self._grip_at(place) is not None:
+            self.setCursor(Qt.CursorShape.SizeAllCursor)
+        elif self.view and self.view.slices:
+            self.setCursor(Qt.CursorShape.PointingHandCursor)
+        else:
+            self.unsetCursor()
+
+
+def _rectangle_of(thickness: ThicknessMap) -> QRectF:
+    return QRectF(*thickness.corner, *thickness.size_mm)

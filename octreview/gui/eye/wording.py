@@ -1,0 +1,192 @@
+"""These functions put a series' measurements into a clinic's words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from octreview.anatomy.etdrs import Grid
+from octreview.anatomy.lesions import LesionSize
+from octreview.anatomy.slices import Quantity
+from octreview.domain.outline import Lesion
+from octreview.domain.prediction import UNFAMILIAR
+from octreview.reports.colours import LESION_COLOURS, LESION_NAMES
+from octreview.review.measurement import Centring, Measurement
+from octreview.review.session import Session
+from octreview.review.state.series_numbers import SeriesNumbers
+from octreview.review.state.shown_series import ShownSeries
+from octreview.review.urgency import numbers_in_words
+from octreview.support.text import joined
+
+NO_VALUE = "–"
+CENTRES = {
+    Centring.SCANNER: "as the scanner set it",
+    Centring.FOVEA: "fovea, as found by octreview",
+    Centring.SCAN: "middle of the scan; no fovea found",
+}
+
+
+class Row(NamedTuple):
+    name: str
+    value: str = NO_VALUE  # from the segmenter's outlines
+    scanner_value: str = ""
+    in_doubt: bool = False
+    colour: str = ""  # of the lesion on the scan
+
+
+class Remark(NamedTuple):
+    text: str
+    is_warning: bool = False
+    offers_protocol: bool = False
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def amount(quantity: Quantity | None, unit: str = "", decimals: int = 0) -> str:
+    """A question mark says that the number rests on lines in doubt."""
+    if quantity is None:
+        return NO_VALUE
+    text = joined(f"{quantity.value:,.{decimals}f}", unit)
+    return f"{text}?" if quantity.in_doubt else text
+
+
+def why_no_outline(declined: str) -> str:
+    if declined == UNFAMILIAR:
+        return "Unfamiliar picture: it gets no outline and no numbers."
+    return f"{capitalised(declined)}: it gets no outline and no numbers."
+
+
+def whose_centre(numbers: SeriesNumbers) -> str:
+    if numbers.measurement is None or numbers.grid is None:
+        return ""
+    return "moved by you" if numbers.is_moved else CENTRES[numbers.measurement.centring]
+
+
+def rows_of(shown: ShownSeries, with_segmenter: bool) -> list[Row]:
+    measurement = shown.numbers.measurement
+    rows = _thickness_rows(shown)
+    if with_segmenter:
+        sizes = measurement.retina.lesions if measurement else {}
+        rows += [_lesion_row(lesion, sizes.get(lesion), len(shown.members) > 1) for lesion in Lesion]
+    if shown.quality_db is not None:
+        rows.append(Row("Slice quality", "", f"{shown.quality_db:.0f} dB"))
+    return rows
+
+
+def remarks_on(shown: ShownSeries, session: Session) -> list[Remark]:
+    """Say what the numbers rest on, or why there are none."""
+    measurement = shown.numbers.measurement
+    if shown.numbers.failure:
+        return [Remark(f"It could not be measured. {shown.numbers.failure}", is_warning=True)]
+    if session.outlining is None:
+        return []
+    if measurement is None:
+        return _why_not_yet(shown, session)
+    if not any(outcome.outline for outcome in measurement.outcomes):
+        declined = next((outcome.declined for outcome in measurement.outcomes if outcome.declined), "")
+        return [Remark(why_no_outline(declined) if declined else "It cannot be read.", is_warning=True)]
+    return [*_doubts(measurement), *_limits(shown, measurement)]
+
+
+def _thickness_rows(shown: ShownSeries) -> list[Row]:
+    numbers = shown.numbers
+    grid = numbers.grid if shown.is_macula else None
+    if grid and numbers.thickness_map:
+        return _grid_rows(grid, numbers.scanner_grid)
+    rows = []
+    if numbers.scanner_grid and numbers.scanner_grid.sectors:
+        rows = _grid_rows(None, numbers.scanner_grid)
+    elif grid and grid.centre_um and numbers.measurement:
+        place = "fovea" if numbers.measurement.centring == Centring.FOVEA else "centre"
+        scanner_um = numbers.scanner_grid.centre_um if numbers.scanner_grid else None
+        rows = [_quantity_row(f"Thickness at the {place}", grid.centre_um, scanner_um, "µm")]
+    if numbers.measurement is None:
+        return rows or [Row("Thickness")]
+    retina = numbers.measurement.retina
+    if microns := retina.mean_thickness_um():
+        rows.append(_quantity_row("Mean thickness", microns, None, "µm"))
+    elif pixels := retina.mean_thickness_px():
+        rows.append(_quantity_row("Mean thickness", pixels, None, "pixels"))
+    return rows
+
+
+def _grid_rows(grid: Grid | None, scanner_grid: Grid | None) -> list[Row]:
+    own, scanner = grid or Grid((0, 0)), scanner_grid or Grid((0, 0))
+    return [
+        _quantity_row("Central thickness", own.sectors.get("centre"), scanner.sectors.get("centre"), "µm"),
+        _quantity_row("Macular volume", own.volume_mm3, scanner.volume_mm3, "mm³", decimals=2),
+    ]
+
+
+def _quantity_row(name: str, own: Quantity | None, scanner: Quantity | None, unit: str, decimals: int = 0) -> Row:
+    scanner_value = amount(scanner, unit, decimals) if scanner else ""
+    return Row(name, amount(own, unit, decimals), scanner_value, in_doubt=bool(own and own.in_doubt))
+
+
+def _lesion_row(lesion: Lesion, size: LesionSize | None, in_volume: bool) -> Row:
+    name, colour = capitalised(LESION_NAMES[lesion]), LESION_COLOURS[lesion]
+    if size is None:
+        return Row(name, colour=colour)
+    if not size.slices:
+        value = "none found?" if size.in_doubt else "none found"
+    elif in_volume:
+        value = f"{_lesion_amount(size)} on {_slices_in_words(size.slices)}"
+    else:
+        value = f"present, {_lesion_amount(size)}"
+    return Row(name, value, in_doubt=size.in_doubt, colour=colour)
+
+
+def _lesion_amount(size: LesionSize) -> str:
+    if size.volume_nl is not None and size.volume_nl < 1:
+        return f"under {amount(Quantity(1, size.in_doubt), 'nL')}"
+    if size.volume_nl is not None:
+        return amount(Quantity(size.volume_nl, size.in_doubt), "nL")
+    if size.height_um is not None:
+        return amount(Quantity(size.height_um, size.in_doubt), "µm high")
+    return amount(Quantity(size.pixels, size.in_doubt), "pixels")
+
+
+def _slices_in_words(numbers: Sequence[int]) -> str:
+    return numbers_in_words([number + 1 for number in numbers], "slice")
+
+
+def _why_not_yet(shown: ShownSeries, session: Session) -> list[Remark]:
+    assert session.outlining
+    job = session.outlining.job
+    if not shown.has_outlines_to_come or shown.outlines.is_recalling:
+        return []
+    if job.failure:
+        return [Remark(f"The segmenter has stopped. {job.failure}", is_warning=True)]
+    if job.paused:
+        return [Remark("Cancelled. Choose Resume to outline and measure.")]
+    if len(shown.members) == 1:
+        return [Remark("Outlining…")]
+    return [Remark(f"Outlining: {shown.outlines.count} of {len(shown.members)} slices…")]
+
+
+def _doubts(measurement: Measurement) -> list[Remark]:
+    missing = [number for number, outcome in enumerate(measurement.outcomes) if outcome.outline is None]
+    in_doubt = measurement.slices_in_doubt
+    remarks = []
+    if in_doubt and len(measurement.outcomes) == 1:
+        remarks.append(Remark("? The lines are in doubt. Check them on the scan.", is_warning=True))
+    elif in_doubt:
+        remarks.append(Remark(f"? The lines are in doubt on {_slices_in_words(in_doubt)}.", is_warning=True))
+    if missing:
+        remarks.append(Remark(f"? There is no outline on {_slices_in_words(missing)}.", is_warning=True))
+    return remarks
+
+
+def _limits(shown: ShownSeries, measurement: Measurement) -> list[Remark]:
+    """Say what the geometry does not give, and how to get it."""
+    if not shown.is_macula:
+        return [Remark("It is not of the macula, so it has no central thickness.")]
+    outlined = [slice_ for slice_ in measurement.retina.slices if slice_.outline]
+    if not all(slice_.spacing for slice_ in outlined):
+        return [Remark("No microns: the file gives no pixel size.", offers_protocol=True)]
+    if len(measurement.outcomes) > 1 and not all(slice_.position for slice_ in outlined):
+        return [Remark("No map: where the slices lie is unknown.", offers_protocol=True)]
+    geometry = measurement.series.geometry
+    if geometry.spacing is None or (measurement.retina.thickness_map and not geometry.positions):
+        return [Remark("Sizes rest on the stated protocol.", offers_protocol=True)]
+    return []

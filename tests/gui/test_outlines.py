@@ -1,0 +1,174 @@
+"""Outlines, the localizer and the measurements, through real events, with stand-ins for the models."""
+
+import numpy as np
+import pytest
+from drawn_eye import (
+    SCANNER_CENTRE,
+    call_everything_normal,
+    read_outlines_off_pictures,
+    save_stand_in,
+    write_export,
+    write_lone_scan,
+)
+from PIL import Image
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor
+
+from octreview.errors import UserError
+from octreview.gui.browser.folder_dialog import FolderDialog
+from octreview.gui.common.page_dialog import PageDialog
+from octreview.gui.eye.etdrs_grid import side_letters
+from octreview.inference.outliner import Outliner
+from octreview.inference.predictor import Predictor
+
+LEFT = Qt.MouseButton.LeftButton
+IN_THE_FLUID = (68, 162)  # on the middle slice
+
+
+@pytest.fixture
+def segmenter(tmp_path, monkeypatch):
+    monkeypatch.setattr(Predictor, "predict", call_everything_normal)
+    read_outlines_off_pictures(monkeypatch)
+    return save_stand_in(tmp_path / "segmenter")
+
+
+def colour_at(widget, place):
+    return QColor(widget.grab().toImage().pixel(place.toPoint()))
+
+
+def legend(viewer):
+    return [item.text for item in viewer.canvas.outlines.legend]
+
+
+def table(app):
+    return {row.name: (row.value, row.scanner_value) for row in app.space.eye.measurements.rows}
+
+
+def remarks(app):
+    return " ".join(remark.text for remark in app.space.eye.measurements.remarks)
+
+
+def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, segmenter, read_csv):
+    app = launch(write_export(tmp_path / "eye", in_doubt=[0]), [starter, segmenter]).measured()
+    viewer, localizer = app.space.review.viewer, app.space.eye.localizer
+    view = localizer.view
+    assert "Lines in doubt" in legend(viewer) and "in doubt on slice 1." in remarks(app)
+    assert viewer.height() > 480 and view.height() > 200
+
+    app.click(view, pos=view.on_screen((4.55, 4.45)).toPoint())  # on the grid's centre, without a drag
+    assert app.listed().space.state.on_screen.index == view.current == 6
+    assert legend(viewer) == ["ILM", "RPE", "Bruch's membrane", "Scanner's own lines", "Subretinal fluid"]
+    assert side_letters(view.orientation) == {"right": "N", "up": "S", "left": "T", "down": "I"}
+    at_first = table(app)
+    assert at_first["Central thickness"] == (f"{view.overlay.grid.zones['cst'].value:.0f} µm", "251 µm")
+    assert at_first["Subretinal fluid"][0].endswith("nL? on slices 6–8") and at_first["Slice quality"][1] == "26 dB"
+    assert "8.40 mm³" in app.space.eye.measurements.text()
+    app.move_mouse(viewer.canvas.viewport(), viewer.canvas.on_screen((120.5, 50)))
+    assert viewer.canvas.outlines.thickness_in_words() == "230 µm; scanner 220 µm"
+
+    app.qtbot.mousePress(view, LEFT, pos=view.on_screen(SCANNER_CENTRE).toPoint())
+    app.move_mouse(view, view.on_screen((5.6, 3.4)), LEFT)
+    assert view.overlay.grid.centre == pytest.approx((5.6, 3.4), abs=0.03) and table(app) != at_first
+    app.qtbot.mouseRelease(view, LEFT, pos=view.on_screen((5.6, 3.4)).toPoint())
+    assert localizer.centre.text() == "Centre: moved by you" and app.space.state.scans.current == 6
+    assert localizer.side_heading.text() == "Scanner's own, at its own centre"
+    app.control(Qt.Key.Key_0)
+    assert table(app) == at_first and "scanner" in localizer.centre.text()
+    app.press(Qt.Key.Key_Down, Qt.KeyboardModifier.AltModifier)
+    assert view.overlay.grid.centre == pytest.approx((4.6, 4.45)) and app.space.state.scans.current == 6
+    app.close()
+
+    app = launch(tmp_path / "eye", [starter, segmenter]).measured()
+    localizer = app.space.eye.localizer
+    assert localizer.view.overlay.grid.centre == pytest.approx((4.6, 4.45))
+    app.click(localizer.reset)
+    assert table(app) == at_first
+
+
+def test_keys_hide_each_layer_and_the_next_start_remembers(launch, tmp_path, starter, segmenter):
+    app = launch(write_export(tmp_path / "eye"), [starter, segmenter]).measured()
+    app.space.state.scans.go_to(6)
+    viewer, view = app.listed().space.review.viewer, app.space.eye.localizer.view
+
+    def is_tinted(widget, place):
+        return colour_at(widget, place).hsvSaturation() > 50
+
+    assert is_tinted(viewer.canvas, viewer.canvas.on_screen(IN_THE_FLUID)) and is_tinted(view, view.on_screen((2, 2.2)))
+    app.press("c")
+    app.until(lambda: "Subretinal fluid" in legend(app.space.review.second.viewer))
+    app.press(Qt.Key.Key_J, Qt.KeyboardModifier.ShiftModifier)
+    assert "ILM" in legend(viewer) and "Scanner's own lines" not in legend(viewer)
+    app.press("j")
+    assert legend(viewer) == legend(app.space.review.second.viewer) == []
+    app.press("c")
+    app.control(Qt.Key.Key_J)
+    assert not is_tinted(viewer.canvas, viewer.canvas.on_screen(IN_THE_FLUID))
+    assert not is_tinted(view, view.on_screen((2, 2.25)))
+    app.close()
+
+    app = launch(tmp_path / "eye", [starter, segmenter]).measured()
+    assert not app.action("Thickness map").isChecked() and app.space.eye.localizer.view.overlay is None
+    app.click(app.space.review.tools.outlines)
+    assert legend(app.space.review.viewer) == ["ILM", "RPE", "Bruch's membrane", "Subretinal fluid"]
+
+
+def test_a_lone_scan_has_pixels_until_its_protocol_is_stated(launch, tmp_path, starter, segmenter):
+    write_lone_scan(tmp_path / "scans" / "a.png")
+    Image.fromarray(np.full((200, 240), 99, np.uint8)).save(tmp_path / "scans" / "wall.png")
+    app = launch(tmp_path / "scans", [starter, segmenter]).measured()
+    assert not app.space.eye.localizer.isVisible() and "No microns" in remarks(app)
+    assert table(app)["Subretinal fluid"][0].endswith(" pixels") and table(app)["Drusen or PED"][0] == "none found"
+    app.until(lambda: app.window.folder_strip.summary)
+    app.menu("Scanner protocol…")
+    dialog = app.dialog(FolderDialog)
+    app.choose(dialog.protocol.choice, "Another…")
+    app.choose(dialog.protocol.pattern, "Line")
+    dialog.protocol.scan_depth.selectAll()
+    app.qtbot.keyClicks(dialog.protocol.scan_depth, "1")
+    app.reopening(lambda: app.click(dialog.apply)).measured()
+    assert table(app)["Thickness at the fovea"][0] == "230 µm" and "stated protocol" in remarks(app)
+    assert table(app)["Subretinal fluid"][0] == "present, 100 µm high"
+
+    app.press(Qt.Key.Key_Down)
+    app.measured()
+    assert legend(app.space.review.viewer) == [remarks(app)] and remarks(app).startswith("Unfamiliar picture")
+    assert {value for value, _ in table(app).values()} == {"–"}
+
+
+def test_a_failing_segmenter_is_reported_and_can_be_replaced_or_turned_off(
+    launch, tmp_path, starter, segmenter, monkeypatch
+):
+    working = Outliner._outline
+
+    def outline(self, readings):
+        if self.model is segmenter:
+            raise UserError("Its weights are damaged.")
+        return working(self, readings)
+
+    monkeypatch.setattr(Outliner, "_outline", outline)
+    app = launch(write_export(tmp_path / "eye"), [starter, segmenter]).classified()
+    app.until(lambda: remarks(app) == "The segmenter has stopped. Its weights are damaged.")
+    assert app.space.progress.text.text() == "Classified 13 scans  ·  Outlines: stopped at 0 of 13"
+
+    app.menu("Use another model…")
+    app.reopening(lambda: app.answer_file_dialog(save_stand_in(tmp_path / "mine", "Mine").folder)).measured()
+    assert app.window.in_use.models == [starter] and "Mine" in app.space.eye.measurements.text()
+    app.menu("About Mine")
+    assert "dashed" in app.dialog(PageDialog).page.toPlainText()
+    app.dialog(PageDialog).reject()
+
+    app.reopening(lambda: app.menu("Outline and measure the retina")).measured()
+    assert app.space.session.outlining is None and table(app)["Central thickness"] == ("–", "251 µm")
+    assert launch(outlining=True).window.in_use.segmenter is None
+    app.reopening(lambda: app.menu("Outline and measure the retina"))
+    assert launch(outlining=True).window.in_use.segmenter.card.name == "Mine"
+
+
+def test_a_blinded_reader_sees_only_the_en_face_view(launch, tmp_path, starter, segmenter):
+    app = launch(write_export(tmp_path / "eye"), [starter, segmenter], blind=True).measured()
+    eye = app.space.eye
+    assert eye.localizer.heading.text() == "En face" and eye.localizer.view.overlay is None
+    assert not (eye.measurements.isVisible() or eye.localizer.scanner_grid.isVisible())
+    assert legend(app.space.review.viewer) == [] and not app.space.review.tools.outlines.isVisible()
+    app.click(eye.localizer.view, pos=(eye.localizer.view.on_screen((3, 7)) + QPointF(0, 1)).toPoint())
+    assert app.listed().space.state.on_screen.index == 11

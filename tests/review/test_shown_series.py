@@ -1,0 +1,211 @@
+"""The state of the series on screen: its outlines, its localizer and its numbers."""
+
+import shutil
+import threading
+import weakref
+
+import numpy as np
+import pytest
+from desk import SilentPredictor
+from drawn_eye import SCANNER_CENTRE, SLICES, read_outlines_off_pictures, save_stand_in, write_export, write_lone_scan
+from made_up import made_up_prediction
+from PIL import Image
+
+from octreview.cache import Cache
+from octreview.domain.outline import Lesion
+from octreview.domain.prediction import Outcome
+from octreview.errors import UserError
+from octreview.inference.outliner import Outliner
+from octreview.review.last_position import load_position
+from octreview.review.project.corrections import open_folder
+from octreview.review.project.file import Project
+from octreview.review.roles import Role
+from octreview.review.session import Session
+
+
+@pytest.fixture
+def outlined(monkeypatch):
+    return read_outlines_off_pictures(monkeypatch)
+
+
+@pytest.fixture
+def outliner(tmp_path, cache, outlined):
+    return Outliner(save_stand_in(tmp_path / "segmenter"), cache)
+
+
+@pytest.fixture
+def eyes(tmp_path):
+    write_export(tmp_path / "eyes" / "a")
+    write_export(tmp_path / "eyes" / "b", eye="L", in_doubt=[6])
+    write_lone_scan(tmp_path / "eyes" / "c" / "lone.png")
+    return tmp_path / "eyes"
+
+
+@pytest.fixture
+def measured(until):
+    def wait(desk):
+        until(lambda: desk.settle().state.series.settled)
+        return desk.state.series
+
+    return wait
+
+
+def test_a_volume_is_measured_beside_the_scanners_own_values(sit, eyes, outliner, measured):
+    series = measured(sit(eyes, outliner=outliner).go_to("a/6.png"))
+    numbers = series.numbers
+    assert numbers.grid.centre == pytest.approx(SCANNER_CENTRE) and len(numbers.grid.zones) == 9
+    assert numbers.measurement.retina.lesions[Lesion.SRF].slices == (5, 6, 7)
+    assert {sector: mean.value for sector, mean in numbers.scanner_grid.sectors.items()} == {
+        "centre": 251,
+        "left1": 352,
+    }
+    assert (series.localizer.view.name, series.number, series.quality_db) == ("Localizer", 6, 26)
+    scan = series.outlined_scan()
+    assert (scan.thickness_at(120).value, scan.scanner_thickness_at(120).value, scan.unit) == (230, 220, "µm")
+    assert series.slice_at((2, 2.1)) == series.members[1]
+
+
+def test_a_moved_centre_stays_with_its_eye_and_is_remembered(sit, eyes, outliner, measured):
+    desk = sit(eyes, outliner=outliner)
+    numbers = measured(desk).numbers
+    at_the_pit = numbers.grid.zones["cst"].value
+    numbers.move_grid((5.5, 99))
+    assert numbers.grid.centre == pytest.approx((5.5, 7.5))
+    numbers.nudge_grid(0, -3)
+    assert numbers.is_moved and numbers.grid.zones["cst"].value > at_the_pit + 50
+    assert numbers.scanner_grid.centre == pytest.approx(SCANNER_CENTRE)
+    assert not measured(desk.go_to("b/0.png")).numbers.is_moved and numbers.grid.zones["cst"].in_doubt
+    assert measured(desk.go_to("a/3.png")).numbers.grid.centre == pytest.approx((5.5, 4.5))
+    desk.do(desk.state.save_position)
+    assert list(load_position(eyes, Role("a")).grid_centres.values()) == [pytest.approx((5.5, 4.5))]
+    numbers.reset_grid()
+    assert not numbers.is_moved and numbers.grid.zones["cst"].value == at_the_pit
+
+
+def test_no_number_stands_beside_another_eyes_scan(sit, eyes, outliner, measured):
+    desk = sit(eyes, outliner=outliner)
+    series = measured(desk)
+    first_eye = series.numbers.measurement
+    desk.state.scans.go_to(SLICES)
+    assert series.numbers.measurement is first_eye  # the other eye's scan is still being read
+    desk.runners.reading.run_next()
+    assert (series.numbers.measurement, series.localizer.view, series.outlined_scan().outline) == (None, None, None)
+    desk.state.scans.go_to(2 * SLICES)  # while the answers for the second eye are still on their way
+    desk.runners.reading.run_next()
+    assert measured(desk).numbers.measurement.series.scans == (desk.session.entries[-1].scan,)
+    assert series.localizer.view is None and series.outlined_scan().unit == "pixels"
+
+
+def test_only_the_series_on_screen_keeps_outlines_and_the_rest_come_from_the_cache(
+    sit, eyes, outliner, outlined, measured, until
+):
+    desk = sit(eyes, outliner=outliner)
+    until(lambda: len(desk.session.outlining.done) == 2 * SLICES + 1)
+    outlined.clear()
+    desk.session.outlining.job.pause()
+    series = measured(desk.go_to("b/0.png"))
+    assert series.numbers.thickness_map and not outlined
+    masks = [weakref.ref(series.outlines.outcome(index).outline.mask) for index in series.members]
+    measured(desk.go_to("c/lone.png"))
+    assert [mask() for mask in masks] == [None] * SLICES
+
+
+def test_a_cache_that_keeps_nothing_costs_only_time(sit, eyes, outliner, measured, until, monkeypatch):
+    monkeypatch.setattr(Cache, "put", lambda self, values: None)
+    desk = sit(eyes, outliner=outliner)
+    until(lambda: len(desk.session.outlining.done) == 2 * SLICES + 1)
+    assert measured(desk.go_to("b/0.png")).numbers.thickness_map
+
+
+def test_a_changed_file_never_shows_its_old_outline(sit, eyes, outliner, measured, until):
+    desk = sit(eyes, outliner=outliner)
+    series = measured(desk.go_to("c/lone.png"))
+    assert series.outlined_scan().outline.mask.any()
+    until(lambda: len(desk.session.outlining.done) == 2 * SLICES + 1)
+    desk.session.outlining.job.pause()
+    desk.go_to("a/0.png")
+    shutil.copy(eyes / "a" / "0.png", eyes / "c" / "other.png").replace(eyes / "c" / "lone.png")
+    desk.go_to("c/lone.png")
+    outline = series.outlined_scan().outline
+    assert outline is None or not outline.mask.any()
+    desk.session.outlining.job.resume()
+    assert not measured(desk).outlined_scan().outline.mask.any()
+
+
+def test_what_the_segmenter_or_a_classifier_finds_unfamiliar_gets_nothing(sit, eyes, outliner, starter, measured):
+    Image.fromarray(np.full((200, 240), 99, np.uint8)).save(eyes / "c" / "wall.png")
+    desk = sit(eyes, model=starter, outliner=outliner)
+    series = measured(desk.go_to("c/wall.png"))
+    assert series.outlined_scan().declined == "unfamiliar" and not series.numbers.measurement.retina.lesions
+
+    def decline(index):
+        entry = desk.session.entries[index]
+        answer = made_up_prediction(starter.card, [0, 0, 0, 1], familiarity=-99)
+        desk.session._note_outcomes(starter.id, {index: Outcome(entry.scan, entry.digest, answer)})
+
+    assert measured(desk.go_to("c/lone.png")).outlined_scan().outline
+    decline(desk.state.scans.current)
+    assert measured(desk).outlined_scan().declined == "unfamiliar" and not series.numbers.measurement.retina.lesions
+    for index in range(SLICES - 1):  # of a volume that it knows in part, the segmenter is the judge
+        decline(index)
+    assert measured(desk.go_to("a/0.png")).outlined_scan().outline
+
+
+def test_a_blinded_reader_gets_no_outline_number_or_localizer(sit, eyes, outliner, outlined, measured):
+    desk = sit(eyes, outliner=outliner, blind=True)
+    series = measured(desk.go_to("a/6.png"))
+    scan = series.outlined_scan()
+    assert (scan.outline, scan.scanner_lines, series.numbers.measurement, series.quality_db) == (None,) * 4
+    assert series.localizer.view.name == "En face" and series.localizer.unplaced is None
+    assert desk.session.outlining is None and not outlined
+
+
+def test_the_segmenter_waits_for_the_classifiers_but_not_with_the_volume_on_screen(
+    eyes, outliner, outlined, starter, cache, until
+):
+    may_start, may_finish = threading.Event(), threading.Event()
+
+    class SlowPredictor(SilentPredictor):
+        batch_size = 1
+
+        def predict(self, folder, scans):
+            (may_start if scans[0].path.startswith("b") else may_finish).wait(60)
+            return super().predict(folder, scans)
+
+    project = Project(None)
+    session = Session(open_folder(eyes, project), project, Role("a"), [SlowPredictor(starter)], cache, outliner)
+    second_eye = range(SLICES, 2 * SLICES)
+    session.outlining.subscribe().indices = frozenset(second_eye)
+    session.outlining.prioritise(second_eye)
+    session.jobs[starter.id].prioritise(second_eye)
+    try:
+        until(lambda: session.poll() is None or not session.finding)
+        assert not session.outlining.started and not outlined
+        may_start.set()
+        until(lambda: session.poll() is None or session.outlining.done >= set(second_eye))
+        assert outlined[0] == "b/0.png" and not session.complete
+        may_finish.set()
+        until(lambda: session.poll() is None or len(session.outlining.done) == len(session.entries))
+    finally:
+        may_start.set()
+        may_finish.set()
+        session.close()
+        for thread in session.threads:
+            thread.join()
+
+
+def test_part_of_a_volume_is_never_measured(sit, eyes, outliner, measured, until, monkeypatch):
+    working = Outliner._outline
+
+    def fail_on_one(self, readings):
+        if any(reading.scan.path == "a/9.png" for reading in readings):
+            raise UserError("Out of memory.")
+        return working(self, readings)
+
+    monkeypatch.setattr(Outliner, "_outline", fail_on_one)
+    desk = sit(eyes, outliner=outliner)
+    until(lambda: desk.settle().session.outlining.job.failure)
+    assert desk.state.series.numbers.measurement is None
+    monkeypatch.setattr(Outliner, "_outline", working)
+    desk.session.outlining.job.resume()
+    assert measured(desk).numbers.thickness_map
