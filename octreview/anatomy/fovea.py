@@ -14,6 +14,7 @@ from octreview.domain.outline import RPE, Lesion
 
 LINE_CELLS = 256
 SMOOTHING_MM = 0.08
+THINNEST_WITHIN_MM = 0.3
 RAY_ANGLES = np.arange(8) * math.pi / 4
 RAY_RADII_MM = np.arange(13) * 0.1
 RIM_FROM = 6  # the first of those radii at which the pit's rim may lie
@@ -73,7 +74,7 @@ class Hollow:
         """A fovea lies on top of the macula's mound, whereas the retina thickens from a patch towards the mound."""
         thickens_outwards = (self.outer_um > self.rims_um).any()
         has_normal_size = self.floor_um >= NORMAL_FLOOR_UM and self.depth_um <= NORMAL_DEPTH_UM
-        return has_normal_size and not thickens_outwards and not self.is_like_atrophy
+        return has_normal_size and not thickens_outwards
 
     @property
     def is_like_atrophy(self) -> bool:
@@ -125,17 +126,20 @@ def _tissue_um(slice_: Slice) -> Floats:
 
 def _find(tissue: ThicknessMap, middle: Point, has_cysts: bool) -> Fovea | None:
     smooth = _smoothed(tissue)
-    scored = []
+    scores = {}
     for hollow in _pits(smooth, middle):
+        if hollow.is_like_atrophy:
+            continue
         distance = math.dist(hollow.point, middle)
         if hollow.is_like_cup and not has_cysts:  # with cysts it is a macular hole
             if distance <= CUP_RADIUS_MM:
                 return None
         elif distance <= FIXATION_MM or hollow.is_normal:
-            scored.append((hollow.fit - LEAST_FIT - FIT_PER_MM * distance, hollow))
-    score, best = max(scored, key=lambda pair: pair[0], default=(-1, None))
-    if best and score >= 0:
-        return Fovea(best.point, has_pit=True)
+            score = hollow.fit - FIT_PER_MM * distance
+            if score >= LEAST_FIT:
+                scores[hollow.point] = score
+    if scores:
+        return Fovea(max(scores, key=scores.__getitem__), has_pit=True)
     return Fovea(middle, has_pit=False) if tissue.at(middle) else None
 
 
@@ -150,10 +154,11 @@ def _smoothed(tissue: ThicknessMap) -> ThicknessMap:
 
 
 def _pits(smooth: ThicknessMap, middle: Point) -> list[Hollow]:
+    """Return the hollows that have a rim all around, each centred on its middle."""
     from scipy import ndimage
 
     microns = np.nan_to_num(smooth.microns, nan=np.inf)
-    window = 2 * math.ceil(RAY_RADII_MM[3] / smooth.cell_mm) + 1
+    window = 2 * math.ceil(THINNEST_WITHIN_MM / smooth.cell_mm) + 1
     floors, _ = ndimage.label((microns == ndimage.minimum_filter(microns, window)) & np.isfinite(microns))
     x, y = smooth.cell_middles()
     pits = []

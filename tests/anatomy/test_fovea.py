@@ -52,6 +52,8 @@ def test_the_pit_is_found_in_a_radial_scan_and_far_from_the_middle(positions, fo
         lambda x, y: -dome((5.5, 4), 1.5, 300)(x, y),
         patch((5.6, 5.2), 0.5, 120),
         patch((3.0, 4.5), 0.9, 180),
+        patch((5.0, 4.6), 0.4, 110),
+        patch((4.7, 4.5), 0.6, 260),
         lambda x, y: 100 * bump(x, y, (6.0, 5.5), 0.4),
         lambda x, y: -disc((6.6, 4.5))(x, y),
     ],
