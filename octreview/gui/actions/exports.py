@@ -81,18 +81,20 @@ class Exports:
 
         def write(cohort: Cohort, choices: Choices, path: Path, progress: Progress) -> str:
             report = build_report(cohort, choices, session.folder, session.project, session.predictors, progress)
-            write_report(path, report, session.folder, session.jobs[cohort.question.model].predictor, progress)
+            predictor = session.jobs[cohort.question.model].predictor
+            outliner = session.outlining.outliner if session.outlining and choices.outlines else None
+            write_report(path, report, session.folder, predictor, progress, outliner)
             return counted(len(report.cases), "error")
 
         def ask_where(cohort: Cohort, choices: Choices) -> None:
             space.state.recorder.log_sightings(cohort.entries[index] for index in errors_in(cohort, choices.pair))
-            self._ask(space, "errors", SUFFIXES, partial(write, cohort, choices))
+            self.ask_and_write(space, "errors", SUFFIXES, partial(write, cohort, choices))
 
         def ask(cohort: Cohort) -> None:
             if not cohort.entries:
                 tell(self._parent, "Nothing to report", "No scan is scored yet. The Analysis tab says why.")
                 return
-            dialog = ReportDialog(self._parent, cohort)
+            dialog = ReportDialog(self._parent, cohort, can_outline=session.outlining is not None)
             dialog.chosen.connect(partial(ask_where, cohort))
             present(dialog)
 
@@ -113,7 +115,7 @@ class Exports:
                 summary.write(path)
                 return "the summary"
 
-            save = partial(self._ask, space, "summary", PAGE_SUFFIXES, write)
+            save = partial(self.ask_and_write, space, "summary", PAGE_SUFFIXES, write)
             present(SummaryDialog(self._parent, summary, self._workers.other, save, self._say))
 
         def make(entry: Entry, progress: Progress) -> tuple[Summary, list[Entry]]:
@@ -128,9 +130,9 @@ class Exports:
     def _table(self, space: Workspace, name: str, suffix: str, write: Callable[[list[Entry], Path], str]) -> None:
         entries = space.session.entries
         if space.is_listed():
-            self._ask(space, name, [suffix], lambda path, progress: write(entries, path))
+            self.ask_and_write(space, name, [suffix], lambda path, progress: write(entries, path))
 
-    def _ask(
+    def ask_and_write(
         self, space: Workspace, name: str, suffixes: Sequence[str], write: Callable[[Path, Progress], str]
     ) -> None:
         """Ask where to write, and then write in the background."""
