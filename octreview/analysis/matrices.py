@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from octreview.analysis.cohort import Cohort
+from octreview.analysis.cohort import LEFT_OUT_NOT_MACULA, Cohort
 from octreview.domain.classes import ABNORMAL, NORMAL, class_of
 from octreview.domain.patient import group_key
 from octreview.domain.prediction import ModelId
 from octreview.evaluation.metrics import Integers
 from octreview.review.entry import Entry
-from octreview.review.urgency import class_urgency, is_not_macula
+from octreview.review.urgency import class_urgency
 
 BY_SCAN, BY_VOLUME, STAGE_ONE, STAGE_TWO = "by scan", "by volume", "stage one", "stage two"
 
@@ -83,8 +83,8 @@ def _whole_volumes(cohort: Cohort, scans: list[_ScoredScan]) -> list[list[_Score
 
     The slices through the optic disc are never scored, and are not missed.
     """
-    macular = (entry for entry in cohort.question.everything if entry.scan.volume and not is_not_macula(entry))
-    sizes = Counter(group_key(entry.scan) for entry in macular)
+    sizes = Counter(group_key(entry.scan) for entry in cohort.question.everything if entry.scan.volume)
+    sizes.subtract(group_key(entry.scan) for entry in cohort.left_out.get(LEFT_OUT_NOT_MACULA, []))
     by_volume = defaultdict(list)
     for scan in scans:
         if scan.entry.scan.volume:

@@ -21,11 +21,18 @@ KNOWN_CLASSES = frozenset(
         *("ERM", "EPIRETINAL MEMBRANE", "MH", "FTMH", "MACULAR HOLE", "VID", "VMT", "PVD", "RETINOSCHISIS"),
     }
 )
+# A model of the optic disc could have these too.
+NOT_ONLY_MACULAR = frozenset({NORMAL, "HEALTHY", "CONTROL", "NO", "OTHER", "UNGRADABLE", "GLAUCOMA", "MYOPIA"})
 
 
 def is_known_class(label: str) -> bool:
     """Tell whether a label is a usual diagnosis. Any other may be free text, or the name of a patient."""
     return re.sub(r"[_-]", " ", label.upper()) in KNOWN_CLASSES
+
+
+def has_macular_class(classes: Collection[str]) -> bool:
+    """Tell whether a model with these classes is surely one of the macula."""
+    return any(is_known_class(name) and name.upper() not in NOT_ONLY_MACULAR for name in classes)
 
 
 def class_of(label: str, classes: Collection[str]) -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from octreview.domain.classes import NORMAL
+from octreview.domain.classes import NORMAL, has_macular_class
 from octreview.domain.prediction import (
     NOT_CLASSIFIED,
+    OPTIC_DISC,
     SEEN,
     SEEN_COLUMN,
     UNFAMILIAR,
@@ -70,7 +71,7 @@ def prediction_of(
     """Take one of a network's answers, or what `Prediction.to_bytes` gave. The status `not_macula` overrules it."""
     stored = answer if isinstance(answer, bytes) else answer.tobytes()
     record: Answers = np.ndarray((), answer_type(card), stored)
-    if not_macula and card.calibration != UNCALIBRATED:
+    if not_macula and _declines(card, not_macula):
         return Prediction("", 0, not_macula, record, match)
     if record["familiarity"] <= card.calibration.familiar_above:
         return Prediction("", 0, UNFAMILIAR, record, match)
@@ -78,6 +79,13 @@ def prediction_of(
     confidence = float(record["probabilities"][call])
     status = UNSURE if confidence < card.calibration.unsure_below else "ok"
     return Prediction(card.classes[call], confidence, status, record, match)
+
+
+def _declines(card: Card, not_macula: str) -> bool:
+    """A model of other classes, such as glaucoma, may well be made for the optic disc."""
+    if card.calibration == UNCALIBRATED:
+        return False
+    return not_macula != OPTIC_DISC or has_macular_class(card.classes)
 
 
 def write_folder_predictions(path: Path, card: Card, outcomes: Iterable[Outcome]) -> int:

@@ -19,7 +19,7 @@ def class_urgency(name: str) -> int:
 
 
 def is_not_macula(entry: Entry) -> bool:
-    """Tell whether the models have passed over the scan as a circle scan or one through the optic disc."""
+    """Tell whether any model has passed over the scan as a circle scan or one through the optic disc."""
     return any(answer.not_macula for answer in entry.declined.values())
 
 

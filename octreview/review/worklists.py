@@ -81,7 +81,8 @@ def _by_models(session: Session) -> list[Worklist]:
         return _is_answered(entry) and session.groups.stands_for_its_group(entry)
 
     def has_certainty(entry: Entry) -> bool:
-        return bool(entry.answer(first)) and not is_not_macula(entry)
+        answer = entry.answer(first)
+        return answer is not None and not answer.not_macula
 
     def certainty(entry: Entry) -> tuple:
         answer = entry.answer(first)
@@ -91,7 +92,7 @@ def _by_models(session: Session) -> list[Worklist]:
         Worklist(("urgent",), _is_answered, urgency, by_priority=True),
         Worklist(("urgent-volumes",), stands_for_its_volume, urgency, by_priority=True),
         Worklist(("least-certain",), has_certainty, certainty, by_priority=True),
-        Worklist(("in-doubt",), lambda entry: entry.in_doubt and not is_not_macula(entry)),
+        Worklist(("in-doubt",), lambda entry: entry.in_doubt),
         Worklist(("not-macula",), is_not_macula),
     ]
     if len(session.cards) > 1:

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from made_up import made_up_prediction
 from PIL import Image
 
 from octreview.analysis.cohort import Question, gather
 from octreview.domain.classes import ClassMap
 from octreview.domain.geometry import Pattern
+from octreview.domain.prediction import NOT_MACULA
 from octreview.imaging.optic_disc import DISC_FRAMING, crosses_optic_disc
 from octreview.imaging.synthetic import synthetic_scan
 from octreview.inference.answers import UNCALIBRATED, prediction_of, write_folder_predictions
@@ -55,16 +57,29 @@ def test_real_discs_are_found_and_real_holes_and_detachments_are_not(shared):
 
 
 @pytest.mark.parametrize("view", ["retina", "whole"])
-def test_a_scan_through_the_disc_gets_no_class_except_in_a_study(view, starter, cache, tmp_path):
+def test_a_scan_through_the_disc_gets_no_class(view, starter, cache, tmp_path):
     Image.fromarray(drawn_disc()).save(tmp_path / "disc.png")
     folder = ScanFolder(tmp_path / "disc.png")
     card = starter.card.model_copy(update={"network": starter.card.network.model_copy(update={"view": view})})
     predictor = Predictor(SavedModel(starter.folder, card), cache, exact=True)
     for (outcome,) in (predictor.predict(folder, folder.scans()), predictor.recall(folder, folder.scans())):
         assert (outcome.prediction.call, outcome.prediction.status) == ("", "optic disc")
-    assert prediction_of(outcome.prediction.to_bytes(), card, None, "optic disc").call == ""
-    in_study = card.model_copy(update={"calibration": UNCALIBRATED})
-    assert prediction_of(outcome.prediction.to_bytes(), in_study, None, "optic disc").call in card.classes
+
+
+@pytest.mark.parametrize(
+    ("changes", "gets_class"),
+    [
+        ({}, [False, False]),
+        ({"classes": ["ABNORMAL", "NORMAL"]}, [False, False]),
+        ({"classes": ["WET_AMD", "NORMAL"]}, [False, False]),
+        ({"classes": ["GLAUCOMA", "NORMAL"]}, [True, False]),
+        ({"calibration": UNCALIBRATED}, [True, True]),
+    ],
+)
+def test_only_a_study_or_a_model_with_no_macular_class_classifies_the_disc(starter, changes, gets_class):
+    card = starter.card.model_copy(update=changes)
+    answer = made_up_prediction(card, np.eye(len(card.classes))[0]).to_bytes()
+    assert [bool(prediction_of(answer, card, None, status).call) for status in NOT_MACULA] == gets_class
 
 
 def test_a_circle_scan_gets_no_class_and_is_counted_apart(scans, starter, cache, octreview, read_csv, tmp_path):
