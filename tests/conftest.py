@@ -26,6 +26,7 @@ import timm
 import torch
 from pydicom import Dataset, dcmwrite, uid
 from pydicom.encaps import encapsulate
+from remembered_answers import SharedRunners
 
 from octreview.cache import Cache
 from octreview.cli import main
@@ -37,6 +38,7 @@ from octreview.models.pretrained import stand_in
 from octreview.models.saved import SavedModel
 from octreview.models.weights import write_tensors
 from octreview.support.parallel import WORKERS, no_progress
+from octreview.training.fit import cost
 from octreview.training.runs.request import Request
 from octreview.training.runs.run_folder import RunFolder
 
@@ -97,6 +99,28 @@ def remembered_proofs(tmp_path_factory):
 def prove_each_backend_once(request, remembered_proofs, monkeypatch):
     if request.path.name not in PROVE_AFRESH and request.path.parent.name not in PROVE_AFRESH:
         monkeypatch.setattr("octreview.inference.backends.proof.cache_folder", lambda: remembered_proofs)
+
+
+# These test what is done with a model's answers, and not how they are computed.
+SHARE_ANSWERS = ("analysis", "cli", "gui", "reports", "review", "scans")
+
+
+@pytest.fixture(scope="session")
+def shared_runners(starter):
+    return SharedRunners(starter)
+
+
+@pytest.fixture(autouse=True)
+def answer_each_scan_once(request, shared_runners, monkeypatch):
+    if request.path.parent.name in SHARE_ANSWERS and request.path.name not in PROVE_AFRESH:
+        monkeypatch.setattr("octreview.inference.engine.ClassifierRunner", shared_runners)
+
+
+@pytest.fixture(autouse=True)
+def time_networks_briefly(monkeypatch):
+    """A study spends over a second of each run on its latency, which no test can judge."""
+    for name, value in (("WARM_UP_S", 0), ("TIMED_S", 0), ("FEWEST_PASSES", 1)):
+        monkeypatch.setattr(cost, name, value)
 
 
 @pytest.fixture(autouse=True)

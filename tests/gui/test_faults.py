@@ -172,7 +172,7 @@ def open_training_dialog(app):
     ("work", "start"),
     [
         ("octreview.scans.folder.read_frame", lambda app: app.press(Qt.Key.Key_G)),
-        ("octreview.inference.runner.class_activation", lambda app: app.press(Qt.Key.Key_H)),
+        ("octreview.inference.classifier_runner.class_activation", lambda app: app.press(Qt.Key.Key_H)),
         ("octreview.gui.analysis.map_page.map_of", open_map),
         ("octreview.training.runs.preview.survey", open_training_dialog),
         ("octreview.scans.walk._listing", lambda app: app.press(Qt.Key.Key_F5, wait=False)),

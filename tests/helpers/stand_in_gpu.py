@@ -9,7 +9,6 @@ import threading
 from functools import partial
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 KIND = "standin"
@@ -99,13 +98,35 @@ class StandInTensor(torch.Tensor):
         return _run(operator, *args, **(kwargs or {}))
 
 
+def _map_tensors(function, value):
+    """An operator's tensors lie at most in lists. Torch's general `tree_map` would take longer than the operator."""
+    if isinstance(value, torch.Tensor):
+        return function(value)
+    if type(value) in (list, tuple):
+        return type(value)([_map_tensors(function, item) for item in value])
+    return value
+
+
 def _run(operator, *args, **kwargs):
     driver.threads.add(threading.current_thread().name)
     driver.before_each_operator(operator, args)
-    tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
-    from_cpu = [each for each in tensors if not isinstance(each, StandInTensor) and each.ndim > 0]
-    if from_cpu and operator.overloadpacket not in MIXING_OPERATORS:
-        raise RuntimeError(f"Expected all tensors of {operator} to be on the same device, but found {NAME} and cpu")
+    given = {}  # by the id of the tensor that holds the values
+
+    def unwrap(tensor):
+        if isinstance(tensor, StandInTensor):
+            given.setdefault(id(tensor.on_cpu), tensor)
+            return tensor.on_cpu
+        if tensor.ndim > 0 and operator.overloadpacket not in MIXING_OPERATORS:
+            raise RuntimeError(f"Expected all tensors of {operator} to be on the same device, but found {NAME} and cpu")
+        given.setdefault(id(tensor), tensor)
+        return tensor
+
+    def wrap(result):
+        changed_in_place = given.get(id(result))
+        return StandInTensor(result) if changed_in_place is None else changed_in_place
+
+    args = _map_tensors(unwrap, args)
+    kwargs = {name: _map_tensors(unwrap, value) for name, value in kwargs.items()}
     if kwargs.get("generator") is not None:
         raise RuntimeError(f"Expected a generator on {NAME} for {operator}")
 
@@ -114,16 +135,8 @@ def _run(operator, *args, **kwargs):
         kwargs["device"] = CPU
     if "pin_memory" in kwargs:
         kwargs["pin_memory"] = False
-    args, kwargs = tree_map_only(StandInTensor, lambda each: each.on_cpu, (args, kwargs))
     results = operator(*args, **kwargs)
-    if goes_to_cpu:
-        return results
-
-    def wrap(result):
-        changed_in_place = [each for each in tensors if getattr(each, "on_cpu", each) is result]
-        return changed_in_place[0] if changed_in_place else StandInTensor(result)
-
-    return tree_map_only(torch.Tensor, wrap, results)
+    return results if goes_to_cpu else _map_tensors(wrap, results)
 
 
 def _copy(source, target, non_blocking=False):

@@ -57,18 +57,16 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(
     assert not broken.checkpoints.exists() and not list(broken.path.rglob("*.part"))
 
 
-@pytest.mark.parametrize(
-    "task", ["Training the autoencoder", "Training", "Extracting features", "Training the stage two MLP"]
-)
-def test_a_cascade_resumes_in_any_phase(synthetic, tmp_path, set_up, backbone, monkeypatch, task):
+def test_a_cascade_resumes_in_any_phase(synthetic, tmp_path, set_up, backbone, monkeypatch):
     small = (f"network.backbone={backbone('densenet121.tv_in1k')}", "network.input_size=64", "network.tuned_block=4")
     quick = ("autoencoder.epochs=1", "heads.epochs=2", "heads.augmented_copies=0", "schedule.cycles=1")
     settings = (*small, *quick, "schedule.min_updates=2", "precision=fp32", "checkpoint_seconds=0")
     whole, broken = (set_up(synthetic, tmp_path / name, "cascade", *settings) for name in ("whole", "broken"))
     expected = attempt(whole, "cpu")[0].model.identity
     monkeypatch.setenv("OCTREVIEW_HOME", str(tmp_path / "without the first run's cache"))
-    with pytest.raises(KeyboardInterrupt):
-        attempt(broken, "cpu", interrupting(task, 1, power_cut))
+    for task in ("Training the autoencoder", "Training", "Extracting features", "Training the stage two MLP"):
+        with pytest.raises(KeyboardInterrupt):
+            attempt(broken, "cpu", interrupting(task, 1, power_cut))
     assert attempt(broken, "cpu")[0].model.identity == expected
 
 

@@ -1,5 +1,6 @@
 """The shipped models on the real scans."""
 
+import hashlib
 from dataclasses import replace
 
 import pytest
@@ -11,7 +12,7 @@ from octreview.inference.predictor import Predictor
 from octreview.models.card import seen_key
 from octreview.models.pretrained import fetch_weights
 from octreview.models.saved import SavedModel
-from octreview.scans.folder import ScanFolder
+from octreview.scans.folder import Reading, ScanFolder
 
 pytestmark = pytest.mark.downloads_weights
 GOALS = {"moe": 0.98, "cascade": 0.95}
@@ -30,7 +31,8 @@ def downloaded(name):
 @pytest.fixture(scope="module")
 def kermany(shared):
     folder = ScanFolder(shared / "data/kermany")
-    return folder, [replace(folder.read(scan), pixels=None, native=None) for scan in folder.scans()]
+    scans = folder.scans()
+    return folder, [Reading(scan, hashlib.sha256((folder.root / scan.path).read_bytes()).hexdigest()) for scan in scans]
 
 
 @pytest.mark.parametrize("name", GOALS)
