@@ -126,7 +126,7 @@ def test_a_lone_scan_has_pixels_until_its_protocol_is_stated(launch, tmp_path, s
     dialog.protocol.scan_depth.selectAll()
     app.qtbot.keyClicks(dialog.protocol.scan_depth, "1")
     app.reopening(lambda: app.click(dialog.apply)).measured()
-    assert table(app)["Thickness at the fovea"][0] == "230 µm" and "stated protocol" in remarks(app)
+    assert table(app)["Thickness at the fovea"][0] == "230 µm" and remarks(app).startswith("As stated: 6 mm line")
     assert table(app)["Subretinal fluid"][0] == "present, 100 µm high"
 
     app.press(Qt.Key.Key_Down)

@@ -1,14 +1,16 @@
 """The status bar says how far finding, classifying and outlining have come, and offers Cancel or Resume."""
 
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QSizePolicy, QWidget
 
 from octreview.domain.prediction import ModelId
-from octreview.gui.common.theme import label, link_button
+from octreview.gui.common.theme import ElidedLabel, link_button
 from octreview.inference.job import PredictionJob
 from octreview.models.pretrained import WeightsNeeded
 from octreview.review.session import Session
 from octreview.scans.folder import FolderGone
 from octreview.support.text import counted
+
+LEAST_TEXT_WIDTH = 100
 
 
 class ProgressStrip(QWidget):
@@ -16,7 +18,9 @@ class ProgressStrip(QWidget):
         super().__init__()
         self._session = session
         self._drawn_outlined = 0
-        self.text = label(wrap=False)
+        self.text = ElidedLabel()
+        self.text.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.text.setMinimumWidth(LEAST_TEXT_WIDTH)  # or a long line would make the window wider than the screen
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedSize(160, 10)
         self.button = link_button()

@@ -46,7 +46,7 @@ def _page(card: Card) -> str:
 def _origin(card: Card) -> str:
     sentences = [card.trained_on, f"Recipe: {card.recipe}."]
     if card.started_from:
-        verb = "Adapted" if card.calibration.corrections else "Fine-tuned"
+        verb = "Adapted" if "graded" in card.subsets else "Fine-tuned"
         sentences.append(f"{verb} from {card.started_from}.")
     if card.stopped_early:
         sentences.append("Training was stopped before its last update.")

@@ -83,7 +83,7 @@ class LocalizerPanel(QWidget):
         thickness = numbers.thickness_map
         overlay = None
         if thickness and Layer.THICKNESS_MAP in self._layers:
-            overlay = MapOverlay(thickness, numbers.grid if shown.is_macula else None)
+            overlay = MapOverlay(thickness, numbers.grid)
         self.view.show_view(localizer.view, shown.number, overlay, self._orientation())
         self.heading.setText(localizer.view.name if localizer.view else " ")
         self.facts.setText(joined(*acquisition_facts(shown.series, shown.number), by="  ·  ") if shown.series else "")

@@ -56,7 +56,7 @@ class MeasurementsPanel(QLabel):
 def _table(rows: Sequence[Row], segmenter: str) -> str:
     scanner = "Scanner's own" if any(row.scanner_value for row in rows) else ""
     heading = (
-        f"<td width='38%'><b>Measurements</b></td><td width='28%'>{_coloured(segmenter, MUTED)}</td>"
+        f"<td width='35%'><b>Measurements</b></td><td width='32%'>{_coloured(segmenter, MUTED)}</td>"
         f"<td>{_coloured(scanner, MUTED)}</td>"
     )
     lines = "".join(f"<tr>{_cells(row)}</tr>" for row in rows)

@@ -52,8 +52,8 @@ def amount(quantity: Quantity | None, unit: str = "", decimals: int = 0) -> str:
 
 def why_no_outline(declined: str) -> str:
     if declined == UNFAMILIAR:
-        return "Unfamiliar picture: it gets no outline and no numbers."
-    return f"{capitalised(declined)}: it gets no outline and no numbers."
+        return "Unfamiliar picture, so no outline and no numbers."
+    return f"{capitalised(declined)}: not the macula, so no outline or numbers."
 
 
 def whose_centre(numbers: SeriesNumbers) -> str:
@@ -85,12 +85,12 @@ def remarks_on(shown: ShownSeries, session: Session) -> list[Remark]:
     if not any(outcome.outline for outcome in measurement.outcomes):
         declined = next((outcome.declined for outcome in measurement.outcomes if outcome.declined), "")
         return [Remark(why_no_outline(declined) if declined else "It cannot be read.", is_warning=True)]
-    return [*_doubts(measurement), *_limits(shown, measurement)]
+    return [*_doubts(measurement), *_limits(measurement)]
 
 
 def _thickness_rows(shown: ShownSeries) -> list[Row]:
     numbers = shown.numbers
-    grid = numbers.grid if shown.is_macula else None
+    grid = numbers.grid
     if grid and numbers.thickness_map:
         return _grid_rows(grid, numbers.scanner_grid)
     rows = []
@@ -177,16 +177,20 @@ def _doubts(measurement: Measurement) -> list[Remark]:
     return remarks
 
 
-def _limits(shown: ShownSeries, measurement: Measurement) -> list[Remark]:
+def _limits(measurement: Measurement) -> list[Remark]:
     """Say what the geometry does not give, and how to get it."""
-    if not shown.is_macula:
-        return [Remark("It is not of the macula, so it has no central thickness.")]
+    if measurement.retina.thickness_map and measurement.grid is None:
+        return [Remark("No ETDRS grid: this is not a scan of the macula.")]
     outlined = [slice_ for slice_ in measurement.retina.slices if slice_.outline]
     if not all(slice_.spacing for slice_ in outlined):
         return [Remark("No microns: the file gives no pixel size.", offers_protocol=True)]
+    protocol = measurement.protocol
+    remarks = []
     if len(measurement.outcomes) > 1 and not all(slice_.position for slice_ in outlined):
-        return [Remark("No map: where the slices lie is unknown.", offers_protocol=True)]
-    geometry = measurement.series.geometry
-    if geometry.spacing is None or (measurement.retina.thickness_map and not geometry.positions):
-        return [Remark("Sizes rest on the stated protocol.", offers_protocol=True)]
-    return []
+        if protocol:
+            remarks.append(Remark("No map: the stated protocol does not fit these slices."))
+        else:
+            remarks.append(Remark("No map: the file does not place its slices.", offers_protocol=True))
+    if protocol:
+        remarks.append(Remark(f"As stated: {protocol.description}.", offers_protocol=True))
+    return remarks

@@ -42,7 +42,12 @@ class SeriesNumbers:
     @property
     def is_moved(self) -> bool:
         """Tell whether the grid's centre is the reader's."""
-        return self.thickness_map is not None and self._key in self.moved_centres
+        return self._has_grid and self._key in self.moved_centres
+
+    @property
+    def _has_grid(self) -> bool:
+        """A single line has only a centre, and a map of the optic disc has not even that."""
+        return bool(self.measurement and self.measurement.grid and self.thickness_map)
 
     def clear(self) -> None:
         self._measuring.cancel()
@@ -58,7 +63,8 @@ class SeriesNumbers:
 
     def move_grid(self, centre: Point) -> None:
         """The centre stays on the map, where it can be taken hold of again."""
-        if thickness := self.thickness_map:
+        thickness = self.thickness_map
+        if thickness and self._has_grid:
             far_corner = np.add(thickness.corner, thickness.size_mm)
             x, y = np.clip(centre, thickness.corner, far_corner).tolist()
             self.moved_centres = self.moved_centres | {self._key: (x, y)}

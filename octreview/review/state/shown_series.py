@@ -49,11 +49,6 @@ class ShownSeries:
         return self.localizer.settled and self.numbers.settled and not self.has_outlines_to_come
 
     @property
-    def is_macula(self) -> bool:
-        """A wide macular raster may graze the optic disc, so it takes most of the slices to say that it is not."""
-        return 2 * len(self._session.not_macula.intersection(self.members)) <= len(self.members)
-
-    @property
     def quality_db(self) -> float | None:
         acquisition = self.localizer.acquisition
         return acquisition.quality_db[self.number] if acquisition and acquisition.quality_db else None

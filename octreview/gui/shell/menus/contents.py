@@ -198,7 +198,7 @@ def _is_shown(layer: Layer, window: MainWindow) -> bool:
 
 def _nudge_grid(layers: ShownLayers, right: int, down: int, space: Workspace) -> None:
     """A grid that is out of sight stays where it is, or the numbers would change for no visible reason."""
-    if Layer.THICKNESS_MAP in layers and space.state.series.is_macula:
+    if Layer.THICKNESS_MAP in layers:
         space.state.series.numbers.nudge_grid(right * GRID_STEP_MM, down * GRID_STEP_MM)
 
 
