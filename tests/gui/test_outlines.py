@@ -61,7 +61,8 @@ def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, 
     assert side_letters(view.orientation) == {"right": "N", "up": "S", "left": "T", "down": "I"}
     at_first = table(app)
     assert at_first["Central thickness"] == (f"{view.overlay.grid.zones['cst'].value:.0f} µm", "251 µm")
-    assert at_first["Subretinal fluid"][0].endswith("nL? on slices 6–8") and at_first["Slice quality"][1] == "26 dB"
+    assert at_first["Subretinal fluid"][0].endswith("nL? on slices 6–8")
+    assert localizer.facts.text() == "raster scan · 500 µm between slices · quality 26 dB"
     assert "8.40 mm³" in app.space.eye.measurements.text()
     app.move_mouse(viewer.canvas.viewport(), viewer.canvas.on_screen((120.5, 50)))
     assert viewer.canvas.outlines.thickness_in_words() == "230 µm; scanner 220 µm"

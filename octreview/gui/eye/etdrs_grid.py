@@ -60,8 +60,9 @@ class GridDiagram(QWidget):
         self.grid: Grid | None = None
 
     def show_grid(self, grid: Grid | None) -> None:
-        self.grid = grid
-        self.update()
+        if grid is not self.grid:
+            self.grid = grid
+            self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.grid is None:

@@ -29,7 +29,7 @@ class LocalizerPanel(QWidget):
         self._session = session
         self._layers = layers
         self.heading = label(role="heading", wrap=False)
-        self.facts = ElidedLabel(role="muted")
+        self.facts = ElidedLabel(role="muted", mode=Qt.TextElideMode.ElideLeft)
         self.view = LocalizerView()
         self.view.setAccessibleName("Localizer")
         self.map_toggle = toggle_button("Thickness map", "The thickness map and its ETDRS grid (Ctrl+J)")
@@ -86,7 +86,8 @@ class LocalizerPanel(QWidget):
             overlay = MapOverlay(thickness, numbers.grid)
         self.view.show_view(localizer.view, shown.number, overlay, self._orientation())
         self.heading.setText(localizer.view.name if localizer.view else " ")
-        self.facts.setText(joined(*acquisition_facts(shown.series, shown.number), by="  ·  ") if shown.series else "")
+        facts = acquisition_facts(shown.series, shown.number, localizer.acquisition) if shown.series else []
+        self.facts.setText(joined(*facts, by=" · "))
         self._show_key(overlay)
         self._show_second_picture()
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QTransform
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF, QTransform
 from PySide6.QtWidgets import QApplication, QWidget
 
 from octreview.anatomy.etdrs import RADII_MM, Grid, Orientation
 from octreview.anatomy.thickness_map import ThicknessMap
-from octreview.domain.geometry import Point
+from octreview.domain.geometry import Point, Position
 from octreview.gui.common.theme import grey_image
 from octreview.gui.eye.etdrs_grid import paint_numbers, paint_rings, paint_side_letters
 from octreview.gui.eye.thickness_colours import map_image
@@ -39,8 +39,7 @@ class LocalizerView(QWidget):
         self.current = 0
         self.overlay: MapOverlay | None = None
         self.orientation: Orientation | None = None
-        self._picture = QImage()
-        self._map = QImage()
+        self._backdrop: QPixmap | None = None  # all that stays the same from slice to slice
         self._pressed_at = QPointF()
         self._grip: QPointF | None = None  # from the pointer to the grid's centre, while that is held
         self._is_dragging = False
@@ -53,12 +52,8 @@ class LocalizerView(QWidget):
         overlay: MapOverlay | None = None,
         orientation: Orientation | None = None,
     ) -> None:
-        if view is not self.view:
-            self._picture = QImage() if view is None or view.pixels is None else grey_image(view.pixels)
-        if overlay is None:
-            self._grip = None
-        elif self.overlay is None or overlay.thickness is not self.overlay.thickness:
-            self._map = map_image(overlay.thickness)
+        if view is not self.view or _map_of(overlay) is not _map_of(self.overlay):
+            self._backdrop = None
             self._grip = None
         self.view = view
         self.current = current
@@ -90,40 +85,44 @@ class LocalizerView(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), Qt.GlobalColor.black)
             if self.view is None:
+                painter.fillRect(self.rect(), Qt.GlobalColor.black)
                 return
-            painter.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
             transform = self._transform()
-            self._paint_pictures(painter, transform)
-            self._paint_slices(painter, transform)
+            if self._backdrop is None or self._backdrop.size() != self.size() * self.devicePixelRatioF():
+                self._backdrop = self._draw_backdrop(self.view, transform)
+            painter.drawPixmap(0, 0, self._backdrop)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if self.view.slices:
+                self._paint_current_slice(painter, transform.map(_line_of(self.view.slices[self.current])))
             if self.overlay and self.overlay.grid:
                 self._paint_grid(painter, transform, self.overlay.grid)
             if self.orientation:
                 paint_side_letters(painter, self.orientation, QRectF(self.rect()))
 
-    def _paint_pictures(self, painter: QPainter, transform: QTransform) -> None:
-        assert self.view
-        top_left, top_right, bottom_left = np.array(self.view.corners, float)
-        unit_square_to_view = QTransform(*(top_right - top_left), *(bottom_left - top_left), *top_left)
-        painter.setTransform(unit_square_to_view * transform)
-        painter.drawImage(QRectF(0, 0, 1, 1), self._picture)
-        painter.resetTransform()
-        if self.overlay:
-            painter.drawImage(transform.mapRect(_rectangle_of(self.overlay.thickness)), self._map)
+    def _draw_backdrop(self, view: FrontView, transform: QTransform) -> QPixmap:
+        backdrop = QPixmap(self.size() * self.devicePixelRatioF())
+        backdrop.setDevicePixelRatio(self.devicePixelRatioF())
+        backdrop.fill(Qt.GlobalColor.black)
+        line_colour = QColor(SLICE_COLOUR)
+        line_opacity = 0.4
+        with QPainter(backdrop) as painter:
+            painter.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
+            _paint_picture(painter, view, transform)
+            if thickness := _map_of(self.overlay):
+                painter.drawImage(transform.mapRect(_rectangle_of(thickness)), map_image(thickness))
+                line_colour = QColor("black")
+                line_opacity = 0.25
+            line_colour.setAlphaF(line_opacity * LINES_AT_FULL_STRENGTH / max(LINES_AT_FULL_STRENGTH, len(view.slices)))
+            painter.setPen(QPen(line_colour, 1))
+            for position in view.slices:
+                painter.drawLine(transform.map(_line_of(position)))
+        return backdrop
 
-    def _paint_slices(self, painter: QPainter, transform: QTransform) -> None:
-        assert self.view
-        lines = [transform.map(QLineF(*position.start, *position.end)) for position in self.view.slices]
-        if not lines:
-            return
-        faint = QColor("black" if self.overlay else SLICE_COLOUR)
-        faint.setAlphaF((0.25 if self.overlay else 0.4) * min(1, LINES_AT_FULL_STRENGTH / len(lines)))
-        painter.setPen(QPen(faint, 1))
-        painter.drawLines(lines)
+    def _paint_current_slice(self, painter: QPainter, line: QLineF) -> None:
         for colour, width in (("black", 4), ("white" if self.overlay else SLICE_COLOUR, 2)):
             painter.setPen(QPen(QColor(colour), width))
-            painter.drawLine(lines[self.current])
+            painter.drawLine(line)
 
     def _paint_grid(self, painter: QPainter, transform: QTransform, grid: Grid) -> None:
         centre = transform.map(QPointF(*grid.centre))
@@ -176,6 +175,24 @@ class LocalizerView(QWidget):
             self.setCursor(Qt.CursorShape.PointingHandCursor)
         else:
             self.unsetCursor()
+
+
+def _map_of(overlay: MapOverlay | None) -> ThicknessMap | None:
+    return overlay.thickness if overlay else None
+
+
+def _line_of(position: Position) -> QLineF:
+    return QLineF(*position.start, *position.end)
+
+
+def _paint_picture(painter: QPainter, view: FrontView, transform: QTransform) -> None:
+    if view.pixels is None:
+        return
+    top_left, top_right, bottom_left = np.array(view.corners, float)
+    unit_square_to_view = QTransform(*(top_right - top_left), *(bottom_left - top_left), *top_left)
+    painter.setTransform(unit_square_to_view * transform)
+    painter.drawImage(QRectF(0, 0, 1, 1), grey_image(view.pixels))
+    painter.resetTransform()
 
 
 def _rectangle_of(thickness: ThicknessMap) -> QRectF:

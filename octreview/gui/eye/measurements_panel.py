@@ -23,6 +23,7 @@ class MeasurementsPanel(QLabel):
         super().__init__(parent)
         self._shown = shown
         self._session = session
+        self._heights: dict[int, int] = {}  # by width
         self.rows: list[Row] = []
         self.remarks: list[Remark] = []
         self.setAccessibleName("Measurements")
@@ -36,10 +37,11 @@ class MeasurementsPanel(QLabel):
         self.refresh()
 
     def heightForWidth(self, width: int) -> int:
-        height = super().heightForWidth(width)
-        if self._session.outlining is None:
-            return height
-        return max(height, USUAL_LINES * (self.fontMetrics().height() + 1))
+        """The layout asks several times for each slice, and laying out rich text is slow."""
+        if width not in self._heights:
+            least = USUAL_LINES * (self.fontMetrics().height() + 1) if self._session.outlining else 0
+            self._heights[width] = max(least, super().heightForWidth(width))
+        return self._heights[width]
 
     def refresh(self) -> None:
         outlining = self._session.outlining
@@ -50,7 +52,10 @@ class MeasurementsPanel(QLabel):
             self.rows = [row for row in self.rows if row.scanner_value]
         self.setVisible(bool(self.rows))
         segmenter = shortened(outlining.card.name, 17) if outlining else ""
-        self.setText(_table(self.rows, segmenter) + "".join(map(_paragraph, self.remarks)))
+        text = _table(self.rows, segmenter) + "".join(map(_paragraph, self.remarks))
+        if text != self.text():
+            self._heights = {}
+            self.setText(text)
 
 
 def _table(rows: Sequence[Row], segmenter: str) -> str:

@@ -68,7 +68,7 @@ def rows_of(shown: ShownSeries, with_segmenter: bool) -> list[Row]:
     if with_segmenter:
         sizes = measurement.retina.lesions if measurement else {}
         rows += [_lesion_row(lesion, sizes.get(lesion), len(shown.members) > 1) for lesion in Lesion]
-    if shown.quality_db is not None:
+    if shown.quality_db is not None and shown.localizer.view is None:  # or it stands above the localizer
         rows.append(Row("Slice quality", "", f"{shown.quality_db:.0f} dB"))
     return rows
 

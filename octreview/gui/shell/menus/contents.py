@@ -101,7 +101,7 @@ def fill_review(menu: MenuBuilder) -> None:
     add("Only this patient", "P", lambda space: space.state.scans.toggle_patient_filter(), unblinded)
     add("Most similar scans", "L", Workspace.show_similar, scan_in_sight, unblinded)
     add("B&ack, or clear the filters", "Esc", Workspace.back_out)
-    add("&Cancel or resume classifying", "Ctrl+.", lambda space: space.progress.cancel_or_resume())
+    add("&Cancel or resume the models", "Ctrl+.", lambda space: space.progress.cancel_or_resume())
 
 
 def fill_marks(menu: MenuBuilder) -> None:
