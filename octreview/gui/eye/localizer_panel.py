@@ -78,7 +78,8 @@ class LocalizerPanel(QWidget):
 
     def refresh(self) -> None:
         shown, localizer, numbers = self._shown, self._shown.localizer, self._shown.numbers
-        is_on_its_way = len(shown.members) > 1 and localizer.acquisition is None
+        # It keeps its room until the next series is known to have no picture, or the list would jump at every step.
+        is_on_its_way = shown.series is not None and localizer.acquisition is None
         self.setVisible(localizer.view is not None or (is_on_its_way and not self.isHidden()))
         thickness = numbers.thickness_map
         overlay = None
