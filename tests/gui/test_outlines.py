@@ -48,7 +48,7 @@ def remarks(app):
     return " ".join(remark.text for remark in app.space.eye.measurements.remarks)
 
 
-def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, segmenter, read_csv):
+def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, segmenter):
     app = launch(write_export(tmp_path / "eye", in_doubt=[0]), [starter, segmenter]).measured()
     viewer, localizer = app.space.review.viewer, app.space.eye.localizer
     view = localizer.view
@@ -134,6 +134,19 @@ def test_a_lone_scan_has_pixels_until_its_protocol_is_stated(launch, tmp_path, s
     app.measured()
     assert legend(app.space.review.viewer) == [remarks(app)] and remarks(app).startswith("Unfamiliar picture")
     assert {value for value, _ in table(app).values()} == {"–"}
+
+
+def test_the_exported_table_is_the_commands_and_holds_the_numbers_on_screen(
+    launch, tmp_path, starter, segmenter, octreview, read_csv
+):
+    app = launch(write_export(tmp_path / "eye"), [starter, segmenter]).measured()
+    app.menu("Export measurements…")
+    app.answer_file_dialog(exported := tmp_path / "window.csv")
+    app.until(exported.exists)
+    octreview("measure", tmp_path / "eye", "--model", segmenter.folder, "--out", tmp_path / "command.csv")
+    (row,) = read_csv(exported)
+    assert [row] == read_csv(tmp_path / "command.csv")
+    assert table(app)["Central thickness"][0] == f"{float(row['cst_um']):.0f} µm"
 
 
 def test_a_failing_segmenter_is_reported_and_can_be_replaced_or_turned_off(

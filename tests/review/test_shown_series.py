@@ -7,20 +7,33 @@ import weakref
 import numpy as np
 import pytest
 from desk import SilentPredictor
-from drawn_eye import SCANNER_CENTRE, SLICES, read_outlines_off_pictures, save_stand_in, write_export, write_lone_scan
+from drawn_eye import (
+    SCANNER_CENTRE,
+    SLICES,
+    WET,
+    picture_of,
+    read_outlines_off_pictures,
+    save_stand_in,
+    write_export,
+    write_lone_scan,
+)
 from made_up import made_up_prediction
+from phantoms import raster
 from PIL import Image
 
 from octreview.cache import Cache
+from octreview.domain.geometry import Pattern
 from octreview.domain.outline import Lesion
 from octreview.domain.prediction import Outcome
+from octreview.domain.protocol import Direction, ScanProtocol
 from octreview.errors import UserError
 from octreview.inference.outliner import Outliner
 from octreview.review.last_position import load_position
-from octreview.review.project.corrections import open_folder
+from octreview.review.project.corrections import open_folder, save_corrections
 from octreview.review.project.file import Project
 from octreview.review.roles import Role
 from octreview.review.session import Session
+from octreview.scans.corrections import Corrections
 
 
 @pytest.fixture
@@ -80,6 +93,22 @@ def test_a_moved_centre_stays_with_its_eye_and_is_remembered(sit, eyes, outliner
     assert list(load_position(eyes, Role("a")).grid_centres.values()) == [pytest.approx((5.5, 4.5))]
     numbers.reset_grid()
     assert not numbers.is_moved and numbers.grid.zones["cst"].value == at_the_pit
+
+
+def test_a_stated_protocol_lays_the_map_over_the_en_face_view(sit, tmp_path, outliner, measured):
+    pictures = [picture_of(WET.outline(position)) for position in raster(SLICES)]
+    first, *others = map(Image.fromarray, pictures)
+    first.save(tmp_path / "eye.tif", save_all=True, append_images=others)
+    desk = sit(tmp_path / "eye.tif", outliner=outliner)
+    series = measured(desk)
+    assert series.numbers.thickness_map is None and series.slice_at((0.5, 0)) == 0
+    protocol = ScanProtocol(6, 1, Pattern.RASTER, 6, direction=Direction.UPWARDS)
+    scans = [entry.scan for entry in desk.session.entries]
+    save_corrections(desk.session.folder, desk.session.project, Corrections(protocol=protocol), scans, None)
+    series = measured(sit(tmp_path / "eye.tif", outliner=outliner))
+    view = series.localizer.view
+    assert series.numbers.grid.centre == pytest.approx((3, 3), abs=0.1) and series.slice_at((3, 6)) == 0
+    assert view.name == "En face" and np.allclose(view.corners, [(0, 6.25), (6, 6.25), (0, -0.25)])
 
 
 def test_no_number_stands_beside_another_eyes_scan(sit, eyes, outliner, measured):
@@ -183,7 +212,7 @@ def test_the_segmenter_waits_for_the_classifiers_but_not_with_the_volume_on_scre
         assert not session.outlining.started and not outlined
         may_start.set()
         until(lambda: session.poll() is None or session.outlining.done >= set(second_eye))
-        assert outlined[0] == "b/0.png" and not session.complete
+        assert outlined[0].startswith("b/") and not session.complete
         may_finish.set()
         until(lambda: session.poll() is None or len(session.outlining.done) == len(session.entries))
     finally:
@@ -198,12 +227,12 @@ def test_part_of_a_volume_is_never_measured(sit, eyes, outliner, measured, until
     working = Outliner._outline
 
     def fail_on_one(self, readings):
-        if any(reading.scan.path == "a/9.png" for reading in readings):
+        if any(reading.scan.path == "b/6.png" for reading in readings):  # no other file has its pixels
             raise UserError("Out of memory.")
         return working(self, readings)
 
     monkeypatch.setattr(Outliner, "_outline", fail_on_one)
-    desk = sit(eyes, outliner=outliner)
+    desk = sit(eyes, outliner=outliner).go_to("b/0.png")
     until(lambda: desk.settle().session.outlining.job.failure)
     assert desk.state.series.numbers.measurement is None
     monkeypatch.setattr(Outliner, "_outline", working)

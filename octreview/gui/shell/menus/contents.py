@@ -7,6 +7,7 @@ from importlib.metadata import version
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QMessageBox
 
+from octreview.gui.actions.measurements_export import export_measurements
 from octreview.gui.common.card_dialog import CardDialog
 from octreview.gui.common.dialogs import present, tell
 from octreview.gui.common.shown_layers import Layer, ShownLayers
@@ -71,6 +72,8 @@ def add_models_and_exports(menu: MenuBuilder) -> None:
         text = f"Export {without_mnemonics(model.card.name)} predictions…"
         key = "Ctrl+E" if model is models[0] else ""
         menu.for_folder(text, key, partial(window.exports.predictions, model.id), unblinded)
+    measurements = partial(export_measurements, window.exports)
+    menu.for_folder("Export m&easurements…", "", measurements, unblinded, outlining)
     menu.for_folder("Export gra&des…", "Ctrl+Shift+E", window.exports.grades, named_if_blinded)
     menu.for_folder("Export mar&ks as COCO JSON…", "", window.exports.marks, unblinded)
     menu.add_separator()
