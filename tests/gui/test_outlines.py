@@ -15,6 +15,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor
 
 from octreview.errors import UserError
+from octreview.gui.actions.report_dialog import ReportDialog
 from octreview.gui.browser.folder_dialog import FolderDialog
 from octreview.gui.common.page_dialog import PageDialog
 from octreview.gui.eye.etdrs_grid import side_letters
@@ -149,6 +150,19 @@ def test_the_exported_table_is_the_commands_and_holds_the_numbers_on_screen(
     assert table(app)["Central thickness"][0] == f"{float(row['cst_um']):.0f} µm"
 
 
+def test_an_error_report_shows_outlines_if_they_are_ticked(launch, tmp_path, starter, segmenter):
+    write_lone_scan(tmp_path / "scans" / "DME" / "DME-1-1.png")
+    app = launch(tmp_path / "scans", [starter, segmenter]).measured()
+    app.control(Qt.Key.Key_R)
+    dialog = app.dialog(ReportDialog)
+    app.choose(dialog.errors, "All errors")
+    app.qtbot.keyClick(dialog.outlines, Qt.Key.Key_Space)
+    app.click(dialog.export)
+    app.answer_file_dialog(report := tmp_path / "errors.html")
+    app.until(report.exists)
+    assert "subretinal fluid" in report.read_text("utf-8")
+
+
 def test_a_failing_segmenter_is_reported_and_can_be_replaced_or_turned_off(
     launch, tmp_path, starter, segmenter, monkeypatch
 ):
@@ -163,6 +177,7 @@ def test_a_failing_segmenter_is_reported_and_can_be_replaced_or_turned_off(
     app = launch(write_export(tmp_path / "eye"), [starter, segmenter]).classified()
     app.until(lambda: remarks(app) == "The segmenter has stopped. Its weights are damaged.")
     assert app.space.progress.text.text() == "Classified 13 scans  ·  Outlines: stopped at 0 of 13"
+    app.until(lambda: table(app).get("Central thickness") == ("–", "251 µm"))
 
     app.menu("Use another model…")
     app.reopening(lambda: app.answer_file_dialog(save_stand_in(tmp_path / "mine", "Mine").folder)).measured()

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from octreview.anatomy.etdrs import SECTORS, Grid
+from octreview.anatomy.etdrs import SECTORS, Grid, Orientation
 from octreview.anatomy.slices import Quantity
 from octreview.anatomy.thickness_map import ThicknessMap
 from octreview.domain.acquisition import Acquisition
@@ -30,6 +30,7 @@ class SeriesNumbers:
         self._protocol = protocol
         self._measuring = LatestWork(runner)
         self._key = ""
+        self._stated_grid: Grid | None = None
 
     @property
     def settled(self) -> bool:
@@ -55,9 +56,16 @@ class SeriesNumbers:
         self.failure = ""
         self.grid = None
         self.scanner_grid = None
+        self._stated_grid = None
+
+    def await_outlines(self, series: Series, acquisition: Acquisition) -> None:
+        """Meanwhile there are only the values that the file states."""
+        self.clear()
+        self._stated_grid = _stated_grid(series, acquisition)
+        self.scanner_grid = self._stated_grid
 
     def measure(self, series: Series, outcomes: Sequence[OutlineOutcome], acquisition: Acquisition) -> None:
-        self.clear()
+        self.await_outlines(series, acquisition)
         measure = partial(measure_series, series, outcomes, acquisition, self._protocol)
         self._measuring.run(measure, self._on_measured, self._on_failure)
 
@@ -96,17 +104,16 @@ class SeriesNumbers:
         measurement = self.measurement
         assert measurement
         self.grid = measurement.retina.grid_at(self.moved_centres[self._key]) if self.is_moved else measurement.grid
-        self.scanner_grid = _stated_grid(measurement)
-        if self.scanner_grid is None and measurement.scanner_retina and self.grid:
+        if self._stated_grid is None and measurement.scanner_retina and self.grid:
             self.scanner_grid = measurement.scanner_retina.grid_at(self.grid.centre)
 
 
-def _stated_grid(measurement: Measurement) -> Grid | None:
-    stated = measurement.scanner_values
+def _stated_grid(series: Series, acquisition: Acquisition) -> Grid | None:
+    stated = acquisition.grid
     if stated is None or not stated.thickness_um:
         return None
     zones = {zone: Quantity(microns) for zone, microns in stated.thickness_um.items()}
-    zone_of = measurement.retina.orientation.zone_of
+    zone_of = Orientation(series.scans[0].eye).zone_of
     sectors = {sector: zones[zone_of(sector)] for sector in SECTORS if zone_of(sector) in zones}
     volume = None if stated.volume_mm3 is None else Quantity(stated.volume_mm3)
     return Grid(stated.centre, sectors=sectors, zones=zones, volume_mm3=volume)

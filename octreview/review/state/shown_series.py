@@ -101,7 +101,9 @@ class ShownSeries:
     def _measure(self) -> None:
         """Part of a volume is never measured. Without a segmenter, there are only the scanner's own numbers."""
         acquisition = self.localizer.acquisition
-        if self.series and acquisition and not self.has_outlines_to_come and not self._session.role.blind:
+        if self.series and acquisition and self.has_outlines_to_come:
+            self.numbers.await_outlines(self.series, acquisition)
+        elif self.series and acquisition and not self._session.role.blind:
             self.numbers.measure(self.series, [self.outlines.outcome(index) for index in self.members], acquisition)
         self.changed.emit()
 

@@ -24,7 +24,7 @@ OUTSIDE_MENUS = {
         ("On the localizer", "Click a slice; drag the grid's centre"),
     ],
 }
-COLUMNS = (("Grading", "Review"), ("View",), ("Marks", "Mouse", "File", "Readers", "Help"))
+COLUMNS = (("Grading", "Review", "Readers"), ("View", "Help"), ("Marks", "Mouse", "File"))
 
 
 def key_sheet(window: QWidget, menus: list[QMenu]) -> PageDialog:
@@ -33,7 +33,7 @@ def key_sheet(window: QWidget, menus: list[QMenu]) -> PageDialog:
     for names in COLUMNS:
         rows = "".join(_section_rows(name, sections[name]) for name in names)
         columns += f"<td><table cellspacing='1'>{rows}</table></td>"
-    return PageDialog(window, "Keys", f"<table width='100%'><tr>{columns}</tr></table>", (1160, 540))
+    return PageDialog(window, "Keys", f"<table width='100%'><tr>{columns}</tr></table>", (1160, 560))
 
 
 def _section_rows(name: str, keys: Keys) -> str:
