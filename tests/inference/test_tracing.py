@@ -69,3 +69,11 @@ def test_an_outline_comes_back_from_the_cache_whole():
         np.testing.assert_array_equal(back.mask, mask)
         assert (back.columns, back.rows, back.in_doubt) == ((0, 2), (1, 3), True)
     assert unpack(pack("unfamiliar")) == "unfamiliar"
+
+
+def test_bruchs_membrane_is_bridged_where_it_would_jump_into_the_choroid():
+    bm = np.full(COLUMNS, 50.0)
+    bm[25:33] = 62
+    maps = maps_with([np.full(COLUMNS, 20), np.full(COLUMNS, 46), bm])
+    (tracing,) = trace(maps)
+    assert np.abs(tracing.lines[BM] - 50).max() < 0.5 and tracing.in_doubt

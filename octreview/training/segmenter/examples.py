@@ -134,14 +134,22 @@ class Examples:
         """Return the frames as prediction would give them to the network."""
         return np.array(self._records["pixels"][numbers, self._margin : -self._margin])
 
-    def fill_in(self, number: int, tracing: Tracing, lesion_probabilities: NDArray) -> None:
+    def line_errors(self, number: int, tracing: Tracing) -> NDArray:
+        """Return how far each traced line lies below the given one, or NaN where none is given."""
+        given = self._records[number]["given"]
+        return np.where(given["line_weights"] > 0, self._stored_lines(tracing) - given["lines"], np.nan)
+
+    def _stored_lines(self, tracing: Tracing) -> NDArray:
+        columns = np.arange(self.width)
+        return np.array([np.interp(columns, columns[::2] + 0.5, line) for line in tracing.lines]) + self._margin
+
+    def fill_in(self, number: int, tracing: Tracing, lesion_probabilities: NDArray, line_bias: NDArray) -> None:
         """Let the network's own sure answers stand in for whatever the folder does not give."""
         self.has_guesses = True
         given, wanted = self._records[number]["given"], self._records[number]["wanted"]
         wanted["flags"] = self._filled_flags(given["flags"], tracing, lesion_probabilities)
 
-        columns = np.arange(self.width)
-        lines = np.array([np.interp(columns, columns[::2] + 0.5, line) for line in tracing.lines]) + self._margin
+        lines = self._stored_lines(tracing) - line_bias[:, None]
         is_sure = (tracing.sure & tracing.present).repeat(2, axis=1) & (given["presence"] > 0)
         is_sure[BM] &= ~_bulges(lines[BM])
         _fit_around_lesions(lines, is_sure, given["flags"])
@@ -170,11 +178,12 @@ def _holds(frame: FlatRetina, given: Given) -> bool:
 
 
 def _bulges(bm: NDArray) -> NDArray[np.bool_]:
-    """Bruch's membrane is smooth, so where the network's line bulges up it has followed a detachment's roof."""
+    """Bruch's membrane is smooth. Where the network's line bulges, it has followed a detachment or the choroid."""
     across = np.linspace(-1, 1, len(bm))
-    level = bm - np.polyval(np.polyfit(across, bm, 1), across)
-    bridged = ndimage.grey_closing(level, len(bm) // 2, mode="nearest")
-    return ndimage.binary_dilation(bridged - level > BULGE_ROWS, iterations=len(bm) // 50)
+    level = bm - np.polyval(np.polyfit(across, bm, 2), across)
+    upwards = ndimage.grey_closing(level, len(bm) // 2, mode="nearest") - level
+    downwards = level - ndimage.grey_opening(level, len(bm) // 2, mode="nearest")
+    return ndimage.binary_dilation(np.maximum(upwards, downwards) > BULGE_ROWS, iterations=1 + len(bm) // 50)
 
 
 def _fit_around_lesions(lines: NDArray, is_sure: NDArray, given_flags: NDArray) -> None:

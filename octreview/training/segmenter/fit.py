@@ -8,7 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
+from octreview.domain.outline import LINES
 from octreview.evaluation.outlines import in_words, pooled
 from octreview.imaging.depth import Pixels
 from octreview.inference.backends.backend import Backend
@@ -17,7 +19,7 @@ from octreview.inference.tracing import Probabilities, trace
 from octreview.models.network import Network, as_input
 from octreview.support.parallel import batches
 from octreview.training.config.recipe import Recipe
-from octreview.training.data.given import NOT_OUTLINED
+from octreview.training.data.given import NOT_OUTLINED, WITH_LINES
 from octreview.training.data.protocol import Partition
 from octreview.training.fit.checkpoint import load_checkpoint, save_checkpoint
 from octreview.training.fit.loop import LOSS_POINTS, finite_loss, rate_factor
@@ -27,7 +29,9 @@ from octreview.training.segmenter.examples import Examples
 from octreview.training.segmenter.loss import outline_loss
 from octreview.training.segmenter.scans import OutlinedScans
 
+Predict = Callable[[Pixels], Probabilities]
 PREDICTION_BATCH = 8
+MOST_SCANS_FOR_BIAS = 200
 LARGEST_GRADIENT = 5.0
 BACKBONE_RATE = 0.4  # of the learning rate, since the backbone has already learned something and the decoder has not
 
@@ -128,14 +132,25 @@ class SegmenterTrainer:
         teacher = self._network.cpu_copy()
         teacher.load_state_dict(self._state.best_weights)
         predict = self._predictor(teacher)
+        line_bias = self._line_bias(predict)
         count = self._examples.scan_count
         for batch in batches(range(count), PREDICTION_BATCH):
             self._log.scan_progress("Outlining", batch[0], count)
             maps = predict(self._examples.frames(batch))
             for number, tracing, lesions in zip(batch, trace(maps), maps.lesions, strict=True):
-                self._examples.fill_in(number, tracing, lesions)
+                self._examples.fill_in(number, tracing, lesions, line_bias)
 
-    def _predictor(self, network: Network) -> Callable[[Pixels], Probabilities]:
+    def _line_bias(self, predict: Predict) -> NDArray:
+        """Return how far each line usually lies below the given ones. Learning from the network's own lines would
+        otherwise keep any such bias, since they outnumber the given ones."""
+        numbers = np.flatnonzero(self._examples.kinds == WITH_LINES)[:MOST_SCANS_FOR_BIAS].tolist()
+        errors = [np.full((len(LINES), 1), np.nan)]
+        for batch in batches(numbers, PREDICTION_BATCH):
+            tracings = trace(predict(self._examples.frames(batch)))
+            errors += map(self._examples.line_errors, batch, tracings)
+        return np.ma.median(np.ma.masked_invalid(np.hstack(errors)), axis=1).filled(0)
+
+    def _predictor(self, network: Network) -> Predict:
         """It runs in the precision of the training, which has been proved for this network."""
         network = Backend(self._device).copy_for_prediction(network)
         backend = replace(self._backend, winograd=False)

@@ -22,7 +22,7 @@ class MadeLesion(NamedTuple):
     source_rows: Tensor  # where each pixel is now taken from
     lines: Tensor
     fill: Tensor  # from 0 to 1: how far the pixel lies in the lesion
-    fill_rows: Tensor  # in the vitreous or the choroid, which lends the lesion the scan's own noise
+    fill_rows: Tensor  # in the vitreous, which lends the lesion the scan's own noise
     fill_level: Tensor  # what is added to that
     shadow: Tensor  # a factor on the brightness
     bit: Tensor
@@ -41,7 +41,7 @@ def make_lesions(rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws) -> Ma
     gap = gap + drusen * _drusen(draw)
     gap = gap * thickness
     floor = torch.where(
-        under_rpe > 0, bm - draw.between(-0.8, 1.2), rpe - HALF_RPE * thickness * draw.between(0.6, 1.4)
+        under_rpe > 0, bm - draw.between(-0.3, 1.2), rpe - HALF_RPE * thickness * draw.between(0.6, 1.4)
     )
     depth = (floor - ilm).clamp(min=2)
 
@@ -60,20 +60,16 @@ def make_lesions(rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws) -> Ma
     inside = torch.minimum((rows - roof) / draw.between(1, 3), floor - rows)
     fill = (inside + 0.5).clamp(0, 1) * (gap / 2).clamp(max=1)
     fill = fill + oedema * _cysts(draw, share, dome)
-    like_choroid = under_rpe * draw.chance(0.45)  # as a fibrovascular detachment is
     texture = 1 + 0.2 * draw.noise(24, 32, "bicubic") + 0.12 * draw.noise()
     level = (fluid + oedema) * draw.between(0, 1).square() * 0.14
-    level = level + (detachment * draw.between(0.03, 0.5) + drusen * draw.between(0.25, 0.6)) * (1 - like_choroid)
-    level = level + like_choroid * draw.between(-0.08, 0.2)
-    in_vitreous = ilm - 0.1 * thickness - (floor - rows).remainder(0.3 * thickness)
-    in_choroid = bm + 0.04 * thickness + (floor - rows) * draw.between(0.15, 0.6)
+    level = level + detachment * draw.between(0.03, 0.55) + drusen * draw.between(0.25, 0.6)
     darkening = (gap / thickness).clamp(max=0.7) * draw.between(-0.3, 1.2).relu()
     bit = fluid * lesion_bit(Lesion.SRF) + under_rpe * lesion_bit(Lesion.PED) + oedema * lesion_bit(Lesion.IRF)
     return MadeLesion(
         source_rows=source_rows,
         lines=torch.cat([surface, new_rpe, bm], 1),
         fill=fill,
-        fill_rows=in_vitreous.lerp(in_choroid, like_choroid),
+        fill_rows=ilm - 0.1 * thickness - (floor - rows).remainder(0.3 * thickness),
         fill_level=level * texture,
         shadow=1 - darkening * ((rows - roof) / gap.clamp(min=1)).clamp(0, 1),
         bit=bit.to(torch.uint8),
