@@ -29,12 +29,45 @@ class Box(NamedTuple):
     bottom: int
 
     @classmethod
-    def around(cls, pixels: Pixels) -> "Box":
+    def around(cls, pixels: NDArray) -> "Box":
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
 
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def transposed(self) -> "Box":
+        return Box(self.top, self.left, self.bottom, self.right)
+
+    def share_within(self, other: "Box") -> float:
+        """Returns the share of this box's area that lies in the other."""
+        width = min(self.right, other.right) - max(self.left, other.left)
+        height = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return max(0, width) * max(0, height) / self.area
+
+    def turned(self, turns: int, shape: tuple[int, ...]) -> "Box":
+        """Returns where the box lies after so many quarter turns, anticlockwise, of a picture of that shape."""
+        if not turns:
+            return self
+        height, width = shape
+        return Box(self.top, width - self.right, self.bottom, width - self.left).turned(turns - 1, (width, height))
 
 
 def find_bscan(pixels: Pixels) -> Box:
@@ -101,7 +134,7 @@ def _scan_columns(pixels: Pixels) -> tuple[int, int]:
     left_brighter_by = np.percentile(left_side, 25) - np.percentile(right_side, 25)
     # A vessel's shadow is a straight edge too, but the same layers go on beyond it.
     reach = 1 + height // 4
-    if abs(left_brighter_by) < EDGE_STEP and _same_layers(left_side[:, -reach:], right_side[:, :reach]):
+    if abs(left_brighter_by) < EDGE_STEP and same_layers(left_side[:, -reach:], right_side[:, :reach]):
         return 0, width
 
     if left_brighter_by > 0:
@@ -129,8 +162,8 @@ def _straight_edge(pixels: Pixels) -> int | None:
     return clearest + EDGE_WIDTH + 1
 
 
-def _same_layers(left_side: Pixels, right_side: Pixels) -> bool:
+def same_layers(left_side: Pixels, right_side: Pixels, correlation: float = SAME_LAYERS_CORRELATION) -> bool:
     """Says whether two strips are bright and dark in the same rows."""
     left = left_side.mean(axis=1) - left_side.mean()
     right = right_side.mean(axis=1) - right_side.mean()
-    return left @ right > SAME_LAYERS_CORRELATION * np.sqrt((left @ left) * (right @ right))
+    return left @ right > correlation * np.sqrt((left @ left) * (right @ right))

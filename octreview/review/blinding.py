@@ -15,7 +15,7 @@ from octreview.support.crash_log import as_user_error
 HIDDEN_CAUSE = "blinded reading hides the cause"
 
 
-def blinded(entries: Sequence[Entry], reader: str) -> list[Entry]:
+def blinded(entries: Sequence[Entry], reader: str, first_number: int = 1) -> list[Entry]:
     """Shuffle the entries for this reader, since folders list by class. A volume's slices stay together and in order.
 
     The path stays, to read the file by, and `alias` stands for it on screen.
@@ -26,7 +26,7 @@ def blinded(entries: Sequence[Entry], reader: str) -> list[Entry]:
         return hashlib.sha256(f"{reader} {unit}".encode(errors="replace")).digest()
 
     hidden = []
-    for number, entry in enumerate(sorted(entries, key=shuffle_key), 1):
+    for number, entry in enumerate(sorted(entries, key=shuffle_key), first_number):
         scan = replace(entry.scan, patient="", label="", source="", date=None)
         hidden.append(replace(entry, scan=scan, alias=f"Scan {number}"))
     return hidden

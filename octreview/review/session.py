@@ -60,7 +60,7 @@ class Session:
         self.entries: list[Entry] = []
         self.groups = Groups(self.entries)
         self.labels: set[str] = set()
-        self.listing_notes = ListingNotes(tolerant=True)  # whole once finding has ended
+        self.listing_notes = ListingNotes(tolerant=True, quick=True)  # whole once finding has ended
         self.finding = True
         self.failure: UserError | None = None
         self.unreadable: set[int] = set()
@@ -189,7 +189,7 @@ class Session:
         if not self._closed:
             self._post(self._finish_finding, None)
             with suppress(UserError):  # a project that cannot be written is reported by the first grade
-                self._tie_project_to_contents(entries)
+                self._tie_project_to_contents(entries + self._add_overlooked(entries, book))
 
     def _list_folder(self, book: GradeBook) -> list[Entry]:
         """Post the entries in parts as they are found. A blinded list is shuffled, and so must be whole first."""
@@ -212,6 +212,19 @@ class Session:
         for batch in batches(rest, FOUND_AT_ONCE):
             self._post(self._append, batch)
         return entries + rest
+
+    def _add_overlooked(self, listed: list[Entry], book: GradeBook) -> list[Entry]:
+        """A large folder is listed without opening its pictures, so the further B-scans of its printouts come last."""
+        if not self.listing_notes.has_unopened_pictures:
+            return []
+        scans = self.folder.overlooked([entry.scan for entry in listed], lambda: not self._closed)
+        entries = self.work.entries_for(scans, book)
+        if self.role.blind:
+            entries = blinded(entries, self.role.reader, first_number=len(listed) + 1)
+        for batch in batches(entries, FOUND_AT_ONCE):
+            self._post(self._append, batch)
+        self._post(self._release_to_jobs)
+        return entries
 
     def _tie_project_to_contents(self, entries: list[Entry]) -> None:
         """Earlier releases, and a window that was killed, leave work that knows its files but not their pixels."""

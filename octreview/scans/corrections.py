@@ -22,12 +22,17 @@ class Corrections(BaseModel):
     table: str = ""  # a file, or NO_TABLE; empty takes those in the folder
     slices: bool = True  # numbered pictures that look like neighbouring slices are one volume
     mapping: dict[str, tuple[str, ...]] = {}  # for a label that a model does not know: the calls that are right
-    crops: dict[str, Box] = {}  # where the B-scan is, by a file's digest or by `size_name`
+    crops: dict[str, Box] = {}  # where the B-scan is, by `frame_name`, by a file's digest or by `size_name`
     protocol: ScanProtocol | None = None  # the scans' size and pattern, where their files state none
 
 
 def size_name(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}×{shape[0]}"
+
+
+def frame_name(digest: str, frame: int) -> str:
+    """Name one of a printout's B-scans, each of which has a crop of its own."""
+    return f"{digest} {frame}"
 
 
 @dataclass
@@ -42,6 +47,8 @@ class ListingNotes:
     tables: list[str] = field(default_factory=list)  # the names of those that were used
     warnings: list[str] = field(default_factory=list)
     tolerant: bool = False  # a bad table is a warning and is not used; otherwise it is an error
+    quick: bool = False  # pictures may be left unopened; `ScanFolder.overlooked` then finds their further B-scans
+    has_unopened_pictures: bool = False
 
     def skip(self, path: str, reason: str) -> None:
         skipped = self.skipped[reason]

@@ -5,26 +5,33 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from octreview.domain.scan import Scan
 from octreview.errors import cause_of
+from octreview.imaging.crop import Box
 from octreview.imaging.depth import Extent, Pixels, as_displayed, to_bytes, without_fill
+from octreview.imaging.panels import Panel
 from octreview.scans.digests import digest_of, stamp_of
 from octreview.scans.formats.contents import Contents
+from octreview.scans.formats.page import MAX_PAGES, Page, Pages
 from octreview.scans.formats.picture import decode_picture
 from octreview.scans.limits import MAX_FILE_BYTES, MAX_IN_MEMORY, NotAScan, UnreadableScan, check_bytes
+from octreview.scans.pages import View, is_bare_header, panels_on, view_of
 from octreview.support.parallel import WORKERS
 
 # Part of every cache key: raise it when the same file would give a model other pixels.
-PREPROCESSING_VERSION = 4
-READABLE = "JPEG, PNG, TIFF, DICOM, Heidelberg .vol, .e2e or XML, Zeiss .img, NIfTI, MetaImage, MATLAB, HDF5 or NumPy"
+PREPROCESSING_VERSION = 5
+SLICES_OF_A_STACK = 5  # a file that starts with so many pages of one B-scan each is a volume, and no printout
+READABLE = (
+    "JPEG, PNG, TIFF, PDF, DICOM, Heidelberg .vol, .e2e or XML, Zeiss .img, NIfTI, MetaImage, MATLAB, HDF5 or NumPy"
+)
 PICTURE = "picture"
 # Every other format is named by its reader in `formats`, as module.function.
 DICOM = "dicom.open_dicom"
@@ -36,6 +43,7 @@ HDF5 = "arrays.open_hdf5"
 NPY = "arrays.open_npy"
 NPZ = "arrays.open_npz"
 ANIMATION = "animation.open_animation"
+PDF = "pdf.open_pdf"
 NIFTI = "nifti.open_nifti"
 METAIMAGE = "metaimage.open_metaimage"
 MATLAB = "matlab.open_matlab"
@@ -49,6 +57,7 @@ BY_SUFFIX = {
     **dict.fromkeys((".nii", ".nii.gz"), NIFTI),
     **dict.fromkeys((".mhd", ".mha"), METAIMAGE),
     ".mat": MATLAB,
+    ".pdf": PDF,
     ".vol": VOL,
     ".e2e": E2E,
     ".img": ZEISS_IMG,
@@ -59,6 +68,7 @@ BY_SIGNATURE = {
     **dict.fromkeys((b"\xff\xd8\xff", b"\x89PNG", b"BM"), PICTURE),
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), TIFF),
     b"GIF8": ANIMATION,
+    b"%PDF": PDF,
     b"HSF-OCT": VOL,
     b"CMDb": E2E,
     b"\x89HDF": HDF5,
@@ -82,6 +92,14 @@ class Frame:
     pixels: Pixels
     native: NDArray  # grey, at the file's own depth
     levels: tuple[float, float]  # black and white in `native`
+    panel: Box | None = None  # this field and the rest are those of a page's `View`
+    fundus: Box | None = None
+    turns: int = 0
+    is_part: bool = False
+
+    def showing(self, view: View) -> "Frame":
+        native = view.pixels if self.native.dtype == np.uint8 else np.rot90(self.native, view.turns)
+        return Frame(self.digest, self.size, view.pixels, native, self.levels, *view[1:])
 
 
 def suffix_of(name: str) -> str:
@@ -101,7 +119,8 @@ def read_frame(path: Path, frame: int = 0) -> Frame:
         with _opened(path, MAX_IN_MEMORY) as (file, _):
             if _format_of(path, file) == PICTURE:
                 content = file.read()
-                return _frame(hashlib.sha256(content).hexdigest(), len(content), decode_picture(content))
+                page = _page_of_picture(content)
+                return _on_page(page, _frame(hashlib.sha256(content).hexdigest(), len(content), page.values), frame)
             if len(_contents(path, file).scans) > 1:  # it was listed, by its name, as a single scan
                 raise UnreadableScan("a volume that is named like a picture; correct its extension")
     return _read_from_volume(path, frame)
@@ -110,23 +129,45 @@ def read_frame(path: Path, frame: int = 0) -> Frame:
 def read_values(path: Path, frame: int) -> NDArray:
     """Return a frame's values as the file has them. Unlike `read_frame`, this does not hash the whole file."""
     with _opened(path, MAX_FILE_BYTES) as (file, _):
-        return _volume(path, stamp_of(path)).read(file, frame)
+        volume = _volume(path, stamp_of(path))
+        return volume.read(file, volume.place_of(frame).page)
+
+
+def frames_of_printout(path: Path) -> list[int]:
+    """Return the frames of a file of pictures, or none if it has just those of `scans_in`, which are one a page."""
+    with _opened(path, MAX_FILE_BYTES):
+        volume = _volume(path, stamp_of(path))
+        if not volume.further_places:
+            return []
+        return sorted([*volume.problems, *volume.further_places], key=volume.place_of)
+
+
+def _page_of_picture(content: bytes) -> Page:
+    page = decode_picture(content)
+    return page._replace(panel=Panel(Box.around(page.values))) if is_bare_header(content) else page
+
+
+def _on_page(page: Page, whole: Frame, index: int) -> Frame:
+    """Return one of a page's B-scans."""
+    panels = panels_on(page, whole.pixels)
+    if index >= max(1, len(panels)):
+        raise UnreadableScan(f"the picture has no B-scan {index + 1} any more")
+    return whole.showing(view_of(page, whole.pixels, panels, index))
 
 
 def _read_from_volume(path: Path, frame: int) -> Frame:
     stamp = stamp_of(path)
     with _opened(path, MAX_FILE_BYTES) as (file, size):
         volume = _volume(path, stamp)
-        if frame not in volume.problems:
-            raise UnreadableScan(f"the file has no frame {frame + 1} any more")
-        if volume.problems[frame]:
-            raise UnreadableScan(volume.problems[frame])
-        values = volume.read(file, frame)
+        number, index = volume.place_of(frame)
+        if volume.problems[number]:
+            raise UnreadableScan(volume.problems[number])
+        page = volume.read_page(file, number)
         digest = digest_of(path, stamp)
-        extent = None if values.dtype == np.uint8 else volume.extent(file)
+        extent = None if page.values.dtype == np.uint8 else volume.extent(file)
     if stamp_of(path) != stamp:
         raise UnreadableScan("the file changed while it was read")
-    return _frame(digest, size, values, extent, volume.contents.bits)
+    return _on_page(page, _frame(digest, size, page.values, extent, volume.contents.bits), index)
 
 
 def _frame(digest: str, size: int, values: NDArray, volume_extent: Extent | None = None, bits: int = 0) -> Frame:
@@ -143,10 +184,19 @@ def _frame(digest: str, size: int, values: NDArray, volume_extent: Extent | None
     return Frame(digest, size, to_bytes(values, extent, bits), values, extent.levels(bits))
 
 
+class _Place(NamedTuple):
+    """This is where a frame lies in its file."""
+
+    page: int  # or the slice of a volume
+    position: int  # among the B-scans of that page
+
+
 class _Volume:
     """This is what is worked out once for a file, and then serves each of its frames."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        contents = scans_in(path)
         self.contents = contents
         self.problems = {scan.frame: scan.problem for scan in contents.scans}
         is_one_volume = len({scan.volume for scan in contents.scans}) == 1
@@ -156,6 +206,39 @@ class _Volume:
     def read(self, file: BinaryIO, frame: int) -> NDArray:
         file.seek(0)
         return self.contents.read(file, frame)
+
+    def read_page(self, file: BinaryIO, frame: int) -> Page:
+        """A slice of a volume is a page that one B-scan fills."""
+        if isinstance(self.contents, Pages):
+            file.seek(0)
+            return self.contents.read_page(file, frame)
+        values = self.read(file, frame)
+        return Page(values, panel=Panel(Box.around(values)))
+
+    def place_of(self, frame: int) -> _Place:
+        if frame in self.problems:
+            return _Place(frame, 0)
+        if frame not in self.further_places:
+            raise UnreadableScan(f"the file has no frame {frame + 1} any more")
+        return self.further_places[frame]
+
+    @cached_property
+    def further_places(self) -> dict[int, _Place]:
+        """The first B-scan of a page has the page's number. The others are numbered after the last page."""
+        if not isinstance(self.contents, Pages) or len(self.problems) > MAX_PAGES:
+            return {}
+        places = []
+        lone_scans = 0
+        with self._path.open("rb") as file:
+            for count, number in enumerate(self.problems):
+                if count == lone_scans == SLICES_OF_A_STACK:
+                    break
+                page = self.read_page(file, number)
+                panels = panels_on(page, _frame("", 0, page.values).pixels)
+                places += [_Place(number, position) for position in range(1, len(panels))]
+                if len(panels) == 1:
+                    lone_scans += 1
+        return dict(enumerate(places, max(self.problems) + 1))
 
     def extent(self, file: BinaryIO) -> Extent | None:
         """Return the extent of three slices, so that a dark one is not taken for one of fewer bits and brightened."""
@@ -169,7 +252,7 @@ class _Volume:
 
 @lru_cache(max(4, WORKERS))  # each thread may be at work on a file of its own
 def _volume(path: Path, stamp: str) -> _Volume:
-    return _Volume(scans_in(path))
+    return _Volume(path)
 
 
 @contextmanager
@@ -223,6 +306,6 @@ def _contents(path: Path, file: BinaryIO) -> Contents:
     kind = _format_of(path, file)
     if kind == PICTURE:
         check_bytes(path.stat().st_size)
-        return Contents([Scan("")], lambda file, frame: decode_picture(file.read()))
+        return Pages.of([Scan("")], lambda file, frame: _page_of_picture(file.read()))
     module, function = kind.split(".")
     return getattr(import_module(f"octreview.scans.formats.{module}"), function)(file)

@@ -1,8 +1,8 @@
 """A `ScanFolder` lists and decodes the scans of a folder, and never writes there."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -16,18 +16,20 @@ from octreview.errors import UserError
 from octreview.imaging.crop import Box
 from octreview.imaging.depth import Pixels
 from octreview.imaging.framing import Framing
-from octreview.scans.corrections import NO_TABLE, Corrections, ListingNotes, size_name
-from octreview.scans.decode import PREPROCESSING_VERSION, READABLE, read_frame
+from octreview.scans.corrections import NO_TABLE, Corrections, ListingNotes, frame_name, size_name
+from octreview.scans.decode import BY_SUFFIX, PICTURES, PREPROCESSING_VERSION, READABLE, Frame, read_frame, suffix_of
 from octreview.scans.digests import digests_of
 from octreview.scans.labels.table import TABLE_SUFFIXES, LabelTable, is_label_table, read_label_table
 from octreview.scans.labels.table_facts import apply_tables
 from octreview.scans.limits import UnreadableScan
 from octreview.scans.numbered import without_mixed_volumes
+from octreview.scans.page_listing import LOOKED_AT_ONCE, PageListing
 from octreview.scans.walk import DICOM_INDEX, JUNK_STARTS, Walk
-from octreview.support.parallel import Progress, batches, in_parallel, no_progress, watched
+from octreview.support.parallel import Progress, batches, giving_way, in_parallel, no_progress, watched
 from octreview.support.tables import NoSuchTable
 
 CHECKED_AT_ONCE = 32
+CROPPED_SHARE = 0.5  # of a panel lies within a crop that means it
 
 
 class FolderGone(UserError):
@@ -45,8 +47,16 @@ class Reading:
     problem: str = ""
     native: NDArray | None = None  # the pixels at the file's own depth, unless they were framed
     levels: tuple[float, float] = (0, 255)  # black and white in those
-    crop: Box | None = None  # the user's
+    crop: Box | None = None  # the user's, or else the B-scan's panel where a framing would not find it
     region: Box | None = None  # what the viewer shows as the B-scan: the user's crop, or what was found
+    fundus: Box | None = None  # the fundus image beside the B-scan
+    part: Box | None = None  # the panel that was found, if this B-scan is one part of a printout
+
+    @property
+    def own_pixels(self) -> Pixels:
+        """The whole picture, or just this B-scan's part of a printout. No crop changes it."""
+        assert self.pixels is not None
+        return self.pixels[self.part.slices] if self.part else self.pixels
 
 
 class ScanFolder:
@@ -69,15 +79,33 @@ class ScanFolder:
         tables: list[LabelTable] = []
         with _table_errors_handled(notes):
             tables = self._read_tables(notes)
-        walk = Walk(self.corrections, notes, {table.path.name for table in tables})
-        found = walk.scans(self.root, only_file="" if self.path == self.root else self.path.name)
-        if not tables:
-            yield from found
-            return
-        scans = list(found)
+        with closing(Cache()) as cache:
+            walk = Walk(self.corrections, notes, {table.path.name for table in tables}, cache)
+            found = walk.scans(self.root, only_file="" if self.path == self.root else self.path.name)
+            if not tables:
+                yield from found
+                return
+            scans = list(found)
         with _table_errors_handled(notes):
             scans = without_mixed_volumes(apply_tables(tables, scans, self.root, notes))
         yield from scans
+
+    def overlooked(self, listed: Sequence[Scan], is_wanted: Callable[[], bool]) -> list[Scan]:
+        """Return the B-scans that a quick walk has passed over. It gives up once it is no longer wanted."""
+        paths = list(dict.fromkeys(scan.path for scan in listed if BY_SUFFIX.get(suffix_of(scan.path)) in PICTURES))
+        frames: set[tuple[str, int]] = set()
+        with closing(Cache()) as cache:
+            pages = PageListing(cache)
+            for batch in giving_way(batches(paths, LOOKED_AT_ONCE)):
+                if not is_wanted():
+                    return []
+                for path, numbers in pages.printouts(self.root, batch).items():
+                    frames.update((path, number) for number in numbers)
+        frames.difference_update((scan.path, scan.frame) for scan in listed)
+        if not frames:
+            return []
+        everything = giving_way(self.walk(ListingNotes(tolerant=True)))  # which gives them their labels and patients
+        return [scan for scan in everything if (scan.path, scan.frame) in frames]
 
     def scans(self, findings: ListingNotes | None = None) -> list[Scan]:
         """Return all scans, of which there must be at least one."""
@@ -138,15 +166,36 @@ class ScanFolder:
         if scan.problem:
             return Reading(scan, problem=scan.problem)
         try:
-            frame = read_frame(self.root / scan.path, scan.frame)
+            frame, crop = self._frame_and_crop(scan)
         except UnreadableScan as error:
             return Reading(scan, problem=str(error))
-        crop = self.corrections.crops.get(frame.digest) or self.corrections.crops.get(size_name(frame.pixels.shape))
+        crop = crop or frame.panel
         if framing:
             return Reading(scan, frame.digest, frame.size, framing.framed(frame.pixels, crop))
-        return Reading(
-            scan, frame.digest, frame.size, frame.pixels, native=frame.native, levels=frame.levels, crop=crop
-        )
+        whole = Reading(scan, frame.digest, frame.size, frame.pixels, native=frame.native, levels=frame.levels)
+        return replace(whole, crop=crop, fundus=frame.fundus, part=frame.panel if frame.is_part else None)
+
+    def _frame_and_crop(self, scan: Scan) -> tuple[Frame, Box | None]:
+        """Decode a frame, and return it with the user's crop."""
+        frame = read_frame(self.root / scan.path, scan.frame)
+        crops = self.corrections.crops
+        unturned_shape = frame.pixels.shape[::-1] if frame.turns % 2 else frame.pixels.shape
+        of_file = crops.get(frame.digest) or crops.get(size_name(unturned_shape))
+        if not frame.is_part:
+            return frame, of_file
+        of_frame = crops.get(frame_name(frame.digest, scan.frame))
+        if not of_file or of_frame:
+            return frame, of_frame
+        # A crop of a whole printout chose its only scan, whose grades are filed under the first frame. So that frame
+        # keeps the crop, and the frame whose panel the crop has taken shows the first panel in exchange.
+        crop = of_file.turned(frame.turns, unturned_shape)
+        if not scan.frame:
+            return frame, crop
+        if _is_within(frame, crop):
+            first = read_frame(self.root / scan.path)
+            if not _is_within(first, of_file.turned(first.turns, unturned_shape)):
+                return first, None
+        return frame, None
 
     def read_all(self, scans: Sequence[Scan], framing: Framing | None = None) -> list[Reading]:
         return self._unless_gone([self.read(scan, framing) for scan in scans])
@@ -158,7 +207,8 @@ class ScanFolder:
 
     def content_key(self, scan: Scan, digest: str) -> str:
         """Name the pixels that a model is given, wherever the file lies."""
-        crop = self.corrections.crops.get(digest) or self._crops_by_size
+        crops = self.corrections.crops
+        crop = crops.get(frame_name(digest, scan.frame)) or crops.get(digest) or self._crops_by_size
         return f"{PREPROCESSING_VERSION} {digest} {scan.frame} {crop}"
 
     def identify(self, scans: Sequence[Scan], cache: Cache) -> list[Reading]:
@@ -187,6 +237,10 @@ class ScanFolder:
                 {_readable_key(reading.scan, reading.digest): b"1" for reading in readings if not reading.problem}
             )
         return self._unless_gone(readings)
+
+
+def _is_within(frame: Frame, crop: Box) -> bool:
+    return frame.panel is not None and frame.panel.share_within(crop) > CROPPED_SHARE
 
 
 def _readable_key(scan: Scan, digest: str) -> str:

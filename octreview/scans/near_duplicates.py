@@ -33,7 +33,7 @@ def read_fingerprints(
         if value is None:
             reading = folder.read(scan)
             if reading.pixels is not None:
-                fresh[fingerprint_key(reading.digest, scan.frame)] = fingerprint_of(reading.pixels)
+                fresh[fingerprint_key(reading.digest, scan.frame)] = fingerprint_of(reading.own_pixels)
     if fresh:
         cache.put(fresh)
     return [fresh.get(key) if value is None else Fingerprint(value) for key, value in zip(keys, stored, strict=True)]

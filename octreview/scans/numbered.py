@@ -1,13 +1,10 @@
 """This tells whether a folder's numbered pictures are the slices of one volume, or lone scans of different eyes."""
 
-import math
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -15,22 +12,26 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from octreview.cache import Cache
 from octreview.domain.scan import Scan
-from octreview.scans.decode import read_frame, suffix_of
+from octreview.imaging.crop import find_bscan
+from octreview.scans.decode import PREPROCESSING_VERSION, read_frame
+from octreview.scans.digests import stamp_of
 from octreview.scans.limits import UnreadableScan
+from octreview.scans.pages import HEADER_BYTES, is_bare_header
 
 SLICES = "Numbered slices"  # their source
 NUMBERED = re.compile(r"(.*?)(\d{1,4})(\D*)", re.DOTALL)
 SLICES_IN_A_VOLUME = range(5, 1025)
-PAIRS_COMPARED = 5
+FIRST_PAIRS, FURTHER_PAIRS = (0.25, 0.75), (0, 0.5, 1)  # where they lie, as shares of the way through the folder
 SAMPLE_SIDE = 256
 THUMBNAIL_SIDE = 32
 WHITE = 250
 EYE_MOVEMENT_ROWS = 1  # of a thumbnail, up or down between two slices
 ALIKE = 0.88  # neighbouring slices correlate above 0.95, and scans of different eyes seldom above 0.8
-FOLDERS_COMPARED = 5
-SIZES_COMPARED = 17
-SIZE_STEP_MARGIN = 1.25  # a factor
+SURELY_ALIKE = 0.93
+
+Pair = tuple[Path, Path]
 
 
 def are_consecutive(names: Sequence[str]) -> bool:
@@ -44,47 +45,21 @@ def are_consecutive(names: Sequence[str]) -> bool:
     return numbers[0] in (0, 1) and numbers == list(range(numbers[0], numbers[0] + len(names)))
 
 
-@dataclass
-class LikeFolders:
-    """This is what was found in the folders that have as many pictures of one type."""
-
-    answers: set[bool] = field(default_factory=set)
-    size_steps: list[float] = field(default_factory=list)
-
-    @property
-    def common_answer(self) -> bool | None:
-        if len(self.size_steps) < FOLDERS_COMPARED or len(self.answers) > 1:
-            return None
-        return next(iter(self.answers))
-
-    def is_usual(self, size_step: float) -> bool:
-        return min(self.size_steps) / SIZE_STEP_MARGIN <= size_step <= max(self.size_steps) * SIZE_STEP_MARGIN
-
-
 class VolumeCheck:
-    """It compares a few neighbouring pictures of each folder.
+    """It compares a few neighbouring pictures of each folder, and remembers the answer until one of them changes."""
 
-    Decoding takes far longer than listing. So once several like folders have all given the same answer, as the exports
-    of one scan protocol do, another gets that answer if the sizes of its files vary as theirs do.
-    """
-
-    def __init__(self) -> None:
-        self._like_folders: dict[tuple[str, int], LikeFolders] = defaultdict(LikeFolders)
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
 
     def is_volume(self, folder: Path, names: Sequence[str]) -> bool:
-        like = self._like_folders[suffix_of(names[0]), len(names)]
-        size_step = _size_step(folder, names)
-        answer = like.common_answer
-        if answer is not None and like.is_usual(size_step):
-            if size_step > 0:
-                return answer
-            # Uncompressed files all have one size, but a pair of them is quickly decoded.
-            middle = len(names) // 2
-            if look_like_neighbours([folder / name for name in names[middle : middle + 2]]) == answer:
-                return answer
-        answer = look_like_neighbours([folder / name for name in names])
-        like.answers.add(answer)
-        like.size_steps.append(size_step)
+        first_pairs, further_pairs = (_pairs(folder, names, shares) for shares in (FIRST_PAIRS, FURTHER_PAIRS))
+        stamps = [stamp_of(path) for pair in first_pairs + further_pairs for path in pair]
+        key = f"volume {PREPROCESSING_VERSION} {stamps}"
+        (known,) = self._cache.get([key])
+        if known:
+            return known == b"1"
+        answer = _look_like_neighbours(first_pairs, further_pairs)
+        self._cache.put({key: b"1" if answer else b"0"})
         return answer
 
 
@@ -98,32 +73,63 @@ def without_mixed_volumes(scans: list[Scan]) -> list[Scan]:
     return [replace(scan, volume="", source="") if scan.volume in mixed else scan for scan in scans]
 
 
-def look_like_neighbours(paths: Sequence[Path]) -> bool:
+def _pairs(folder: Path, names: Sequence[str], shares: Sequence[float]) -> list[Pair]:
+    firsts = [round(share * (len(names) - 2)) for share in shares]
+    return [(folder / names[first], folder / names[first + 1]) for first in firsts]
+
+
+def _look_like_neighbours(first_pairs: list[Pair], further_pairs: list[Pair]) -> bool:
     """Pictures that cannot be read say nothing against their numbers."""
-    firsts = set(np.linspace(0, len(paths) - 2, PAIRS_COMPARED).round().astype(int).tolist())
-    samples = {}
-    for index in firsts | {first + 1 for first in firsts}:
+    likenesses = _likenesses(first_pairs)
+    if len(likenesses) == len(first_pairs) and min(likenesses) > SURELY_ALIKE:
+        return True
+    likenesses += _likenesses(further_pairs)
+    return not likenesses or median(likenesses) > ALIKE
+
+
+def _likenesses(pairs: list[Pair]) -> list[float]:
+    likenesses = []
+    for one, other in pairs:
         with suppress(UnreadableScan):
-            samples[index] = _resized(read_frame(paths[index]).pixels, SAMPLE_SIDE, Image.Resampling.NEAREST)
-    pairs = [(first, first + 1) for first in firsts if first in samples and first + 1 in samples]
-    if not pairs:
-        return True
-    # A border that all of them share would make any pictures look alike.
-    varies = np.ptp(list(samples.values()), axis=0) > 0
-    if not varies.any():
-        return True
-    inside_border = np.ix_(varies.any(axis=1), varies.any(axis=0))
-    thumbnails = {index: _thumbnail(sample[inside_border]) for index, sample in samples.items()}
-    return median(_likeness(thumbnails[first], thumbnails[second]) for first, second in pairs) > ALIKE
+            likenesses.append(_likeness_of_samples(_sample(one), _sample(other)))
+    return likenesses
 
 
-def _size_step(folder: Path, names: Sequence[str]) -> float:
-    """Return by what share a file's size usually differs from the next one's. Like pictures compress alike."""
-    try:
-        sizes = [os.stat(f"{folder}/{name}").st_size for name in names[:SIZES_COMPARED]]  # noqa: PTH116 (quicker)
-    except OSError:
+def _sample(path: Path) -> NDArray | None:
+    """Return a small copy of the picture's B-scan, or None if it is one of several."""
+    with suppress(OSError):  # the decoder says what is wrong
+        if (reduced := _reduced_bare_scan(path)) is not None:
+            return reduced
+    frame = read_frame(path)
+    if frame.is_part:
+        return None
+    # A page or a fundus image around the B-scans would make those of any patients look alike.
+    panel = frame.panel or find_bscan(frame.pixels)._replace(top=0, bottom=len(frame.pixels))
+    return _resized(frame.pixels[panel.slices], SAMPLE_SIDE, Image.Resampling.NEAREST)
+
+
+def _reduced_bare_scan(path: Path) -> NDArray | None:
+    """A JPEG is decoded several times as fast at an eighth of its size."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        if not is_bare_header(file.read(HEADER_BYTES)):
+            return None
+        with Image.open(file) as image:
+            return np.asarray(image) if image.draft("L", (THUMBNAIL_SIDE, THUMBNAIL_SIDE)) else None
+
+
+def _likeness_of_samples(one: NDArray | None, other: NDArray | None) -> float:
+    if one is None or other is None:
         return 0
-    return median(abs(math.log((one + 1) / (other + 1))) for one, other in pairwise(sizes))
+    if one.shape == other.shape:
+        # A border that both share would make any pictures look alike.
+        varies = one != other
+        if not varies.any():
+            return 1
+        inside_border = np.ix_(varies.any(axis=1), varies.any(axis=0))
+        one, other = one[inside_border], other[inside_border]
+    return _likeness(_thumbnail(one), _thumbnail(other))
 
 
 def _thumbnail(pixels: NDArray) -> NDArray:
@@ -138,7 +144,9 @@ def _resized(pixels: NDArray, side: int, resampling: Image.Resampling) -> NDArra
 
 def _likeness(one: NDArray, other: NDArray) -> float:
     """Return the highest correlation of two thumbnails, as one moves up and down a little."""
-    if one.std() == 0 or other.std() == 0:
+    one, other = one - one.mean(), other - other.mean()
+    norms = np.linalg.norm(one) * np.linalg.norm(other)
+    if not norms:
         return 0
     shifts = range(-EYE_MOVEMENT_ROWS, EYE_MOVEMENT_ROWS + 1)
-    return max(float(np.corrcoef(one.ravel(), np.roll(other, shift, axis=0).ravel())[0, 1]) for shift in shifts)
+    return float(max(np.vdot(one, np.roll(other, shift, axis=0)) for shift in shifts) / norms)

@@ -72,7 +72,7 @@ def _frame_and_fingerprint(
         if whole.pixels is None:
             readings.append(whole)
             continue
-        fingerprints[fingerprint_key(whole.digest, scan.frame)] = fingerprint_of(whole.pixels)
+        fingerprints[fingerprint_key(whole.digest, scan.frame)] = fingerprint_of(whole.own_pixels)
         readings.append(Reading(scan, whole.digest, whole.size, framing.framed(whole.pixels, whole.crop)))
     if any(reading.problem for reading in readings):
         folder.check_present()

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.scans.decode import BY_SUFFIX, PICTURES, read_values, suffix_of
+from octreview.scans.decode import BY_SUFFIX, PDF, PICTURES, read_values, suffix_of
 from octreview.scans.digests import stamp_of
 from octreview.scans.limits import UnreadableScan
 
 
 def has_patient_header(path: str) -> bool:
     """Tell whether it is the kind of file that an anonymiser rewrites, and may rename."""
-    return BY_SUFFIX.get(suffix_of(path)) not in PICTURES
+    return BY_SUFFIX.get(suffix_of(path)) not in (*PICTURES, PDF)
 
 
 def pixel_digest(path: Path, frame: int) -> str:

@@ -3,26 +3,30 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from unicodedata import normalize
 
-from octreview.domain.scan import Scan
+from octreview.cache import Cache
+from octreview.domain.scan import PRINTOUT, Scan
 from octreview.errors import UserError, cause_of
 from octreview.scans.corrections import Corrections, ListingNotes, Origin
-from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PICTURE, PICTURES, scans_in, suffix_of
+from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PDF, PICTURE, PICTURES, scans_in, suffix_of
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.dicom_series import FolderSeries, Localizer
 from octreview.scans.formats.heidelberg_xml import read_export
+from octreview.scans.formats.page import Pages
 from octreview.scans.heyex_names import PictureFinder, exports_among
 from octreview.scans.labels.from_paths import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
 from octreview.scans.masks import MASKS, mask_files, mask_folders
 from octreview.scans.numbered import SLICES, SLICES_IN_A_VOLUME, VolumeCheck, are_consecutive
-from octreview.support.parallel import giving_way
+from octreview.scans.outline_files import OUTLINES, outlines_among
+from octreview.scans.page_listing import LOOKED_AT_ONCE, PageListing
+from octreview.support.parallel import batches, giving_way
 
 NUMBER = re.compile(r"([0-9]+)")
 JUNK_STARTS = (".", "__MACOSX", "~$")
@@ -31,7 +35,7 @@ LOCALIZER_NAME = re.compile(
     r"(?:.*[_ -])?(?:locali[sz]er|slo|fundus|en-?face)[_ -]?\d*\.\w+", re.IGNORECASE | re.DOTALL
 )
 OTHER_FILES = {
-    **dict.fromkeys((".txt", ".json", ".csv", ".tsv", ".xlsx", ".pdf", ".md", ".zip", ".log"), "not a scan format"),
+    **dict.fromkeys((".txt", ".json", ".csv", ".tsv", ".xlsx", ".md", ".zip", ".log"), "not a scan format"),
     **dict.fromkeys((".raw", ".zraw"), "bare pixels, which are read only through an .mhd file"),
     **dict.fromkeys((".xls", ".ods"), "a table that is read only if saved as XLSX or CSV"),
 }
@@ -66,12 +70,13 @@ class Subfolder:
 class Walk:
     """One pass over a folder. It yields scans in natural order, and those of each folder as soon as it is listed."""
 
-    def __init__(self, corrections: Corrections, notes: ListingNotes, table_names: set[str]) -> None:
+    def __init__(self, corrections: Corrections, notes: ListingNotes, table_names: set[str], cache: Cache) -> None:
         self._corrections = corrections
         self._notes = notes
         self._table_names = table_names
         self._visited: set[Path] = set()
-        self._volume_check = VolumeCheck()
+        self._volume_check = VolumeCheck(cache)
+        self._pages = PageListing(cache, notes.quick)
         self._header_warnings: list[str] = []
 
     def scans(self, root: Path, only_file: str = "") -> Iterator[Scan]:
@@ -79,6 +84,7 @@ class Walk:
             yield from self._files(Subfolder(root), [only_file])
         else:
             yield from self._folder(Subfolder(root))
+        self._notes.has_unopened_pictures = self._pages.has_left_unopened
         if warnings := self._header_warnings:
             self._notes.warnings.append(f"{warnings[0]}. Such dates are not used ({len(warnings):,} in all).")
 
@@ -104,6 +110,10 @@ class Walk:
 
     def _files(self, folder: Subfolder, names: list[str]) -> Iterator[Scan]:
         handled = set() if folder.prefix else set(self._table_names)
+        if len(names) > 1:
+            for name in sorted(outlines_among(folder.path, names)):
+                handled.add(name)
+                self._notes.skip(folder.prefix + name, OUTLINES)
         yield from self._heidelberg_exports(folder, names, handled)
         kinds = {name: BY_SUFFIX.get(suffix_of(name)) for name in names if name not in handled}
         if len(names) > 1:  # a file on its own is always tried
@@ -113,20 +123,58 @@ class Walk:
         yield from self._exports_without_xml(folder, kinds)
         picture = self._picture_header(folder, _pictures(kinds))
         series = FolderSeries()
-        for name, kind in kinds.items():
-            if kind == PICTURE:  # not opened here, or a large folder would list slowly
-                yield self._scan(picture, folder, name, picture.volume)
-                continue
-            contents = self._open(folder, name, series)
-            if isinstance(contents, UnreadableScan):
-                yield self._scan(Scan("", problem=str(contents)), folder, name, picture.volume)
-            elif contents and contents.placements:
-                yield from series.add(contents, list(self._scans_of_file(contents, picture, folder, name)))
-            elif contents:
-                yield from self._scans_of_file(contents, picture, folder, name)
+        for batch in batches(list(kinds), LOOKED_AT_ONCE):
+            printouts = self._pages.printouts(folder.path, [name for name in batch if kinds[name] in PICTURES])
+            for name in batch:
+                if name in printouts:
+                    yield from self._lone_frames(folder, name, printouts[name], Scan(""))
+                elif kinds[name] == PICTURE:
+                    yield self._scan(picture, folder, name, picture.volume)
+                elif kinds[name] == PDF:
+                    yield from self._pdf(folder, name)
+                else:
+                    yield from self._file(folder, name, picture, series)
         for path in sorted(series.referenced_paths()):
             self._notes.skip(path, LOCALIZER)
         yield from series.scans()
+
+    def _lone_frames(self, folder: Subfolder, name: str, frames: Sequence[int], header: Scan) -> Iterator[Scan]:
+        """The B-scans of a printout form no volume, since they may be of both eyes or of several visits."""
+        for frame in frames:
+            yield self._scan(replace(header, frame=frame, source=PRINTOUT), folder, name, "")
+
+    def _pdf(self, folder: Subfolder, name: str) -> Iterator[Scan]:
+        try:
+            listing = self._pages.pdf(folder.path / name)
+        except UnreadableScan as error:
+            yield self._scan(Scan("", problem=str(error)), folder, name, "")
+            return
+        if listing.refusal:
+            self._notes.skip(folder.prefix + name, listing.refusal)
+        for part, reason in listing.skipped:
+            self._notes.skip(f"{folder.prefix}{name}: {part}", reason)
+        yield from self._lone_frames(folder, name, range(listing.frames), Scan(""))
+
+    def _file(self, folder: Subfolder, name: str, picture: Scan, series: FolderSeries) -> Iterator[Scan]:
+        contents = self._open(folder, name, series)
+        if isinstance(contents, UnreadableScan):
+            yield self._scan(Scan("", problem=str(contents)), folder, name, picture.volume)
+        elif contents is None:
+            return
+        elif frames := self._frames_of_filed_printout(contents, folder.path / name):
+            yield from self._lone_frames(folder, name, frames, contents.scans[0])
+        elif contents.placements:
+            yield from series.add(contents, list(self._scans_of_file(contents, picture, folder, name)))
+        else:
+            yield from self._scans_of_file(contents, picture, folder, name)
+
+    def _frames_of_filed_printout(self, contents: Contents, path: Path) -> list[int]:
+        """An archive files a printout as DICOM: as a PDF within it, or as a capture of the page."""
+        if not isinstance(contents, Pages) or BY_SUFFIX.get(suffix_of(path.name)) in PICTURES:
+            return []
+        if contents.scans[0].source == PRINTOUT:
+            return [scan.frame for scan in contents.scans]
+        return self._pages.frames_of(path)
 
     def _open(self, folder: Subfolder, name: str, series: FolderSeries) -> Contents | UnreadableScan | None:
         """Return what the header says, or why a scan cannot be read, or None for a file that is skipped."""
@@ -203,8 +251,9 @@ class Walk:
             if localizer:
                 self._notes.skip(folder.prefix + localizer, LOCALIZER)
                 del kinds[localizer]
+            header = Scan("", source=SLICES, starts_below=True)  # as HEYEX exports a raster
             for name in slices:
-                yield self._scan(Scan("", source=SLICES), folder, name, f"series of {folder.prefix}{slices[0]}")
+                yield self._scan(header, folder, name, f"series of {folder.prefix}{slices[0]}")
                 del kinds[name]
 
     def _picture_header(self, folder: Subfolder, pictures: list[str]) -> Scan:
@@ -255,6 +304,7 @@ class Walk:
             header.position,
             header.slice_gap,
             header.optic_disc,
+            header.starts_below,
         )
 
 

@@ -40,22 +40,27 @@ def test_a_table_of_different_patients_overrules_the_likeness(tmp_path, neighbou
     assert volumes(tmp_path) == expected
 
 
-def test_many_like_exports_are_listed_without_decoding_each(tmp_path, neighbours, monkeypatch):
-    first = write(tmp_path / "0", neighbours, "png")
-    for number in range(1, 20):
-        shutil.copytree(first, tmp_path / str(number))
-    decoded, read_frame = set(), numbered.read_frame
-    monkeypatch.setattr(numbered, "read_frame", lambda path: decoded.add(path.parent) or read_frame(path))
-    assert (volumes(tmp_path), len(decoded)) == (20, numbered.FOLDERS_COMPARED)
+def test_a_folder_is_compared_again_only_once_it_has_changed(tmp_path, neighbours, monkeypatch):
+    folder = write(tmp_path / "volume", neighbours)
+    assert volumes(folder) == 1
+    with monkeypatch.context() as patch:
+        patch.delattr(numbered, "read_frame")
+        assert volumes(folder) == 1
+    assert volumes(write(folder, [np.rot90(pixels, turns) for turns, pixels in enumerate(neighbours)])) == 0
 
 
-@pytest.mark.parametrize("suffix", ["bmp", "png", "jpg"])
-def test_different_eyes_are_no_volume_after_many_folders_that_are(tmp_path, neighbours, synthetic, suffix):
-    for number in range(numbered.FOLDERS_COMPARED + 1):
-        write(tmp_path / str(number), neighbours, suffix)
-    eyes = [np.array(Image.open(path))[::4, ::4] for path in sorted(synthetic.glob("*/*"))[::7]]
-    write(tmp_path / "last", eyes[: len(neighbours)], suffix)
-    assert volumes(tmp_path) == numbered.FOLDERS_COMPARED + 1
+@pytest.mark.parametrize(("suffix", "step"), [("bmp", 4), ("png", 4), ("jpg", 1)])
+def test_different_eyes_are_no_volume_after_many_folders_whose_files_are_as_large(
+    tmp_path, slices, synthetic, suffix, step
+):
+    write(tmp_path / "0", [np.roll(slices[0], (2 * n, 5 * n), (0, 1))[::step, ::step] for n in range(6)], suffix)
+    for number in range(1, 6):
+        shutil.copytree(tmp_path / "0", tmp_path / str(number))
+    eyes = [np.array(Image.open(path))[::step, ::step] for path in sorted(synthetic.glob("*/*"))[::7]]
+    write(tmp_path / "last", eyes, suffix)
+    for path in tmp_path.glob("*/*"):
+        path.write_bytes(path.read_bytes().ljust(100_000, b"\0"))
+    assert volumes(tmp_path) == 6
 
 
 @pytest.mark.parametrize("pattern", ["{:X}.tif", "scan [{:X}.jpg].jpg"])

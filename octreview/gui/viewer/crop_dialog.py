@@ -13,7 +13,7 @@ from octreview.gui.common.theme import ACCENT, button, grey_image, label, row
 from octreview.imaging.crop import Box
 from octreview.imaging.depth import Pixels
 from octreview.imaging.framing import Framing
-from octreview.scans.corrections import Corrections, size_name
+from octreview.scans.corrections import Corrections, frame_name, size_name
 from octreview.scans.folder import Reading
 
 SMALLEST = 8  # pixels
@@ -31,8 +31,9 @@ class CropDialog(QDialog):
         self._pixels = reading.pixels
         self._corrections = corrections
         self._framing = framing
-        # A crop is stored under one of these two keys.
-        self._picture_key = reading.digest
+        # A crop is stored under one of these keys.
+        self._picture_key = frame_name(reading.digest, reading.scan.frame) if reading.part else reading.digest
+        self._file_key = reading.digest if reading.scan.frame == 0 else self._picture_key
         self._size_key = size_name(reading.pixels.shape)
         self._previews = LatestRequest(worker, kept=1, parent=self)
 
@@ -42,7 +43,10 @@ class CropDialog(QDialog):
         limits = Box(left=width, top=height, right=width, bottom=height)
         self.sides = [_side_field(name, limit) for name, limit in limits._asdict().items()]
         self.same_size = QCheckBox(f"For every picture of {self._size_key} pixels in this folder")
-        self.same_size.setChecked(self._picture_key not in corrections.crops and self._size_key in corrections.crops)
+        if reading.part:  # one crop cannot suit all the B-scans of a printout
+            self.same_size.setEnabled(False)
+        elif self._picture_key not in corrections.crops:
+            self.same_size.setChecked(self._size_key in corrections.crops)
         self.preview = QLabel()
         self.preview.setFixedSize(224, 128)
         self.preview.setScaledContents(True)
@@ -104,6 +108,7 @@ class CropDialog(QDialog):
         crops.pop(self._picture_key, None)  # it would win over a crop for all pictures of its size
         if automatic:
             crops.pop(key, None)
+            crops.pop(self._file_key, None)  # a crop of a whole printout belongs to its first frame
         else:
             crops[key] = self.box
         self.corrected.emit(self._corrections.model_copy(update={"crops": crops}))

@@ -14,7 +14,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from octreview.domain.scan import Scan
 from octreview.imaging.depth import grey, inverted
-from octreview.scans.formats.contents import Contents
+from octreview.scans.formats.page import Page, Pages
 from octreview.scans.formats.picture import upright
 from octreview.scans.limits import MAX_FRAMES, TRUNCATED, UnreadableScan, check_bytes, check_frames, check_size
 
@@ -23,7 +23,7 @@ GREY_OR_RGB = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
 DECODED_AS_RGB = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
-def open_tiff(file: BinaryIO) -> Contents:
+def open_tiff(file: BinaryIO) -> Pages:
     with tifffile.TiffFile(file) as tiff:
         pages: list[Any] = list(islice(tiff.pages, MAX_FRAMES + 1))
         if not pages:
@@ -43,14 +43,14 @@ def open_tiff(file: BinaryIO) -> Contents:
             skipped.append((f"page {number + 1}", "a thumbnail"))
         else:
             scans.append(Scan("", number))
-    return Contents(scans, partial(_read_page, [page.offset for page in pages]), skipped=skipped)
+    return Pages.of(scans, partial(_read_page, [page.offset for page in pages]), skipped)
 
 
 def _end_of_pixels(page: Any) -> int:
     return max((start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True)), default=0)
 
 
-def _read_page(offsets: list[int], file: BinaryIO, frame: int) -> NDArray:
+def _read_page(offsets: list[int], file: BinaryIO, frame: int) -> Page:
     with tifffile.TiffFile(file) as tiff:
         tiff.filehandle.seek(offsets[frame])  # `tiff.pages[frame]` would pass through every page before it
         page: Any = tifffile.TiffPage(tiff, frame)
@@ -62,20 +62,23 @@ def _read_page(offsets: list[int], file: BinaryIO, frame: int) -> NDArray:
             if page.photometric in GREY_OR_RGB and tiff.is_shaped and not (values[:3] == values[0]).all():
                 raise UnreadableScan("its planes could be colours or slices; save it with photometric='minisblack'")
             values = np.moveaxis(values, 0, -1)
-        return upright(_as_grey(values, page), page.tags.valueof("Orientation", 1))
+        values = upright(_as_grey_or_rgb(values, page), page.tags.valueof("Orientation", 1))
+    if values.ndim == 3 and values.shape[2] >= 3 and values.dtype == np.uint8:
+        return Page(grey(values), Image.fromarray(values[..., :3]))
+    return Page(grey(values))
 
 
-def _as_grey(values: NDArray, page: Any) -> NDArray:
+def _as_grey_or_rgb(values: NDArray, page: Any) -> NDArray:
     if page.photometric == PHOTOMETRIC.PALETTE:
         palette = (page.colormap.T // 256).astype(np.uint8)
-        return grey(palette[grey(values).astype(np.intp)])
+        return palette[grey(values).astype(np.intp)]
     if page.photometric == PHOTOMETRIC.SEPARATED:
         inks = (values[..., :4] >> (page.bitspersample - 8)).astype(np.uint8)
         return np.asarray(Image.frombytes("CMYK", (page.imagewidth, page.imagelength), inks.tobytes()).convert("L"))
     if page.photometric == PHOTOMETRIC.YCBCR:
-        return grey(values if page.compression in DECODED_AS_RGB else values[..., :1])
+        return values if page.compression in DECODED_AS_RGB else values[..., :1]
     if page.photometric not in GREY_OR_RGB:
         raise UnreadableScan("a TIFF in an unusual colour space; save it as grey or RGB")
     if isinstance(page.bitspersample, int) and page.bitspersample < 8:
         values = values.astype(np.uint8) * (255 // (2**page.bitspersample - 1))
-    return inverted(grey(values)) if page.photometric == PHOTOMETRIC.MINISWHITE else grey(values)
+    return inverted(grey(values)) if page.photometric == PHOTOMETRIC.MINISWHITE else values
