@@ -30,7 +30,6 @@ from octreview.review.state.review_state import ReviewState
 TICK_MS = 40
 NEWS_MS = 1500
 BACKUP_MS = 10 * 60_000
-LIST_SHARE, EYE_SHARE = 2, 3  # of the left column's height, while there is a localizer
 SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works and say nothing about its accuracy."
 
 
@@ -97,13 +96,8 @@ class Workspace(QWidget):
         layout = QVBoxLayout(column)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
-        layout.addWidget(self.list_panel, LIST_SHARE)
+        layout.addWidget(self.list_panel, 1)
         layout.addWidget(self.eye)
-
-        def share_height() -> None:
-            layout.setStretchFactor(self.eye, EYE_SHARE if self.eye.has_picture else 0)
-
-        self.state.series.changed.connect(share_height)
         return column
 
     def _connect(self) -> None:

@@ -73,7 +73,7 @@ def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, 
     assert view.overlay.grid.centre == pytest.approx((5.6, 3.4), abs=0.03) and table(app) != at_first
     app.qtbot.mouseRelease(view, LEFT, pos=view.on_screen((5.6, 3.4)).toPoint())
     assert localizer.centre.text() == "Centre: moved by you" and app.space.state.scans.current == 6
-    assert localizer.side_heading.text() == "Scanner's own, at its own centre"
+    assert localizer.side_heading.text() == "Scanner's own, at its centre"
     app.control(Qt.Key.Key_0)
     assert table(app) == at_first and "scanner" in localizer.centre.text()
     app.press(Qt.Key.Key_Down, Qt.KeyboardModifier.AltModifier)

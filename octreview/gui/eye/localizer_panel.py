@@ -37,7 +37,7 @@ class LocalizerPanel(QWidget):
         self.centre = label(role="muted")
         self.centre.setToolTip("Drag the grid by its central circle, or move it with Alt+arrows.")
         self.reset = link_button("Reset the centre")
-        self.side_heading = label(role="muted")
+        self.side_heading = label(role="heading")
         self.scanner_grid = GridDiagram()
         self.unplaced = LocalizerView()
         self.unplaced.setToolTip("The file does not say where on this picture the slices lie.")
@@ -52,6 +52,7 @@ class LocalizerPanel(QWidget):
 
     def _lay_out(self) -> None:
         self.view.setMinimumSize(LEAST_SIDE, LEAST_SIDE)
+        self.view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._side = QWidget()
         self._side.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         side = QVBoxLayout(self._side)
@@ -60,6 +61,7 @@ class LocalizerPanel(QWidget):
         for part in (self.map_toggle, self.scale, self.centre):
             side.addWidget(part)
         side.addWidget(self.reset, 0, Qt.AlignmentFlag.AlignLeft)
+        side.addSpacing(4)
         side.addWidget(self.side_heading)
         side.addWidget(self.scanner_grid, 100)
         side.addWidget(self.unplaced, 100)
@@ -121,7 +123,7 @@ class LocalizerPanel(QWidget):
         if grid is None:
             self.side_heading.setText("Localizer")
         elif numbers.grid and numbers.grid.centre != grid.centre:
-            self.side_heading.setText("Scanner's own, at its own centre")
+            self.side_heading.setText("Scanner's own, at its centre")
         else:
             self.side_heading.setText("Scanner's own")
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF, QTransform
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF, QResizeEvent, QTransform
 from PySide6.QtWidgets import QApplication, QWidget
 
 from octreview.anatomy.etdrs import RADII_MM, Grid, Orientation
@@ -17,6 +17,7 @@ from octreview.review.front_view import FrontView
 
 LEAST_MAP_MM = 2 * RADII_MM[-1]  # so that a whole grid fits, however small the scan
 MAP_MARGIN = 0.06  # on each side, as a share of the map
+MOST_OF_WINDOW = 0.42  # of its height
 SLICE_COLOUR = "#7dff9b"
 LINES_AT_FULL_STRENGTH = 25  # more lines are drawn fainter, or they would hide the fundus
 
@@ -60,6 +61,13 @@ class LocalizerView(QWidget):
         self.overlay = overlay
         self.orientation = orientation
         self.update()
+
+    def sizeHint(self) -> QSize:
+        """It asks to be square, within a share of the window that leaves room for the list."""
+        return QSize(self.width(), min(self.width(), round(MOST_OF_WINDOW * self.window().height())))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.updateGeometry()
 
     def on_screen(self, point: Point) -> QPointF:
         return self._transform().map(QPointF(*point))

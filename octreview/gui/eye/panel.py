@@ -19,7 +19,3 @@ class EyePanel(QWidget):
         layout.addWidget(self.localizer, 1)
         layout.addWidget(self.measurements)
         self.localizer.picked.connect(state.scans.go_to)
-
-    @property
-    def has_picture(self) -> bool:
-        return not self.localizer.isHidden()

@@ -18,9 +18,9 @@ from octreview.support.text import joined
 
 NO_VALUE = "–"
 CENTRES = {
-    Centring.SCANNER: "as the scanner set it",
-    Centring.FOVEA: "fovea, as found by octreview",
-    Centring.SCAN: "middle of the scan; no fovea found",
+    Centring.SCANNER: "the scanner's",
+    Centring.FOVEA: "the fovea, found automatically",
+    Centring.SCAN: "mid-scan, as no fovea was found",
 }
 
 
