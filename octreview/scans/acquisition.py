@@ -10,12 +10,14 @@ from xml.etree.ElementTree import Element
 
 from octreview.domain.acquisition import Acquisition, Localizer
 from octreview.domain.patient import Series
+from octreview.domain.scan import PRINTOUT
 from octreview.imaging.depth import Extent, Pixels, to_bytes
 from octreview.scans.decode import BY_SUFFIX, PICTURES, read_values, scans_in, suffix_of
 from octreview.scans.digests import stamp_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.formats.heidelberg_xml import file_name, parse_export, read_export
 from octreview.scans.formats.heidelberg_xml_acquisition import acquisition_of
+from octreview.scans.fundus_panel import fundus_panel
 from octreview.scans.heyex_names import PictureFinder, exports_among
 from octreview.scans.limits import UnreadableScan
 from octreview.scans.walk import JUNK_STARTS, LOCALIZER_NAME
@@ -34,11 +36,22 @@ def read_acquisition(folder: ScanFolder, series: Series) -> Acquisition:
         acquisition = _of_pictures(paths, series) if _is_picture(paths[0].name) else _of_file(folder, series)
     except (OSError, UnreadableScan):
         return Acquisition()
+    if not acquisition.localizer and not series.scans[0].position:
+        acquisition = replace(acquisition, localizer=_fundus_beside(paths, series.scans[0].frame))
     if all(lines is None for lines in acquisition.lines):
         acquisition = replace(acquisition, lines=())
     if all(quality is None for quality in acquisition.quality_db):
         acquisition = replace(acquisition, quality_db=())
     return acquisition
+
+
+def _fundus_beside(paths: Sequence[Path], frame: int) -> Localizer | None:
+    """Return the fundus image that an export or a printout shows beside its B-scan."""
+    try:
+        pixels = fundus_panel(paths, frame)
+    except UnreadableScan:
+        return None
+    return None if pixels is None else Localizer(pixels)
 
 
 def _is_picture(name: str) -> bool:
@@ -48,6 +61,8 @@ def _is_picture(name: str) -> bool:
 def _of_file(folder: ScanFolder, series: Series) -> Acquisition:
     first = series.scans[0]
     path = folder.root / first.path
+    if first.source == PRINTOUT:  # it records nothing, and opening it means searching its pages again
+        return Acquisition()
     contents = scans_in(path)
     frames_in_file = [scan.frame for scan in contents.scans]
     if contents.placements and first.frame in frames_in_file:

@@ -1,3 +1,4 @@
+import io
 import struct
 
 import numpy as np
@@ -220,6 +221,31 @@ def test_real_heidelberg_volumes_have_their_localizer_and_grid(shared, name, cst
     assert (acquisition.grid.thickness_um["cst"], len(acquisition.grid.thickness_um)) == (cst, 9)
     middle = series.geometry.positions[len(series.scans) // 2].middle
     assert acquisition.grid.centre == pytest.approx(middle, abs=0.02)
+
+
+def test_the_fundus_image_beside_real_slices_is_their_localizer(shared):
+    localizer = acquisition_in(shared / "data/check/volumes/erm-beside-fundus").localizer
+    assert localizer.spacing is None and np.divide(*localizer.pixels.shape) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["capture", "pdf"])
+def test_a_printout_that_is_filed_as_dicom_gives_its_b_scans(tmp_path, slices, write_dicom, kind):
+    page = Image.new("RGB", (750, 1000), "white")
+    for left, pixels in ((50, slices[0]), (390, slices[2])):
+        page.paste(Image.fromarray(pixels).resize((300, 200)), (left, 520))
+    if kind == "capture":
+        capture = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "SharedFunctionalGroupsSequence": []}
+        write_dicom(tmp_path / "IM1", np.asarray(page), colours="RGB", **capture)
+    else:
+        page.save(document := io.BytesIO(), "PDF", quality=95)
+        report = item(SOPClassUID=uid.EncapsulatedPDFStorage, SOPInstanceUID="1.2", Modality="OPT", PatientID="P 7")
+        report.update({"Laterality": "L", "StudyDate": "20260314", "EncapsulatedDocument": document.getvalue()})
+        report.save_as(tmp_path / "IM1", implicit_vr=True, enforce_file_format=True)
+    folder = ScanFolder(tmp_path)
+    scans = folder.scans()
+    facts = [(scan.frame, scan.patient, scan.eye, scan.iso_date, scan.volume) for scan in scans]
+    assert facts == [(frame, "P 7", "OS", "2026-03-14", "") for frame in (0, 1)]
+    assert [reading.problem for reading in folder.read_all(scans)] == ["", ""]
 
 
 def test_real_pictures_without_their_xml_keep_their_localizer(shared, tmp_path):

@@ -1,18 +1,20 @@
 """This tells which DICOM files hold B-scans, and reads what their headers say."""
 
 import datetime
+import io
 import warnings
 from dataclasses import replace
 from typing import BinaryIO
 
 from pydicom import Dataset, uid
 
-from octreview.domain.scan import Scan
-from octreview.scans.fields import iso_date, known_id
+from octreview.domain.scan import PRINTOUT, Scan
+from octreview.scans.fields import eye_of, iso_date, known_id
 from octreview.scans.formats.contents import Contents
 from octreview.scans.formats.dicom_frames import Frames, is_fundus_view, sop_class_of
 from octreview.scans.formats.dicom_pixels import PixelData, read_header
 from octreview.scans.formats.dicom_series import Localizer, Slice, stacks_of, with_geometry
+from octreview.scans.formats.page import Pages
 from octreview.scans.limits import NotAScan, UnreadableScan, check_frames, check_size
 
 warnings.filterwarnings("ignore", module="pydicom")  # they quote header values, which may name the patient
@@ -29,12 +31,15 @@ CAPTURES = {
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 }
 UNSTATED_MODALITIES = ("OT", "SC", "")
+LARGEST_BARE_CAPTURE = 768  # pixels a side; a smaller grey capture has no room for more than its B-scan
 # Content Date is left out, because a converter sets it to the day on which it ran.
 DATES = ("AcquisitionDateTime", "AcquisitionDate", "StudyDate", "SeriesDate")
 
 
 def open_dicom(file: BinaryIO) -> Contents:
     header = read_header(file)
+    if sop_class_of(header) == uid.EncapsulatedPDFStorage and _may_be_oct_report(header):
+        return _printout(header)
     is_zeiss = "zeiss" in str(header.get("Manufacturer", "")).lower()
     _check_kind(header, is_zeiss)
     count = int(header.get("NumberOfFrames") or 1)
@@ -47,7 +52,7 @@ def open_dicom(file: BinaryIO) -> Contents:
     scans = [scan for scan, _ in slices]
     if all(scan.problem for scan in scans):
         raise UnreadableScan(scans[0].problem)
-    return Contents(
+    contents = Contents(
         scans,
         pixels.read,
         pixels.bits,
@@ -55,6 +60,33 @@ def open_dicom(file: BinaryIO) -> Contents:
         uid=str(header.get("SOPInstanceUID", "")),
         placements=[placement for _, placement in slices],
     )
+    if count == 1 and _may_be_page(header):
+        return Pages(**vars(contents), read_page=pixels.read_page)
+    return contents
+
+
+def _may_be_page(header: Dataset) -> bool:
+    """A capture may be of a whole printout, or of a B-scan beside its fundus image."""
+    is_colour = header.get("PhotometricInterpretation") not in ("MONOCHROME1", "MONOCHROME2")
+    return sop_class_of(header) in CAPTURES and (is_colour or max(header.Rows, header.Columns) > LARGEST_BARE_CAPTURE)
+
+
+def _may_be_oct_report(header: Dataset) -> bool:
+    """Reports of visual fields and biometry have modalities of their own, and are not searched."""
+    return header.get("Modality", "") in (*OCT_MODALITIES, *UNSTATED_MODALITIES, "DOC")
+
+
+def _printout(header: Dataset) -> Pages:
+    from octreview.scans.formats.pdf import open_pdf
+
+    document = header.get("EncapsulatedDocument")
+    if not document:
+        raise UnreadableScan("the file is truncated, or holds no document")
+    pages = open_pdf(io.BytesIO(document))
+    eye = eye_of(header.get("ImageLaterality") or header.get("Laterality"))  # B, for both eyes, leaves it unknown
+    common = replace(_common_facts(header, Frames(header)), source=PRINTOUT, eye=eye)
+    scans = [replace(common, frame=scan.frame) for scan in pages.scans]
+    return Pages.of(scans, lambda file, frame: pages.read_page(io.BytesIO(document), frame), pages.skipped)
 
 
 def _series(header: Dataset, count: int) -> str:

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate, generate_fragments, parse_basic_offsets, parse_fragments
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
@@ -15,6 +16,7 @@ from pydicom.pixels.decoders.base import Decoder
 from pydicom.pixels.utils import get_expected_length
 
 from octreview.imaging.depth import grey, inverted
+from octreview.scans.formats.page import Page
 from octreview.scans.formats.picture import JPEG_END
 from octreview.scans.limits import TRUNCATED, UnreadableScan, check_bytes
 
@@ -97,11 +99,20 @@ class PixelData:
         return not self._codestream(file, 0).startswith(CODESTREAM_STARTS)
 
     def read(self, file: BinaryIO, frame: int) -> NDArray:
+        return self._grey(self._values(file, frame))
+
+    def read_page(self, file: BinaryIO, frame: int) -> Page:
+        values = self._values(file, frame)
+        has_colours = values.ndim == 3 and values.dtype == np.uint8
+        return Page(self._grey(values), Image.fromarray(values[..., :3]) if has_colours else None)
+
+    def _values(self, file: BinaryIO, frame: int) -> NDArray:
         values = self._decode(file, frame)
-        colours = self._header.PhotometricInterpretation
-        if colours == "PALETTE COLOR":
-            values = apply_color_lut(values, self._header)
-        return inverted(values, self.bits) if colours == "MONOCHROME1" else grey(values)
+        has_palette = self._header.PhotometricInterpretation == "PALETTE COLOR"
+        return apply_color_lut(values, self._header) if has_palette else values
+
+    def _grey(self, values: NDArray) -> NDArray:
+        return inverted(values, self.bits) if self._header.PhotometricInterpretation == "MONOCHROME1" else grey(values)
 
     def _codestream(self, file: BinaryIO, frame: int) -> bytes:
         start, end = self._bounds[frame : frame + 2]
