@@ -12,7 +12,7 @@ from octreview.domain.acquisition import Acquisition, Localizer
 from octreview.domain.patient import Series
 from octreview.domain.scan import PRINTOUT
 from octreview.imaging.depth import Extent, Pixels, to_bytes
-from octreview.scans.decode import BY_SUFFIX, PICTURES, read_values, scans_in, suffix_of
+from octreview.scans.decode import BY_SUFFIX, DICOM, PDF, PICTURES, read_values, scans_in, suffix_of
 from octreview.scans.digests import stamp_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.formats.heidelberg_xml import file_name, parse_export, read_export
@@ -36,7 +36,8 @@ def read_acquisition(folder: ScanFolder, series: Series) -> Acquisition:
         acquisition = _of_pictures(paths, series) if _is_picture(paths[0].name) else _of_file(folder, series)
     except (OSError, UnreadableScan):
         return Acquisition()
-    if not acquisition.localizer and not series.scans[0].position:
+    may_show_fundus = BY_SUFFIX.get(suffix_of(paths[0].name), DICOM) in (*PICTURES, PDF, DICOM)
+    if not acquisition.localizer and not series.scans[0].pattern and may_show_fundus:
         acquisition = replace(acquisition, localizer=_fundus_beside(paths, series.scans[0].frame))
     if all(lines is None for lines in acquisition.lines):
         acquisition = replace(acquisition, lines=())
