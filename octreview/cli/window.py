@@ -28,5 +28,5 @@ def open_window(
         raise UserError("Give a folder or --demo, not both.")
     if path:
         folder_at(path, project)  # so that a wrong path or project is reported before a window opens
-    models = [SavedModel.open(name) for name in model or ()]
+    models = [SavedModel.open_any(name) for name in model or ()]
     start(Options(models, path, demo, project, reader.strip(), device, blind))

@@ -49,9 +49,9 @@ class LabelConflicts:
     def _have_same_pixels(self, one: Entry, other: Entry) -> bool:
         if _content(one) == _content(other):
             return True
-        first = self._folder.read(one.scan).pixels
-        second = self._folder.read(other.scan).pixels
-        return first is not None and second is not None and np.array_equal(first, second)
+        first = self._folder.read(one.scan)
+        second = self._folder.read(other.scan)
+        return not (first.problem or second.problem) and np.array_equal(first.own_pixels, second.own_pixels)
 
 
 def _content(entry: Entry) -> Content:
