@@ -55,6 +55,7 @@ def measure(folder: Path, names: list[str], scratch: Path) -> dict[str, float]:
     home, links, run = scratch / "home", linked_tree(folder, names, scratch / "links"), scratch / "run"
     window = [sys.executable, Path(__file__).with_name("window.py"), links, "--home", home]
     result = {"predict": peak([*OCTREVIEW, "predict", links, "--out", scratch / "p.csv"], home)}
+    peak([*OCTREVIEW, "measure", folder, "--out", scratch / "m.csv"], home)  # so that the outlines are cached too
     result["browse"] = peak(window, home)
     models = ("--model", "moe") * 2  # or the cascade would be run beside it
     result["report"] = peak([*OCTREVIEW, "report", links, *models, "--include-seen", "--out", scratch / "r.xlsx"], home)
