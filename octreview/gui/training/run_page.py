@@ -117,7 +117,7 @@ class RunPage(QWidget):
         self._show_queue_buttons([run], entry)
         running = run.state.phase == "running"
         finished = run.state.phase == "finished"
-        is_in_use = any(model.folder == RunFolder(run.path).model for model in self._in_use.models)
+        is_in_use = any(model.folder == RunFolder(run.path).model for model in self._in_use.all_models)
         self.use.setVisible(finished and run.keeps_model)
         self.use.setEnabled(not is_in_use)
         self.use.setText("In use" if is_in_use else USE)
