@@ -56,6 +56,9 @@ class Box(NamedTuple):
     def transposed(self) -> "Box":
         return Box(self.top, self.left, self.bottom, self.right)
 
+    def including(self, other: "Box") -> "Box":
+        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
     def share_within(self, other: "Box") -> float:
         """Returns the share of this box's area that lies in the other."""
         width = min(self.right, other.right) - max(self.left, other.left)

@@ -29,6 +29,8 @@ HUE_SHARE = 0.02  # of the colourful pixels must be greenest, and as many must b
 FARTHEST = 45  # levels by which the colourful pixels may miss their scale on average
 # JPEG keeps brightness sharp and blurs colour, so brightness counts for more.
 TO_LUMA_AND_CHROMA = np.array([[0.6, 1.17, 0.23], [-0.17, -0.33, 0.5], [0.5, -0.42, -0.08]], np.float32).T
+INTENSITIES = np.arange(0, 256, 3)  # those at which a scale is compared with a colour
+LEAST_SPREAD, SPREAD = 30, 1.5  # of a blend: squared levels, and the factor of a colour's squared miss
 TABLE_STEP = 4  # levels of a channel that share an entry of the table
 
 
@@ -60,17 +62,24 @@ def _scale_of(sample: NDArray[np.uint8]) -> str | None:
     greenest_share = (colourful.argmax(axis=1) == 1).mean()
     if is_grey.sum() > GREY_SHARE * len(colourful) or not HUE_SHARE < greenest_share < 1 - HUE_SHARE:
         return None
-    misses = {scale: _nearest(colourful, scale)[1].mean() for scale in SCALES}
+    misses = {scale: np.sqrt(_squared_distances(colourful, scale).min(axis=1)).mean() for scale in SCALES}
     best = min(misses, key=misses.__getitem__)
     return best if misses[best] < FARTHEST else None
 
 
-def _nearest(colours: NDArray, scale: str) -> tuple[NDArray, NDArray]:
-    """Returns the intensity whose colour is nearest to each colour, and the distance between the two."""
+def _squared_distances(colours: NDArray, scale: str) -> NDArray:
+    """Returns a row for each colour, with a column for each of `INTENSITIES`."""
     points = colours.astype(np.float32) @ TO_LUMA_AND_CHROMA
-    curve = colours_of(scale).astype(np.float32) @ TO_LUMA_AND_CHROMA
-    intensities = ((curve**2).sum(axis=1) - 2 * points @ curve.T).argmin(axis=1)
-    return intensities, np.linalg.norm(points - curve[intensities], axis=1)
+    curve = colours_of(scale)[INTENSITIES].astype(np.float32) @ TO_LUMA_AND_CHROMA
+    return ((points**2).sum(axis=1)[:, None] + (curve**2).sum(axis=1) - 2 * points @ curve.T).clip(0)
+
+
+def _intensities(colours: NDArray, scale: str) -> NDArray:
+    """Resizing and JPEG mix colours. A mixture lies off the scale, and gets a blend of the intensities near it."""
+    distances = _squared_distances(colours, scale)
+    least = distances.min(axis=1, keepdims=True)
+    weights = np.exp(((least - distances) / (LEAST_SPREAD + SPREAD * least)).clip(-30))
+    return np.rint(weights @ INTENSITIES / weights.sum(axis=1))
 
 
 @cache
@@ -78,5 +87,5 @@ def _table(scale: str) -> Pixels:
     """Returns the intensity for each red, green and blue."""
     levels = np.arange(0, 256, TABLE_STEP) + (TABLE_STEP - 1) / 2
     colours = np.stack(np.meshgrid(levels, levels, levels, indexing="ij"), axis=-1)
-    planes = [_nearest(plane.reshape(-1, 3), scale)[0] for plane in colours]
+    planes = [_intensities(plane.reshape(-1, 3), scale) for plane in colours]
     return np.array(planes, np.uint8).reshape(colours.shape[:3])

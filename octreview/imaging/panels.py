@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,11 +15,13 @@ from octreview.imaging.panel_detector import CELL, INSET, PanelMaps, lone_scan_l
 
 SURE_LONE_SCAN = 3.0  # log-odds; a picture below it is mapped, which takes ten times as long
 FEWEST_CELLS = 3  # along each side of a core
-SURE_CORE = 1.2  # log-odds, which the middle value of a core must reach
+LIKELY_CORE, SURE_CORE = 0.8, 4.5  # log-odds of its middle value; between the two, a B-scan gets a closer look
+BOTH_LOOKS, CLOSER_LOOK = 3.8, 1.2  # log-odds that it must then reach
 FUNDUS_LEEWAY = 1.0  # log-odds; a fundus image only counts beside a B-scan, so less will do
 RETINA_SHARE = 0.6  # of a B-scan's columns show retina
 SURE_TURN = 2.0  # log-odds, past which a B-scan is taken to be upside down
-CLOSER_AREA = 128 * 96  # pixels, at which one B-scan is mapped to tell its top from its bottom
+CLOSER_AREA = 128 * 96  # pixels, at which one B-scan is mapped for a closer look
+FRAGMENT_OVERLAP = 0.15  # of its area; true neighbours overlap by a few pixels at most
 NARROW = 0.9  # width over height
 CURSOR_CELLS = 3  # the widest gap that a cursor's line leaves between two panels
 SAME_LAYERS = 0.75  # a correlation
@@ -45,30 +48,32 @@ def find_panels(picture: Image.Image) -> list[Panel]:
     """Returns the B-scans in reading order, and those that have to be turned last."""
     maps = panel_maps(picture)
     page = _Page(picture, maps)
-    boxes: list[Box] = []
-    panels = []
+    level: list[Box] = []
+    sideways: list[Box] = []
     for core in _cores(maps.bscan):
         if _is_sideways(core, maps):
             parts = _split_between_retinas(core.transposed, maps.retina.T > 0)
-            panels += [_sideways_panel(picture, page.box_around(part.transposed)) for part in parts]
+            sideways += [page.box_around(part.transposed) for part in parts]
         else:
-            boxes += map(page.box_around, _split_between_retinas(core, maps.retina > 0))
-    boxes = page.joined_across_cursors(boxes)
-    turns = 2 if _is_upside_down(picture, boxes, maps) else 0
-    panels += [Panel(box, turns) for box in boxes]
+            level += map(page.box_around, _split_between_retinas(core, maps.retina > 0))
+    level = [page.without_captions(box) for box in page.joined_across_cursors(_with_fragments_joined(level))]
+    level = [box for box in level if page.shows_bscan(Panel(box))]
+    turns = 2 if _is_upside_down(picture, level, maps) else 0
+    panels = [Panel(box, turns) for box in level]
+    panels += filter(page.shows_bscan, (_sideways_panel(picture, box) for box in _with_fragments_joined(sideways)))
     fundi = [page.box_around(core) for core in _cores(maps.fundus + FUNDUS_LEEWAY)]
     panels = [panel._replace(fundus=_fundus_beside(panel, panels, fundi)) for panel in panels]
     return sorted(_in_reading_order(panels), key=lambda panel: panel.turns > 0)
 
 
 def _cores(logits: NDArray) -> Iterator[Box]:
-    """Yields the rectangles, in cells, that a map is sure of."""
+    """Yields the rectangles, in cells, that a map finds likely."""
     from scipy import ndimage
 
     labels, _ = ndimage.label(logits > 0)
     for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
         for core in _rectangles(labels == label, Box(columns.start, rows.start, columns.stop, rows.stop)):
-            if min(core.size) >= FEWEST_CELLS and np.median(logits[core.slices]) > SURE_CORE:
+            if min(core.size) >= FEWEST_CELLS and np.median(logits[core.slices]) > LIKELY_CORE:
                 yield core
 
 
@@ -95,6 +100,19 @@ def _rectangles(mask: NDArray, box: Box) -> Iterator[Box]:
 def _runs(flags: NDArray) -> list[list[int]]:
     """Returns the start and stop of each run of True."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+
+def _with_fragments_joined(boxes: Sequence[Box]) -> list[Box]:
+    """A ragged core leaves small boxes that overlap its own."""
+    joined: list[Box] = []
+    for box in sorted(boxes, key=lambda box: -box.area):
+        for number, larger in enumerate(joined):
+            if box.share_within(larger) > FRAGMENT_OVERLAP:
+                joined[number] = larger.including(box)
+                break
+        else:
+            joined.append(box)
+    return joined
 
 
 def _mean_turns(maps: PanelMaps, cells: Box) -> NDArray:
@@ -153,9 +171,11 @@ def _split_between_retinas(core: Box, retina: NDArray) -> list[Box]:
 
 
 class _Page:
-    """It takes boxes from a map's cells to the picture's own pixels."""
+    """It takes boxes from a map's cells to the picture's own pixels, and checks them there."""
 
     def __init__(self, picture: Image.Image, maps: PanelMaps) -> None:
+        self._picture = picture
+        self._maps = maps
         self._pixels = np.asarray(picture.convert("L"))
         rows, columns = maps.bscan.shape
         self._cell_width = picture.width / columns
@@ -175,6 +195,25 @@ class _Page:
             height - _first_column(columns[:, ::-1], height - bottom, self._cell_height),
         )
 
+    def shows_bscan(self, panel: Panel) -> bool:
+        """On a page, a table's row or a horizon may pass for a retina. Seen alone, it seldom does."""
+        left, top, right, bottom = np.divide(panel.box, (self._cell_width, self._cell_height) * 2).round().astype(int)
+        on_page = np.median(self._maps.bscan[top + 1 : max(top + 2, bottom - 1), left + 1 : max(left + 2, right - 1)])
+        if on_page > SURE_CORE:
+            return True
+        closer = panel_maps(self._picture.crop(panel.box).rotate(90 * panel.turns, expand=True), CLOSER_AREA)
+        alone = min(np.median(closer.bscan[2:-2, 2:-2]), np.median(closer.retina.max(axis=0)))
+        return bool(alone > CLOSER_LOOK and on_page + alone > BOTH_LOOKS)
+
+    def without_captions(self, box: Box) -> Box:
+        """On black, a panel may run on into a header or a footer."""
+        from octreview.imaging.burnt_in_text import shown_panel
+
+        rows = shown_panel(self._pixels[box.slices])
+        if rows.height < box.height / 2:
+            return box
+        return box._replace(top=box.top + rows.top, bottom=box.top + rows.bottom)
+
     def joined_across_cursors(self, boxes: Sequence[Box]) -> list[Box]:
         """Joins the halves of a B-scan whose upright cursor line has been taken for a seam."""
         joined: list[Box] = []
@@ -182,7 +221,7 @@ class _Page:
             left_half = next((other for other in joined if self._continues(other, box)), None)
             if left_half:
                 joined.remove(left_half)
-                box = Box(left_half.left, min(left_half.top, box.top), box.right, max(left_half.bottom, box.bottom))
+                box = box.including(left_half)
             joined.append(box)
         return joined
 
@@ -222,9 +261,8 @@ def _fundus_beside(panel: Panel, panels: Sequence[Panel], fundi: Sequence[Box]) 
     if not beside or len(neighbours) > 1:
         return None
     # A raster's lines can cut the map's fundus image into strips. It is square, and often as tall as its B-scan.
-    lefts, tops, rights, bottoms = zip(*beside, strict=True)
-    fundus = Box(min(lefts), min(tops), max(rights), max(bottoms))
-    if max(lefts) >= min(rights) or (len(beside) > 1 and fundus.width < NARROW * fundus.height):
+    fundus = reduce(Box.including, beside)
+    if any(strip.width < fundus.width / 2 for strip in beside) or (len(beside) > 1 and fundus.width < NARROW * fundus.height):
         return None
     taller = fundus._replace(top=min(fundus.top, panel.box.top), bottom=max(fundus.bottom, panel.box.bottom))
     return min(fundus, taller, key=lambda box: abs(box.width - box.height))

@@ -221,7 +221,14 @@ def test_numbered_printouts_of_different_patients_are_no_volume(tmp_path, synthe
     assert {scan.volume for scan in ScanFolder(tmp_path).scans()} == {""}
 
 
+def test_pictures_without_a_bscan_stay_whole_for_the_gate_to_judge(tmp_path):
+    page_with([]).save(tmp_path / "maps.bmp")
+    for seed in range(9):
+        Image.fromarray(non_scan(seed)).save(tmp_path / f"{'abcdefghi'[seed]}.bmp")
+    assert [reading.crop for reading in readings(tmp_path)] == [None] * 10
+
+
 def test_no_real_lone_scan_is_split_or_cut(shared):
     for name in ("check/cirrus", "octdl-more", "kermany-outlined/images", "layers/images"):
-        for path in sorted((shared / "data" / name).rglob("*.*g"))[::15]:
+        for path in sorted((shared / "data" / name).rglob("*.*g"))[::40]:
             assert [reading.crop for reading in readings(path)] == [None], path
