@@ -262,7 +262,9 @@ def _fundus_beside(panel: Panel, panels: Sequence[Panel], fundi: Sequence[Box]) 
         return None
     # A raster's lines can cut the map's fundus image into strips. It is square, and often as tall as its B-scan.
     fundus = reduce(Box.including, beside)
-    if any(strip.width < fundus.width / 2 for strip in beside) or (len(beside) > 1 and fundus.width < NARROW * fundus.height):
+    if any(strip.width < fundus.width / 2 for strip in beside) or (
+        len(beside) > 1 and fundus.width < NARROW * fundus.height
+    ):
         return None
     taller = fundus._replace(top=min(fundus.top, panel.box.top), bottom=max(fundus.bottom, panel.box.bottom))
     return min(fundus, taller, key=lambda box: abs(box.width - box.height))
