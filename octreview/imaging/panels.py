@@ -57,10 +57,10 @@ def find_panels(picture: Image.Image) -> list[Panel]:
         else:
             level += map(page.box_around, _split_between_retinas(core, maps.retina > 0))
     level = [page.without_captions(box) for box in page.joined_across_cursors(_with_fragments_joined(level))]
-    level = [box for box in level if page.shows_bscan(Panel(box))]
     turns = 2 if _is_upside_down(picture, level, maps) else 0
     panels = [Panel(box, turns) for box in level]
-    panels += filter(page.shows_bscan, (_sideways_panel(picture, box) for box in _with_fragments_joined(sideways)))
+    panels += [_sideways_panel(picture, box) for box in _with_fragments_joined(sideways)]
+    panels = list(filter(page.shows_bscan, panels))
     fundi = [page.box_around(core) for core in _cores(maps.fundus + FUNDUS_LEEWAY)]
     panels = [panel._replace(fundus=_fundus_beside(panel, panels, fundi)) for panel in panels]
     return sorted(_in_reading_order(panels), key=lambda panel: panel.turns > 0)

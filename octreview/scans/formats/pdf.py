@@ -103,8 +103,7 @@ def _scale(page: pdfium.PdfPage) -> float:
 
 
 def _rendered(page: pdfium.PdfPage) -> Image.Image:
-    with closing(page.render(_scale(page))) as bitmap:
-        return bitmap.to_pil().convert("RGB")
+    return page.render(_scale(page)).to_pil().convert("RGB")
 
 
 def _embedded(page: pdfium.PdfPage, bscan: Found) -> tuple[Image.Image, Panel] | None:
@@ -116,8 +115,7 @@ def _embedded(page: pdfium.PdfPage, bscan: Found) -> tuple[Image.Image, Panel] |
         width, height = picture.get_px_size()
         if place.area * max(width / place.width, height / place.height) ** 2 > MAX_PIXELS:
             continue
-        with closing(picture.get_bitmap(render=True)) as bitmap:
-            image = bitmap.to_pil().convert("RGB")
+        image = picture.get_bitmap(render=True).to_pil().convert("RGB")
         panel = _panel_within(bscan.panel, place, image.size)
         # It may be a background, or a layer of labels. On a turned page or within a form, its place is not as stated.
         if min(panel.box.size) >= THUMBNAIL_SIDE and _are_alike(_thumbnail(image, panel.box), bscan.thumbnail):
