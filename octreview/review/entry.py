@@ -32,6 +32,8 @@ class Entry:
         scan = self.scan
         if self.alias:
             return self.alias
+        if scan.frame > 0 and not scan.volume:
+            return f"{scan.path}, B-scan {scan.frame + 1}"
         if scan.frame > 0 or scan.volume.startswith(scan.path):
             return f"{scan.path}, slice {scan.frame + 1}"
         return scan.path

@@ -53,7 +53,7 @@ def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, 
     app = launch(write_export(tmp_path / "eye", in_doubt=[0]), [starter, segmenter]).measured()
     viewer, localizer = app.space.review.viewer, app.space.eye.localizer
     view = localizer.view
-    assert "Lines in doubt" in legend(viewer) and "in doubt on slice 1." in remarks(app)
+    assert "Lines in doubt" in legend(viewer) and "in doubt (?) on slice 1." in remarks(app)
     assert viewer.height() > 480 and view.height() > 200
 
     app.click(view, pos=view.on_screen((4.55, 4.45)).toPoint())  # on the grid's centre, without a drag

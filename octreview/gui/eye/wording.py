@@ -169,11 +169,11 @@ def _doubts(measurement: Measurement) -> list[Remark]:
     in_doubt = measurement.slices_in_doubt
     remarks = []
     if in_doubt and len(measurement.outcomes) == 1:
-        remarks.append(Remark("? The lines are in doubt. Check them on the scan.", is_warning=True))
+        remarks.append(Remark("The lines are in doubt; numbers with ? rest on them.", is_warning=True))
     elif in_doubt:
-        remarks.append(Remark(f"? The lines are in doubt on {_slices_in_words(in_doubt)}.", is_warning=True))
+        remarks.append(Remark(f"Lines in doubt (?) on {_slices_in_words(in_doubt)}.", is_warning=True))
     if missing:
-        remarks.append(Remark(f"? There is no outline on {_slices_in_words(missing)}.", is_warning=True))
+        remarks.append(Remark(f"No outline (?) on {_slices_in_words(missing)}.", is_warning=True))
     return remarks
 
 

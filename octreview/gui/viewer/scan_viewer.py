@@ -14,6 +14,7 @@ from octreview.gui.common.theme import ACCENT, class_colour, label
 from octreview.gui.viewer.mark_editor import MarkEditor
 from octreview.gui.viewer.mark_painting import paint_marks
 from octreview.gui.viewer.outline_painting import OutlinePainter
+from octreview.imaging.crop import Box
 from octreview.review.outlined_scan import OutlinedScan
 from octreview.scans.folder import Reading
 
@@ -23,6 +24,7 @@ FEWEST_PIXELS_IN_VIEW = 16  # of the scan, along either axis
 REACH = 8  # screen pixels within which a click takes hold of a mark
 DRAG_FOR_FULL_RANGE = 400  # screen pixels of a right drag
 PAN_STEP = 1 / 8  # of the view
+SMALL_PANEL = 0.25  # of the picture
 WORTH_SHOWING = 0.9  # a region that keeps more of the picture has lost only a blank edge
 
 
@@ -31,6 +33,20 @@ def is_cropped(reading: Reading) -> bool:
     if reading.region is None or reading.pixels is None:
         return False
     return bool(reading.crop) or reading.pixels[reading.region.slices].size < WORTH_SHOWING * reading.pixels.size
+
+
+def _part_to_fit(reading: Reading) -> QRectF:
+    """This is the whole picture, unless that is a page on which the B-scan would be too small to read."""
+    assert reading.pixels is not None
+    height, width = reading.pixels.shape
+    crop = reading.crop
+    if crop and (reading.part or reading.pixels[crop.slices].size < SMALL_PANEL * reading.pixels.size):
+        return _rectangle_of(crop)
+    return QRectF(0, 0, width, height)
+
+
+def _rectangle_of(box: Box) -> QRectF:
+    return QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom))
 
 
 @dataclass
@@ -155,7 +171,10 @@ class Viewer(QStackedWidget):
         self.box, self.editor = self.canvas.box, self.canvas.editor
         self.image = pg.ImageItem(axisOrder="row-major")
         self.overlay = pg.ImageItem(axisOrder="row-major")
-        self.box.addItem(self.image)
+        self.box.addItem(self.image, ignoreBounds=True)
+        self._fitted = QGraphicsRectItem()  # it is not drawn, and is what fitting fills the view with
+        self._fitted.setPen(Qt.PenStyle.NoPen)
+        self.box.addItem(self._fitted)
         self.box.addItem(self.overlay, ignoreBounds=True)
         self.region = QGraphicsRectItem()
         self.region.setPen(pg.mkPen(ACCENT, style=Qt.PenStyle.DashLine))
@@ -168,7 +187,6 @@ class Viewer(QStackedWidget):
 
     def show_reading(self, reading: Reading) -> None:
         assert reading.native is not None
-        same_size = self.image.image is not None and self.image.image.shape == reading.native.shape
         self._reading = reading
         self.image.setImage(reading.native, levels=self._look.levels(*reading.levels))
         height, width = reading.native.shape
@@ -177,9 +195,11 @@ class Viewer(QStackedWidget):
         self.show_outline(OutlinedScan())
         self.region.setVisible(is_cropped(reading))
         if box := reading.region:
-            self.region.setRect(QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom)))
+            self.region.setRect(_rectangle_of(box))
         self.apply_look()
-        if not same_size:
+        fitted = _part_to_fit(reading)
+        if fitted != self._fitted.rect():
+            self._fitted.setRect(fitted)
             self.fit()
         self.setCurrentWidget(self.canvas)
 
@@ -213,6 +233,7 @@ class Viewer(QStackedWidget):
 
     def fit(self) -> None:
         self.box.enableAutoRange()
+        self.box.updateAutoRange()
 
     def actual_size(self) -> None:
         """Zoom so that one row of the scan takes one row of the screen."""

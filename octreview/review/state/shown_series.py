@@ -29,6 +29,7 @@ class ShownSeries:
         self.numbers = SeriesNumbers(runners.outlines, session.folder.corrections.protocol, moved_centres)
         self._session = session
         self._on_screen = on_screen
+        self._may_grow = False
         on_screen.changed.connect(self._follow_screen)
         self.outlines.changed.connect(self._measure)
         self.localizer.acquisition_read.connect(self._measure)
@@ -42,7 +43,7 @@ class ShownSeries:
 
     @property
     def has_outlines_to_come(self) -> bool:
-        return bool(self._session.outlining and self.members) and not self.outlines.is_whole
+        return bool(self._session.outlining and self.members) and (self._may_grow or not self.outlines.is_whole)
 
     @property
     def settled(self) -> bool:
@@ -75,7 +76,10 @@ class ShownSeries:
     def tick(self, changed: set[int]) -> None:
         self.outlines.tick(changed)
         has_grown = bool(changed) and self._follow_series()  # while the folder is being listed
-        if has_grown or not changed.isdisjoint(self.members):
+        if self._may_grow and not self._is_being_listed():
+            self._may_grow = False
+            self._measure()
+        elif has_grown or not changed.isdisjoint(self.members):
             self.changed.emit()
 
     def close(self) -> None:
@@ -94,9 +98,15 @@ class ShownSeries:
         self.number = 0 if index is None else self.members.index(index)
         if is_other_series:
             self.series = self._session.groups.series_of(self.members) if self.members else None
+            self._may_grow = self._is_being_listed()
             self.numbers.clear()
             self.localizer.show(self.series)
         return is_other_series
+
+    def _is_being_listed(self) -> bool:
+        """Tell whether the last scan found so far is one of its slices, so that more of them may follow."""
+        is_volume = self.series is not None and self.series.is_volume
+        return is_volume and self._session.finding and self.members[-1] == len(self._session.entries) - 1
 
     def _measure(self) -> None:
         """Part of a volume is never measured. Without a segmenter, there are only the scanner's own numbers."""
