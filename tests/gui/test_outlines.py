@@ -193,6 +193,20 @@ def test_a_failing_segmenter_is_reported_and_can_be_replaced_or_turned_off(
     assert launch(outlining=True).window.in_use.segmenter.card.name == "Mine"
 
 
+def test_each_b_scan_of_a_printout_fills_the_viewer(launch, tmp_path, slices, segmenter):
+    page = Image.new("L", (750, 1000), "white")
+    for pixels, corner in zip(slices, [(50, 520), (390, 760)], strict=False):
+        page.paste(Image.fromarray(pixels).resize((300, 200)), corner)
+    page.save(tmp_path / "page.png")
+    app = launch(tmp_path / "page.png").listed()
+    review = app.space.review
+    for title, middle in (("page.png", (200, 620)), ("page.png, B-scan 2", (540, 860))):
+        in_view = review.viewer.box.viewRect()
+        assert review.title.text() == title and in_view.width() < 350
+        assert in_view.center().toTuple() == pytest.approx(middle, abs=30)
+        app.press(Qt.Key.Key_Down)
+
+
 def test_a_blinded_reader_sees_only_the_en_face_view(launch, tmp_path, starter, segmenter):
     app = launch(write_export(tmp_path / "eye"), [starter, segmenter], blind=True).measured()
     eye = app.space.eye

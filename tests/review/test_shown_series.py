@@ -223,6 +223,17 @@ def test_the_segmenter_waits_for_the_classifiers_but_not_with_the_volume_on_scre
             thread.join()
 
 
+def test_a_volume_that_is_still_being_listed_is_not_measured(sit, tmp_path, outliner, measured):
+    desk = sit(write_export(tmp_path / "eye"), outliner=outliner)
+    series = measured(desk)
+    desk.do(desk.state.on_screen.show, None, None)
+    desk.session.finding = True
+    desk.do(desk.state.on_screen.show, 0, None)
+    assert series.outlines.is_whole and series.numbers.measurement is None
+    desk.session.finding = False
+    assert desk.settle().state.series.numbers.thickness_map
+
+
 def test_part_of_a_volume_is_never_measured(sit, eyes, outliner, measured, until, monkeypatch):
     working = Outliner._outline
 

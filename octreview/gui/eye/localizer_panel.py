@@ -52,7 +52,6 @@ class LocalizerPanel(QWidget):
 
     def _lay_out(self) -> None:
         self.view.setMinimumSize(LEAST_SIDE, LEAST_SIDE)
-        self.view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._side = QWidget()
         self._side.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         side = QVBoxLayout(self._side)
@@ -64,7 +63,7 @@ class LocalizerPanel(QWidget):
         side.addSpacing(4)
         side.addWidget(self.side_heading)
         side.addWidget(self.scanner_grid, 100)
-        side.addWidget(self.unplaced, 100)
+        side.addWidget(self.unplaced)
         side.addStretch(1)
         body = QHBoxLayout()
         body.setSpacing(8)

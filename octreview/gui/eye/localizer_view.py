@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF, QResizeEvent, QTransform
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from octreview.anatomy.etdrs import RADII_MM, Grid, Orientation
 from octreview.anatomy.thickness_map import ThicknessMap
@@ -45,6 +45,7 @@ class LocalizerView(QWidget):
         self._grip: QPointF | None = None  # from the pointer to the grid's centre, while that is held
         self._is_dragging = False
         self.setMouseTracking(True)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def show_view(
         self,

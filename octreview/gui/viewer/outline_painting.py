@@ -19,6 +19,7 @@ from octreview.review.outlined_scan import OutlinedScan
 LINE_WIDTH = 1.5
 MOST_POINTS = 256  # of a line in view; smooth lines with more take longer to paint than the scan
 SCANNER_PEN = QPen(QColor("white"), LINE_WIDTH, Qt.PenStyle.DotLine)
+LEGEND_GROUND = QColor(0, 0, 0, 220)  # it often lies on a picture's white margin
 SWATCH = 14
 GAP = 4
 
@@ -158,7 +159,7 @@ def _paint_legend(painter: QPainter, items: list[LegendItem], viewport: QRectF) 
 
 
 def _paint_legend_item(painter: QPainter, item: LegendItem, box: QRectF) -> None:
-    painter.fillRect(box, GROUND)
+    painter.fillRect(box, LEGEND_GROUND)
     swatch = QRectF(box.left() + GAP, box.center().y() - GAP, SWATCH, 2 * GAP)
     text_left = swatch.right() + GAP
     if item.pen:
