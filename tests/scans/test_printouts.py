@@ -1,7 +1,8 @@
 import numpy as np
 import pypdfium2 as pdfium
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image
+from printed_page import PANELS, fundus, page_with
 
 from octreview.domain.patient import Series
 from octreview.errors import UserError
@@ -16,24 +17,6 @@ from octreview.scans.decode import read_values
 from octreview.scans.folder import ScanFolder
 from octreview.scans.fundus_panel import fundus_panel
 from octreview.scans.near_duplicates import fingerprints_of
-
-PANELS = [Box(50, 520, 350, 720), Box(390, 520, 690, 720), Box(50, 760, 350, 960)]
-
-
-def fundus(brightness=1.0):
-    drawn = Image.fromarray(non_scan(16)).crop((40, 40, 216, 216)).resize((496, 496))
-    return (np.asarray(drawn) * brightness).astype(np.uint8)
-
-
-def page_with(scans):
-    page = Image.new("RGB", (750, 1000), "white")
-    rings = (255 - 170 * np.hypot(*np.mgrid[-1:1:300j, -1:1:300j])).astype(np.uint8)
-    page.paste(Image.fromarray(colours_of("jet")[rings]), (50, 150))
-    page.paste(Image.fromarray(fundus()).resize((300, 300)), (390, 150))
-    ImageDraw.Draw(page).text((50, 50), "Name: EXAMPLE, PATIENT    ID: 000", "black", font_size=22)
-    for box, pixels in zip(PANELS, scans, strict=False):
-        page.paste(Image.fromarray(pixels).resize(box.size), box[:2])
-    return page
 
 
 def readings(path, **corrections):
@@ -51,7 +34,7 @@ def show(found, scans):
     return len(found) == len(scans) and all(map(shows, found, scans))
 
 
-@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "webp", "pdf"])
+@pytest.mark.parametrize("suffix", ["jpg", "tif", "gif", "pdf"])
 def test_each_bscan_of_a_printout_is_a_frame_and_nothing_else_is(tmp_path, slices, suffix):
     page_with(slices[:3]).save(tmp_path / f"page.{suffix}")
     found = readings(tmp_path)
@@ -62,19 +45,19 @@ def test_each_bscan_of_a_printout_is_a_frame_and_nothing_else_is(tmp_path, slice
 @pytest.mark.parametrize(("axis", "gap", "paper"), [(0, 8, 255), (1, 8, 0), (1, 2, 255)])
 def test_two_scans_in_one_picture_are_two_frames(tmp_path, slices, axis, gap, paper):
     seam = np.full_like(slices[0], paper).take(range(gap), axis)
-    Image.fromarray(np.concatenate([slices[0], seam, slices[2]], axis)).save(tmp_path / "pair.png")
+    Image.fromarray(np.concatenate([slices[0], seam, slices[2]], axis)).save(tmp_path / "pair.bmp")
     assert show(readings(tmp_path), slices[[0, 2]])
 
 
 def test_two_scans_with_nothing_between_them_each_keep_their_retina(tmp_path, slices):
-    Image.fromarray(np.vstack(slices[[0, 2]])).save(tmp_path / "pair.png")
+    Image.fromarray(np.vstack(slices[[0, 2]])).save(tmp_path / "pair.bmp")
     upper, lower = (reading.crop for reading in readings(tmp_path))
     assert upper.top == 0 and 400 < upper.bottom < 600 and 400 < lower.top < 600 and lower.bottom == 992
 
 
 def test_false_colour_is_undone_on_a_page_and_alone_but_the_files_values_stay(tmp_path, slices):
     colours = colours_of("with cyan")[slices[2]]
-    page_with([slices[0], colours]).save(tmp_path / "page.png")
+    page_with([slices[0], colours]).save(tmp_path / "page.bmp")
     Image.fromarray(colours).save(tmp_path / "scan.png")
     assert show(readings(tmp_path), slices[[0, 2, 2]])
     assert np.array_equal(read_values(tmp_path / "scan.png", 0), Image.fromarray(colours).convert("L"))
@@ -83,7 +66,7 @@ def test_false_colour_is_undone_on_a_page_and_alone_but_the_files_values_stay(tm
 def test_a_sideways_bscan_is_set_upright_after_the_others(tmp_path, slices):
     page = page_with(slices[:1])
     page.paste(Image.fromarray(np.rot90(slices[2], -1)).resize((220, 400)), (450, 480))
-    page.save(tmp_path / "page.png")
+    page.save(tmp_path / "page.bmp")
     assert show(readings(tmp_path), slices[[0, 2]])
 
 
@@ -131,8 +114,14 @@ def test_a_pdf_without_a_bscan_says_so_and_a_damaged_one_is_unreadable(tmp_path)
     assert [reading.problem.partition(":")[0] for reading in readings(tmp_path)] == ["damaged file"]
 
 
+def test_a_report_of_our_own_is_no_printout(tmp_path, slices):
+    page_with(slices[:1]).save(tmp_path / "report.pdf", creator="octreview")
+    with pytest.raises(UserError, match="a report that octreview wrote"):
+        ScanFolder(tmp_path).scans()
+
+
 def test_a_blinded_reader_sees_each_bscan_and_nothing_around_it(tmp_path, slices):
-    page_with(slices[:3]).save(tmp_path / "page.png")
+    page_with(slices[:3]).save(tmp_path / "page.bmp")
     for reading, panel, scan in zip(map(without_text, readings(tmp_path)), PANELS, slices, strict=False):
         assert shows(reading, scan)
         reading.pixels[panel.slices] = 0
@@ -140,13 +129,13 @@ def test_a_blinded_reader_sees_each_bscan_and_nothing_around_it(tmp_path, slices
 
 
 def test_the_bscans_of_one_printout_are_no_copies_of_each_other(tmp_path, slices, cache):
-    page_with(slices[:3]).save(tmp_path / "page.png")
+    page_with(slices[:3]).save(tmp_path / "page.bmp")
     folder = ScanFolder(tmp_path)
     assert len(set(fingerprints_of(folder, folder.scans(), cache))) == 3
 
 
 def test_a_crop_of_the_whole_file_stays_with_the_first_frame_and_no_bscan_is_lost(tmp_path, slices):
-    page_with(slices[:3]).save(tmp_path / "page.png")
+    page_with(slices[:3]).save(tmp_path / "page.bmp")
     digest = readings(tmp_path)[0].digest
     for key in (digest, "750×1000"):
         found = readings(tmp_path, crops={key: PANELS[1]})
@@ -155,7 +144,7 @@ def test_a_crop_of_the_whole_file_stays_with_the_first_frame_and_no_bscan_is_los
 
 
 def test_a_crop_of_one_frame_changes_no_other(tmp_path, slices):
-    page_with(slices[:2]).save(tmp_path / "page.png")
+    page_with(slices[:2]).save(tmp_path / "page.bmp")
     first, second = readings(tmp_path)
     crops = {frame_name(first.digest, 1): Box(400, 530, 680, 700)}
     assert [reading.crop for reading in readings(tmp_path, crops=crops)] == [first.crop, *crops.values()]
@@ -179,22 +168,22 @@ def test_a_quick_walk_leaves_pictures_unopened_and_their_bscans_are_found_later(
 def test_listing_decodes_no_bare_scan_and_a_printout_only_until_it_changes(tmp_path, slices, monkeypatch):
     Image.fromarray(slices[0]).save(tmp_path / "bare.png")
     Image.fromarray(slices[0]).resize((1536, 496)).save(tmp_path / "bare.jpg")
-    page_with(slices[:2]).save(tmp_path / "page.png")
+    page_with(slices[:2]).save(tmp_path / "page.bmp")
     opened, frames_of_printout = [], page_listing.frames_of_printout
     monkeypatch.setattr(
         page_listing, "frames_of_printout", lambda path: opened.append(path.name) or frames_of_printout(path)
     )
-    assert [len(ScanFolder(tmp_path).scans()) for _ in range(2)] == [4, 4] and opened == ["page.png"]
-    page_with(slices[:3]).save(tmp_path / "page.png")
+    assert [len(ScanFolder(tmp_path).scans()) for _ in range(2)] == [4, 4] and opened == ["page.bmp"]
+    page_with(slices[:3]).save(tmp_path / "page.bmp")
     assert len(ScanFolder(tmp_path).scans()) == 5
 
 
 @pytest.mark.parametrize("brightness", [0.3, 1])
 def test_a_fundus_image_is_the_localizer_and_no_part_of_the_bscan(tmp_path, slices, brightness):
-    Image.fromarray(np.hstack([fundus(brightness), slices[1]])).save(tmp_path / "export.png")
+    Image.fromarray(np.hstack([fundus(brightness), slices[1]])).save(tmp_path / "export.bmp")
     (reading,) = readings(tmp_path)
     assert reading.pixels.shape == (496, 1008) and 492 <= (reading.crop or find_bscan(reading.pixels)).left <= 504
-    assert np.array_equal(fundus_panel([tmp_path / "export.png"], 0)[:, :460], fundus(brightness)[:, :460])
+    assert np.array_equal(fundus_panel([tmp_path / "export.bmp"], 0)[:, :460], fundus(brightness)[:, :460])
 
 
 def test_the_marked_line_on_the_fundus_image_sets_the_en_face_view_the_right_way_up(tmp_path, slices):
@@ -202,7 +191,7 @@ def test_the_marked_line_on_the_fundus_image_sets_the_en_face_view_the_right_way
     for name, rows in (("down", range(100, 400, 60)), ("up", range(400, 100, -60))):
         (tmp_path / name).mkdir()
         for number, row in enumerate(rows):
-            marked = fundus(0.6)
+            marked = fundus(0.6).copy()
             marked[row : row + 2] = 255
             Image.fromarray(np.hstack([marked, np.roll(slices[1], 3 * number, 1)])).save(
                 tmp_path / name / f"{number}.bmp"

@@ -25,6 +25,7 @@ COVERED = 0.85  # the share of one box that must lie in another
 THUMBNAIL_SIDE = 16
 SAME_PICTURE = 0.8  # a correlation
 OUR_CREATOR = "octreview"
+OUR_FOOTER = "For research and review. Not a medical device."  # the reports of releases up to 0.3 name no creator
 NO_BSCAN = "a page on which no B-scan was found"
 _PDFIUM = threading.Lock()  # it must never run in two threads at once, even for two documents
 
@@ -40,7 +41,7 @@ class Found(NamedTuple):
 def open_pdf(file: BinaryIO) -> Pages:
     with _document(file) as document:
         page_count = len(document)
-        if document.get_metadata_value("Creator") == OUR_CREATOR:
+        if _is_our_report(document):
             raise NotAScan("a report that octreview wrote")
     if page_count > MAX_PAGES:
         raise NotAScan(f"a PDF of more than the limit of {MAX_PAGES} pages")
@@ -69,6 +70,12 @@ def _document(file: BinaryIO) -> Iterator[pdfium.PdfDocument]:
             raise
         with closing(document):  # and with it all its pages, which must not be left to the garbage collector's thread
             yield document
+
+
+def _is_our_report(document: pdfium.PdfDocument) -> bool:
+    if document.get_metadata_value("Creator") == OUR_CREATOR:
+        return True
+    return OUR_FOOTER in " ".join(document[0].get_textpage().get_text_bounded().split())
 
 
 def _bscans_on(file: BinaryIO, number: int) -> list[Found]:
