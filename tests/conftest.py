@@ -1,4 +1,5 @@
 import csv
+import functools
 import gc
 import json
 import os
@@ -30,7 +31,7 @@ from remembered_answers import SharedRunners
 
 from octreview.cache import Cache
 from octreview.cli import main
-from octreview.imaging.synthetic import synthetic_scan, write_synthetic_folder
+from octreview.imaging import synthetic as drawing
 from octreview.inference.devices import available_devices
 from octreview.inference.notices import announce, listening
 from octreview.jobs.worker import attempt
@@ -43,6 +44,10 @@ from octreview.training.runs.request import Request
 from octreview.training.runs.run_folder import RunFolder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# A drawing takes 40 ms, and the tests ask for the same few again and again. This precedes their imports.
+drawn_before = functools.cache(drawing.synthetic_scan)
+drawing.synthetic_scan = lambda label, seed: drawn_before(label, seed).copy()
 
 GPUS = available_devices()[:-1]
 if not GPUS:
@@ -194,7 +199,7 @@ def shared():
 @pytest.fixture(scope="session")
 def synthetic(tmp_path_factory):
     """40 scans of 20 patients. Read-only by convention: use `scans` to change anything."""
-    return write_synthetic_folder(tmp_path_factory.mktemp("synthetic"))
+    return drawing.write_synthetic_folder(tmp_path_factory.mktemp("synthetic"))
 
 
 @pytest.fixture
@@ -205,7 +210,7 @@ def scans(synthetic, tmp_path):
 
 @pytest.fixture(scope="session")
 def slices():
-    return np.stack([synthetic_scan(label, 1) for label in ("NORMAL", "DRUSEN", "CNV", "DME", "NORMAL")])
+    return np.stack([drawing.synthetic_scan(label, 1) for label in ("NORMAL", "DRUSEN", "CNV", "DME", "NORMAL")])
 
 
 @pytest.fixture(scope="session")
@@ -262,6 +267,12 @@ def tiny():
     """Settings under which `default` and its kin train in a second."""
     sizes = ("network.input_size=64", "schedule.batch_size=8", "schedule.min_updates=1")
     return ("pretrained=false", "precision=fp32", *sizes)
+
+
+@pytest.fixture
+def no_checkpoints(monkeypatch):
+    """For tests that resume no run. A ResNet's checkpoint has 180 MB, and takes a quarter of a short run to write."""
+    monkeypatch.setattr("octreview.training.fit.loop.save_checkpoint", lambda *_: None)
 
 
 @pytest.fixture

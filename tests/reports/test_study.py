@@ -14,6 +14,8 @@ from octreview.support.parallel import no_progress
 from octreview.training.runs.request import Request
 from octreview.training.runs.study import StudyFolder, study_names
 
+pytestmark = pytest.mark.usefixtures("no_checkpoints")
+
 
 @pytest.fixture
 def small(backbone):

@@ -23,7 +23,7 @@ def test_the_two_losses_by_hand():
 
 
 def test_the_autoencoder_learns(train_small, events):
-    _, out = train_small("cascade-paper", "autoencoder.epochs=4")
+    _, out = train_small("cascade-paper", "autoencoder.epochs=4", "network.input_size=64")
     losses = [event["loss"] for event in events(out, "epoch") if event["part"] == "autoencoder"]
     assert losses[-1] < 0.5 * losses[0]
 
@@ -59,7 +59,7 @@ def test_the_stages_learn_the_right_labels_and_the_scaler_only_the_training_scan
 
 def test_another_head_extracts_nothing_and_a_damaged_cache_is_rebuilt(train_small, events, home):
     def extracted(*settings):
-        finished, out = train_small("cascade-paper", "heads.augmented_copies=1", *settings)
+        finished, out = train_small("cascade-paper", "heads.augmented_copies=1", "network.input_size=64", *settings)
         return [event["extracted"] for event in events(out, "features")], finished.model.identity
 
     counts, first = extracted()

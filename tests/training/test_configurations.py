@@ -26,6 +26,7 @@ def test_each_network_of_the_paper_trains_and_its_fast_path_agrees(synthetic, tm
         np.testing.assert_allclose(fast[field], exact[field], atol=0.03)
 
 
+@pytest.mark.usefixtures("no_checkpoints")
 def test_router_gradients_leave_out_the_routing_losses(synthetic, tmp_path, set_up, tiny, events):
     norms = []
     for balance in (0, 1000):

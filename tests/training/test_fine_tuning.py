@@ -27,6 +27,7 @@ from octreview.training.fit.losses import KeptClassLoss
 from octreview.training.runs.request import Request
 from octreview.training.runs.study import StudyFolder
 
+pytestmark = pytest.mark.usefixtures("no_checkpoints")
 BARELY = ("schedule.cycles=1", "optimiser.learning_rate=1e-12")
 
 

@@ -12,6 +12,8 @@ from octreview.scans.decode import read_frame
 from octreview.training.fit.context import Context
 from octreview.training.fit.loop import Trainer, Validation
 
+pytestmark = pytest.mark.usefixtures("no_checkpoints")
+
 
 @pytest.fixture
 def run(set_up, tiny):
