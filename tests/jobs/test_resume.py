@@ -15,7 +15,7 @@ from octreview.models.saved import SavedModel
 from octreview.training.runs.history import read_history
 from octreview.training.runs.run_folder import RunFolder
 
-LONGER = ("schedule.cycles=3", "schedule.min_updates=24", "checkpoint_seconds=0.5")
+LONGER = ("schedule.cycles=3", "schedule.min_updates=24")
 
 
 def curves(run):
@@ -38,7 +38,8 @@ def power_cut():
 def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(
     synthetic, tmp_path, set_up, tiny, until, events, no_process_left
 ):
-    whole, broken = (set_up(synthetic, tmp_path / name, "default", *tiny, *LONGER) for name in ("whole", "broken"))
+    whole = set_up(synthetic, tmp_path / "whole", "default", *tiny, *LONGER)
+    broken = set_up(synthetic, tmp_path / "broken", "default", *tiny, *LONGER, "checkpoint_seconds=0.5")
     attempt(whole, "cpu")
     command = [sys.executable, "-m", "octreview", "resume", broken.path]
     for update in (6, 18):  # within a cycle, and at the end of one

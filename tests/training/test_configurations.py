@@ -11,7 +11,11 @@ RECIPES = (
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_each_network_of_the_paper_trains_and_its_fast_path_agrees(synthetic, tmp_path, set_up, tiny, events, recipe):
+def test_each_network_of_the_paper_trains_and_its_fast_path_agrees(
+    synthetic, tmp_path, set_up, tiny, events, recipe, request
+):
+    if recipe.startswith(("moe", "resnet18")):  # other tests resume these networks
+        request.getfixturevalue("no_checkpoints")
     run = set_up(synthetic, tmp_path / "run", recipe, *tiny, "schedule.cycles=1")
     model = attempt(run, "cpu")[0].model
     (cycle,) = events(run.path, "cycle")
