@@ -182,8 +182,9 @@ def test_a_failing_segmenter_is_reported_and_can_be_replaced_or_turned_off(
     app.menu("Use another model…")
     app.reopening(lambda: app.answer_file_dialog(save_stand_in(tmp_path / "mine", "Mine").folder)).measured()
     assert app.window.in_use.models == [starter] and "Mine" in app.space.eye.measurements.text()
-    app.menu("About Mine")
-    assert "dashed" in app.dialog(PageDialog).page.toPlainText()
+    app.menu("About the segmenter")
+    card = app.dialog(PageDialog).page.toPlainText()
+    assert card.startswith("Mine") and "dashed" in card
     app.dialog(PageDialog).reject()
 
     app.reopening(lambda: app.menu("Outline and measure the retina")).measured()

@@ -111,6 +111,14 @@ def test_a_stated_protocol_lays_the_map_over_the_en_face_view(sit, tmp_path, out
     assert view.name == "En face" and np.allclose(view.corners, [(0, 6.25), (6, 6.25), (0, -0.25)])
 
 
+def test_without_its_pictures_a_volume_keeps_its_lines_and_says_why(sit, tmp_path, measured):
+    write_export(tmp_path / "eye")
+    for name in ("fundus.png", "4.png"):
+        (tmp_path / "eye" / name).write_bytes(b"damaged")
+    localizer = measured(sit(tmp_path / "eye")).localizer
+    assert (localizer.view.pixels, len(localizer.view.slices)) == (None, SLICES) and "readable" in localizer.problem
+
+
 def test_no_number_stands_beside_another_eyes_scan(sit, eyes, outliner, measured):
     desk = sit(eyes, outliner=outliner)
     series = measured(desk)

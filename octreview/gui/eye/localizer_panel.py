@@ -33,6 +33,7 @@ class LocalizerPanel(QWidget):
         self.view = LocalizerView()
         self.view.setAccessibleName("Localizer")
         self.map_toggle = toggle_button("Thickness map", "The thickness map and its ETDRS grid (Ctrl+J)")
+        self.problem = label(role="warning")
         self.scale = ColourScale()
         self.centre = label(role="muted")
         self.centre.setToolTip("Drag the grid by its central circle, or move it with Alt+arrows.")
@@ -57,7 +58,7 @@ class LocalizerPanel(QWidget):
         side = QVBoxLayout(self._side)
         side.setContentsMargins(0, 0, 0, 0)
         side.setSpacing(3)
-        for part in (self.map_toggle, self.scale, self.centre):
+        for part in (self.problem, self.map_toggle, self.scale, self.centre):
             side.addWidget(part)
         side.addWidget(self.reset, 0, Qt.AlignmentFlag.AlignLeft)
         side.addSpacing(4)
@@ -90,6 +91,8 @@ class LocalizerPanel(QWidget):
         self.heading.setText(localizer.view.name if localizer.view else " ")
         facts = acquisition_facts(shown.series, shown.number, localizer.acquisition) if shown.series else []
         self.facts.setText(joined(*facts, by=" · "))
+        self.problem.setText(localizer.problem)
+        self.problem.setVisible(bool(localizer.problem))
         self._show_key(overlay)
         self._show_second_picture()
 

@@ -26,6 +26,7 @@ class SeriesLocalizer:
         self.acquisition: Acquisition | None = None  # until it has been read
         self.view: FrontView | None = None
         self.unplaced: FrontView | None = None  # a localizer on which the slices of `view` cannot be placed
+        self.problem = ""  # why the en-face view has only its lines
         self._session = session
         self._series: Series | None = None
         self._positions: tuple[Position, ...] = ()
@@ -43,6 +44,7 @@ class SeriesLocalizer:
         self.acquisition = None
         self.view = None
         self.unplaced = None
+        self.problem = ""
         self._reading.cancel()
         self._projecting.cancel()
         if series and self._session.role.blind:
@@ -79,10 +81,14 @@ class SeriesLocalizer:
 
     def _en_face(self, series: Series) -> Pixels | None:
         """It is None while it is being computed, and for good if a slice cannot be read."""
-        if series not in self._en_faces and self._projecting.idle:
+        if series not in self._en_faces and self._projecting.idle and not self.problem:
             project = partial(en_face, series, self._session.folder.read, lambda: self._series is series)
-            self._projecting.run(project, partial(self._on_en_face, series))
+            self._projecting.run(project, partial(self._on_en_face, series), self._on_no_en_face)
         return self._en_faces.get(series)
+
+    def _on_no_en_face(self, cause: str) -> None:
+        self.problem = "Its slices cannot all be read." if self._session.role.blind else cause
+        self.changed.emit()
 
     def _on_en_face(self, series: Series, pixels: Pixels) -> None:
         self._en_faces[series] = pixels

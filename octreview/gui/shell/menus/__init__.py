@@ -28,7 +28,7 @@ class Menus(QObject):
 
     def _build(self) -> None:
         window = self._window
-        self._models = window.in_use.all_models
+        self._models = window.in_use.models
         titles = ("&File", "&Review", "&Marks", "&View", "R&eaders", "&Help")
         self._builders = [MenuBuilder(window, window.menuBar().addMenu(title)) for title in titles]
         # They are kept here because, in some releases of PySide6, asking an action for its menu can delete the menu.
@@ -45,7 +45,7 @@ class Menus(QObject):
         self.refresh()
 
     def _follow_models(self) -> None:
-        if self._models != self._window.in_use.all_models:
+        if self._models != self._window.in_use.models:
             for menu in self.all:
                 menu.deleteLater()
             self._build()

@@ -178,8 +178,9 @@ def fill_readers(menu: MenuBuilder) -> None:
 def fill_help(menu: MenuBuilder, all_menus: list[QMenu]) -> None:
     window = menu.window
     menu.add("&Keys", "F1", lambda: present(key_sheet(window, all_menus)))
-    for model in window.in_use.all_models:
+    for model in window.in_use.models:
         menu.add(f"About {without_mnemonics(model.card.name)}", "", partial(_show_card, model.card, window))
+    menu.add("About the segmenter", "", partial(_show_segmenter, window), outlining)
     menu.add("&Check this computer…", "", window.check_computer)
     about = f"octreview {version('octreview')}\n{NOT_A_DEVICE}\n\nGrades, runs and settings are in {data_folder()}."
     menu.add("About octreview", "", partial(tell, window, "About octreview", about, QMessageBox.Icon.NoIcon))
@@ -187,6 +188,11 @@ def fill_help(menu: MenuBuilder, all_menus: list[QMenu]) -> None:
 
 def _show_card(card: Card, window: MainWindow) -> None:
     present(CardDialog(card, window))
+
+
+def _show_segmenter(window: MainWindow) -> None:
+    if segmenter := window.in_use.segmenter:
+        _show_card(segmenter.card, window)
 
 
 def _take_tool(shape: Shape, tab: ReviewTab) -> None:
