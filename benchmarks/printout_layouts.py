@@ -73,6 +73,40 @@ LAYOUTS = {
         "overlay 5 22 40 40, fundus 55 22 40 40, zones 8 66 26 26, map 55 66 26 26,graph 5 97 45 22, table 55 97 40 22",
     ),
 }
+# The layouts above showed what the detector and its rules got wrong. These have only ever been measured on.
+TEST_LAYOUTS = {
+    "Cirrus macular change": (
+        (1275, 1650),
+        "overlay 4 24 27 27, overlay 36 24 27 27, map 68 24 27 27, zones 8 54 19 19, zones 40 54 19 19,"
+        "scan 4 80 44 29, scan 52 80 44 29, table 4 113 92 8",
+    ),
+    "Cirrus disc, both eyes": (
+        (1700, 2200),
+        "map 5 18 22 22, map 73 18 22 22, table 33 18 34 20, fundus 5 44 22 22, fundus 73 44 22 22, graph 33 44 34 16,"
+        "graph 33 64 34 16, scan 5 70 22 15, scan 73 70 22 15, scan 5 89 22 15, scan 73 89 22 15, zones 42 86 16 16",
+    ),
+    "Spectralis follow-up": (
+        (1754, 1240),
+        "raster 4 10 24 24, scan 28.3 10 40 24, graph 71 10 26 24, raster 4 39 24 24, scan 28.3 39 40 24,"
+        "map 72 39 24 24",
+    ),
+    "Topcon five lines": (
+        (1240, 1754),
+        "photograph 5 16 30 30, scan 38 16 57 30,"
+        + ",".join(f"scan {5 + 45.5 * (n % 2)} {52 + 29 * (n // 2)} 44.5 27" for n in range(4)),
+    ),
+    "Nidek macula map": (
+        (1240, 1754),
+        "overlay 5 18 44 44, sideways 51 18 24 44, zones 78 18 19 19, scan 5 65 44 24, map 55 66 22 22,"
+        "surface 5 96 40 26, table 52 96 44 24",
+    ),
+    "Optovue, both eyes": (
+        (1600, 1130),
+        "scan 2 9 46 16, scan 52 9 46 16, scan 2 26.5 46 16, scan 52 26.5 46 16, overlay 2 45 22 22, zones 26 46 20 20,"
+        "zones 54 46 20 20, overlay 76 45 22 22",
+    ),
+}
+WITH_LINES = ("Cirrus macular cube", "Spectralis thickness map", "Topcon 3D macula", "Cirrus macular change", "Nidek macula map")
 ON_BLACK = ("Spectralis export", "Viewer's screen")
 
 
@@ -97,7 +131,7 @@ class Printer:
     def printout(self, layout: str, style: str) -> Printout:
         """`style` is grey, false colour, black on white or paper."""
         self._style = style
-        size, parts = LAYOUTS[layout]
+        size, parts = (LAYOUTS | TEST_LAYOUTS)[layout]
         paper, ink = ("black", "white") if layout in ON_BLACK else ("white", "black")
         page = Image.new("RGB", size, paper)
         draw = ImageDraw.Draw(page)
@@ -126,7 +160,7 @@ class Printer:
             image = scan.convert("RGB")
         image = image.rotate(-90 * panel.turns, expand=True).resize(panel.box.size, Image.Resampling.BICUBIC)
         draw = ImageDraw.Draw(image)
-        if layout in ("Cirrus macular cube", "Spectralis thickness map", "Topcon 3D macula"):
+        if layout in WITH_LINES:
             smooth = np.asarray(scan.resize((32, image.height), Image.Resampling.BOX).filter(ImageFilter.BoxBlur(2)))
             columns = np.linspace(0, image.width, 32)
             for rows, colour in (((smooth > 0.6 * smooth.max(0)).argmax(0), "red"), (smooth.argmax(0) + 4, "blue")):

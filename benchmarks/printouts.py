@@ -1,6 +1,6 @@
 """Measure how well B-scans are found on composed printouts, and that lone scans are left as they are.
 
-python benchmarks/printouts.py --scans FOLDER... --fundus FILE... [--pages 4] [--lone FOLDER...] [--model moe]
+python benchmarks/printouts.py --scans FOLDER... --fundus FILE... [--pages 4] [--test] [--lone FOLDER...] [--model moe]
 
 With --model, each B-scan that is found is classified, and its call is compared with that of the original scan.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from printout_layouts import LAYOUTS, Printer, Printout
+from printout_layouts import LAYOUTS, TEST_LAYOUTS, Printer, Printout
 from tabulate import tabulate
 
 from octreview.cache import Cache
@@ -59,16 +59,16 @@ def score(printout: Printout, predictor: Predictor | None, scratch: Path) -> Cou
     return counts
 
 
-def measure_printouts(printer: Printer, pages: int, predictor: Predictor | None) -> None:
+def measure_printouts(printer: Printer, layouts: list[str], pages: int, predictor: Predictor | None) -> None:
     totals: dict[str, Counter] = defaultdict(Counter)
     with tempfile.TemporaryDirectory() as scratch:
         for style in STYLES:
-            for layout in list(LAYOUTS) * pages:
+            for layout in layouts * pages:
                 counts = score(printer.printout(layout, style), predictor, Path(scratch))
                 for group in (layout, style, "All"):
                     totals[group].update(counts)
     columns = ["pages", "pages right", "B-scans", "found", "other panels", "same call", "no call"]
-    rows = [[group, *(totals[group][column] for column in columns)] for group in (*LAYOUTS, *STYLES, "All")]
+    rows = [[group, *(totals[group][column] for column in columns)] for group in (*layouts, *STYLES, "All")]
     print(tabulate(rows, ["", *columns]))
 
 
@@ -85,6 +85,7 @@ def main() -> None:
     parser.add_argument("--fundus", type=Path, nargs="+", default=[])
     parser.add_argument("--pages", type=int, default=4, help="of each layout in each style")
     parser.add_argument("--lone", type=Path, nargs="+", default=[])
+    parser.add_argument("--test", action="store_true", help="take the layouts that no rule was fitted to")
     parser.add_argument("--model")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
@@ -100,7 +101,7 @@ def main() -> None:
     printer = Printer(scans, [Image.open(path).convert("L") for path in arguments.fundus], random)
     with closing(Cache()) as cache:
         predictor = Predictor(SavedModel.open(arguments.model), cache) if arguments.model else None
-        measure_printouts(printer, arguments.pages, predictor)
+        measure_printouts(printer, list(TEST_LAYOUTS if arguments.test else LAYOUTS), arguments.pages, predictor)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """This gives the digests of files, and remembers them so that no file is read twice."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
@@ -67,11 +68,16 @@ def _digest(path: Path, stamp: str) -> str:
 def stamp_of(path: Path) -> str:
     """Return a text that changes whenever the file does, even if a copy tool puts the old modification time back."""
     try:
-        return " ".join(map(_stamp_of_file, _files_of(path)))
+        stamps = list(map(stamp_of_file, _files_of(path)))
     except OSError:
         return ""
+    return " ".join(stamps) if all(stamps) else ""
 
 
-def _stamp_of_file(path: Path) -> str:
-    status = path.stat()
+def stamp_of_file(path: Path | str) -> str:
+    """Unlike `stamp_of`, this leaves out any data file that the file refers to."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (making a Path takes longer than the call)
+    except OSError:
+        return ""
     return f"digest {path} {status.st_size} {status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}"

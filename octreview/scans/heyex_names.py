@@ -39,7 +39,7 @@ def exports_among(folder: Path, pictures: Sequence[str]) -> Iterator[Export]:
 
 
 def _clock_readings(pictures: Sequence[str]) -> dict[str, int]:
-    if len(pictures) > MAX_FRAMES:
+    if len(pictures) > MAX_FRAMES or max(map(len, pictures), default=0) < USUAL_DIGITS + len(".jpg"):
         return {}
     digits = {name: match[1] for name in pictures if (match := CLOCK_NAME.fullmatch(name))}
     if all(text.isdigit() for text in digits.values()) or median(map(len, digits.values())) < USUAL_DIGITS:

@@ -16,7 +16,7 @@ from octreview.cache import Cache
 from octreview.domain.scan import Scan
 from octreview.imaging.crop import find_bscan
 from octreview.scans.decode import PREPROCESSING_VERSION, read_frame
-from octreview.scans.digests import stamp_of
+from octreview.scans.digests import stamp_of_file
 from octreview.scans.limits import UnreadableScan
 from octreview.scans.pages import HEADER_BYTES, is_bare_header
 
@@ -31,7 +31,7 @@ EYE_MOVEMENT_ROWS = 1  # of a thumbnail, up or down between two slices
 ALIKE = 0.88  # neighbouring slices correlate above 0.95, and scans of different eyes seldom above 0.8
 SURELY_ALIKE = 0.93
 
-Pair = tuple[Path, Path]
+Pair = tuple[str, str]  # of names
 
 
 def are_consecutive(names: Sequence[str]) -> bool:
@@ -52,13 +52,13 @@ class VolumeCheck:
         self._cache = cache
 
     def is_volume(self, folder: Path, names: Sequence[str]) -> bool:
-        first_pairs, further_pairs = (_pairs(folder, names, shares) for shares in (FIRST_PAIRS, FURTHER_PAIRS))
-        stamps = [stamp_of(path) for pair in first_pairs + further_pairs for path in pair]
+        first_pairs, further_pairs = (_pairs(names, shares) for shares in (FIRST_PAIRS, FURTHER_PAIRS))
+        stamps = [stamp_of_file(f"{folder}/{name}") for pair in first_pairs + further_pairs for name in pair]
         key = f"volume {PREPROCESSING_VERSION} {stamps}"
         (known,) = self._cache.get([key])
         if known:
             return known == b"1"
-        answer = _look_like_neighbours(first_pairs, further_pairs)
+        answer = _look_like_neighbours(folder, first_pairs, further_pairs)
         self._cache.put({key: b"1" if answer else b"0"})
         return answer
 
@@ -73,25 +73,25 @@ def without_mixed_volumes(scans: list[Scan]) -> list[Scan]:
     return [replace(scan, volume="", source="") if scan.volume in mixed else scan for scan in scans]
 
 
-def _pairs(folder: Path, names: Sequence[str], shares: Sequence[float]) -> list[Pair]:
+def _pairs(names: Sequence[str], shares: Sequence[float]) -> list[Pair]:
     firsts = [round(share * (len(names) - 2)) for share in shares]
-    return [(folder / names[first], folder / names[first + 1]) for first in firsts]
+    return [(names[first], names[first + 1]) for first in firsts]
 
 
-def _look_like_neighbours(first_pairs: list[Pair], further_pairs: list[Pair]) -> bool:
+def _look_like_neighbours(folder: Path, first_pairs: list[Pair], further_pairs: list[Pair]) -> bool:
     """Pictures that cannot be read say nothing against their numbers."""
-    likenesses = _likenesses(first_pairs)
+    likenesses = _likenesses(folder, first_pairs)
     if len(likenesses) == len(first_pairs) and min(likenesses) > SURELY_ALIKE:
         return True
-    likenesses += _likenesses(further_pairs)
+    likenesses += _likenesses(folder, further_pairs)
     return not likenesses or median(likenesses) > ALIKE
 
 
-def _likenesses(pairs: list[Pair]) -> list[float]:
+def _likenesses(folder: Path, pairs: list[Pair]) -> list[float]:
     likenesses = []
     for one, other in pairs:
         with suppress(UnreadableScan):
-            likenesses.append(_likeness_of_samples(_sample(one), _sample(other)))
+            likenesses.append(_likeness_of_samples(_sample(folder / one), _sample(folder / other)))
     return likenesses
 
 

@@ -29,6 +29,7 @@ from octreview.scans.page_listing import LOOKED_AT_ONCE, PageListing
 from octreview.support.parallel import batches, giving_way
 
 NUMBER = re.compile(r"([0-9]+)")
+KEYS_AT_ONCE = 500  # names are joined for their sort keys, since a call for each takes twice as long
 JUNK_STARTS = (".", "__MACOSX", "~$")
 JUNK_NAMES = {"thumbs.db", "desktop.ini"}
 LOCALIZER_NAME = re.compile(
@@ -317,6 +318,8 @@ def _ruled_out_by_name(kinds: dict[str, str | None]) -> list[tuple[str, str]]:
     all_names = "/".join(kinds).lower()  # one search of this spares most folders a search of each name
     has_localizers = any(word in all_names for word in ("locali", "slo", "fundus", "face"))
     masks = mask_files(kinds, all_names)
+    if not masks and not has_localizers and all(kinds.values()):
+        return []
     ruled_out = []
     for name, kind in kinds.items():
         if name in masks:
@@ -352,23 +355,25 @@ def _listing(folder: Path) -> tuple[list[str], list[str]]:
             name = entry.name
             if name.startswith(JUNK_STARTS) or name.lower() in JUNK_NAMES:
                 continue
-            # Unlike the entry's own test, isdir survives a link that points at itself.
-            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
-            if is_folder:
-                folders.append(name)
-            else:
+            # Unlike the entry's own test for a folder, isdir survives a link that points at itself.
+            if entry.is_file(follow_symlinks=False) or not os.path.isdir(entry):  # noqa: PTH112
                 files.append(name)
-    return sorted(files, key=_natural_order), sorted(folders, key=_natural_order)
+            else:
+                folders.append(name)
+    return _in_natural_order(files), _in_natural_order(folders)
 
 
-def _natural_order(name: str) -> str:
-    """Return a key that sorts 2 before 10.
+def _in_natural_order(names: list[str]) -> list[str]:
+    """Sort 2 before 10.
 
     natsort's key alone takes longer than listing a folder should, and comparing its tuples would hold the window.
     """
-    pieces = NUMBER.split(normalize("NFD", name.casefold()))  # text and numbers alternate
-    pieces[1::2] = map(_length_then_digits, pieces[1::2])
-    return "".join(pieces)
+    keys: list[str] = []
+    for batch in batches(names, KEYS_AT_ONCE):
+        pieces = NUMBER.split(normalize("NFD", "/".join(batch).casefold()))  # text and numbers alternate
+        pieces[1::2] = map(_length_then_digits, pieces[1::2])
+        keys += "".join(pieces).split("/")
+    return sorted(names, key=dict(zip(names, keys, strict=True)).__getitem__)
 
 
 @lru_cache(8192)
