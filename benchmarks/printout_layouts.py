@@ -106,7 +106,13 @@ TEST_LAYOUTS = {
         "zones 54 46 20 20, overlay 76 45 22 22",
     ),
 }
-WITH_LINES = ("Cirrus macular cube", "Spectralis thickness map", "Topcon 3D macula", "Cirrus macular change", "Nidek macula map")
+WITH_LINES = (
+    "Cirrus macular cube",
+    "Spectralis thickness map",
+    "Topcon 3D macula",
+    "Cirrus macular change",
+    "Nidek macula map",
+)
 ON_BLACK = ("Spectralis export", "Viewer's screen")
 
 

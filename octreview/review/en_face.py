@@ -9,11 +9,12 @@ from octreview.domain.patient import Series
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.imaging.crop import Box, find_bscan
+from octreview.imaging.depth import Pixels
 from octreview.scans.folder import Reading
 
 FEWEST_SLICES = 5
 MARKER_CONTRAST = 40  # grey levels
-NOT_POSSIBLE = "An en-face view needs readable slices of one width."
+NOT_POSSIBLE = "An en-face view needs readable slices."
 
 
 def en_face(series: Series, read: Callable[[Scan], Reading], is_wanted: Callable[[], bool]) -> NDArray | None:
@@ -22,15 +23,18 @@ def en_face(series: Series, read: Callable[[Scan], Reading], is_wanted: Callable
     It gives up, and returns None, once it is no longer wanted.
     """
     middle = read(series.scans[len(series.scans) // 2])
-    panel, width = _panel_and_width(middle)
+    usual = _panel_of(middle)
     rows: list[NDArray] = []
     for scan in series.scans:
         if not is_wanted():
             return None
-        pixels = read(scan).pixels
-        if pixels is None or pixels.shape[1] != width:
-            raise UserError(NOT_POSSIBLE)
+        reading = read(scan)
+        pixels = _pixels_of(reading)
+        panel = usual if pixels.shape == _pixels_of(middle).shape else _panel_of(reading)
         row = pixels[panel.slices].mean(0)
+        row = np.interp(
+            np.linspace(0, len(row) - 1, usual.width), np.arange(len(row)), row
+        )  # slices may differ in width
         rows.append(row - np.median(row))  # each slice has its own exposure, whose stripes would hide the vessels
     if series.geometry.runs_upwards or _marker_moves_upwards(series, middle, read):
         rows.reverse()
@@ -39,13 +43,17 @@ def en_face(series: Series, read: Callable[[Scan], Reading], is_wanted: Callable
     return (brightness.clip(0, 1) * 255).astype(np.uint8)
 
 
-def _panel_and_width(reading: Reading) -> tuple[Box, int]:
-    """Return where the B-scan lies in its picture, which may also hold a fundus image, and that picture's width."""
+def _pixels_of(reading: Reading) -> Pixels:
     if reading.pixels is None:
         raise UserError(NOT_POSSIBLE)
-    height, width = reading.pixels.shape
+    return reading.pixels
+
+
+def _panel_of(reading: Reading) -> Box:
+    """Return where the B-scan lies in its picture, which may also hold a fundus image."""
+    pixels = _pixels_of(reading)
     # `find_bscan` leaves out the blank rows of this slice, where another may have its retina.
-    return reading.crop or find_bscan(reading.pixels)._replace(top=0, bottom=height), width
+    return reading.crop or find_bscan(pixels)._replace(top=0, bottom=len(pixels))
 
 
 def _marker_moves_upwards(series: Series, middle: Reading, read: Callable[[Scan], Reading]) -> bool:
@@ -56,8 +64,8 @@ def _marker_moves_upwards(series: Series, middle: Reading, read: Callable[[Scan]
     right_half = middle.fundus._replace(left=middle.fundus.left + middle.fundus.width // 2)
     fundi = []
     for reading in (read(series.scans[0]), middle, read(series.scans[-1])):
-        if reading.pixels is None or middle.pixels is None or reading.pixels.shape != middle.pixels.shape:
+        if _pixels_of(reading).shape != _pixels_of(middle).shape:
             return False
-        fundi.append(reading.pixels[right_half.slices])
+        fundi.append(_pixels_of(reading)[right_half.slices])
     first, _, last = (np.abs(fundi - np.median(fundi, axis=0)) > MARKER_CONTRAST).sum(axis=2)
     return bool(first.any() and last.any() and first.argmax() > last.argmax())

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from octreview.imaging.burnt_in_text import text_pixels
 from octreview.imaging.depth import Pixels
 from octreview.scans.decode import read_frame
 
@@ -13,7 +12,7 @@ SAME_IMAGE = 4  # grey levels by which the middle pixel of one fundus image may 
 
 
 def fundus_panel(paths: Sequence[Path], frame: int) -> Pixels | None:
-    """Return it with its text blanked. `paths` has the file of each slice, and `frame` is that of the first."""
+    """Return it with any text that it shows. `paths` has the file of each slice, and `frame` is that of the first."""
     first = read_frame(paths[0], frame)
     if first.fundus is None:
         return None
@@ -24,9 +23,7 @@ def fundus_panel(paths: Sequence[Path], frame: int) -> Pixels | None:
         pixels = read_frame(path).pixels
         if pixels.shape == first.pixels.shape and _is_same_image(pixels[first.fundus.slices], fundus):
             copies.append(pixels[first.fundus.slices])
-    if len(copies) == 3:
-        fundus = np.sort(copies, axis=0)[1]
-    return np.where(text_pixels(fundus), 0, fundus)
+    return np.sort(copies, axis=0)[1] if len(copies) == 3 else fundus.copy()
 
 
 def _is_same_image(one: Pixels, other: Pixels) -> bool:

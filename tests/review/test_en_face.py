@@ -33,3 +33,8 @@ def test_a_brighter_slice_leaves_no_stripe(slices):
     dim = slices[0] // 2
     view = project([dim, dim, dim + 40, dim, dim])
     assert np.allclose(view[2], view[0], atol=1)
+
+
+def test_slices_of_other_widths_are_stretched_to_that_of_the_middle_one(slices):
+    view = project([slices[0][:, ::2], slices[0], slices[0], slices[0].repeat(2, axis=1), slices[0]])
+    assert view.shape == (5, 512) and np.corrcoef(view).min() > 0.8
