@@ -1,5 +1,7 @@
 """Outlines, the localizer and the measurements, through real events, with stand-ins for the models."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from drawn_eye import (
@@ -11,7 +13,7 @@ from drawn_eye import (
     write_lone_scan,
 )
 from PIL import Image
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 
 from octreview.errors import UserError
@@ -121,7 +123,14 @@ def test_a_lone_scan_has_pixels_until_its_protocol_is_stated(launch, tmp_path, s
     assert not app.space.eye.localizer.isVisible() and "No microns" in remarks(app)
     assert table(app)["Subretinal fluid"][0].endswith(" pixels") and table(app)["Drusen or PED"][0] == "none found"
     app.until(lambda: app.window.folder_strip.summary)
-    app.menu("Scanner protocol…")
+    panel, hovered = app.space.eye.measurements, []
+    panel.linkHovered.connect(hovered.append)
+    for x, y in product(range(panel.width(), 0, -40), range(panel.height(), 0, -8)):
+        app.move_mouse(panel, QPointF(x, y))
+        if hovered:
+            break
+    app.click(panel, pos=QPoint(x, y))
+    assert app.action("Scanner protocol…").isEnabled()
     dialog = app.dialog(FolderDialog)
     app.choose(dialog.protocol.choice, "Another…")
     app.choose(dialog.protocol.pattern, "Line")

@@ -89,12 +89,17 @@ class LocalizerPanel(QWidget):
             overlay = MapOverlay(thickness, numbers.grid)
         self.view.show_view(localizer.view, shown.number, overlay, self._orientation())
         self.heading.setText(localizer.view.name if localizer.view else " ")
-        facts = acquisition_facts(shown.series, shown.number, localizer.acquisition) if shown.series else []
-        self.facts.setText(joined(*facts, by=" · "))
+        self.facts.setText(self._facts())
         self.problem.setText(localizer.problem)
         self.problem.setVisible(bool(localizer.problem))
         self._show_key(overlay)
         self._show_second_picture()
+
+    def _facts(self) -> str:
+        shown = self._shown
+        if shown.series is None or self._session.role.blind:
+            return ""
+        return joined(*acquisition_facts(shown.series, shown.number, shown.localizer.acquisition), by=" · ")
 
     def _orientation(self) -> Orientation | None:
         series = self._shown.series
