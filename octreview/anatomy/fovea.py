@@ -29,6 +29,7 @@ LEAST_RIM_UM = 10
 LEAST_FIT = 0.5
 FIT_PER_MM = 0.18
 FURTHEST_MM = (1 - LEAST_FIT) / FIT_PER_MM
+STEADY_FIXATION_MM = 0.3
 FIXATION_MM = 0.75  # further from the middle than this, the pit must also be a normal one
 NORMAL_FLOOR_UM = 140  # atrophy and the disc's cup are thinner
 NORMAL_DEPTH_UM = 200  # the disc's cup is deeper
@@ -128,9 +129,11 @@ def _find(tissue: ThicknessMap, middle: Point, has_cysts: bool) -> Fovea | None:
     smooth = _smoothed(tissue)
     scores = {}
     for hollow in _pits(smooth, middle):
-        if hollow.is_like_atrophy:
-            continue
         distance = math.dist(hollow.point, middle)
+        # Drusen can make a real pit as steep as a patch, but where the patient looked, a pit is far the likelier.
+        is_looked_at = distance <= STEADY_FIXATION_MM and hollow.floor_um >= CUP_FLOOR_UM
+        if hollow.is_like_atrophy and not is_looked_at:
+            continue
         if hollow.is_like_cup and not has_cysts:  # with cysts it is a macular hole
             if distance <= CUP_RADIUS_MM:
                 return None

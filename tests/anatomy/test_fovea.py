@@ -74,3 +74,10 @@ def test_a_volume_whose_middle_slice_is_declined_as_the_disc_gets_no_grid():
     series, outcomes = Phantom().scanned(raster(25))
     outcomes[12] = replace(outcomes[12], outline=None, declined=OPTIC_DISC)
     assert measure_series(series, outcomes, Acquisition(grid=ScannerGrid(MIDDLE))).grid is None
+
+
+def test_a_steep_pit_where_the_patient_looked_is_no_atrophy():
+    steep = Phantom(lambda x, y: macula(pit_um=0)(x, y) - patch((4.7, 4.6), 0.4, 110)(x, y))
+    measurement = measure_series(*steep.scanned(raster(25)))
+    assert measurement.centring == Centring.FOVEA
+    assert measurement.grid.centre == pytest.approx((4.7, 4.6), abs=0.06)

@@ -41,7 +41,7 @@ def make_lesions(rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws) -> Ma
     gap = gap + drusen * _drusen(draw)
     gap = gap * thickness
     floor = torch.where(
-        under_rpe > 0, bm - draw.between(-0.3, 1.2), rpe - HALF_RPE * thickness * draw.between(0.6, 1.4)
+        under_rpe > 0, bm - draw.between(0, 1.2), rpe - HALF_RPE * thickness * draw.between(0.6, 1.4)
     )
     depth = (floor - ilm).clamp(min=2)
 
