@@ -69,7 +69,10 @@ def view_of(page: Page, pixels: Pixels, panels: list[Panel], index: int) -> View
     if not panels:
         return View(pixels)
     box, turns, fundus = panels[index]
-    intensities = intensities_of(page.colours.crop(box)) if page.colours else None
+    is_whole = box == Box.around(pixels)
+    intensities = None
+    if page.colours:
+        intensities = intensities_of(page.colours if is_whole else page.colours.crop(box))
     if intensities is not None:
         pixels = pixels.copy()
         pixels[box.slices] = intensities
@@ -78,7 +81,7 @@ def view_of(page: Page, pixels: Pixels, panels: list[Panel], index: int) -> View
         return View(turned, box.turned(turns, pixels.shape), turns=turns, is_part=True)
     if page.is_part or len(panels) > 1:
         return View(pixels, box, fundus, is_part=True)
-    if box == Box.around(pixels) or _is_found_by_framing(panels[0], pixels):
+    if is_whole or _is_found_by_framing(panels[0], pixels):
         return View(pixels, fundus=fundus)
     return View(pixels, box, fundus)
 

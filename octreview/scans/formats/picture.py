@@ -36,7 +36,7 @@ def page_of(image: Image.Image) -> Page:
     values = upright(grey(values), orientation)
     if image.mode.startswith(GREY_MODES):
         return Page(values)
-    colours = image.convert("RGB")
+    colours = image if image.mode == "RGB" else image.convert("RGB")
     if orientation != 1:
         colours = Image.fromarray(upright(np.asarray(colours), orientation))
     return Page(values, colours)
