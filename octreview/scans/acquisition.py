@@ -15,8 +15,8 @@ from octreview.imaging.depth import Extent, Pixels, to_bytes
 from octreview.scans.decode import BY_SUFFIX, DICOM, PDF, PICTURES, read_values, scans_in, suffix_of
 from octreview.scans.digests import stamp_of
 from octreview.scans.folder import ScanFolder
-from octreview.scans.formats.heidelberg_xml import file_name, parse_export, read_export
-from octreview.scans.formats.heidelberg_xml_acquisition import acquisition_of
+from octreview.scans.formats.heidelberg.xml_acquisition import acquisition_of
+from octreview.scans.formats.heidelberg.xml_export import file_name, parse_export, read_export
 from octreview.scans.fundus_panel import fundus_panel
 from octreview.scans.heyex_names import PictureFinder, exports_among
 from octreview.scans.limits import UnreadableScan
@@ -67,7 +67,7 @@ def _of_file(folder: ScanFolder, series: Series) -> Acquisition:
     contents = scans_in(path)
     frames_in_file = [scan.frame for scan in contents.scans]
     if contents.placements and first.frame in frames_in_file:
-        from octreview.scans.formats.dicom_localizer import read_localizer
+        from octreview.scans.formats.dicom.localizer import read_localizer
 
         placement = contents.placements[frames_in_file.index(first.frame)]
         return Acquisition(read_localizer(folder.root, path, placement, first.position))

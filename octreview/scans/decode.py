@@ -34,9 +34,9 @@ READABLE = (
 )
 PICTURE = "picture"
 # Every other format is named by its reader in `formats`, as module.function.
-DICOM = "dicom.open_dicom"
-VOL = "heidelberg_vol.open_vol"
-E2E = "heidelberg_e2e.open_e2e"
+DICOM = "dicom.reader.open_dicom"
+VOL = "heidelberg.vol.open_vol"
+E2E = "heidelberg.e2e.open_e2e"
 ZEISS_IMG = "zeiss_img.open_img"
 TIFF = "tiff.open_tiff"
 HDF5 = "arrays.open_hdf5"
@@ -307,5 +307,5 @@ def _contents(path: Path, file: BinaryIO) -> Contents:
     if kind == PICTURE:
         check_bytes(path.stat().st_size)
         return Pages.of([Scan("")], lambda file, frame: _page_of_picture(file.read()))
-    module, function = kind.split(".")
+    module, function = kind.rsplit(".", 1)
     return getattr(import_module(f"octreview.scans.formats.{module}"), function)(file)

@@ -16,8 +16,8 @@ from octreview.errors import UserError, cause_of
 from octreview.scans.corrections import Corrections, ListingNotes, Origin
 from octreview.scans.decode import BY_SUFFIX, CLOSED_FORMATS, PDF, PICTURE, PICTURES, scans_in, suffix_of
 from octreview.scans.formats.contents import Contents
-from octreview.scans.formats.dicom_series import FolderSeries, Localizer
-from octreview.scans.formats.heidelberg_xml import read_export
+from octreview.scans.formats.dicom.series import FolderSeries, Localizer
+from octreview.scans.formats.heidelberg.xml_export import read_export
 from octreview.scans.formats.page import Pages
 from octreview.scans.heyex_names import PictureFinder, exports_among
 from octreview.scans.labels.from_paths import DUKE, NEH, SUBSET_FOLDERS, class_folders, eye_in, stated_by

@@ -15,7 +15,7 @@ from octreview.domain.geometry import Pattern, Position, Spacing, pattern_of
 from octreview.domain.scan import Scan
 from octreview.errors import cause_of
 from octreview.scans.fields import eye_of, iso_date, millimetres, names_optic_disc, position_of
-from octreview.scans.formats.heidelberg import SPECTRALIS_ROW_MM, patient_of
+from octreview.scans.formats.heidelberg.conventions import SPECTRALIS_ROW_MM, patient_of
 from octreview.scans.limits import NotAScan, UnreadableScan, check_bytes
 
 SOURCE = "Heidelberg XML"

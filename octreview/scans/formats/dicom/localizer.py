@@ -14,8 +14,8 @@ from octreview.domain.geometry import Position, Spacing
 from octreview.imaging.depth import Extent, to_bytes
 from octreview.scans.fields import millimetres
 from octreview.scans.formats.contents import Placement
-from octreview.scans.formats.dicom_frames import Frames, is_fundus_view
-from octreview.scans.formats.dicom_pixels import MAGIC, PixelData, is_dicom, read_header
+from octreview.scans.formats.dicom.frames import Frames, is_fundus_view
+from octreview.scans.formats.dicom.pixels import MAGIC, PixelData, is_dicom, read_header
 from octreview.scans.limits import check_size
 
 # A disc has a folder for each series of a study. A longer row of folders is one of patients, and is not searched.

@@ -10,8 +10,8 @@ from octreview.domain.acquisition import ZONES, Acquisition, Localizer, ScannerG
 from octreview.domain.geometry import Spacing
 from octreview.domain.outline import Lines
 from octreview.imaging.depth import Pixels
-from octreview.scans.formats.heidelberg import ETDRS_DIAMETERS_MM, lines_of, measure_of, zones_in_microns
-from octreview.scans.formats.heidelberg_xml import CONTEXT, file_name, spacing_of
+from octreview.scans.formats.heidelberg.conventions import ETDRS_DIAMETERS_MM, lines_of, measure_of, zones_in_microns
+from octreview.scans.formats.heidelberg.xml_export import CONTEXT, file_name, spacing_of
 
 ZONE_BY_NAME = {zone.upper(): zone for zone in ZONES} | {"C0": "cst"}
 PictureReader = Callable[[str], Pixels | None]  # by the name that the XML lists; None if it cannot be read

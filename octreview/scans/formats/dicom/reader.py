@@ -11,9 +11,9 @@ from pydicom import Dataset, uid
 from octreview.domain.scan import PRINTOUT, Scan
 from octreview.scans.fields import eye_of, iso_date, known_id
 from octreview.scans.formats.contents import Contents
-from octreview.scans.formats.dicom_frames import Frames, is_fundus_view, sop_class_of
-from octreview.scans.formats.dicom_pixels import PixelData, read_header
-from octreview.scans.formats.dicom_series import Localizer, Slice, stacks_of, with_geometry
+from octreview.scans.formats.dicom.frames import Frames, is_fundus_view, sop_class_of
+from octreview.scans.formats.dicom.pixels import PixelData, read_header
+from octreview.scans.formats.dicom.series import Localizer, Slice, stacks_of, with_geometry
 from octreview.scans.formats.page import Pages
 from octreview.scans.limits import NotAScan, UnreadableScan, check_frames, check_size
 

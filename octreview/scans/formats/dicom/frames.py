@@ -12,7 +12,7 @@ from octreview.domain.geometry import Pattern, Point, Position, Spacing
 from octreview.domain.scan import Scan
 from octreview.scans.fields import eye_of, millimetres, names_optic_disc, slice_gap_of
 from octreview.scans.formats.contents import Placement
-from octreview.scans.formats.dicom_series import Slice
+from octreview.scans.formats.dicom.series import Slice
 
 PHOTOGRAPHS = (uid.OphthalmicPhotography8BitImageStorage, uid.OphthalmicPhotography16BitImageStorage)
 FUNDUS_VIEWS = (*PHOTOGRAPHS, uid.OphthalmicOpticalCoherenceTomographyEnFaceImageStorage)

@@ -18,8 +18,8 @@ from octreview.domain.outline import Lines
 from octreview.domain.scan import Scan
 from octreview.scans.fields import eye_of, iso_date, names_optic_disc, position_of
 from octreview.scans.formats.contents import Contents
-from octreview.scans.formats.heidelberg import LINE_NUMBERS, lines_of, measure_of, patient_of
-from octreview.scans.formats.heidelberg_e2e_records import (
+from octreview.scans.formats.heidelberg.conventions import LINE_NUMBERS, lines_of, measure_of, patient_of
+from octreview.scans.formats.heidelberg.e2e_records import (
     B_SCAN,
     FUNDUS,
     NONE,

@@ -19,7 +19,7 @@ from octreview.domain.scan import Laterality, Scan
 from octreview.imaging.depth import FILL
 from octreview.scans.fields import eye_of, iso_date, millimetres, position_of
 from octreview.scans.formats.contents import Contents
-from octreview.scans.formats.heidelberg import (
+from octreview.scans.formats.heidelberg.conventions import (
     ETDRS_DIAMETERS_MM,
     LINE_NUMBERS,
     lines_of,

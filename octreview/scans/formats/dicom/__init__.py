@@ -1,0 +1,1 @@
+"""This reads DICOM by the standard's Ophthalmic Tomography modules. It starts in `reader`."""

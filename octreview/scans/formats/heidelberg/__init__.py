@@ -1,0 +1,1 @@
+"""This reads Heidelberg's three exports: XML with pictures, `.vol` and `.e2e`."""
