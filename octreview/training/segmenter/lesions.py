@@ -40,9 +40,7 @@ def make_lesions(rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws) -> Ma
     gap = gap + detachment * _dome(draw, 0.1, 0.7) * _log_uniform(draw, 0.12, 0.9)
     gap = gap + drusen * _drusen(draw)
     gap = gap * thickness
-    floor = torch.where(
-        under_rpe > 0, bm - draw.between(0, 1.2), rpe - HALF_RPE * thickness * draw.between(0.6, 1.4)
-    )
+    floor = torch.where(under_rpe > 0, bm - draw.between(0, 1.2), rpe - HALF_RPE * thickness * draw.between(0.6, 1.4))
     depth = (floor - ilm).clamp(min=2)
 
     # The inner retina rises less than the lesion's roof, and more smoothly.
