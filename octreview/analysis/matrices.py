@@ -11,9 +11,9 @@ from octreview.analysis.cohort import LEFT_OUT_NOT_MACULA, Cohort
 from octreview.domain.classes import ABNORMAL, NORMAL, class_of
 from octreview.domain.patient import group_key
 from octreview.domain.prediction import ModelId
+from octreview.domain.verdict import class_urgency
 from octreview.evaluation.metrics import Integers
 from octreview.review.entry import Entry
-from octreview.review.urgency import class_urgency
 
 BY_SCAN, BY_VOLUME, STAGE_ONE, STAGE_TWO = "by scan", "by volume", "stage one", "stage two"
 

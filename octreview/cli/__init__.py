@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from octreview.cli import check, measure, readers, report, scans, scores, training, window
+from octreview.cli import check, measure, readers, report, scans, scores, training, triage, window
 from octreview.errors import UserError
 from octreview.reports.terminal import say
 from octreview.support.crash_log import as_user_error
@@ -25,6 +25,7 @@ COMMANDS = (
     scans.scan,
     scans.predict,
     measure.measure,
+    triage.triage,
     scans.split,
     training.train,
     training.adapt,

@@ -7,20 +7,11 @@ from typing import Annotated
 import typer
 
 from octreview.cache import Cache
-from octreview.cli.opening import folder_at, scans_of
-from octreview.cli.options import SEGMENTER_HELP, Device, Exact, LabelTable, OutTable, ProjectFile, Scans
-from octreview.domain.protocol import USUAL_PROTOCOLS, parse_protocol
+from octreview.cli.opening import folder_with_protocol, scans_of
+from octreview.cli.options import SEGMENTER_HELP, Device, Exact, LabelTable, OutTable, ProjectFile, Protocol, Scans
 from octreview.reports.terminal import say_written, showing_progress
-from octreview.scans.folder import ScanFolder
 from octreview.scans.outputs import check_output
 from octreview.support.text import counted
-
-NO_PROTOCOL = "none"
-PROTOCOL_HELP = (
-    "The scans' size in mm where their files state none, in place of the project's: raster:WIDTHxHEIGHTxDEPTH, "
-    f"radial:WIDTHxDEPTH, line:WIDTHxDEPTH, {', '.join(USUAL_PROTOCOLS)} or {NO_PROTOCOL}. "
-    "A raster may end in ,horizontal or ,downwards or ,upwards."
-)
 
 
 def measure(
@@ -30,7 +21,7 @@ def measure(
         Path | None, typer.Option(metavar="DIR", help="Also write each scan's mask and lines there.")
     ] = None,
     model: Annotated[str, typer.Option(help=SEGMENTER_HELP)] = "segmenter",
-    protocol: Annotated[str, typer.Option(help=PROTOCOL_HELP)] = "",
+    protocol: Protocol = "",
     device: Device = "auto",
     exact: Exact = False,
     labels: LabelTable = "",
@@ -41,10 +32,7 @@ def measure(
     from octreview.models.saved import SavedModel
     from octreview.reports.measurements import write_measurements
 
-    folder = folder_at(path, project, labels)
-    if protocol:
-        stated = None if protocol.lower() == NO_PROTOCOL else parse_protocol(protocol)
-        folder = ScanFolder(path, folder.corrections.model_copy(update={"protocol": stated}))
+    folder = folder_with_protocol(path, project, labels, protocol)
     check_output(out, folder)
     saved = SavedModel.open_segmenter(model)
     scans = scans_of(folder)

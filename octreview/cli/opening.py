@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from octreview.cli.options import NONE
+from octreview.domain.protocol import parse_protocol
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.reports.terminal import say_findings
@@ -18,6 +20,7 @@ from octreview.support.parallel import Progress
 
 if TYPE_CHECKING:
     from octreview.inference.predictor import Predictor
+    from octreview.models.saved import SavedModel
 
 
 def entries_with_history(book: GradeBook, scans: Sequence[Scan]) -> list[tuple[Entry, Sequence[Record]]]:
@@ -50,6 +53,21 @@ def graded_folder(path: Path, project: Path | None, may_be_new: bool) -> tuple[P
 
 def folder_at(path: Path, project: Path | None, table: str = "") -> ScanFolder:
     return open_folder(path, Project(project), table)
+
+
+def folder_with_protocol(path: Path, project: Path | None, table: str, protocol: str) -> ScanFolder:
+    """A protocol that is given takes the place of the project's, for this run only."""
+    folder = folder_at(path, project, table)
+    if not protocol:
+        return folder
+    stated = None if protocol.lower() == NONE else parse_protocol(protocol)
+    return ScanFolder(path, folder.corrections.model_copy(update={"protocol": stated}))
+
+
+def segmenter_or_none(name: str) -> "SavedModel | None":
+    from octreview.models.saved import SavedModel
+
+    return None if name.lower() == NONE else SavedModel.open_segmenter(name)
 
 
 def scans_of(folder: ScanFolder) -> list[Scan]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from octreview.domain.protocol import USUAL_PROTOCOLS
 from octreview.support.storage import check_destination
 
 Scans = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of B-scans, or one scan.")]
@@ -34,3 +35,11 @@ Settings = Annotated[
 Reference = Annotated[str, typer.Option(metavar="labels|adjudicated|READER", help="Whose classes to learn.")]
 SEGMENTER_HELP = "The starter segmenter's name, or a segmenter's model or run folder."
 MODEL_HELP = "A starter model's name, or a model or run folder."
+NONE = "none"
+Segmenter = Annotated[str, typer.Option(help=f"{SEGMENTER_HELP} Give {NONE} to do without outlines.")]
+PROTOCOL_HELP = (
+    "The scans' size in mm where their files state none, in place of the project's: raster:WIDTHxHEIGHTxDEPTH, "
+    f"radial:WIDTHxDEPTH, line:WIDTHxDEPTH, {', '.join(USUAL_PROTOCOLS)} or {NONE}. "
+    "A raster may end in ,horizontal or ,downwards or ,upwards."
+)
+Protocol = Annotated[str, typer.Option(help=PROTOCOL_HELP)]

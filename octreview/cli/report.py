@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from octreview.cache import Cache
-from octreview.cli.opening import classified
-from octreview.cli.options import MODEL_HELP, SEGMENTER_HELP, Device, LabelTable, ProjectFile, Scans
+from octreview.cli.opening import classified, segmenter_or_none
+from octreview.cli.options import MODEL_HELP, Device, LabelTable, ProjectFile, Scans, Segmenter
 from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.terminal import say, showing_progress
@@ -43,7 +43,7 @@ def report(
     key: Annotated[Path | None, typer.Option(metavar="k.csv", help="Also write what the pseudonyms stand for.")] = None,
     patient: Annotated[str, typer.Option(metavar="ID", help="Write this patient's summary instead.")] = "",
     outlines: Annotated[bool, typer.Option("--outlines", help="Show each case's layer lines and fluid.")] = False,
-    segmenter: Annotated[str, typer.Option(help=f"{SEGMENTER_HELP} It draws the outlines.")] = "segmenter",
+    segmenter: Segmenter = "segmenter",
     device: Device = "auto",
     labels: LabelTable = "",
     project: ProjectFile = None,
@@ -52,7 +52,6 @@ def report(
     from octreview.analysis.cohort import Question, gather
     from octreview.inference.outliner import Outliner
     from octreview.inference.predictor import Predictor
-    from octreview.models.saved import SavedModel
     from octreview.reports.errors.files import SUFFIXES, write_report
     from octreview.reports.errors.report import Choices, build_report, check_pair, parse_pair
     from octreview.reports.pages import PAGE_SUFFIXES
@@ -66,7 +65,7 @@ def report(
     if outlines and (patient or out.suffix.lower() not in PAGE_SUFFIXES):
         raise UserError("Only an error report as .pdf or .html can show outlines.")
     models = _open_models(model)
-    saved_segmenter = SavedModel.open_segmenter(segmenter) if outlines else None
+    saved_segmenter = segmenter_or_none(segmenter) if outlines or patient else None
     pair = parse_pair(errors)
     store = Project(project)
     folder = open_folder(path, store, labels)
@@ -80,12 +79,13 @@ def report(
     with closing(Cache()) as cache, showing_progress() as progress:
         book = GradeBook(store, folder, cache)
         predictors = [Predictor(saved, cache, device) for saved in models]
+        outliner = Outliner(saved_segmenter, cache, device) if saved_segmenter else None
         asked_for = len(model) if model else 1  # a companion that nobody asked for downloads nothing
         for predictor in predictors[:asked_for]:
             predictor.fetched(progress)
         if patient:
             entries = scans_of_patient(patient, classified(book, folder, (), progress))
-            summarise_patient(entries, folder, predictors, progress).write(out)
+            summarise_patient(entries, folder, predictors, outliner, progress).write(out)
             say(f"Wrote {out}.")
             return
         check_pair(pair, class_maps[judged].classes)
@@ -94,7 +94,6 @@ def report(
         cohort = gather(Question(entries, entries, cards, class_maps, judged, reader, unseen_only=not include_seen))
         choices = Choices(pair, identify, free_text=free_text_of(cohort.entries) if notes else ())
         error_report = build_report(cohort, choices, folder, store, predictors, progress)
-        outliner = Outliner(saved_segmenter, cache, device) if saved_segmenter else None
         write_report(out, error_report, folder, predictors[0], progress, outliner)
     if key:
         write_key(store, folder, key)

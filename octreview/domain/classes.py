@@ -6,7 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from octreview.errors import UserError
 
 NORMAL, ABNORMAL = "NORMAL", "ABNORMAL"
-DEFAULT_CLASSES = ("CNV", "DME", "DRUSEN", NORMAL)
+CNV, DME, DRUSEN = "CNV", "DME", "DRUSEN"
+DEFAULT_CLASSES = (CNV, DME, DRUSEN, NORMAL)
+HEALTHY_CLASSES = frozenset({NORMAL, "HEALTHY", "CONTROL", "NO"})
 USUAL_MAPPINGS = {"AMD": ("CNV", "DRUSEN"), "CNV": ("AMD",), "DRUSEN": ("AMD",), "HEALTHY": ("NORMAL",)}
 # These name a diagnosis or a finding, and so cannot give away a patient.
 KNOWN_CLASSES = frozenset(
@@ -22,7 +24,7 @@ KNOWN_CLASSES = frozenset(
     }
 )
 # A model of the optic disc could have these too.
-NOT_ONLY_MACULAR = frozenset({NORMAL, "HEALTHY", "CONTROL", "NO", "OTHER", "UNGRADABLE", "GLAUCOMA", "MYOPIA"})
+NOT_ONLY_MACULAR = frozenset({*HEALTHY_CLASSES, "OTHER", "UNGRADABLE", "GLAUCOMA", "MYOPIA"})
 
 
 def is_known_class(label: str) -> bool:

@@ -24,6 +24,9 @@ class Lesion(IntEnum):
     PED = 3  # drusen, or a detachment of the pigment epithelium
 
 
+LESION_NAMES = {Lesion.IRF: "intraretinal fluid", Lesion.SRF: "subretinal fluid", Lesion.PED: "drusen or PED"}
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Outline:
     """It has the size of the whole picture, which may hold more than the B-scan."""

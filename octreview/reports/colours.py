@@ -20,7 +20,6 @@ FINDING_COLOURS = {
     "PED": "#f5813f",
     "": "#ffffff",
 }
-LESION_NAMES = {Lesion.IRF: "intraretinal fluid", Lesion.SRF: "subretinal fluid", Lesion.PED: "drusen or PED"}
 LESION_COLOURS = {
     Lesion.IRF: FINDING_COLOURS["intraretinal fluid"],
     Lesion.SRF: FINDING_COLOURS["subretinal fluid"],

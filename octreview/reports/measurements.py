@@ -9,6 +9,7 @@ from octreview.anatomy.etdrs import Grid
 from octreview.anatomy.slices import Quantity
 from octreview.domain.acquisition import ZONES
 from octreview.domain.outline import Lesion
+from octreview.domain.patient import Series
 from octreview.domain.scan import STACK, Scan, status_of
 from octreview.inference.outliner import Outliner
 from octreview.review.folder_measurement import measure_folder
@@ -21,8 +22,10 @@ from octreview.support.tables import write_table
 
 LESIONS = [lesion.name.lower() for lesion in Lesion]
 GRID_COLUMNS = (*(f"{zone}_um" for zone in ZONES), "volume_mm3")
+SERIES_COLUMNS = ("volume", "patient", "eye", "date", "slices")
 COLUMNS = (
-    *("volume", "patient", "eye", "date", "slices", "status"),
+    *SERIES_COLUMNS,
+    "status",
     *(f"{zone}_um" for zone in ZONES),
     *(f"{lesion}_{unit}" for unit in ("slices", "nl") for lesion in LESIONS),
     *("in_doubt", "slices_in_doubt", "slices_outlined"),
@@ -63,6 +66,12 @@ def write_measurements(
     return statuses
 
 
+def series_cells(series: Series) -> list[object]:
+    """Return the cells under `SERIES_COLUMNS`."""
+    first = series.scans[0]
+    return [_name(series), first.patient, first.eye.value, first.iso_date, len(series.scans)]
+
+
 def _writing_outlines(measurements: Iterable[Measurement], folder: Path) -> Iterator[Measurement]:
     """Pass the measurements on while threads write their outlines. It ends once all are on disk."""
     waiting: deque[Future] = deque()
@@ -87,11 +96,7 @@ def _status(measurement: Measurement) -> str:
 def _cells(measurement: Measurement) -> dict[str, object]:
     first = measurement.series.scans[0]
     cells: dict[str, object] = {
-        "volume": _name(measurement),
-        "patient": first.patient,
-        "eye": first.eye.value,
-        "date": first.iso_date,
-        "slices": len(measurement.series.scans),
+        **dict(zip(SERIES_COLUMNS, series_cells(measurement.series), strict=True)),
         "status": _status(measurement),
         "slices_in_doubt": " ".join(str(number + 1) for number in measurement.slices_in_doubt),
         "slices_outlined": sum(outcome.outline is not None for outcome in measurement.outcomes),
@@ -110,10 +115,10 @@ def _cells(measurement: Measurement) -> dict[str, object]:
     return cells
 
 
-def _name(measurement: Measurement) -> str:
+def _name(series: Series) -> str:
     """A lone scan goes by its path, and by its frame too if its file holds more."""
-    first = measurement.series.scans[0]
-    if first.volume and (len(measurement.series.scans) > 1 or first.source != STACK):
+    first = series.scans[0]
+    if first.volume and (len(series.scans) > 1 or first.source != STACK):
         return first.volume
     return f"{first.path} {first.frame}" if first.frame or first.volume else first.path
 

@@ -1,8 +1,8 @@
 """This puts a segmenter's test figures into a table."""
 
+from octreview.domain.outline import LESION_NAMES
 from octreview.evaluation.outlines import DICE, LINE_ERRORS, NORMAL_WITH_FLUID
 from octreview.models.card import Card
-from octreview.reports.colours import LESION_NAMES
 from octreview.reports.figures import Rows, percent
 
 TITLES = {

@@ -1,29 +1,30 @@
 """A patient's summary is for their record, by eye and visit. Unlike an error report, it names the patient."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from octreview.domain.classes import NORMAL
 from octreview.domain.patient import Eye, Patient, Series, Visit, group_key
-from octreview.domain.prediction import UNFAMILIAR, ModelId
 from octreview.domain.scan import Laterality, Scan
+from octreview.domain.verdict import Urgency, class_urgency
 from octreview.domain.vocabulary import UNGRADABLE
 from octreview.errors import UserError
+from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.reports.figures import meaning_of_normal
 from octreview.reports.pages import macros, write_pages
 from octreview.reports.pictures import Picture, picture
-from octreview.reports.scan_details import answers_for, described_marks, free_text_of, missing_weights_note
+from octreview.reports.scan_details import described_marks, free_text_of
+from octreview.reports.triage import Triage, triage_entries
 from octreview.review.entry import Entry
 from octreview.review.marks import read_mark
 from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
-from octreview.review.urgency import class_urgency, is_not_macula, numbers_in_words, summarise_group
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
-from octreview.support.text import counted, joined
+from octreview.support.text import counted, joined, numbers_in_words
 
 EYE_NAMES = {
     Laterality.RIGHT: "Right eye (OD)",
@@ -83,25 +84,23 @@ def scans_with(entry: Entry, everything: Sequence[Entry]) -> list[Entry]:
 
 
 def summarise_patient(
-    entries: Sequence[Entry], folder: ScanFolder, predictors: Sequence[Predictor], progress: Progress
+    entries: Sequence[Entry],
+    folder: ScanFolder,
+    predictors: Sequence[Predictor],
+    outliner: Outliner | None,
+    progress: Progress,
 ) -> Summary:
     folder.check_present()
-    answers = answers_for(entries, folder, predictors, progress)
-    answered = {entry.scan: entry.with_answers(answers.by_entry[entry]) for entry in entries}
-    model_names = {predictor.model.id: predictor.model.card.name for predictor in predictors}
-    patient = Patient.of(answered)
-    builder = _Builder(answered, folder, model_names)
+    triage = triage_entries(entries, folder, predictors, outliner, progress)
+    patient = Patient.of(triage.entries)
+    builder = _Builder(triage, folder)
     eyes = [builder.eye(eye) for eye in patient.eyes]
 
     remarks = [
-        "A disease that a model calls on any one scan is named.",
+        "The models' verdict orders the reading, and is no referral decision.",
         meaning_of_normal(predictors[0].model.card.classes),
+        *triage.remarks,
     ]
-    if any(answer.status == UNFAMILIAR for entry in answered.values() for answer in entry.declined.values()):
-        remarks.append("An unfamiliar scan is unlike those a model learned from, and gets no class.")
-    if any(is_not_macula(entry) for entry in answered.values()):
-        remarks.append("A circle scan, or one through the optic disc, gets no class: the models know only the macula.")
-    remarks += [missing_weights_note(model_names[model]) for model in answers.without_weights]
     if patient.id:
         title = f"Patient {patient.id}"
     else:
@@ -134,10 +133,11 @@ def _picture_width(sections: Sequence[SeriesSection]) -> int:
 class _Builder:
     """It words the sections of one summary, and chooses their pictures."""
 
-    def __init__(self, entries: Mapping[Scan, Entry], folder: ScanFolder, model_names: Mapping[ModelId, str]) -> None:
-        self._entries = entries
+    def __init__(self, triage: Triage, folder: ScanFolder) -> None:
+        self._entries = triage.entries
         self._folder = folder
-        self._model_names = model_names
+        self._verdicts = {scan: verdict for series, verdict in triage.verdicts for scan in series.scans}
+        self._telling = {series.scans[verdict.telling_slice] for series, verdict in triage.verdicts}
 
     def eye(self, eye: Eye) -> EyeSection:
         """Picture every series of the last visits. Of older visits, give in words each one that is not all normal."""
@@ -151,7 +151,7 @@ class _Builder:
                 sections.append(self._section(heading, series, *self._slice_to_compare(series, latest)))
         left_out = []
         for visit in visits[PICTURED_VISITS:]:
-            if all(_is_plainly_normal(self._entries[scan]) for series in visit.series for scan in series.scans):
+            if all(self._is_plainly_normal(scan) for series in visit.series for scan in series.scans):
                 left_out.append(visit)
             else:
                 sections += [self._section(heading, series, None) for heading, series in _headed_series(visit)]
@@ -160,11 +160,7 @@ class _Builder:
     def _section(self, heading: str, series: Series, pictured: int | None, place: str = "") -> SeriesSection:
         entries = [self._entries[scan] for scan in series.scans]
         noun = _noun(series)
-        by_models = [
-            f"Model {name}: {summarise_group(entries, model)}"
-            for model, name in self._model_names.items()
-            if any(entry.answer(model) for entry in entries)
-        ]
+        by_models = self._verdict_lines(series)
         drawn, caption = None, ""
         if pictured is not None:
             drawn = self._picture(entries[pictured])
@@ -174,6 +170,29 @@ class _Builder:
             heading, _grades(entries, noun), by_models, _marks_and_notes(entries, noun), drawn, caption
         )
 
+    def _verdict_lines(self, series: Series) -> list[str]:
+        """Lone scans each have a verdict. Those that share one get one line, with the reason of the most urgent."""
+        verdicts = [self._verdicts[scan] for scan in series.scans]
+        if len(set(verdicts)) == 1:
+            return [f"Models' verdict: {verdicts[0].headline}. {verdicts[0].reason}."]
+        by_name = defaultdict(list)
+        for number in sorted(range(len(verdicts)), key=lambda number: verdicts[number].urgency):
+            by_name[verdicts[number].name].append(number + 1)
+        lines = []
+        for numbers in by_name.values():
+            verdict = verdicts[numbers[0] - 1]
+            which = f"Scan {numbers[0]}: " if len(numbers) > 1 else ""
+            scans = numbers_in_words(sorted(numbers), "scan")
+            lines.append(f"Models' verdict on {scans}: {verdict.headline}. {which}{verdict.reason}.")
+        return lines
+
+    def _is_plainly_normal(self, scan: Scan) -> bool:
+        entry = self._entries[scan]
+        work = entry.work
+        if self._verdicts[scan].urgency != Urgency.LAST or work.marks or work.flagged or work.standing(NOTE):
+            return False
+        return set(_classes_given(entry)) <= {NORMAL}
+
     def _picture(self, entry: Entry) -> Picture | None:
         reading = self._folder.read(entry.scan)
         if reading.pixels is None or entry.digest not in ("", reading.digest):
@@ -181,11 +200,16 @@ class _Builder:
         return picture(reading, [read_mark(record.value) for record in entry.work.marks], padded=False)
 
     def _key_slice(self, series: Series) -> int:
-        """Find the slice that tells most. Where nothing singles one out, it is the middle one."""
+        """Take a marked slice, or else one that a reader graded as disease, or else the most telling one."""
         middle = (len(series.scans) - 1) / 2
 
         def rank(number: int) -> tuple:
-            return _most_telling_first(self._entries[series.scans[number]]), abs(number - middle)
+            scan = series.scans[number]
+            entry = self._entries[scan]
+            grades = [class_urgency(name) for name in _classes_given(entry) if name != UNGRADABLE]
+            by_readers = not entry.work.marks, min(grades, default=Urgency.LAST)
+            by_models = bool(entry.problem), self._verdicts[scan].urgency, scan not in self._telling
+            return by_readers, by_models, abs(number - middle)
 
         return min(range(len(series.scans)), key=rank)
 
@@ -237,28 +261,11 @@ def _left_out_note(visits: Sequence[Visit]) -> str:
     if not visits:
         return ""
     dates = ", ".join(str(visit.date or "undated scans") for visit in visits)
-    return f"Not shown: {dates}. Every scan there is called NORMAL, and no reader has noted anything else."
+    return f"Not shown: {dates}. Every verdict there is NORMAL, and no reader has noted anything else."
 
 
 def _classes_given(entry: Entry) -> list[str]:
     return [record.value for record in (*entry.work.standing(ADJUDICATION), *entry.work.standing(GRADE))]
-
-
-def _is_plainly_normal(entry: Entry) -> bool:
-    work = entry.work
-    if not entry.predictions or entry.declined or work.marks or work.flagged or work.standing(NOTE):
-        return False
-    calls = [prediction.call for prediction in entry.predictions.values()]
-    return {*calls, *_classes_given(entry)} == {NORMAL}
-
-
-def _most_telling_first(entry: Entry) -> tuple:
-    """Rank a marked scan first, then what a reader graded as disease, then what a model did, and unreadable last."""
-    normal = class_urgency(NORMAL)
-    graded = min((class_urgency(name) for name in _classes_given(entry) if name != UNGRADABLE), default=normal)
-    diseases = [prediction for prediction in entry.predictions.values() if prediction.call != NORMAL]
-    called = min(((class_urgency(disease.call), -disease.confidence) for disease in diseases), default=(normal, 0))
-    return not entry.work.marks, graded, called, bool(entry.problem)
 
 
 def _grades(entries: Sequence[Entry], noun: str) -> list[str]:

@@ -29,6 +29,7 @@ class DescribedMark(NamedTuple):
 class Answers(NamedTuple):
     by_entry: dict[Entry, dict[ModelId, Prediction]]
     without_weights: list[ModelId]  # the models that could not run
+    problems: dict[Entry, str]  # of the scans that could not be read
 
 
 def answers_for(
@@ -37,6 +38,7 @@ def answers_for(
     """Return every model's answers. A slower model may not have come to these scans yet, and then runs now."""
     by_entry = {entry: entry.predictions | entry.declined for entry in entries}
     without_weights = []
+    problems = {}
     for predictor in predictors:
         model = predictor.model.id
         waiting = [entry for entry in entries if model not in by_entry[entry]]
@@ -45,9 +47,11 @@ def answers_for(
             for entry, outcome in zip(waiting, outcomes, strict=True):
                 if outcome.prediction:
                     by_entry[entry][model] = outcome.prediction
+                else:
+                    problems[entry] = outcome.problem
         except WeightsNeeded:
             without_weights.append(model)
-    return Answers(by_entry, without_weights)
+    return Answers(by_entry, without_weights, problems)
 
 
 def acquisition_facts(series: Series, number: int, acquisition: Acquisition | None = None) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from octreview.domain.prediction import UNSURE, ModelId, Outcome, Prediction
 from octreview.domain.scan import Scan
+from octreview.domain.verdict import Urgency, Verdict
 from octreview.models.card import Card
 from octreview.models.seen import seen_by
 from octreview.review.project.record import NO_WORK, Work
@@ -22,6 +23,8 @@ class Entry:
     problem: str = ""
     predictions: dict[ModelId, Prediction] = field(default_factory=dict)
     declined: dict[ModelId, Prediction] = field(default_factory=dict)  # kept apart, so that none is taken for a call
+    verdict: Verdict | None = None  # of its series, in an open folder, once any model has answered
+    is_most_telling: bool = False  # of the slices of that series
     sample_key: int = field(init=False)  # the same on every computer, for drawing samples
 
     def __post_init__(self) -> None:
@@ -64,6 +67,16 @@ class Entry:
     def in_doubt(self) -> bool:
         is_unfamiliar = any(not answer.not_macula for answer in self.declined.values())
         return is_unfamiliar or any(prediction.status == UNSURE for prediction in self.predictions.values())
+
+    @property
+    def is_not_macula(self) -> bool:
+        """Tell whether any model has passed over the scan as a circle scan or one through the optic disc."""
+        return any(answer.not_macula for answer in self.declined.values())
+
+    @property
+    def reading_order(self) -> tuple[Urgency, bool]:
+        """Series are read by their urgency, and the most telling slices before the others."""
+        return self.verdict.urgency if self.verdict else Urgency.LAST, not self.is_most_telling
 
     def outcome(self, model: ModelId) -> Outcome:
         return Outcome(self.scan, self.digest, self.answer(model), self.problem)

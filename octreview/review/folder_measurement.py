@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from octreview.anatomy.signs import Signs, signs_of
+from octreview.domain.acquisition import Acquisition
 from octreview.domain.outline import Outline, OutlineOutcome
 from octreview.domain.patient import GroupKey, Series, group_key
 from octreview.domain.scan import Scan
@@ -44,6 +46,14 @@ def measure_folder(
     for series in series_of(scans):
         of_series = list(islice(outcomes, len(series.scans)))
         yield measure_series(series, of_series, read_acquisition(folder, series), folder.corrections.protocol)
+
+
+def signs_from(folder: ScanFolder, series: Series, outcomes: Sequence[OutlineOutcome]) -> Signs:
+    """Measure a series for its verdict. Of the acquisition, only the grid of a series with positions matters."""
+    scanner_grid = read_acquisition(folder, series).grid if series.geometry.positions else None
+    measurement = measure_series(series, outcomes, Acquisition(grid=scanner_grid), folder.corrections.protocol)
+    declined = [outcome.declined or outcome.problem for outcome in outcomes]
+    return signs_of(measurement.retina.slices, declined, measurement.grid)
 
 
 def checked_outline(folder: ScanFolder, series: Series, scan: Scan, outliner: Outliner) -> Outline | None:

@@ -1,11 +1,10 @@
 """A group is the scans that are read together: one volume, or the lone scans of one eye at one visit."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from octreview.domain.patient import GroupKey, Patient, Series, group_key
 from octreview.review.entry import Entry
-from octreview.review.urgency import urgency
 
 LARGEST_GROUP = 2048  # past this it is a data set in one file, not an eye
 
@@ -17,7 +16,7 @@ class Groups:
         self._entries = entries
         self._members: dict[GroupKey, list[int]] = defaultdict(list)
         self._by_patient: dict[str, list[GroupKey]] = defaultdict(list)
-        self._most_urgent: dict[GroupKey | None, Entry] = {}
+        self._most_urgent: dict[GroupKey | None, int] = {}
         self.any_shared = False  # whether any group has several scans
 
     def add(self, index: int) -> None:
@@ -39,21 +38,28 @@ class Groups:
     def series_of(self, indices: Sequence[int]) -> Series:
         return Series(tuple(self._entries[index].scan for index in indices))
 
-    def note_answer(self, entry: Entry) -> None:
-        members = self.around(entry)
-        if not members:
-            return
-        key = group_key(entry.scan)
-        best = self._most_urgent.get(key, entry)
-        # If it was the most urgent itself, its new answer may have put it behind any of the others.
-        rivals = [self._entries[index] for index in members] if best is entry else [best, entry]
-        self._most_urgent[key] = min(rivals, key=_answered_and_urgent_first)
+    def series_around(self, index: int) -> list[int]:
+        """Return the indices of a scan's series. A patient's lone scans are read together, but each is a series."""
+        entry = self._entries[index]
+        volume = self.around(entry) if entry.scan.volume else []
+        return volume.copy() or [index]
+
+    def choose_most_urgent(self, entries: Iterable[Entry]) -> list[int]:
+        """Choose again in the groups of these entries. Return the scans that had that place, and that have it now."""
+        changed = []
+        for key, entry in {group_key(entry.scan): entry for entry in entries}.items():
+            if members := self.around(entry):
+                before = self._most_urgent.get(key, members[0])
+                self._most_urgent[key] = min(members, key=lambda index: self._entries[index].reading_order)
+                changed += [before, self._most_urgent[key]]
+        return changed
 
     def stands_for_its_group(self, entry: Entry) -> bool:
         """It does as the most urgent scan so far, or as one that nobody has seen because it cannot be read."""
         if entry.problem or not self.around(entry):
             return True
-        return self._most_urgent.get(group_key(entry.scan)) is entry
+        most_urgent = self._most_urgent.get(group_key(entry.scan))
+        return most_urgent is not None and self._entries[most_urgent] is entry
 
     def at_other_visit(self, index: int) -> int | None:
         """Find the slice at the same place in the same eye, at the visit before or else the one after."""
@@ -76,8 +82,3 @@ class Groups:
             if match is not None:
                 return indices[other.scans[match]]
         return None
-
-
-def _answered_and_urgent_first(entry: Entry) -> tuple:
-    is_answered = bool(entry.predictions or entry.declined)
-    return not is_answered, urgency(entry)

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from queue import SimpleQueue
 
+from octreview.anatomy.signs import Signs
 from octreview.domain.outline import OutlineOutcome
+from octreview.domain.patient import Series
 from octreview.domain.scan import Scan
 from octreview.inference.job import PredictionJob
 from octreview.inference.outliner import Outliner
+from octreview.review.folder_measurement import signs_from
 from octreview.scans.folder import ScanFolder
 
 
@@ -22,11 +25,15 @@ class Outlining:
     """It keeps no outline, only which scans have one. Those that no view has subscribed to are dropped at once.
 
     `classifiers_come_first` is asked, from any thread, whether a faster model has yet to answer for some of these
-    scans or, given None, for any at all.
+    scans or, given None, for any at all. `on_outlined` is called from the job's threads with each batch.
     """
 
     def __init__(
-        self, outliner: Outliner, folder: ScanFolder, classifiers_come_first: Callable[[Collection[int] | None], bool]
+        self,
+        outliner: Outliner,
+        folder: ScanFolder,
+        classifiers_come_first: Callable[[Collection[int] | None], bool],
+        on_outlined: Callable[[Mapping[int, OutlineOutcome]], None],
     ) -> None:
         self.outliner = outliner
         self.card = outliner.model.card
@@ -34,6 +41,7 @@ class Outlining:
         self.started = False
         self._folder = folder
         self._classifiers_come_first = classifiers_come_first
+        self._on_outlined = on_outlined
         self._subscriptions: list[Subscription] = []
         self._urgent: Sequence[int] = ()
         self.job = PredictionJob(outliner, folder, self._deliver, self._gives_way)
@@ -58,6 +66,12 @@ class Outlining:
         """Return what the cache holds of these scans. This reads files, and is thread-safe."""
         outcomes = zip(scans, self.outliner.recall(self._folder, list(scans.values())), strict=True)
         return {index: outcome for index, outcome in outcomes if outcome.outline or outcome.declined}
+
+    def signs(self, members: Mapping[int, Scan], fresh: Mapping[int, OutlineOutcome]) -> Signs:
+        """Measure a series that is done. Its outlines are fresh or come from the cache, so this may read files."""
+        earlier = iter(self.outliner.predict(self._folder, [members[index] for index in members if index not in fresh]))
+        outcomes = [fresh.get(index) or next(earlier) for index in members]
+        return signs_from(self._folder, Series(tuple(members.values())), outcomes)
 
     def outline_again(self, scans: Mapping[int, Scan]) -> None:
         """Of these scans, queue those that were done. Their files have changed, or the cache has lost them."""
@@ -85,3 +99,4 @@ class Outlining:
         for subscription in self._subscriptions:
             for index in subscription.indices.intersection(outcomes):
                 subscription.arrivals.put((index, outcomes[index]))
+        self._on_outlined(outcomes)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,12 +10,15 @@ from queue import SimpleQueue
 
 from octreview.cache import Cache
 from octreview.domain.classes import ClassMap
+from octreview.domain.outline import OutlineOutcome
 from octreview.domain.prediction import ModelId, Outcome
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.inference.job import PredictionJob
 from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
+from octreview.models.card import Card
+from octreview.models.pretrained import WeightsNeeded
 from octreview.review.blinding import blinded, causes_hidden, without_text
 from octreview.review.entry import Entry
 from octreview.review.groups import Groups
@@ -26,6 +29,7 @@ from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.review.readers_work import ReadersWork
 from octreview.review.roles import Role
+from octreview.review.triage.verdicts import Verdicts
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.crash_log import as_user_error
@@ -35,6 +39,7 @@ FOUND_AT_ONCE = 500
 FOUND_EVERY_S = 0.05
 DECODED_AT_ONCE = 50
 POLL_BUDGET_S = 0.01
+VERDICTS_BUDGET_S = 0.005
 # Listing and importing torch both need the interpreter, so side by side the list would wait and nothing would gain.
 LISTING_FIRST_S = 4
 
@@ -87,7 +92,9 @@ class Session:
             self.jobs[model] = PredictionJob(predictor, folder, deliver, partial(self._faster_model_is_busy, model))
         if outliner and not role.blind:
             cost = outliner.model.card.network.cost
-            self.outlining = Outlining(outliner, folder, partial(self._faster_classifier_is_busy, cost))
+            classifiers_come_first = partial(self._faster_classifier_is_busy, cost)
+            self.outlining = Outlining(outliner, folder, classifiers_come_first, self._measure_finished_series)
+        self.verdicts = Verdicts(self.entries, self.groups, self.outlining is not None, self._note_change)
         self._finder = threading.Thread(target=self._find, name="octreview-find")
         self._finder.start()
 
@@ -113,7 +120,9 @@ class Session:
     @property
     def complete(self) -> bool:
         """Tell whether every scan has been classified. Outlining may still go on."""
-        return not self.finding and all(len(answered) == len(self.entries) for answered in self.answered.values())
+        if self.finding or not self.verdicts.are_current:
+            return False
+        return all(len(answered) == len(self.entries) for answered in self.answered.values())
 
     @property
     def threads(self) -> list[threading.Thread]:
@@ -124,6 +133,8 @@ class Session:
         deadline = time.perf_counter() + POLL_BUDGET_S
         while not self._inbox.empty() and time.perf_counter() < deadline:
             self._inbox.get()()
+        self.verdicts.use_classifiers(self._cards_with_weights())
+        self.verdicts.update(time.perf_counter() + VERDICTS_BUDGET_S)
         if self.outlining and not self.outlining.started and self._classifiers_are_under_way():
             self.outlining.start()
         changed, self._changed = self._changed, set()
@@ -157,6 +168,25 @@ class Session:
 
     def _note_change(self, index: int) -> None:
         self._changed.add(index)
+
+    def _cards_with_weights(self) -> dict[ModelId, Card]:
+        """No verdict waits for a download that the user has not asked for."""
+        return {
+            model: card for model, card in self.cards.items() if not isinstance(self.jobs[model].failure, WeightsNeeded)
+        }
+
+    def _measure_finished_series(self, fresh: Mapping[int, OutlineOutcome]) -> None:
+        """This runs on the segmenter's threads, and only reads the entries' scans."""
+        assert self.outlining
+        signs = {}
+        for members in {tuple(self.groups.series_around(index)) for index in fresh}:
+            if self._closed or not self.outlining.done.issuperset(members):
+                continue
+            try:
+                signs[members[0]] = self.outlining.signs({index: self.entries[index].scan for index in members}, fresh)
+            except Exception as error:  # its verdict goes on waiting for the outlines, and so is never NORMAL
+                as_user_error(error)
+        self._post(self.verdicts.note_signs, signs)
 
     def _faster_model_is_busy(self, model: ModelId) -> bool:
         cost = self.cards[model].network.cost
@@ -242,6 +272,8 @@ class Session:
             self.entries.append(entry)
             self.work.note_appended(index)
             self.groups.add(index)
+            if entry.scan.volume:  # its volume may have a verdict already
+                self.verdicts.note_evidence(index)
             self._changed.add(index)
             self._held_back[index] = entry.scan
             if entry.scan.label:
@@ -265,7 +297,7 @@ class Session:
             self._note_file(index, outcome.digest, outcome.problem)
             self.answered[model].add(index)
             entry.set_answer(model, outcome.prediction)
-            self.groups.note_answer(entry)
+            self.verdicts.note_evidence(index)
             if declined := entry.declined.get(model):
                 scans_of_its_kind = self.not_macula if declined.not_macula else self.unfamiliar
                 scans_of_its_kind.add(index)
@@ -287,8 +319,10 @@ class Session:
                 self.answered[model].discard(index)
                 job.add({index: entry.scan})
             if self.outlining:
+                self.verdicts.forget_signs(index)
                 self.outlining.outline_again({index: entry.scan})
         if replaced or problem != entry.problem:
+            self.verdicts.note_evidence(index)
             self._changed.add(index)
         entry.digest = digest or entry.digest
         entry.problem = problem

@@ -14,7 +14,6 @@ from octreview.review.entry import Entry
 from octreview.review.project.circumstances import SUBSET, Term, selection_in_words
 from octreview.review.project.record import NOTE
 from octreview.review.session import Session
-from octreview.review.urgency import is_not_macula, urgency
 
 Keeps = Callable[[Entry], bool]
 PATIENT_ID_WIDTH = 24  # ids are padded with zeros, so that 2 sorts before 10
@@ -39,6 +38,10 @@ class Worklist:
 def _by_patient(entry: Entry) -> tuple:
     scan = entry.scan
     return not scan.patient, scan.patient.zfill(PATIENT_ID_WIDTH), scan.eye, scan.iso_date
+
+
+def _by_urgency(entry: Entry) -> tuple:
+    return entry.reading_order
 
 
 def _undecided_first(entry: Entry) -> tuple:
@@ -78,7 +81,7 @@ def _by_models(session: Session) -> list[Worklist]:
     first = session.first_model
 
     def stands_for_its_volume(entry: Entry) -> bool:
-        return _is_answered(entry) and session.groups.stands_for_its_group(entry)
+        return _has_verdict(entry) and session.groups.stands_for_its_group(entry)
 
     def has_certainty(entry: Entry) -> bool:
         answer = entry.answer(first)
@@ -89,11 +92,11 @@ def _by_models(session: Session) -> list[Worklist]:
         return (answer.confidence if answer else 1,)
 
     lists = [
-        Worklist(("urgent",), _is_answered, urgency, by_priority=True),
-        Worklist(("urgent-volumes",), stands_for_its_volume, urgency, by_priority=True),
+        Worklist(("urgent",), _has_verdict, _by_urgency, by_priority=True),
+        Worklist(("urgent-volumes",), stands_for_its_volume, _by_urgency, by_priority=True),
         Worklist(("least-certain",), has_certainty, certainty, by_priority=True),
         Worklist(("in-doubt",), lambda entry: entry.in_doubt),
-        Worklist(("not-macula",), is_not_macula),
+        Worklist(("not-macula",), lambda entry: entry.is_not_macula),
     ]
     if len(session.cards) > 1:
         lists.append(Worklist(("models-disagree",), partial(_models_disagree, session.cards)))
@@ -123,8 +126,8 @@ def _is_annotated_by(reader: str, entry: Entry) -> bool:
     return any(mark.reader == reader for mark in entry.work.marks) or bool(entry.work.value(reader, NOTE))
 
 
-def _is_answered(entry: Entry) -> bool:
-    return bool(entry.predictions or entry.declined or entry.problem)
+def _has_verdict(entry: Entry) -> bool:
+    return entry.verdict is not None
 
 
 def _models_disagree(cards: Mapping[ModelId, Card], entry: Entry) -> bool:

@@ -80,7 +80,8 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
     review = app.space.review
     for index, probabilities in enumerate(np.eye(4)[[3, 2, 0, 0, 3]]):
         answer(app, index, probabilities)
-    assert review.side.summaries[0].text() == "Volume: CNV on slices 3–4; DRUSEN on slice 2; NORMAL on the other 2"
+    assert review.side.verdict.headline.text() == "CNV, read first"
+    assert review.side.verdict.reason.text() == "MoE says CNV on slices 3–4."
     assert len({review.volume.strip.image.pixel(column, 5) for column in range(5)}) == 3
     en_face = app.measured().space.eye.localizer.view
     assert (en_face.view.name, en_face.view.pixels.shape) == ("En face", (5, 512))
@@ -114,7 +115,7 @@ def test_a_long_list_is_made_between_events_and_comes_out_the_same(launch, synth
 def test_a_long_summary_shows_whole_and_takes_no_room_from_the_scan(launch, tmp_path, slices, write_dicom):
     app = launch(write_dicom(tmp_path / "a.dcm", slices)).classified()
     review = app.space.review
-    summary, viewer_size = review.side.summaries[0], review.viewer.size()
+    summary, viewer_size = review.side.verdict.reason, review.viewer.size()
     summary.setText("Volume: " + "CNV on slices 3–4; " * 10)
     app.until(lambda: summary.height() >= summary.heightForWidth(summary.width()) > 2 * summary.fontMetrics().height())
     assert summary.visibleRegion().boundingRect() == summary.rect() and review.viewer.size() == viewer_size

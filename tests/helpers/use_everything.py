@@ -18,6 +18,7 @@ def run_commands(scans, out, settings):
         ["scan", scans, "--out", out / "scans.csv"],
         ["predict", scans, "--out", out / "p.csv"],
         ["measure", scans, "--out", out / "m.csv", "--outlines", out / "outlines"],
+        ["triage", scans, "--out", out / "t.csv"],
         ["evaluate", out / "p.csv"],
         ["compare", out / "p.csv", out / "p.csv"],
         ["split", scans, "--out", out / "split.csv"],

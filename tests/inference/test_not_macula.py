@@ -18,7 +18,8 @@ from octreview.inference.answers import UNCALIBRATED, prediction_of, write_folde
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel
 from octreview.review.entry import Entry
-from octreview.review.urgency import summarise_group, urgency
+from octreview.review.triage.evidence import evidence_of
+from octreview.review.triage.rule import verdict_on
 from octreview.scans.folder import ScanFolder
 
 ACROSS, DOWN = np.linspace(0, 1, 512), np.arange(496)[:, None]
@@ -105,5 +106,5 @@ def test_a_circle_scan_gets_no_class_and_is_counted_apart(scans, starter, cache,
     assert {str(reason): left for reason, left in cohort.left_out.items()} == {
         "not of the macula, so given no class": entries[:1]
     }
-    assert summarise_group(entries[:2], model).startswith("CNV on scan 2; circle scan on scan 1")
-    assert [entry.call(model) for entry in sorted(entries, key=urgency)][-4:] == ["DRUSEN", "", "NORMAL", "NORMAL"]
+    circle, line = (verdict_on(evidence_of([entry], {model: starter.card}, None)) for entry in entries[:2])
+    assert (circle.name, circle.reason, line.name) == ("", "A circle scan, not of the macula", "CNV")

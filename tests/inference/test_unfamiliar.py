@@ -35,8 +35,21 @@ def test_reports_count_them_and_never_call_them_normal(mixed, octreview, tmp_pat
     octreview("report", mixed, "--model", "moe", "--model", "moe", "--out", tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "7 unfamiliar, so given no class" in page and "NORMAL means none of CNV, DME or drusen seen" in page
-    octreview("report", mixed, "--model", "moe", "--model", "moe", "--patient", "77", "--out", tmp_path / "p.html")
-    assert "Model MoE: unfamiliar on scans 1–7<" in (tmp_path / "p.html").read_text("utf-8")
+    octreview(
+        "report",
+        mixed,
+        "--model",
+        "moe",
+        "--model",
+        "moe",
+        "--segmenter",
+        "none",
+        "--patient",
+        "77",
+        "--out",
+        tmp_path / "p.html",
+    )
+    assert "verdict: none. Unfamiliar" in (tmp_path / "p.html").read_text("utf-8")
 
 
 def test_a_model_of_other_pictures_learns_that_they_are_familiar(synthetic, train_small, cache, tmp_path):

@@ -70,7 +70,7 @@ def test_a_patients_summary_is_one_page_by_eye(tmp_path, write_dicom, slices, re
     for eye in "LR":
         for month in range(1, 5):
             write_dicom(tmp_path / "in" / f"{eye}{month}", slices[:2], ImageLaterality=eye, StudyDate=f"20260{month}01")
-    report(tmp_path / "in", "p.pdf", "--patient", "P 7")
+    report(tmp_path / "in", "p.pdf", "--patient", "P 7", "--segmenter", "none")
     (page,) = pypdfium2.PdfDocument(tmp_path / "p.pdf")
     months = ("2026-04", "2026-03", "2026-02", "2026-01")
     assert re.findall(r"Patient P 7|\w+ eye \(|2026-0\d", page.get_textpage().get_text_range()) == [

@@ -46,7 +46,7 @@ def series(synthetic, starter):
 def summarise(synthetic, starter, cache):
     def make(*series):
         entries = [entry for slices in series for entry in slices]
-        return summarise_patient(entries, ScanFolder(synthetic), [Predictor(starter, cache, "cpu")], no_progress)
+        return summarise_patient(entries, ScanFolder(synthetic), [Predictor(starter, cache, "cpu")], None, no_progress)
 
     return make
 
@@ -67,17 +67,17 @@ def test_every_series_of_a_visit_is_pictured(series, summarise):
         "2026-02-01, OD, 2 slices",
     ]
     assert all("<img" in html for html in shown.values())
-    assert "CNV on slices 1–2" in shown["2026-03-01, OD, series 4 of 4, 2 slices"]
+    assert "CNV, read first. MoE says CNV on slices 1–2." in shown["2026-03-01, OD, series 4 of 4, 2 slices"]
 
 
 def test_an_older_visit_is_left_out_only_if_all_of_it_is_normal(series, summarise):
-    visits = [series(month, "NC" if month == 1 else "NN") for month in range(1, 8)]
+    visits = [series(month, "CC" if month == 1 else "NN") for month in range(1, 8)]
     add_work(visits[1][0], GRADE, "DME")
     add_work(visits[2][0], NOTE, "a membrane")
     summary = summarise(*visits)
     shown = {heading[:7]: html for heading, html in sections(summary).items()}
     assert list(shown) == ["2026-07", "2026-06", "2026-05", "2026-03", "2026-02", "2026-01"]
-    assert "CNV on slice 2" in shown["2026-01"] and "DME on slice 1" in shown["2026-02"]
+    assert "CNV on slices 1–2" in shown["2026-01"] and "DME on slice 1" in shown["2026-02"]
     assert "a membrane" in "".join(summary.blocks) and "Not shown: 2026-04-01." in summary.blocks[-1]
 
 
@@ -97,6 +97,12 @@ def test_an_earlier_visit_is_pictured_at_the_latests_place_or_says_that_it_is_no
     now, before = sections(summarise(series(2, "CNN", **latest), series(1, "NCN", **earlier))).values()
     assert "Slice 1 is shown.<" in now
     assert caption in before
+
+
+def test_lone_scans_keep_a_verdict_each_and_the_most_urgent_is_pictured(series, summarise):
+    (html,) = sections(summarise(series(1, "NNNC", is_volume=False))).values()
+    assert html.index("on scan 4: CNV, read first. MoE says CNV.") < html.index("on scans 1–3: NORMAL, read last.")
+    assert "Scan 4 is shown" in html
 
 
 def test_notes_and_marks_are_whole_and_flow_onto_further_pages(series, summarise, pdf_writer, tmp_path):

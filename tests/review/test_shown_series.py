@@ -169,7 +169,7 @@ def test_a_changed_file_never_shows_its_old_outline(sit, eyes, outliner, measure
     assert not measured(desk).outlined_scan().outline.mask.any()
 
 
-def test_what_the_segmenter_or_a_classifier_finds_unfamiliar_gets_nothing(sit, eyes, outliner, starter, measured):
+def test_only_the_segmenters_own_refusal_withholds_an_outline(sit, eyes, outliner, starter, measured):
     Image.fromarray(np.full((200, 240), 99, np.uint8)).save(eyes / "c" / "wall.png")
     desk = sit(eyes, model=starter, outliner=outliner)
     series = measured(desk.go_to("c/wall.png"))
@@ -182,10 +182,7 @@ def test_what_the_segmenter_or_a_classifier_finds_unfamiliar_gets_nothing(sit, e
 
     assert measured(desk.go_to("c/lone.png")).outlined_scan().outline
     decline(desk.state.scans.current)
-    assert measured(desk).outlined_scan().declined == "unfamiliar" and not series.numbers.measurement.retina.lesions
-    for index in range(SLICES - 1):  # of a volume that it knows in part, the segmenter is the judge
-        decline(index)
-    assert measured(desk.go_to("a/0.png")).outlined_scan().outline
+    assert measured(desk).outlined_scan().outline and series.numbers.measurement.retina.lesions
 
 
 def test_a_blinded_reader_gets_no_outline_number_or_localizer(sit, eyes, outliner, outlined, measured):

@@ -53,12 +53,13 @@ def test_each_volume_can_be_listed_by_its_most_urgent_slice(sit, tmp_path, slice
     for name in "ab":
         write_dicom(tmp_path / "p" / f"{name}.dcm", slices, PatientID=name)
     desk = sit(tmp_path / "p", model=starter)
-    for index, probabilities in enumerate(np.eye(4)[[3, 2, 3, 3, 3, 3, 2, 3, 0, 3]]):
+    for index, probabilities in enumerate(np.eye(4)[[2, 2, 3, 3, 3, 3, 3, 3, 0, 0]]):
         desk.answer(index, probabilities)
     desk.choose("Urgent first, one a volume")
     assert [entry.title for entry in desk.listed] == ["b.dcm, slice 4", "a.dcm, slice 2"]
-    desk.answer(4, [0, 0.8, 0.1, 0.1])
-    assert desk.listed[1].title == "a.dcm, slice 5"
+    for index in (2, 3, 4):
+        desk.answer(index, [0, 0.95, 0.05, 0])
+    assert [entry.title for entry in desk.listed] == ["b.dcm, slice 4", "a.dcm, slice 3"]
 
 
 def test_undo_leaves_what_another_window_has_changed_since(sit, scans):

@@ -120,7 +120,8 @@ class Exports:
 
         def make(entry: Entry, progress: Progress) -> tuple[Summary, list[Entry]]:
             entries = scans_with(entry, everything)
-            return summarise_patient(entries, session.folder, session.predictors, progress), entries
+            outliner = session.outlining.outliner if session.outlining else None
+            return summarise_patient(entries, session.folder, session.predictors, outliner, progress), entries
 
         if current is None:
             tell(self._parent, "Whose summary?", "Choose one of the patient's scans first.")

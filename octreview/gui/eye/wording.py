@@ -6,15 +6,14 @@ from typing import NamedTuple
 from octreview.anatomy.etdrs import Grid
 from octreview.anatomy.lesions import LesionSize
 from octreview.anatomy.slices import Quantity
-from octreview.domain.outline import Lesion
+from octreview.domain.outline import LESION_NAMES, Lesion
 from octreview.domain.prediction import UNFAMILIAR
-from octreview.reports.colours import LESION_COLOURS, LESION_NAMES
+from octreview.reports.colours import LESION_COLOURS
 from octreview.review.measurement import Centring, Measurement
 from octreview.review.session import Session
 from octreview.review.state.series_numbers import SeriesNumbers
 from octreview.review.state.shown_series import ShownSeries
-from octreview.review.urgency import numbers_in_words
-from octreview.support.text import joined
+from octreview.support.text import capitalised, joined, numbers_in_words
 
 NO_VALUE = "–"
 CENTRES = {
@@ -36,10 +35,6 @@ class Remark(NamedTuple):
     text: str
     is_warning: bool = False
     offers_protocol: bool = False
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def amount(quantity: Quantity | None, unit: str = "", decimals: int = 0) -> str:

@@ -1,19 +1,18 @@
-"""Right of the scan are each model's answers, for that scan and for its whole volume, and the grade buttons."""
+"""Right of the scan are its series' verdict, each model's answer for it, and the grade buttons."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.common.download import Downloader, DownloadOffer
 from octreview.gui.common.theme import LINE, label
 from octreview.gui.review.grade_panel import GradePanel
 from octreview.gui.review.model_panel import ModelPanel
+from octreview.gui.review.verdict_panel import VerdictPanel
 from octreview.inference.job import PredictionJob
-from octreview.models.pretrained import WeightsNeeded
 from octreview.models.seen import is_training_scan
 from octreview.review.entry import Entry
 from octreview.review.session import Session
-from octreview.review.urgency import summarise_group
 
 WIDTH_IN_DIGITS = 41
 BLIND = "Blinded reading. Names, labels, models and other readers are hidden, and the scans are shuffled for you."
@@ -26,7 +25,8 @@ class SidePanel(QWidget):
         self.panels = [
             ModelPanel(card, DownloadOffer(session.jobs[model], downloader)) for model, card in session.cards.items()
         ]
-        self.summaries = [_summary_label() for _ in session.cards]
+        self.verdict = VerdictPanel(self)
+        self.verdict.setVisible(not session.role.blind)
         self.grades = GradePanel(vocabulary)
         answers = QWidget()
         stack = QVBoxLayout(answers)
@@ -34,11 +34,10 @@ class SidePanel(QWidget):
         stack.setSpacing(4)
         if session.role.blind:
             stack.addWidget(label(BLIND, "muted"))
-        for panel, summary in zip(self.panels, self.summaries, strict=True):
-            if panel is not self.panels[0]:
-                stack.addWidget(_rule())
+        stack.addWidget(self.verdict)
+        for panel in self.panels:
+            stack.addWidget(_rule())
             stack.addWidget(panel)
-            stack.addWidget(summary)
         stack.addStretch()
         self.answers = QScrollArea(widgetResizable=True)
         self.answers.setFrameShape(QFrame.Shape.NoFrame)
@@ -59,28 +58,11 @@ class SidePanel(QWidget):
                 panel.show_prediction(entry.answer(model), seen, _why_no_answer(job))
             else:
                 panel.show_prediction(None)
-        self._show_summaries(entry)
+        self.verdict.show_verdict(entry if answered else None)
         who = "Adjudication" if session.role.adjudicating else "Grade"
         if session.role.reader and (session.role.confirmed or not session.role.blind):
             who += f" by {session.role.reader}"
         self.grades.show_grade(entry.grade if entry else "", who, gradable)
-
-    def _show_summaries(self, entry: Entry | None) -> None:
-        session = self._session
-        group = [session.entries[member] for member in session.groups.around(entry)] if entry else []
-        for model, summary in zip(session.cards, self.summaries, strict=True):
-            summary.setVisible(bool(group) and not isinstance(session.jobs[model].failure, WeightsNeeded))
-            if group:
-                whole = "Volume" if group[0].scan.volume else "All scans"
-                summary.setText(f"{whole}: {summarise_group(group, model)}")
-
-
-def _summary_label() -> QLabel:
-    summary = label()
-    font = summary.font()
-    font.setPointSizeF(font.pointSizeF() * 0.9)
-    summary.setFont(font)
-    return summary
 
 
 def _rule() -> QFrame:

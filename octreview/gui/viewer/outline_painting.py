@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
 
-from octreview.domain.outline import BM, ILM, LINES, Lesion
+from octreview.domain.outline import BM, ILM, LESION_NAMES, LINES, Lesion
 from octreview.gui.common.captions import GROUND, paint_caption
 from octreview.gui.common.theme import TEXT, WARNING
-from octreview.gui.eye.wording import amount, capitalised, why_no_outline
-from octreview.reports.colours import LESION_COLOURS, LESION_NAMES, LESION_OPACITY, LINE_COLOURS, LINE_NAMES
+from octreview.gui.eye.wording import amount, why_no_outline
+from octreview.reports.colours import LESION_COLOURS, LESION_OPACITY, LINE_COLOURS, LINE_NAMES
 from octreview.review.outlined_scan import OutlinedScan
+from octreview.support.text import capitalised
 
 LINE_WIDTH = 1.5
 MOST_POINTS = 256  # of a line in view; smooth lines with more take longer to paint than the scan

@@ -84,19 +84,18 @@ class VolumePanel(QWidget):
             return
         number = self.members.index(index)
         self.strip.show_image(_strip(entries, session), number)
-        self.heading.setText(_heading(entries, number + 1, bool(session.cards)))
+        self.heading.setText(_heading(entries, number + 1))
 
 
-def _heading(entries: Sequence[Entry], number: int, with_models: bool) -> str:
+def _heading(entries: Sequence[Entry], number: int) -> str:
     scan = entries[0].scan
     if scan.volume:
-        heading = f"Slice {number} of {len(entries)}."
-        return f"{heading} A disease on any one slice counts." if with_models else heading
+        return f"Slice {number} of {len(entries)}"
     heading = f"Scan {number} of this patient's {counted(len(entries), 'scan')}"
     unknown = [name for name, value in (("eye", scan.eye), ("visit", scan.date)) if not value]
     if unknown:
         heading += f" ({' and '.join(unknown)} unknown)"
-    return f"{heading}. A disease on any one counts."
+    return heading
 
 
 def _strip(entries: Sequence[Entry], session: Session) -> QImage:

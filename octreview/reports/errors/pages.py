@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from octreview.domain.outline import LINES, Lesion
+from octreview.domain.outline import LESION_NAMES, LINES, Lesion
 from octreview.errors import UserError
 from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
-from octreview.reports.colours import LESION_COLOURS, LESION_NAMES, LINE_COLOURS, LINE_NAMES
+from octreview.reports.colours import LESION_COLOURS, LINE_COLOURS, LINE_NAMES
 from octreview.reports.errors.report import Case, ErrorReport
 from octreview.reports.figures import Rows, probability
 from octreview.reports.pages import macros, write_pages

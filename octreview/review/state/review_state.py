@@ -56,7 +56,7 @@ class ReviewState:
         if changed or self.scans.returning:
             self.scans.update_entries(changed)
         self.series.tick(changed)
-        self.compared_outlines.tick(changed)
+        self.compared_outlines.tick()
         if was_finding and not self.session.finding:
             self.scans.on_listed()
             self.listed.emit()

@@ -74,7 +74,7 @@ class Rows:
         if self._changed_meanwhile is not None:
             self._changed_meanwhile |= changed
         if self.worklist.by_priority:
-            self._remove_newly_urgent(changed, cursor)
+            self._remove_misplaced(changed, cursor)
         new = sorted(index for index in changed if self.row_of(index) is None and self._keeps(self._entries[index]))
         if self.worklist.rank:
             self._ranks.update({index: self._rank_on_arrival(index, cursor) for index in new})
@@ -102,12 +102,15 @@ class Rows:
             return max(rank, right_after_cursor)
         return rank
 
-    def _remove_newly_urgent(self, changed: set[int], cursor: int | None) -> None:
-        """A slower model can find a disease that the first one missed. Such a row leaves, to be admitted higher up."""
+    def _remove_misplaced(self, changed: set[int], cursor: int | None) -> None:
+        """A slower model can change a verdict. A row that is still to come then leaves, to be admitted in its place."""
         assert self.worklist.rank
         for index in changed & self._ranks.keys():
-            is_still_to_come = cursor is None or self._ranks[index] > self._ranks[cursor]
-            if is_still_to_come and self.worklist.rank(self._entries[index])[0] < self._ranks[index][0]:
+            if cursor is not None and self._ranks[index] <= self._ranks[cursor]:
+                continue
+            entry = self._entries[index]
+            rank = (*self.worklist.rank(entry), index)
+            if self._ranks[index][-len(rank) :] != rank or not self.worklist.keeps(entry):
                 row = self._row_for(index)
                 self.about_to_remove.emit(row)
                 del self.indices[row]

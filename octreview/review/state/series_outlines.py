@@ -1,13 +1,11 @@
 """The outlines of a series come from the cache when it is shown, or from the segmenter as it gets to them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from octreview.anatomy.layout import lay_out
 from octreview.domain.outline import OutlineOutcome
 from octreview.domain.patient import Series
-from octreview.domain.prediction import UNFAMILIAR
 from octreview.review.outlined_scan import OutlinedScan
 from octreview.review.outlining import Subscription
 from octreview.review.session import Session
@@ -27,7 +25,6 @@ class SeriesOutlines:
         self._subscription = session.outlining.subscribe() if session.outlining else Subscription()
         self._recalling = LatestWork(runner)
         self._outcomes: dict[int, OutlineOutcome] = {}
-        self._is_unfamiliar = False
 
     @property
     def count(self) -> int:
@@ -43,14 +40,7 @@ class SeriesOutlines:
         return not self._recalling.idle
 
     def outcome(self, index: int) -> OutlineOutcome:
-        """A series gets no outline if the classifiers find every one of its scans unfamiliar.
-
-        Single slices are left to the segmenter, since the classifiers also refuse some good ones far from the fovea.
-        """
-        outcome = self._outcomes.get(index) or OutlineOutcome(self._session.entries[index].scan)
-        if outcome.outline and self._is_unfamiliar:
-            return replace(outcome, outline=None, declined=UNFAMILIAR)
-        return outcome
+        return self._outcomes.get(index) or OutlineOutcome(self._session.entries[index].scan)
 
     def outlined(self, index: int, digest: str) -> OutlinedScan:
         """Return a scan's outline, unless that is of other pixels than those with this digest."""
@@ -65,12 +55,11 @@ class SeriesOutlines:
 
     def show(self, index: int | None) -> bool:
         """Hold the outlines of this scan's series, fetched from it outwards. Return whether that is another series."""
-        members = self._series_around(index)
+        members = [] if index is None else self._session.groups.series_around(index)
         if members == self.members:
             return False
         self.members = members
         self._outcomes = {}
-        self._is_unfamiliar = self._session.unfamiliar.issuperset(members)
         self._subscription.indices = frozenset(members)
         self._recalling.cancel()
         if index is not None:
@@ -78,22 +67,10 @@ class SeriesOutlines:
             self._recall(nearest_first[:1], nearest_first[1:])
         return True
 
-    def tick(self, changed: set[int]) -> None:
-        """Take in fresh outlines, and the classifiers' answers for the entries that have changed."""
-        has_changed = self._take_arrivals()
-        if changed and self._is_unfamiliar != self._session.unfamiliar.issuperset(self.members):
-            self._is_unfamiliar = not self._is_unfamiliar
-            has_changed = True
-        if has_changed:
+    def tick(self) -> None:
+        """Take in fresh outlines."""
+        if self._take_arrivals():
             self.changed.emit()
-
-    def _series_around(self, index: int | None) -> list[int]:
-        """A patient's lone scans are read together, but each is measured on its own."""
-        if index is None:
-            return []
-        entry = self._session.entries[index]
-        volume = self._session.groups.around(entry) if entry.scan.volume else []
-        return volume.copy() or [index]
 
     def _take_arrivals(self) -> bool:
         arrivals = self._subscription.arrivals

@@ -74,7 +74,7 @@ class ShownSeries:
         return None if number is None else self.members[number]
 
     def tick(self, changed: set[int]) -> None:
-        self.outlines.tick(changed)
+        self.outlines.tick()
         has_grown = bool(changed) and self._follow_series()  # while the folder is being listed
         if self._may_grow and not self._is_being_listed():
             self._may_grow = False
