@@ -27,18 +27,18 @@ def _as_image(values: NDArray) -> Image.Image:
     return Image.fromarray(values.clip(0, 255).astype(np.uint8))
 
 
-def _scaled(pixels: NDArray, across: float, down: float) -> NDArray:
+def scaled(pixels: NDArray, across: float, down: float) -> NDArray:
     height, width = pixels.shape
     size = (max(1, round(width * across)), max(1, round(height * down)))
     return np.asarray(_as_image(pixels).resize(size, Image.Resampling.BICUBIC))
 
 
-def _without_white_padding(pixels: Pixels) -> Pixels:
+def without_white_padding(pixels: Pixels) -> Pixels:
     near_white = gaussian_filter((pixels > 250).astype(np.float32), 3) > 0.15
     return np.where(near_white, 0, pixels)
 
 
-def _shifted(pixels: NDArray, down: NDArray, fill: int = 0) -> NDArray:
+def shifted(pixels: NDArray, down: NDArray, fill: int = 0) -> NDArray:
     """Moves each column down by its own number of rows."""
     height = len(pixels)
     rows = np.arange(height)[:, None] - down.round().astype(int)
@@ -48,7 +48,7 @@ def _shifted(pixels: NDArray, down: NDArray, fill: int = 0) -> NDArray:
 
 def _flattened_and_cropped(pixels: Pixels, random: Generator) -> NDArray:
     height, width = pixels.shape
-    pixels = _without_white_padding(pixels)
+    pixels = without_white_padding(pixels)
     smooth = gaussian_filter(pixels, (3, 6))
     bright = smooth >= 0.8 * smooth.max(axis=0)
     outer_rows = height - bright[::-1].argmax(axis=0)
@@ -57,11 +57,11 @@ def _flattened_and_cropped(pixels: Pixels, random: Generator) -> NDArray:
     middle = height // 2
     down = middle - np.polyval(parabola, across)
 
-    profile = np.percentile(_shifted(smooth, down), 95, axis=1)
+    profile = np.percentile(shifted(smooth, down), 95, axis=1)
     vitreous = np.percentile(smooth, 40)
     top = (profile >= vitreous + 0.25 * (profile.max() - vitreous)).argmax()
     margin = height // 25
-    return _shifted(pixels, down)[max(0, min(top, middle) - margin) : middle + margin + 1]
+    return shifted(pixels, down)[max(0, min(top, middle) - margin) : middle + margin + 1]
 
 
 def _narrower_field(pixels: Pixels, random: Generator) -> NDArray:
@@ -76,7 +76,7 @@ def _wider_field(pixels: Pixels, random: Generator) -> NDArray:
 
 def _deepened(pixels: Pixels, margin: int) -> NDArray:
     """Adds black rows above and below."""
-    return np.pad(_without_white_padding(pixels), ((margin, margin), (0, 0)))
+    return np.pad(without_white_padding(pixels), ((margin, margin), (0, 0)))
 
 
 def _speckled(pixels: NDArray, random: Generator) -> NDArray:
@@ -89,19 +89,19 @@ def _curved(pixels: Pixels, random: Generator) -> NDArray:
     across = np.linspace(-1, 1, width)
     tilt = random.uniform(-0.1, 0.1)
     down = height * (0.1 - 0.2 * across**2 + tilt * across)
-    return _shifted(_deepened(pixels, height // 5), down)
+    return shifted(_deepened(pixels, height // 5), down)
 
 
 def _wavy(pixels: Pixels, random: Generator) -> NDArray:
     height, width = pixels.shape
     waves = gaussian_filter(random.standard_normal(width), width / 50)
-    return _shifted(pixels, waves / waves.std() * height / 200)
+    return shifted(pixels, waves / waves.std() * height / 200)
 
 
 def _with_white_wedges(pixels: Pixels, random: Generator) -> NDArray:
     height, width = pixels.shape
     direction = random.choice([-1, 1])
-    return _shifted(pixels, np.linspace(-0.1, 0.1, width) * height * direction, fill=255)
+    return shifted(pixels, np.linspace(-0.1, 0.1, width) * height * direction, fill=255)
 
 
 def _with_icon(pixels: NDArray, random: Generator) -> NDArray:
@@ -126,7 +126,7 @@ def _with_fundus_and_footer(pixels: Pixels, random: Generator) -> NDArray:
 
 def _recompressed(pixels: Pixels, random: Generator) -> NDArray:
     jpeg = io.BytesIO()
-    Image.fromarray(_scaled(pixels, 0.5, 0.5)).save(jpeg, "JPEG", quality=40)
+    Image.fromarray(scaled(pixels, 0.5, 0.5)).save(jpeg, "JPEG", quality=40)
     return np.asarray(Image.open(jpeg))
 
 
@@ -141,11 +141,11 @@ CHANGES: dict[str, Change] = {
     "A quarter less field": _narrower_field,
     "Half as much field again": _wider_field,
     "Twice as deep a window": lambda pixels, _: _deepened(pixels, len(pixels) // 2),
-    "Another aspect": lambda pixels, _: _scaled(pixels, 1.5, 0.6),
+    "Another aspect": lambda pixels, _: scaled(pixels, 1.5, 0.6),
     "Curved and tilted": _curved,
     "Wavy, as from eye movement": _wavy,
-    "Grey background": lambda pixels, random: _on_grey(_without_white_padding(pixels), random),
-    "Heavy speckle": lambda pixels, random: _speckled(_without_white_padding(pixels), random),
+    "Grey background": lambda pixels, random: _on_grey(without_white_padding(pixels), random),
+    "Heavy speckle": lambda pixels, random: _speckled(without_white_padding(pixels), random),
     "Black on white": lambda pixels, _: 255 - pixels,
     "White wedges": _with_white_wedges,
     "Burnt-in icon": _with_icon,

@@ -1,4 +1,7 @@
-"""Finds the retina in a B-scan, and brings it to one position, scale and brightness whatever the scanner."""
+"""Finds the retina in a B-scan, and brings it to one position, scale and brightness whatever the scanner.
+
+This is version 1 of the framing, whose pixels never change, and what `steady_retina` shares with it.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -31,7 +34,7 @@ PARABOLA_BASIS = np.vander(COLUMN_CENTRES, 3)
 
 
 @dataclass(frozen=True)
-class Retina:
+class RetinaFrame:
     """Where the retina lies in a picture, and how bright it is. Heights are shares of the picture's height."""
 
     baseline: NDArray  # the coefficients of a parabola along the outer retina, over -1 to 1 from left to right
@@ -39,12 +42,30 @@ class Retina:
     below: float
     background: float  # brighter than `peak` where the scan is shown black on white
     peak: float
+
+    @property
+    def gain(self) -> float:
+        """Returns the frame's grey levels for each of the picture's."""
+        return (SHOWN_PEAK - SHOWN_BLACK) / (self.peak - self.background)
+
+    def unframed(self, values: Floats) -> Floats:
+        """Turns a map over the frame into a map over the picture, which is 0 beyond the frame."""
+        height, width = values.shape
+        tops = np.polyval(self.baseline, np.linspace(-1, 1, width)) - self.above
+        rows = np.floor((np.linspace(0, 1, height)[:, None] - tops) / (self.above + self.below) * height).astype(int)
+        in_frame = (rows >= 0) & (rows < height)
+        return np.where(in_frame, np.take_along_axis(values, rows.clip(0, height - 1), axis=0), 0)
+
+
+@dataclass(frozen=True)
+class Retina(RetinaFrame):
+    """The retina as version 1 of the framing finds it."""
+
     padding: Mask  # over the thumbnail
 
     def framed(self, pixels: Pixels, height: int, width: int) -> Pixels:
         """Returns the retina flattened along its baseline, at the given size and a standard brightness."""
-        gain = (SHOWN_PEAK - SHOWN_BLACK) / (self.peak - self.background)
-        levels = (SHOWN_BLACK + (np.arange(256) - self.background) * gain).clip(0, 255).round().astype(int)
+        levels = (SHOWN_BLACK + (np.arange(256) - self.background) * self.gain).clip(0, 255).round().astype(int)
         # The warp does not antialias, so it starts from the frame's own scale.
         rows = self.scaled_height(height)
         image = Image.fromarray(pixels).resize((width, rows), Image.Resampling.BILINEAR).point(levels.tolist())
@@ -71,14 +92,6 @@ class Retina:
         tops = np.polyval(self.baseline, 2 * edges / width - 1) - self.above
         return edges, tops * self.scaled_height(height)
 
-    def unframed(self, values: Floats) -> Floats:
-        """Turns a map over the frame into a map over the picture, which is 0 beyond the frame."""
-        height, width = values.shape
-        tops = np.polyval(self.baseline, np.linspace(-1, 1, width)) - self.above
-        rows = np.floor((np.linspace(0, 1, height)[:, None] - tops) / (self.above + self.below) * height).astype(int)
-        in_frame = (rows >= 0) & (rows < height)
-        return np.where(in_frame, np.take_along_axis(values, rows.clip(0, height - 1), axis=0), 0)
-
 
 def find_retina(pixels: Pixels) -> Retina:
     """Locates the retina. Any picture gets an answer: whether it shows a retina at all is for a model's gate to say."""
@@ -90,7 +103,7 @@ def find_retina(pixels: Pixels) -> Retina:
     if not scanned.any():
         scanned = np.ones_like(scanned)
 
-    if _is_inverted(thumbnail, scanned):
+    if is_inverted(thumbnail, scanned):
         bright_padding = black_padding
         dark, peak = _quantiles(thumbnail[scanned], 1 - DARK_QUANTILE, 1 - PEAK_QUANTILE)
     else:
@@ -143,23 +156,23 @@ def _padding(saturated: Mask) -> Mask:
         padding[row : row + len(four_rows_thick)] |= four_rows_thick
     if not padding.any():
         return padding
-    nearby = _dilated(_dilated(_dilated(padding)))
+    nearby = dilated(dilated(dilated(padding)))
     # One more cell takes in those that a slanting edge cuts through.
-    return _dilated(padding | (saturated & nearby))
+    return dilated(padding | (saturated & nearby))
 
 
-def _dilated(mask: Mask) -> Mask:
-    """Returns the mask grown by one cell on every side."""
+def dilated(mask: NDArray) -> NDArray:
+    """Returns the mask, of truth values or of weights, grown by one cell on every side."""
     wider = mask.copy()
-    wider[:, 1:] |= mask[:, :-1]
-    wider[:, :-1] |= mask[:, 1:]
+    wider[:, 1:] = np.maximum(wider[:, 1:], mask[:, :-1])
+    wider[:, :-1] = np.maximum(wider[:, :-1], mask[:, 1:])
     taller = wider.copy()
-    taller[1:] |= wider[:-1]
-    taller[:-1] |= wider[1:]
+    taller[1:] = np.maximum(taller[1:], wider[:-1])
+    taller[:-1] = np.maximum(taller[:-1], wider[1:])
     return taller
 
 
-def _is_inverted(thumbnail: Pixels, scanned: Mask) -> bool:
+def is_inverted(thumbnail: NDArray, scanned: Mask) -> bool:
     """Says whether the scan is shown black on white.
 
     Most of a scan, and both ends of each column, lie nearer to its background than to its peak.
@@ -175,7 +188,11 @@ def _is_inverted(thumbnail: Pixels, scanned: Mask) -> bool:
 
 def _tissue(thumbnail: Pixels, padding: Mask, dark: float, contrast: float) -> Floats:
     """Returns the thumbnail from 0 for background to 1 for the brightest tissue, smoothed over three rows."""
-    tissue = np.where(padding, 0, (thumbnail - np.float32(dark)) / contrast).clip(0, 1)
+    return smoothed(np.where(padding, 0, (thumbnail - np.float32(dark)) / contrast).clip(0, 1))
+
+
+def smoothed(tissue: Floats) -> Floats:
+    """Clears the outermost rows, and returns the mean of every three."""
     tissue[:2] = tissue[-2:] = 0  # the tip of a white wedge, or a frame
     row_above = np.vstack([tissue[:1], tissue[:-1]])
     row_below = np.vstack([tissue[1:], tissue[-1:]])
