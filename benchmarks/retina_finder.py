@@ -26,18 +26,15 @@ from octreview.domain.classes import NORMAL
 from octreview.domain.outline import BM, ILM
 from octreview.imaging.crop import Box, find_bscan
 from octreview.imaging.depth import Pixels
+from octreview.imaging.framing import FINDERS
 from octreview.imaging.optic_disc import crosses_optic_disc
-from octreview.imaging.retina import REACH_ABOVE, REACH_BELOW, THICKNESS_QUANTILE, RetinaFrame, find_retina
-from octreview.imaging.steady_crop import find_whole_bscan
-from octreview.imaging.steady_retina import find_steady_retina
+from octreview.imaging.retina import REACH_ABOVE, REACH_BELOW, THICKNESS_QUANTILE, RetinaFrame
 from octreview.inference.engine import Engine
 from octreview.inference.outliner import Outliner
 from octreview.models.card import Card
 from octreview.models.saved import SavedModel
 from octreview.scans.folder import Reading, ScanFolder
 
-RETINA_FINDERS = {1: find_retina, 2: find_steady_retina}
-BSCAN_FINDERS = {1: find_bscan, 2: find_whole_bscan}
 RPE_IN_MASKS = 11  # only masks of all the layers have this value
 PROBABILITY_GOAL = 0.05
 
@@ -104,7 +101,7 @@ def show_position(scans: Iterator[tuple[str, LinedScan]]) -> None:
     errors = defaultdict(list)
     for seed, ((source, scan), hardship) in enumerate(zip(scans, cycle(HARDSHIPS))):
         hard_scan = HARDSHIPS[hardship](scan, np.random.default_rng(seed))
-        for version, find in RETINA_FINDERS.items():
+        for version, (_, find) in FINDERS.items():
             errors[f"As they are, {source} lines", version].append(position_errors(scan, find(scan.pixels)))
             hard_errors = position_errors(hard_scan, find(hard_scan.pixels))
             errors[hardship, version].append(hard_errors)
@@ -126,10 +123,10 @@ def frame_edges(retina: RetinaFrame, box: Box) -> NDArray:
 
 def noise_trial(reading: Reading, noisy: Pixels, version: int, engine: Engine, card: Card) -> dict:
     """Frame the scan, then its noisy copy anew, then that copy with the first frame's parameters."""
-    find = RETINA_FINDERS[version]
+    find_box, find = FINDERS[version]
     size = card.network.framing.size
-    box = reading.crop or BSCAN_FINDERS[version](reading.pixels)
-    noisy_box = reading.crop or BSCAN_FINDERS[version](noisy)
+    box = reading.crop or find_box(reading.pixels)
+    noisy_box = reading.crop or find_box(noisy)
     start = time.process_time()
     retina = find(reading.pixels[box.slices])
     found = time.process_time()
@@ -164,7 +161,7 @@ def show_steadiness(scans: Iterator[tuple[ScanFolder, Reading]], model: SavedMod
     for seed, (_, reading) in enumerate(scans):
         noise = np.random.default_rng(seed).standard_normal(reading.pixels.shape, np.float32).round()
         noisy = (reading.pixels + noise).clip(0, 255).astype(np.uint8)
-        for version in RETINA_FINDERS:
+        for version in FINDERS:
             trials[version].append(noise_trial(reading, noisy, version, engine, model.card))
     for version, rows in trials.items():
         print(f"\nVersion {version}, {len(rows)} scans")

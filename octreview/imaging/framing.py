@@ -1,6 +1,7 @@
 """A framing turns a decoded picture into what a model sees, and the model's maps back onto the picture."""
 
 import math
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,14 +9,26 @@ from PIL import Image
 
 from octreview.imaging.crop import Box, find_bscan
 from octreview.imaging.depth import Pixels
-from octreview.imaging.retina import Floats, find_retina
+from octreview.imaging.retina import Floats, Retina, find_retina
+from octreview.imaging.steady_crop import find_whole_bscan
+from octreview.imaging.steady_retina import SteadyRetina, find_steady_retina
 
 View = Literal["whole", "retina"]
 MAP_SIDE = 256
+
+
+class Finders(NamedTuple):
+    """One version's ways to find the B-scan in a picture, and the retina in a B-scan."""
+
+    bscan: Callable[[Pixels], Box]
+    retina: Callable[[Pixels], Retina | SteadyRetina]
+
+
 # A saved model names the version that it learned with, so the pixels of a version never change. A better crop or
 # flattening is a new version, which `Framing` chooses by its `version` and the shipped recipes then name.
 FIRST_VERSION = 1
-VERSIONS = (FIRST_VERSION,)
+FINDERS = {FIRST_VERSION: Finders(find_bscan, find_retina), 2: Finders(find_whole_bscan, find_steady_retina)}
+VERSIONS = tuple(FINDERS)
 
 
 class Framing(NamedTuple):
@@ -34,12 +47,12 @@ class Framing(NamedTuple):
         """Return the part of the picture that the model is given. A user's `crop` always wins."""
         if crop:
             return crop
-        return find_bscan(pixels) if self.view == "retina" else Box.around(pixels)
+        return FINDERS[self.version].bscan(pixels) if self.view == "retina" else Box.around(pixels)
 
     def framed(self, pixels: Pixels, crop: Box | None = None) -> Pixels:
         scan = pixels[self.region(pixels, crop).slices]
         if self.view == "retina":
-            return find_retina(scan).framed(scan, self.height, self.width)
+            return FINDERS[self.version].retina(scan).framed(scan, self.height, self.width)
         return np.asarray(Image.fromarray(scan).resize((self.width, self.height), Image.Resampling.BILINEAR))
 
     def unframed(self, maps: Floats, pixels: Pixels, crop: Box | None = None) -> Floats:
@@ -48,7 +61,7 @@ class Framing(NamedTuple):
         height, width = pixels.shape
         left, top, right, bottom = np.array(region) * MAP_SIDE / (width, height, width, height)
         target = Box(int(left), int(top), math.ceil(right), math.ceil(bottom))
-        retina = find_retina(pixels[region.slices]) if self.view == "retina" else None
+        retina = FINDERS[self.version].retina(pixels[region.slices]) if self.view == "retina" else None
         whole_maps = np.zeros((len(maps), MAP_SIDE, MAP_SIDE), np.float32)
         for frame_map, whole_map in zip(maps, whole_maps, strict=True):
             rows, columns = whole_map[target.slices].shape

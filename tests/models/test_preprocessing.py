@@ -44,8 +44,7 @@ def test_a_card_that_names_no_version_has_the_first(release):
     assert SavedModel.open(Path(__file__).parents[1] / "samples" / f"run-{release}").card.network.framing.version == 1
 
 
-def test_another_version_shares_neither_answers_nor_pixels(starter, scans, cache, tmp_path, monkeypatch):
-    monkeypatch.setattr("octreview.models.card.VERSIONS", (1, 2))
+def test_another_version_shares_neither_answers_nor_pixels(starter, scans, cache, tmp_path):
     network = MoESpec(**starter.card.network.model_dump() | {"preprocessing": 2})
     newer = save_card(
         shutil.copytree(starter.folder, tmp_path / "newer"), starter.card.model_copy(update={"network": network})
