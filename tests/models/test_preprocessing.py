@@ -61,3 +61,8 @@ def test_another_version_shares_neither_answers_nor_pixels(starter, scans, cache
     for model, is_stored in ((starter, True), (newer, False)):
         (reading,) = PixelCache(folder, model.card.network.framing, cache).read([scan], digests, keep=False)
         assert (reading.pixels is not None) == is_stored
+
+
+def test_a_run_learns_with_the_version_that_its_recipe_names(train_small):
+    finished, _ = train_small("cascade-paper", "network.view=retina", "network.preprocessing=2")
+    assert SavedModel.open(finished.model.folder).card.network.framing == Framing("retina", 72, 128, version=2)
