@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from octreview.inference.tracing import Tracing
 
 # Part of every outline's cache key: raise it when outlines that are already cached should no longer be shown.
-OUTLINE_VERSION = 2
+OUTLINE_VERSION = 3
 
 
 class Outliner(ModelInUse[OutlineOutcome]):

@@ -7,17 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
-from scipy.linalg import solveh_banded
 
 from octreview.domain.outline import BM, ILM, RPE, Lesion, Outline
 from octreview.imaging.flat_retina import FlatRetina
+from octreview.inference.bruchs_membrane import smooth_bm
 
 STEP_COST = 0.6  # for each row that a line moves between two columns, against the log of a probability
 LEAST_LOG_PROBABILITY = -12.0  # so that no single column can force a jump
 NEAR_ROWS = 3  # a line's height is the mean of its probabilities this near to its path
-# Bruch's membrane is smooth, so beside any jump it is unsure, and is bridged.
-BM_JUMP_ROWS, JUMP_COLUMNS = 4, 5
-BM_STIFFNESS, LEAST_WEIGHT = 6, 1e-4
 EDGE_ROWS = 2  # a line this near the top or bottom has probably left the frame
 SURE_MASS = 0.5  # of a column's probability lies that near where the line is sure
 DOUBTFUL_SHARE = 0.12  # of the columns, at which a scan's lines are in doubt
@@ -76,12 +73,14 @@ class Probabilities(NamedTuple):
 def trace(maps: Probabilities) -> list[Tracing]:
     present = ndimage.median_filter(maps.presence, (1, PRESENCE_WINDOW), mode="nearest") > 0.5
     lines, mass = _trace_lines(maps.log_lines, present)
-    mass[:, BM] *= ~_near_a_jump(lines[:, BM])
-    lines[:, BM] = [_smoothed(line, weights) for line, weights in zip(lines[:, BM], mass[:, BM] ** 4, strict=True)]
+    sure = mass > SURE_MASS
+    for scan in range(len(lines)):
+        lines[scan, BM], is_kept = smooth_bm(lines[scan, BM], lines[scan, RPE], mass[scan, BM] * present[scan])
+        sure[scan, BM] &= is_kept
     lines[:, BM] = np.maximum(lines[:, BM], lines[:, ILM])
     lines[:, RPE] = np.clip(lines[:, RPE], lines[:, ILM], lines[:, BM])
     return [
-        Tracing(lines[scan], mass[scan] > SURE_MASS, present[scan], _mask(lesions, lines[scan], present[scan]))
+        Tracing(lines[scan], sure[scan], present[scan], _mask(lesions, lines[scan], present[scan]))
         for scan, lesions in enumerate(maps.lesions)
     ]
 
@@ -114,23 +113,6 @@ def _cheapest_path(costs: NDArray) -> NDArray:
     for column in by_column[-2::-1]:
         rows.append((column + np.abs(steps - steps[rows[-1], None])).argmin(axis=-1))
     return np.stack(rows[::-1], axis=-1)
-
-
-def _near_a_jump(lines: NDArray) -> NDArray[np.bool_]:
-    jumps = np.abs(np.diff(lines, axis=1, prepend=lines[:, :1])) > BM_JUMP_ROWS
-    return ndimage.maximum_filter1d(jumps, 2 * JUMP_COLUMNS + 1, axis=1)
-
-
-def _smoothed(line: NDArray, weights: NDArray) -> NDArray:
-    """Whittaker's smoother keeps a line where it is sure, and bridges the rest with the least bending."""
-    bending = np.zeros((3, len(line)))  # the upper bands of the second difference's matrix, times its transpose
-    bending[0, 2:] = 1
-    bending[1, 1:] = np.convolve(np.ones(len(line) - 2), [-2, -2])
-    bending[2] = np.convolve(np.ones(len(line) - 2), [1, 4, 1])
-    weights = weights + LEAST_WEIGHT
-    bands = BM_STIFFNESS * bending
-    bands[2] += weights
-    return solveh_banded(bands, weights * line)
 
 
 def _mask(probabilities: NDArray, lines: NDArray, present: NDArray) -> NDArray[np.uint8]:

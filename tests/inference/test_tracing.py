@@ -77,3 +77,12 @@ def test_bruchs_membrane_is_bridged_where_it_would_jump_into_the_choroid():
     maps = maps_with([np.full(COLUMNS, 20), np.full(COLUMNS, 46), bm])
     (tracing,) = trace(maps)
     assert np.abs(tracing.lines[BM] - 50).max() < 0.5 and tracing.in_doubt
+
+
+def test_under_a_detachment_bruchs_membrane_cannot_sag_into_the_choroid():
+    bump = np.clip(1 - ((np.arange(COLUMNS) - 30) / 14) ** 2, 0, 1) ** 2
+    (sagging,) = trace(maps_with([np.full(COLUMNS, 20), 46 - 10 * bump, 50 + 18 * bump]))
+    assert sagging.lines[BM].max() < 55 and sagging.in_doubt
+    (level,) = trace(maps_with([np.full(COLUMNS, 20), 46 - 10 * bump, 50 + 2 * bump]))
+    np.testing.assert_allclose(level.lines[BM], 50 + 2 * bump, atol=0.1)
+    assert not level.in_doubt
