@@ -191,7 +191,7 @@ def _tissue(thumbnail: Pixels, padding: Mask, dark: float, contrast: float) -> F
     return smoothed(np.where(padding, 0, (thumbnail - np.float32(dark)) / contrast).clip(0, 1))
 
 
-def smoothed(tissue: Floats) -> Floats:
+def smoothed(tissue: NDArray) -> Floats:
     """Clears the outermost rows, and returns the mean of every three."""
     tissue[:2] = tissue[-2:] = 0  # the tip of a white wedge, or a frame
     row_above = np.vstack([tissue[:1], tissue[:-1]])
