@@ -98,6 +98,7 @@ class SegmenterSpec(BaseSpec):
     kind: Literal["segmenter"] = "segmenter"
     input_size: int = Field(default=320, ge=64, le=1024, multiple_of=32)
     view: Literal["retina"] = "retina"
+    preprocessing: Literal[1] = 1  # the only version that lines can be carried back from
 
     @property
     def framing(self) -> Framing:

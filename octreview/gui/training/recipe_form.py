@@ -20,6 +20,7 @@ FIRST_SECTIONS = ("masks", "schedule", "optimiser", "network")
 FOR_SEGMENTERS = ("masks.", "augmentation.made_lesions")
 FOR_CLASSIFIERS = (
     *("loss.", "gate.", "normal_against_abnormal", "test_robustness", "tie_break", "network.view"),
+    "network.preprocessing",
     *("schedule.sampler", "schedule.block_size", "split.protocol", "split.folds"),
     *("augmentation.zoom", "augmentation.off_centre", "augmentation.mirror", "augmentation.white_border"),
 )
