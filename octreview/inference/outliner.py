@@ -84,7 +84,8 @@ class Outliner(ModelInUse[OutlineOutcome]):
                 tracing, frame = second_try, frame.taller()
         if not tracing.is_retina:
             return UNFAMILIAR
-        if crosses_optic_disc(DISC_FRAMING.framed(pixels, frame.box)):
+        # The disc leaves a gap in the retina, which the swellings that the detector can take for a disc do not.
+        if not tracing.present.all() and crosses_optic_disc(DISC_FRAMING.framed(pixels, frame.box)):
             return OPTIC_DISC
         outline = tracing.in_picture(frame)
         return outline if is_cropped else replace(outline, rows=full_depth(pixels, frame.box))
