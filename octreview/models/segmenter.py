@@ -75,7 +75,8 @@ class Segmenter(Network):
         return [stem, first, second, backbone.layer3(second)]
 
     def low_precision_layers(self) -> list[nn.Module]:
-        return [self.backbone.layer1, self.backbone.layer2, self.backbone.layer3]
+        """The first stage places the lines, which its rounding would move by a tenth of a row."""
+        return [self.backbone.layer2, self.backbone.layer3]
 
 
 class ContextBlock(nn.Module):

@@ -139,7 +139,7 @@ def test_every_scan_of_a_real_data_set_gets_its_label_and_patient(
         (tmp_path / "set" / folder).mkdir(parents=True, exist_ok=True)
     for number, row in enumerate(rows):
         if number % 20_000 == 0:  # a file takes only so many links
-            Image.new("L", (32, 32)).save(picture := tmp_path / f"{number}.png")
+            Image.new("L", (512, 496)).save(picture := tmp_path / f"{number}.jpeg")
         os.link(picture, f"{tmp_path}/set/{row['path']}")
     digest = read_frame(picture).digest
     octreview("scan", tmp_path / "set", "--out", tmp_path / "s.csv", "--details")
