@@ -1,5 +1,6 @@
 """A model's card is filled in from its run."""
 
+from octreview.domain.outline import Lesion
 from octreview.models.card import Card
 from octreview.models.network import Network
 from octreview.models.seen import with_training_scans
@@ -19,7 +20,7 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
     card = Card(
         name=recipe.card.name or name,
         network=recipe.network,
-        classes=data.classes,
+        classes=[lesion.name for lesion in Lesion] if recipe.is_segmenter else data.classes,
         borrowed_digest=borrowed_digest(network),
         recipe=recipe.name,
         trained_on=recipe.card.trained_on or _trained_on(context),

@@ -62,6 +62,18 @@ def test_a_run_that_is_cut_off_while_it_learns_from_its_own_outlines_ends_as_an_
         assert resumed.identity == expected.identity
 
 
+def test_the_starter_is_fine_tuned_on_a_folder_in_which_every_picture_has_only_a_mask(
+    outlined, set_up, tmp_path, events
+):
+    shutil.rmtree(outlined / "lines")
+    for name in "ijk":
+        Image.new("L", (160, 120)).save(outlined / f"masks/eye {name}.png")
+    settings = ("precision=fp32", "network.input_size=64", "schedule.min_updates=1", "schedule.cycles=1")
+    card = attempt(set_up(outlined, tmp_path / "run", "segmenter", *settings), "cpu")[0].model.card
+    assert card.started_from == "Segmenter" and "dice_irf" in card.test and "error_bm" not in card.test
+    assert "On the same test scans Segmenter has" in events(tmp_path / "run", "note")[-1]["text"]
+
+
 def test_a_mask_that_changes_during_a_run_is_named(outlined, set_up, tmp_path):
     run = set_up(outlined, tmp_path / "run", RECIPE, *SHORT)
     for mask in (outlined / "masks").iterdir():

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from octreview.domain.outline import Lesion, Outline
+from octreview.domain.outline import Outline
 from octreview.evaluation.outlines import FIGURES, in_words, pooled, with_intervals
 from octreview.inference.outliner import Outliner
 from octreview.models.card import Estimate
@@ -21,20 +21,17 @@ from octreview.training.fit.context import Context
 from octreview.training.segmenter.fit import SegmenterTrainer
 from octreview.training.segmenter.scans import OutlinedScans
 
-LESION_NAMES = [lesion.name for lesion in Lesion]
-
 
 def train_segmenter(partition: Partition, context: Context) -> SavedModel:
     run, data, recipe = context.log.run, context.data, context.recipe
     scans = OutlinedScans(data, recipe)
     torch.manual_seed(recipe.seed)
-    network = build_network(recipe.network, LESION_NAMES)
+    network = build_network(recipe.network, classes=[])
     if context.earlier:
         network.load_state_dict(load_network(context.earlier).state_dict())
     elif context.imagenet_weights:
         load_backbone(network.backbone, context.imagenet_weights)
     card = new_card(network, partition, context, name=run.path.resolve().name)
-    card.classes = LESION_NAMES
 
     trainer = SegmenterTrainer(network, scans, partition, context.device, context.log)
     trainer.fit(on_cycle=lambda: save_model(run.model, network, None, card))
