@@ -84,7 +84,7 @@ class Outliner(ModelInUse[OutlineOutcome]):
                 tracing, frame = second_try, frame.taller()
         if not tracing.is_retina:
             return UNFAMILIAR
-        # The disc leaves a gap in the retina, which the swellings that the detector can take for a disc do not.
+        # The disc leaves a gap in the retina. Without one, the detector is spared, and cannot take a swelling for it.
         if not tracing.present.all() and crosses_optic_disc(DISC_FRAMING.framed(pixels, frame.box)):
             return OPTIC_DISC
         outline = tracing.in_picture(frame)

@@ -25,6 +25,7 @@ from octreview.training.segmenter.targets import MARGIN_SHARE, MAYBE_PED_BIT, Ta
 
 NO_SCAN = "no B-scan"
 MOST_NON_SCANS = 900
+SCAN_STRIDE = 7919  # a prime, so that the scans that are turned come from all over the folder
 # How often each kind of example is drawn, however many there are of it.
 KIND_WEIGHTS = {WITH_LINES: 24, WITH_MASK: 28, NORMAL: 14, NOT_OUTLINED: 28, NO_SCAN: 6}
 # Within a kind, the rarer lesions are drawn more often, and scans that are partly no retina less.
@@ -109,7 +110,7 @@ class Examples:
         if number % 4:
             pixels = non_scan(number)
         else:
-            upright, frame, _ = self._scans.read(indices[number * 7919 % len(indices)])
+            upright, frame, _ = self._scans.read(indices[number * SCAN_STRIDE % len(indices)])
             pixels = np.ascontiguousarray(np.rot90(upright[frame.box.slices], 1 + number // 4 % 3))
         frame = FlatRetina.find(pixels, Box.around(pixels), self.height, self.width).with_margin(self._margin)
         record = self._records[self.scan_count + number]
@@ -163,11 +164,16 @@ class Examples:
         in_frame = flags[self._margin : -self._margin]
         for lesion, probabilities in zip(Lesion, lesion_probabilities, strict=True):
             fine = probabilities.repeat(2, axis=0).repeat(2, axis=1)
-            is_unknown = in_frame & unknown_bit(lesion) > 0
+            is_unknown = _has(in_frame, unknown_bit(lesion))
             is_lesion = (tracing.mask == lesion) & (fine > LESION_EDGE)
             in_frame[is_unknown & is_lesion] |= lesion_bit(lesion)
             in_frame[is_unknown & (is_lesion | (fine < UNLIKELY))] ^= unknown_bit(lesion)
         return flags
+
+
+def _has(flags: NDArray, bits: int) -> NDArray[np.bool_]:
+    """Mark the pixels that have any of these bits."""
+    return (flags & bits) > 0
 
 
 def _holds(frame: FlatRetina, given: Given) -> bool:
@@ -189,12 +195,11 @@ def _bulges(bm: NDArray) -> NDArray[np.bool_]:
 def _fit_around_lesions(lines: NDArray, is_sure: NDArray, given_flags: NDArray) -> None:
     """A given lesion lies within the retina, and the floor of a detachment is Bruch's membrane."""
     rows = np.arange(len(given_flags))[:, None] + 0.5
-    in_lesion = given_flags & sum(map(lesion_bit, Lesion)) > 0
+    in_lesion = _has(given_flags, sum(map(lesion_bit, Lesion)))
     is_sure[ILM] &= ~(in_lesion & (rows < lines[ILM] - 1)).any(axis=0)
     is_sure[BM] &= ~(in_lesion & (rows > lines[BM] + BELOW_BM_ROWS)).any(axis=0)
 
-    in_detachment = given_flags & lesion_bit(Lesion.PED) > 0
-    in_detachment |= given_flags & MAYBE_PED_BIT > 0
+    in_detachment = _has(given_flags, lesion_bit(Lesion.PED) | MAYBE_PED_BIT)
     floor = (in_detachment * rows).max(axis=0)
     is_deeper = floor > lines[BM] + BELOW_BM_ROWS
     lines[BM, is_deeper] = floor[is_deeper]
