@@ -9,6 +9,7 @@ from octreview.domain.geometry import Pattern
 from octreview.domain.scan import Scan
 
 NOT_CLASSIFIED, UNSURE, UNFAMILIAR = "not classified", "unsure", "unfamiliar"
+OTHER_DISEASE = "other"  # the status of a B-scan with a disease that is none of the model's classes
 OPTIC_DISC, CIRCLE_SCAN = "optic disc", "circle scan"
 NOT_MACULA = (OPTIC_DISC, CIRCLE_SCAN)  # the statuses of scans that no model is made for
 SEEN_COLUMN = "seen"
@@ -32,9 +33,9 @@ class TrainingMatch:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Prediction:
-    call: str  # empty if the scan is unfamiliar or not of the macula
+    call: str  # empty if the scan is unfamiliar, shows another disease or is not of the macula
     confidence: float  # the probability of the call
-    status: str  # ok, unsure, unfamiliar or one of `NOT_MACULA`
+    status: str  # ok, unsure, unfamiliar, other or one of `NOT_MACULA`
     _answer: NDArray[np.void]  # one record with named fields, which takes less memory than an array for each
     match: TrainingMatch | None = None
 
@@ -47,7 +48,13 @@ class Prediction:
         """This is the call in words that keep its doubt, or else the reason why there is none."""
         if self.status == UNSURE:
             return f"{self.call} ({UNSURE})"
+        if self.is_other_disease:
+            return "another disease"
         return self.call or self.status
+
+    @property
+    def is_other_disease(self) -> bool:
+        return self.status == OTHER_DISEASE
 
     @property
     def not_macula(self) -> bool:
@@ -55,7 +62,15 @@ class Prediction:
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
+        """These add up to 1, so they say which class it is if it is any of them."""
         return self._answer["probabilities"]
+
+    @property
+    def other_probability(self) -> float | None:
+        """This is the probability of a disease that is none of the classes, or None if the model knows of none."""
+        if "other" not in (self._answer.dtype.names or ()):
+            return None
+        return float(self._answer["other"])
 
     @property
     def routes(self) -> NDArray[np.float32]:
