@@ -116,6 +116,13 @@ def group_key(scan: Scan) -> GroupKey | None:
     return None
 
 
+def visit_key(group: GroupKey) -> GroupKey:
+    """Groups are one visit only if patient, eye and date are all known, or they might be two eyes or days."""
+    if group.patient and group.eye and group.date:
+        return GroupKey(group.patient, group.eye, group.date, "")
+    return group
+
+
 def _distance(one: Position, other: Position) -> float:
     """Measure how far the ends of one slice lie from the line of the other, which may be longer or shorter."""
     (x0, y0), (x1, y1) = other

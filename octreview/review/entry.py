@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from octreview.domain.prediction import UNSURE, ModelId, Outcome, Prediction
+from octreview.domain.prediction import UNFAMILIAR, UNSURE, ModelId, Outcome, Prediction
 from octreview.domain.scan import Scan
 from octreview.domain.verdict import Urgency, Verdict
 from octreview.models.card import Card
@@ -65,7 +65,7 @@ class Entry:
 
     @property
     def in_doubt(self) -> bool:
-        is_unfamiliar = any(not answer.not_macula for answer in self.declined.values())
+        is_unfamiliar = any(answer.status == UNFAMILIAR for answer in self.declined.values())
         return is_unfamiliar or any(prediction.status == UNSURE for prediction in self.predictions.values())
 
     @property

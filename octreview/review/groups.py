@@ -1,12 +1,29 @@
 """A group is the scans that are read together: one volume, or the lone scans of one eye at one visit."""
 
+import datetime
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from octreview.domain.patient import GroupKey, Patient, Series, group_key
+from octreview.domain.patient import GroupKey, Patient, Series, group_key, visit_key
+from octreview.domain.scan import Laterality
 from octreview.review.entry import Entry
 
 LARGEST_GROUP = 2048  # past this it is a data set in one file, not an eye
+
+
+@dataclass(frozen=True, slots=True)
+class ListedVisit:
+    """It is one eye on one day, with each of its series as the indices of their entries."""
+
+    patient: str
+    eye: Laterality
+    date: datetime.date | None
+    series: tuple[tuple[int, ...], ...]
+
+    @property
+    def indices(self) -> list[int]:
+        return [index for series in self.series for index in series]
 
 
 class Groups:
@@ -16,6 +33,7 @@ class Groups:
         self._entries = entries
         self._members: dict[GroupKey, list[int]] = defaultdict(list)
         self._by_patient: dict[str, list[GroupKey]] = defaultdict(list)
+        self._by_visit: dict[GroupKey, list[GroupKey]] = defaultdict(list)
         self._most_urgent: dict[GroupKey | None, int] = {}
         self.any_shared = False  # whether any group has several scans
 
@@ -27,6 +45,7 @@ class Groups:
             self.any_shared = True
         else:
             self._by_patient[key.patient].append(key)
+            self._by_visit[visit_key(key)].append(key)
         self._members[key].append(index)
 
     def around(self, entry: Entry) -> list[int]:
@@ -43,6 +62,42 @@ class Groups:
         entry = self._entries[index]
         volume = self.around(entry) if entry.scan.volume else []
         return volume.copy() or [index]
+
+    def visit_around(self, index: int) -> ListedVisit:
+        """Return a scan's visit. A scan that nothing ties to another is a visit of its own."""
+        scan = self._entries[index].scan
+        key = group_key(scan)
+        if key is None or len(self._members[key]) > LARGEST_GROUP:
+            return ListedVisit(scan.patient, scan.eye, scan.date, ((index,),))
+        return self._visit(visit_key(key))
+
+    def eyes_of_patient(self, index: int) -> dict[Laterality, list[ListedVisit]]:
+        """Return the visits of each eye of a scan's patient, oldest first. Of an unknown patient there is only one."""
+        scan = self._entries[index].scan
+        keys = dict.fromkeys(map(visit_key, self._by_patient[scan.patient])) if scan.patient else {}
+        visits = [visit for key in keys if (visit := self._visit(key)).series]
+        if not any(index in series for visit in visits for series in visit.series):
+            visits.append(self.visit_around(index))
+        visits.sort(key=lambda visit: visit.date or datetime.date.min)
+        by_eye = {eye: [visit for visit in visits if visit.eye == eye] for eye in Laterality}
+        return {eye: of_eye for eye, of_eye in by_eye.items() if of_eye}
+
+    def visits_of_eye(self, index: int) -> list[ListedVisit]:
+        """Return the visits of a scan's eye, oldest first. Scans that name no eye are not joined."""
+        eye = self._entries[index].scan.eye
+        return self.eyes_of_patient(index)[eye] if eye else [self.visit_around(index)]
+
+    def _visit(self, key: GroupKey) -> ListedVisit:
+        series: list[tuple[int, ...]] = []
+        for group in self._by_visit[key]:
+            members = self._members[group]
+            if len(members) > LARGEST_GROUP:
+                continue
+            if group.volume:
+                series.append(tuple(members))
+            else:
+                series += [(index,) for index in members]
+        return ListedVisit(key.patient, key.eye, key.date, tuple(series))
 
     def choose_most_urgent(self, entries: Iterable[Entry]) -> list[int]:
         """Choose again in the groups of these entries. Return the scans that had that place, and that have it now."""

@@ -170,9 +170,11 @@ class Session:
         self._changed.add(index)
 
     def _cards_with_weights(self) -> dict[ModelId, Card]:
-        """No verdict waits for a download that the user has not asked for."""
+        """No verdict waits for a download that the user has not asked for, or counts another tool's predictions."""
         return {
-            model: card for model, card in self.cards.items() if not isinstance(self.jobs[model].failure, WeightsNeeded)
+            model: card
+            for model, card in self.cards.items()
+            if card.network.kind != "file" and not isinstance(self.jobs[model].failure, WeightsNeeded)
         }
 
     def _measure_finished_series(self, fresh: Mapping[int, OutlineOutcome]) -> None:
@@ -298,7 +300,8 @@ class Session:
             self.answered[model].add(index)
             entry.set_answer(model, outcome.prediction)
             self.verdicts.note_evidence(index)
-            if declined := entry.declined.get(model):
+            declined = entry.declined.get(model)
+            if declined and not declined.is_other_disease:
                 scans_of_its_kind = self.not_macula if declined.not_macula else self.unfamiliar
                 scans_of_its_kind.add(index)
             self._changed.add(index)

@@ -12,10 +12,11 @@ from octreview.domain.prediction import ModelId
 from octreview.models.card import Card
 from octreview.review.entry import Entry
 from octreview.review.project.circumstances import SUBSET, Term, selection_in_words
-from octreview.review.project.record import NOTE
+from octreview.review.project.record import Kind
 from octreview.review.session import Session
 
 Keeps = Callable[[Entry], bool]
+ANNOTATIONS = (Kind.NOTE, Kind.MARK, Kind.MASK, Kind.LINE)
 PATIENT_ID_WIDTH = 24  # ids are padded with zeros, so that 2 sorts before 10
 
 
@@ -123,7 +124,8 @@ def random_sample(entries: Sequence[Entry], size: int, seed: int) -> Worklist:
 
 
 def _is_annotated_by(reader: str, entry: Entry) -> bool:
-    return any(mark.reader == reader for mark in entry.work.marks) or bool(entry.work.value(reader, NOTE))
+    records = entry.work.latest.values()
+    return any(record.value and record.reader == reader and record.topic.kind in ANNOTATIONS for record in records)
 
 
 def _has_verdict(entry: Entry) -> bool:

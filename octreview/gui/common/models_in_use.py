@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from octreview.cache import Cache
+from octreview.domain.prediction import ModelId
 from octreview.gui.common import dialogs
 from octreview.gui.common.background import Background
 from octreview.gui.common.preferences import Preferences
@@ -39,13 +40,19 @@ class ModelsInUse(QObject):
         if not segmenter and preferences.outlining():
             segmenter, lost_segmenter = preferences.segmenter()
             self.lost = lost_segmenter or self.lost
-        self.predictors = [self._new_predictor(model) for model in classifiers]
+        self._classifiers = [self._new_predictor(model) for model in classifiers]
+        self._predictions: dict[ModelId, Predictor] = {}  # read from files, and never remembered
+        self._root: Path | None = None  # of the folder that those are for
         self.outliner = self._new_outliner(segmenter) if segmenter else None
 
     @property
+    def predictors(self) -> list[Predictor]:
+        return [*self._classifiers, *self._predictions.values()]
+
+    @property
     def models(self) -> list[SavedModel]:
-        """These are the classifiers."""
-        return [predictor.model for predictor in self.predictors]
+        """These are the classifiers that have a network."""
+        return [predictor.model for predictor in self._classifiers]
 
     @property
     def segmenter(self) -> SavedModel | None:
@@ -58,7 +65,7 @@ class ModelsInUse(QObject):
     @property
     def device_names(self) -> set[str]:
         """Name the devices of the models that have been loaded."""
-        names = {predictor.device_name for predictor in self.predictors}
+        names = {predictor.device_name for predictor in self._classifiers}
         if self.outliner:
             names.add(self.outliner.device_name)
         return names - {""}
@@ -69,6 +76,22 @@ class ModelsInUse(QObject):
     def use(self, source: str | Path) -> None:
         """Put a model in the place of the one of its own kind, or else beside the others."""
         self._background.run(partial(_open_checked, source), self._add, self._complain)
+
+    def use_beside(self, source: str | Path) -> None:
+        """Put a classifier beside the others, even if one of them is of its kind."""
+        self._background.run(partial(_open_checked, source), self._add_beside, self._complain)
+
+    def use_predictions(self, predictor: Predictor, root: Path) -> None:
+        """Put another tool's predictions beside the models. They hold only for the folder at `root`."""
+        self.note_folder(root)
+        self._predictions[predictor.model.id] = predictor
+        self.changed.emit()
+
+    def note_folder(self, root: Path) -> None:
+        """File names may repeat in another folder, so the predictions that were read for the last one are dropped."""
+        if root != self._root:
+            self._root = root
+            self._predictions = {}
 
     def use_only(self, sources: Sequence[str | Path]) -> None:
         self._background.run(lambda: [_open_checked(source) for source in sources], self._replace, self._complain)
@@ -97,13 +120,20 @@ class ModelsInUse(QObject):
         if model.card.is_segmenter:
             self._set_segmenter(model)
         else:
-            predictors = self.predictors.copy()
+            predictors = self._classifiers.copy()
             kinds = [in_use.card.network.kind for in_use in self.models]
             if model.card.network.kind in kinds:
                 predictors[kinds.index(model.card.network.kind)] = self._new_predictor(model)
             else:
                 predictors.append(self._new_predictor(model))
             self._set_predictors(predictors)
+        self.changed.emit()
+
+    def _add_beside(self, model: SavedModel) -> None:
+        if model.card.is_segmenter:
+            self._set_segmenter(model)
+        elif model.id not in [in_use.id for in_use in self.models]:
+            self._set_predictors([*self._classifiers, self._new_predictor(model)])
         self.changed.emit()
 
     def _replace(self, models: list[SavedModel]) -> None:
@@ -115,7 +145,7 @@ class ModelsInUse(QObject):
         self.changed.emit()
 
     def _set_predictors(self, predictors: list[Predictor]) -> None:
-        self.predictors = predictors
+        self._classifiers = predictors
         self._preferences.set_models(self.models)
 
     def _set_segmenter(self, model: SavedModel) -> None:

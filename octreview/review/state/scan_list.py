@@ -1,10 +1,11 @@
 """The scan list knows where the reader is among its rows, and which scans they have selected."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
 from octreview.domain.patient import group_key
 from octreview.review.filters import PATIENT_PREFIX
+from octreview.review.groups import ListedVisit
 from octreview.review.last_position import LastPosition
 from octreview.review.session import Session
 from octreview.review.state.choice import ScanChoice
@@ -53,6 +54,16 @@ class ScanList:
     def row(self) -> int | None:
         return None if self.cursor is None else self.rows.row_of(self.cursor)
 
+    @property
+    def visit(self) -> ListedVisit | None:
+        """This is the visit of the current scan."""
+        return None if self.current is None else self._session.groups.visit_around(self.current)
+
+    @property
+    def reads_slices(self) -> bool:
+        """Tell whether the reader's row is one scan, and not a whole volume or visit."""
+        return True
+
     def position(self) -> LastPosition:
         scan = self._last_scan_key if self.current is None else self._session.entries[self.current].sample_key
         sample = (self._choice.sample_size, self._choice.seed)
@@ -81,6 +92,16 @@ class ScanList:
         if index is not None:
             self.go_to(index)
         return index is not None
+
+    def move_on(self, finished: Collection[int]) -> bool:
+        """Go to what is read after these scans, which have been graded or signed. Return False at the list's end."""
+        next_row = max(self.rows.row_of(index) or 0 for index in finished) + 1
+        self.go_to_row(next_row)
+        return next_row < len(self.rows.indices)
+
+    def next_unread(self) -> bool:
+        """Go to the next eye that has not been read. Return False if there is none."""
+        return self.visit is not None and self.move_on(self.visit.indices)
 
     def step_group(self, direction: int) -> None:
         """Go to the nearest row of another volume or patient."""
