@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
@@ -18,7 +19,6 @@ from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import label
 from octreview.gui.common.workers import Workers
 from octreview.gui.eye.panel import EyePanel
-from octreview.gui.review.grade_panel import HINT
 from octreview.gui.review.tab import ReviewTab
 from octreview.review.entry import Entry
 from octreview.review.last_position import LastPosition
@@ -31,6 +31,8 @@ TICK_MS = 40
 NEWS_MS = 1500
 BACKUP_MS = 10 * 60_000
 SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works and say nothing about its accuracy."
+
+Page = TypeVar("Page", bound=QWidget)
 
 
 class Workspace(QWidget):
@@ -54,7 +56,10 @@ class Workspace(QWidget):
             outlines=BoundBackground(workers.outlines, self),
             pictures=BoundBackground(workers.pictures, self),
         )
-        self.session, self._workers = session, workers
+        self.session, self.workers = session, workers
+        self.layers = layers
+        self.page: QWidget | None = None  # it covers the list and the tabs
+        self._stack = QStackedWidget()
         self.state = ReviewState(session, vocabulary, position, runners, sightings)
         self.list_panel = ListPanel(self.state)
         self.review = ReviewTab(self.state, self.list_panel, layers, workers)
@@ -88,7 +93,8 @@ class Workspace(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.banner)
-        layout.addWidget(splitter, 1)
+        self._stack.addWidget(splitter)
+        layout.addWidget(self._stack, 1)
 
     def _left_column(self) -> QWidget:
         """The localizer and the measurements stand below the list, so that they take no room from the scan."""
@@ -102,15 +108,15 @@ class Workspace(QWidget):
 
     def _connect(self) -> None:
         state = self.state
-        state.scans.leaving.connect(self.review.viewer.editor.finish)  # a polygon in hand stays on its own scan
         state.scans.moved.connect(self._prioritise)
         state.grader.said.connect(self._on_grader_said)
         state.grader.failed.connect(partial(self.failed.emit, "That was not saved"))
         state.reader_changed.connect(self.review.refresh)
         self.list_panel.scrolled.connect(self._prioritise)
-        self.review.side.grades.undo_asked.connect(self.undo)
+        self.review.reader.undo_asked.connect(self.undo)
         self.analysis.opened.connect(self.show_only)
         self.analysis.similar_asked.connect(self.show_similar)
+        self.tabs.currentChanged.connect(self.close_page)
         self.tabs.currentChanged.connect(self.take_focus)
         self.tabs.currentChanged.connect(lambda: self.eye.setVisible(self.tabs.currentWidget() is self.review))
 
@@ -126,25 +132,53 @@ class Workspace(QWidget):
         self.state.close()
 
     def save_what_is_in_hand(self) -> None:
-        self.review.notes.save_note()
-        self.review.viewer.editor.finish()
+        self.review.reader.save_what_is_in_hand()
+        self.review.marking.finish()
         self.state.save_position()
+
+    def page_of(self, kind: type[Page], make: Callable[[], Page]) -> Page:
+        """Return this folder's page of that kind, which is made when it is first asked for."""
+        page = self._stack.findChild(kind)
+        if page is None:
+            page = make()
+            self._stack.addWidget(page)
+        return page
+
+    def show_page(self, page: QWidget) -> None:
+        """Give the whole workspace to a page, until Esc."""
+        self.save_what_is_in_hand()
+        self.review.marking.put_down()
+        self.tabs.setCurrentWidget(self.review)
+        if self._stack.indexOf(page) < 0:
+            self._stack.addWidget(page)
+        self.page = page
+        self._stack.setCurrentWidget(page)
+        self.take_focus()
+        self.review.mode_changed.emit()
+
+    def close_page(self) -> None:
+        if self.page is not None:
+            self.page = None
+            self._stack.setCurrentIndex(0)
+            self.take_focus()
+            self.review.mode_changed.emit()
 
     def undo(self) -> None:
         self.tabs.setCurrentWidget(self.review)
-        editor = self.review.viewer.editor
-        if not editor.undo_corner():
-            editor.forget_undone_corners()
+        if not self.review.marking.undo():
             self.state.grader.undo()
 
     def redo(self) -> None:
-        if not self.review.viewer.editor.redo_corner():
+        if not self.review.marking.redo():
             self.state.grader.redo()
 
     def back_out(self) -> None:
         """Esc leaves the innermost thing that the reader is in."""
         review = self.review
-        if review.viewer.editor.back_out() or self.state.scans.deselect():
+        if self.page is not None:
+            self.close_page()
+            return
+        if review.marking.back_out() or self.state.scans.deselect():
             return
         if review.in_grid:
             review.toggle_grid()
@@ -176,10 +210,12 @@ class Workspace(QWidget):
         def show(similar: list[Entry]) -> None:
             self.show_only(Subset("Most similar, of other patients", similar))
 
-        self._workers.other.run(partial(most_similar, entries[current], entries, model), show, listener=self)
+        self.workers.other.run(partial(most_similar, entries[current], entries, model), show, listener=self)
 
     def take_focus(self) -> None:
-        if self.tabs.currentWidget() is self.review:
+        if self.page is not None:
+            self.page.setFocus()
+        elif self.tabs.currentWidget() is self.review:
             self.review.take_focus()
         else:
             self.analysis.take_focus()
@@ -215,8 +251,6 @@ class Workspace(QWidget):
         self.state.prioritise(self.list_panel.in_view())
 
     def _on_grader_said(self, message: str) -> None:
-        self.review.side.grades.outcome.setText(message or HINT)
-        self.review.side.grades.undo.setEnabled(self.state.grader.can_undo)
         if message:
             self._tick()  # so that what was saved shows at once
             self.review.refresh()

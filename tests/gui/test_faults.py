@@ -179,7 +179,7 @@ def open_training_dialog(app):
         ("octreview.review.project.file.back_up", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
         (
             "octreview.gui.common.download.fetch_weights",
-            lambda app: app.window._workers.downloader.start("test_resnet.r160_in1k"),
+            lambda app: app.window.workers.downloader.start("test_resnet.r160_in1k"),
         ),
     ],
 )

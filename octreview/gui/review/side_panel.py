@@ -3,11 +3,10 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.common.download import Downloader, DownloadOffer
 from octreview.gui.common.theme import LINE, label
-from octreview.gui.review.grade_panel import GradePanel
 from octreview.gui.review.model_panel import ModelPanel
+from octreview.gui.review.reader_panel import ReaderPanel
 from octreview.gui.review.verdict_panel import VerdictPanel
 from octreview.inference.job import PredictionJob
 from octreview.models.seen import is_training_scan
@@ -19,7 +18,7 @@ BLIND = "Blinded reading. Names, labels, models and other readers are hidden, an
 
 
 class SidePanel(QWidget):
-    def __init__(self, session: Session, vocabulary: Vocabulary, downloader: Downloader) -> None:
+    def __init__(self, session: Session, reader: ReaderPanel, downloader: Downloader) -> None:
         super().__init__()
         self._session = session
         self.panels = [
@@ -27,7 +26,8 @@ class SidePanel(QWidget):
         ]
         self.verdict = VerdictPanel(self)
         self.verdict.setVisible(not session.role.blind)
-        self.grades = GradePanel(vocabulary)
+        self.reader = reader
+        self.grades = reader.grades
         answers = QWidget()
         stack = QVBoxLayout(answers)
         stack.setContentsMargins(0, 0, 0, 0)
@@ -48,7 +48,7 @@ class SidePanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.answers, 1)
-        layout.addWidget(self.grades)
+        layout.addWidget(reader)
 
     def show_entry(self, entry: Entry | None, answered: bool, gradable: bool) -> None:
         session = self._session
@@ -59,10 +59,7 @@ class SidePanel(QWidget):
             else:
                 panel.show_prediction(None)
         self.verdict.show_verdict(entry if answered else None)
-        who = "Adjudication" if session.role.adjudicating else "Grade"
-        if session.role.reader and (session.role.confirmed or not session.role.blind):
-            who += f" by {session.role.reader}"
-        self.grades.show_grade(entry.grade if entry else "", who, gradable)
+        self.reader.refresh(gradable)
 
 
 def _rule() -> QFrame:

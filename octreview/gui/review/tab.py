@@ -8,29 +8,27 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 from octreview.gui.browser.list_panel import ListPanel
 from octreview.gui.browser.thumbnails import Thumbnails
 from octreview.gui.common.latest_request import LatestRequest
-from octreview.gui.common.shown_layers import Layer, ShownLayers
+from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.common.workers import Workers
-from octreview.gui.review.notes import Notes
+from octreview.gui.review.marking import Marking
+from octreview.gui.review.reader_panel import ReaderPanel
 from octreview.gui.review.side_panel import SidePanel
 from octreview.gui.viewer.scan_viewer import Look, Viewer, is_cropped
 from octreview.gui.viewer.second_scan import SecondScan
-from octreview.gui.viewer.tool_bar import ToolBar
 from octreview.gui.viewer.volume_panel import VolumePanel
 from octreview.review.entry import Entry
-from octreview.review.marks import mark_topic, marks_of
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.decode import READABLE
 from octreview.scans.folder import Reading
 from octreview.support.text import joined
 
 GRID_HINT = "Shift+arrows, Space or Ctrl+A select. A grade key grades the selection. Enter opens a scan."
-TOOL_HINT = "Click, or Shift+arrows (finer with Ctrl) and Space. Enter ends a polygon; Esc ends marking."
-SELECTED_HINT = "Drag a corner to reshape the mark. T changes its finding, and Delete removes it."
 
 
 class ReviewTab(QWidget):
     comparing = Signal(bool)
+    mode_changed = Signal()  # something on which the menus depend
 
     def __init__(self, state: ReviewState, list_panel: ListPanel, layers: ShownLayers, workers: Workers) -> None:
         super().__init__()
@@ -45,19 +43,21 @@ class ReviewTab(QWidget):
         self.facts = ElidedLabel(role="muted")
         self.viewer = Viewer(self.look)
         self.second = SecondScan(state, self.look, layers, workers.reading)
-        self.tools = ToolBar(self.viewer.editor, state.session.cards)
+        self.marking = Marking(state, self.viewer, layers, workers)
+        self.tools = self.marking.bar
         self.thumbnails = Thumbnails(state, workers.reading)
         self.volume = VolumePanel(state.session)
-        self.notes = Notes(state)
-        self.side = SidePanel(state.session, state.vocabulary, workers.downloader)
+        self.reader = ReaderPanel(state, self._before_grade)
+        self.notes = self.reader.notes
+        self.side = SidePanel(state.session, self.reader, workers.downloader)
         self._overlays = LatestRequest(workers.overlays, kept=32, parent=self)
         self._lay_out()
         self._connect()
         self._show_scan()
 
     def _connect(self) -> None:
-        self.viewer.editor.edited.connect(self._on_mark)
-        self.viewer.editor.changed.connect(self._show_facts)
+        self.marking.changed.connect(self._show_facts)
+        self.marking.changed.connect(self.mode_changed)
         self.viewer.canvas.slice_asked.connect(self._scans.step_slices)
         for viewer in (self.viewer, self.second.viewer):
             viewer.canvas.levelled.connect(self.shift_levels)
@@ -66,13 +66,11 @@ class ReviewTab(QWidget):
         self._overlays.arrived.connect(self._show_overlay)
         self.volume.picked.connect(self._scans.go_to)
         self.thumbnails.opened.connect(self.toggle_grid)
-        self.side.grades.graded.connect(self._grade)
-        for finished in (self.tools.chosen, self.notes.note.left, self._list_panel.controls.chosen):
+        for finished in (self.tools.chosen, self.reader.finished, self._list_panel.controls.chosen):
             finished.connect(self.take_focus)
         self._on_screen.changed.connect(self._show_scan)
         self._state.series.changed.connect(self._show_outline)
         self._layers.changed.connect(self._show_outline)
-        self.tools.outlines.clicked.connect(lambda: self._layers.toggle(Layer.OUTLINES))
 
     def _lay_out(self) -> None:
         self._current_caption = ElidedLabel("Current scan, which the keys grade", "muted")
@@ -91,7 +89,7 @@ class ReviewTab(QWidget):
         self._stage.addWidget(self.thumbnails)
         centre = QVBoxLayout()
         centre.setSpacing(3)
-        for part in (self.title, self.facts, self.tools, self._stage, self.volume, self.notes):
+        for part in (self.title, self.facts, self.tools, self._stage, self.volume):
             centre.addWidget(part)
         centre.setStretchFactor(self._stage, 1)
         layout = QHBoxLayout(self)
@@ -111,10 +109,11 @@ class ReviewTab(QWidget):
     def toggle_grid(self) -> None:
         self._stage.setCurrentWidget(self._pair if self.in_grid else self.thumbnails)
         self._scans.deselect()
-        self.viewer.editor.choose_tool(None)
+        self.marking.put_down()
         self.tools.setHidden(self.in_grid)
         self.take_focus()
         self.refresh()
+        self.mode_changed.emit()
 
     def compare(self, other_visit: bool) -> None:
         self.second.toggle(self._on_screen.index, other_visit)
@@ -145,17 +144,12 @@ class ReviewTab(QWidget):
                 viewer.fit()
         self._show_facts()
 
-    def _grade(self, grade: str) -> None:
+    def _before_grade(self, grade: str) -> bool:
         """An empty grade is the Delete key, which goes to a mark first if one is in hand."""
-        self.take_focus()  # back from a text field, where digits would be typed instead
-        if not grade and self.viewer.editor.delete():
-            return
-        self.viewer.editor.finish()
-        self._state.grade(grade)
-
-    def _on_mark(self, mark_id: str, value: str) -> None:
-        if shown := self._on_screen.scan:
-            self._state.grader.annotate(*shown, mark_topic(mark_id), value)
+        if not grade and self.marking.delete():
+            return False
+        self.marking.finish()
+        return True
 
     def _show_scan(self) -> None:
         reading = self._on_screen.reading
@@ -174,13 +168,8 @@ class ReviewTab(QWidget):
             self.viewer.show_message(self._why_empty())
         self.title.setText(entry.title if entry else "")
         self.viewer.canvas.in_volume = bool(entry and entry.scan.volume)
-        if entry and shown:
-            own, others = marks_of(entry.work, session.role.reader)
-            self.viewer.editor.show_marks(own, others)
-            for mark in own.values():
-                self.tools.offer(mark.finding)
+        self.marking.refresh()
         self.side.show_entry(entry, answered=shown is not None, gradable=shown is not None or self.in_grid)
-        self.notes.show_scan(shown)
         self.volume.show_around(index)
         self.second.follow(index)
         self._show_facts()
@@ -190,18 +179,13 @@ class ReviewTab(QWidget):
     def _show_outline(self) -> None:
         outlined = self._state.series.outlined_scan()
         self.viewer.show_outline(self._layers.shown_part(outlined))
-        self.tools.outlines.setVisible(self._session.outlining is not None or outlined.scanner_lines is not None)
-        self.tools.outlines.setChecked(Layer.OUTLINES in self._layers)
 
     def _show_facts(self) -> None:
-        editor = self.viewer.editor
         index, reading = self._on_screen.index, self._on_screen.reading
         if self.in_grid:
             self.facts.setText(GRID_HINT)
-        elif editor.tool:
-            self.facts.setText(TOOL_HINT)
-        elif editor.selected:
-            self.facts.setText(SELECTED_HINT)
+        elif self.marking.hint:
+            self.facts.setText(self.marking.hint)
         elif index is not None and reading:
             self.facts.setText(_facts(self._session.entries[index], reading, self.look))
         else:

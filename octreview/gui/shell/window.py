@@ -1,5 +1,6 @@
 """The main window opens folders, and owns what outlives any one of them."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from threading import Thread
@@ -58,10 +59,10 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.workspace: Workspace | None = None
         self._options = options
-        self._preferences = Preferences()
+        self.preferences = Preferences()
         self._sightings = Sightings()
         self._cache = Cache()
-        self._workers = Workers(self)
+        self.workers = Workers(self)
         self._pending = PendingWork(self)
         self._threads: list[Thread] = []  # of every session, since a closed one ends its batch first
         self._project_path = options.project
@@ -77,12 +78,12 @@ class MainWindow(QMainWindow):
         self._open_first_folder()
 
     def _make_controllers(self) -> None:
-        workers, once_saved = self._workers, self._pending.once_saved
-        self.reader = CurrentReader(self, self._options, self._preferences, once_saved)
+        workers, once_saved = self.workers, self._pending.once_saved
+        self.reader = CurrentReader(self, self._options, self.preferences, once_saved)
         # Opening takes its turn with saving, so that it reads back the reader's position.
         self.opener = Opener(self, workers.saving, lambda: self.role, once_saved)
-        self.in_use = ModelsInUse(self, self._options, self._preferences, self._cache, workers.other)
-        self.layers = ShownLayers(self._preferences, self)
+        self.in_use = ModelsInUse(self, self._options, self.preferences, self._cache, workers.other)
+        self.layers = ShownLayers(self.preferences, self)
         self.notice = Notice(self.statusBar())
         self.exports = Exports(self, workers, self.notice.say)
         self.readers = ReadersMenu(self, workers, partial(self.reader.change, adjudicating=True))
@@ -91,11 +92,11 @@ class MainWindow(QMainWindow):
 
     def _make_widgets(self) -> None:
         self.device = DeviceStatus(
-            self._options.device, self._preferences, lambda: self.in_use.device_names, self._is_listing
+            self._options.device, self.preferences, lambda: self.in_use.device_names, self._is_listing
         )
         self.welcome = Welcome()
         self.training = TrainingTab(Monitor(self), self.in_use)
-        self.folder_strip = FolderStrip(self._workers.other)
+        self.folder_strip = FolderStrip(self.workers.other)
         self.reader_button = ReaderButton(self.reader.known_names)
         self.tabs = QTabBar(expanding=False, drawBase=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -147,7 +148,7 @@ class MainWindow(QMainWindow):
             self.open_demo()
         elif options.path:
             self.open_folder(options.path)
-        elif last_folder := self._preferences.folder(options.project):
+        elif last_folder := self.preferences.folder(options.project):
             self.opener.open(Source(last_folder, options.project, remembered=True))
 
     @property
@@ -158,7 +159,7 @@ class MainWindow(QMainWindow):
         return self.workspace is not None and self.workspace.session.finding
 
     def check_computer(self) -> None:
-        start_self_test(self, self._workers.long, self._options.device)
+        start_self_test(self, self.workers.long, self._options.device)
 
     def ask_folder(self) -> None:
         start = Path.home()
@@ -179,10 +180,10 @@ class MainWindow(QMainWindow):
 
     def recent_folders(self) -> list[Path]:
         """A blinded reader gets none, since a folder may be named for its disease."""
-        return [] if self.role.blind else self._preferences.recent(self._options.project)
+        return [] if self.role.blind else self.preferences.recent(self._options.project)
 
     def forget_folders(self) -> None:
-        self._preferences.forget_folders()
+        self.preferences.forget_folders()
         self._show_current_tab()
 
     def _show_reader(self) -> None:
@@ -206,11 +207,12 @@ class MainWindow(QMainWindow):
     def adapt(self, model: ModelId, space: Workspace) -> None:
         self._pending.once_saved(partial(self._adapting.start, model, space))
 
-    def print_summary(self, space: Workspace) -> None:
-        self._pending.once_saved(partial(self.exports.patient_summary, space))
+    def once_saved(self, action: Callable[[], object]) -> None:
+        """Run the action once the reader's work is on disk."""
+        self._pending.once_saved(action)
 
     def quit(self) -> None:
-        self._workers.long.cancel()
+        self.workers.long.cancel()
         self.close()
 
     def _on_models(self) -> None:
@@ -222,7 +224,7 @@ class MainWindow(QMainWindow):
 
     def join(self) -> None:
         """Once the window has closed, let grades and exports finish, and wait for the workers to stop."""
-        self._workers.join()
+        self.workers.join()
         self.training.join()
         self.device.join()
         for thread in self._threads:
@@ -242,7 +244,7 @@ class MainWindow(QMainWindow):
         self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
         with window_first():
             space = Workspace(
-                session, opened.vocabulary, position, opened.synthetic, self.layers, self._workers, self._sightings
+                session, opened.vocabulary, position, opened.synthetic, self.layers, self.workers, self._sightings
             )
         self._set_workspace(space)
         self._connect_workspace(space)
@@ -255,7 +257,7 @@ class MainWindow(QMainWindow):
             self._project_path = opened.project.path
         else:
             self._project_path = self._options.project
-            self._preferences.set_folder(opened.folder.path, self._options.project)
+            self.preferences.set_folder(opened.folder.path, self._options.project)
         self._show_current_tab()
         if self.role.blind and not self.role.confirmed:
             self.reader.ask()  # the order of the scans and the work that shows both depend on the answer
@@ -287,7 +289,7 @@ class MainWindow(QMainWindow):
         space.failed.connect(self._on_failure)
         space.analysis.report_asked.connect(partial(self.exports.report, space))
         space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
-        space.review.viewer.editor.changed.connect(self.state_changed)
+        space.review.mode_changed.connect(self.state_changed)
 
     def _close_folder(self) -> None:
         space = self.workspace
@@ -345,7 +347,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             self._pending.once_saved(self.close)
             return
-        if running := self._workers.long.titles:
+        if running := self.workers.long.titles:
             event.ignore()
             warning = f"Not finished: {', '.join(running)}. Quitting cancels it."
             dialogs.confirm(self, "Quit now?", warning, "&Quit", self.quit)

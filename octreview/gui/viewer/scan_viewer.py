@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPointingDevice, QSinglePointEvent, QTabletEvent, QWheelEvent
 from PySide6.QtWidgets import QGraphicsRectItem, QGraphicsView, QStackedWidget
 
 from octreview.domain.geometry import Point
@@ -14,6 +14,7 @@ from octreview.gui.common.theme import ACCENT, class_colour, label
 from octreview.gui.viewer.mark_editor import MarkEditor
 from octreview.gui.viewer.mark_painting import paint_marks
 from octreview.gui.viewer.outline_painting import OutlinePainter
+from octreview.gui.viewer.tool import Pointer, Tool
 from octreview.imaging.crop import Box
 from octreview.review.outlined_scan import OutlinedScan
 from octreview.scans.folder import Reading
@@ -23,6 +24,7 @@ WHEEL_NOTCH = 120
 FEWEST_PIXELS_IN_VIEW = 16  # of the scan, along either axis
 REACH = 8  # screen pixels within which a click takes hold of a mark
 DRAG_FOR_FULL_RANGE = 400  # screen pixels of a right drag
+NO_PEN = (1, False)
 PAN_STEP = 1 / 8  # of the view
 SMALL_PANEL = 0.25  # of the picture
 WORTH_SHOWING = 0.9  # a region that keeps more of the picture has lost only a blank edge
@@ -83,10 +85,12 @@ class Canvas(pg.GraphicsView):
     levelled = Signal(float, float)  # brighter, more contrast
 
     def __init__(self) -> None:
+        self._pen: tuple[float, bool] = NO_PEN  # its pressure, and whether it is turned round
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0)
         super().__init__(background="black")
         self.editor = MarkEditor(self)
         self.outlines = OutlinePainter()
+        self.tools: list[Tool] = []
         self.in_volume = False
         self._wheel = 0  # the turn so far that has not made a whole notch
         self._levelling: QPointF | None = None  # where the mouse last was in a right drag
@@ -101,21 +105,36 @@ class Canvas(pg.GraphicsView):
     def on_screen(self, point: Point) -> QPointF:
         return self.box.mapViewToScene(QPointF(*point))
 
-    def _in_scan(self, event: QMouseEvent) -> tuple[Point, Point]:
-        """Return the mouse's point in the scan, and how far `REACH` goes along each axis there."""
+    def _pointer(self, event: QSinglePointEvent) -> Pointer:
         place = self.box.mapSceneToView(self.viewportTransform().inverted()[0].map(event.position()))
         across, down = self.box.viewPixelSize()
-        return (place.x(), place.y()), (REACH * across, REACH * down)
+        point, reach = (place.x(), place.y()), (REACH * across, REACH * down)
+        return Pointer(point, reach, event.button(), event.buttons(), event.modifiers(), *self._pen)
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         self.box.updateMatrix()
-        self.outlines.paint(painter, self.box.childGroup.sceneTransform(), self.box.sceneBoundingRect())
+        to_screen = self.box.childGroup.sceneTransform()
+        self.outlines.paint(painter, to_screen, self.box.sceneBoundingRect())
+        for tool in self.tools:
+            painter.save()
+            tool.paint(painter, to_screen)
+            painter.restore()
         paint_marks(painter, self.editor, self.on_screen)
 
+    def viewportEvent(self, event: QEvent) -> bool:
+        """Qt sends a pen's event again as the mouse's, but without its pressure."""
+        if isinstance(event, QTabletEvent):
+            is_eraser = event.pointerType() == QPointingDevice.PointerType.Eraser
+            self._pen = (event.pressure(), is_eraser) if event.buttons() else NO_PEN
+        return super().viewportEvent(event)
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        pointer = self._pointer(event)
+        if any(tool.press(pointer) for tool in self.tools):
+            return
         if event.button() == Qt.MouseButton.RightButton:
             self._levelling = event.position()
-        elif event.button() != Qt.MouseButton.LeftButton or not self.editor.press(*self._in_scan(event)):
+        elif event.button() != Qt.MouseButton.LeftButton or not self.editor.press(pointer.point, pointer.reach):
             super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -124,12 +143,17 @@ class Canvas(pg.GraphicsView):
             self._levelling = event.position()
             self.levelled.emit(-moved.y(), moved.x())
             return
-        point, _ = self._in_scan(event)
-        self.editor.move(point)
-        self._point_at(None if self.editor.tool or event.buttons() else QPointF(*point))
+        pointer = self._pointer(event)
+        if any(tool.move(pointer) for tool in self.tools):
+            self._point_at(None)
+            return
+        self.editor.move(pointer.point)
+        self._point_at(None if self.editor.tool or event.buttons() else QPointF(*pointer.point))
         super().mouseMoveEvent(event)
 
     def leaveEvent(self, event: QEvent) -> None:
+        for tool in self.tools:
+            tool.leave()
         self._point_at(None)
         super().leaveEvent(event)
 
@@ -139,18 +163,27 @@ class Canvas(pg.GraphicsView):
             self.viewport().update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        pointer = self._pointer(event)
         if event.button() == Qt.MouseButton.RightButton:
             self._levelling = None
-        elif event.button() != Qt.MouseButton.LeftButton or not self.editor.release(*self._in_scan(event)):
+        if any(tool.release(pointer) for tool in self.tools) or event.button() == Qt.MouseButton.RightButton:
+            return
+        if event.button() != Qt.MouseButton.LeftButton or not self.editor.release(pointer.point, pointer.reach):
             super().mouseReleaseEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        pointer = self._pointer(event)
+        if any(tool.double_click(pointer) for tool in self.tools):
+            return
         if self.editor.tool:
             self.editor.finish()
         elif event.button() == Qt.MouseButton.LeftButton:
             self.box.enableAutoRange()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
+        pointer = self._pointer(event)
+        if any(tool.wheel(pointer, event.angleDelta().y() / WHEEL_NOTCH) for tool in self.tools):
+            return
         if not self.in_volume or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             super().wheelEvent(event)
             return
@@ -162,6 +195,8 @@ class Canvas(pg.GraphicsView):
 
 class Viewer(QStackedWidget):
     """Zoom and position carry over to the next scan of the same size, which is how a volume is read."""
+
+    area_changed = Signal()
 
     def __init__(self, look: Look) -> None:
         super().__init__()
@@ -184,6 +219,22 @@ class Viewer(QStackedWidget):
         self.addWidget(self.canvas)
         self.addWidget(self.message)
         self.setMinimumSize(200, 160)
+        self.box.sigRangeChanged.connect(lambda: self.area_changed.emit())
+
+    @property
+    def area(self) -> QRectF:
+        """This is the part of the scan that is in view, in its pixels."""
+        return self.box.viewRect()
+
+    def show_area(self, area: QRectF) -> None:
+        """Fill the view with that part of the scan, without a signal, so that two viewers can follow each other."""
+        with QSignalBlocker(self):
+            self.box.setAspectLocked(True, self._ratio_to_fill(area))
+            self.box.setRange(area, padding=0)
+
+    def _ratio_to_fill(self, area: QRectF) -> float:
+        """Return the width over the height that a pixel has on screen when this area fills the view."""
+        return (max(1, self.box.width()) / area.width()) / (max(1, self.box.height()) / area.height())
 
     def show_reading(self, reading: Reading) -> None:
         assert reading.native is not None

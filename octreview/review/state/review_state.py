@@ -33,16 +33,17 @@ class ReviewState:
         self.folder_back = Event()
         self.backup_failed = Event()  # with the cause, once until a backup has worked again
         self.session, self.vocabulary = session, vocabulary
+        self.runners = runners
         self.choice = ScanChoice(session, vocabulary, position)
         self.scans = ScanList(session, self.choice, position)
         self.on_screen = OnScreen(session, runners.reading)
         self.series = ShownSeries(session, self.on_screen, runners, position.grid_centres)
-        self.compared_outlines = SeriesOutlines(session, runners.outlines)  # of a second scan beside the current one
+        self._other_outlines: list[SeriesOutlines] = []
         self.recorder = Recorder(session, self.choice, runners, sightings)
         self.on_screen.changed.connect(self._log_sighting)
         self.grader = Grader(session, self.scans, self.on_screen, self.recorder, runners.saving)
         self.scans.current_changed.connect(self._show_current)
-        self._runners, self._sightings = runners, sightings
+        self._sightings = sightings
         self._saved_position = position
         self._fetching_news = False
         self._backups_fail = False
@@ -56,12 +57,19 @@ class ReviewState:
         if changed or self.scans.returning:
             self.scans.update_entries(changed)
         self.series.tick(changed)
-        self.compared_outlines.tick()
+        for outlines in self._other_outlines:
+            outlines.tick()
         if was_finding and not self.session.finding:
             self.scans.on_listed()
             self.listed.emit()
             self.back_up()
         return changed
+
+    def follow_outlines(self) -> SeriesOutlines:
+        """Return a holder for the outlines of a series other than the current one, which `tick` keeps up to date."""
+        outlines = SeriesOutlines(self.session, self.runners.outlines)
+        self._other_outlines.append(outlines)
+        return outlines
 
     def grade(self, grade: str) -> None:
         """Grade the selected scans, or without a selection the scan on screen."""
@@ -85,7 +93,7 @@ class ReviewState:
     def confirm_reader(self, reader: str) -> None:
         """Say who is reading, and carry out what was waiting for that."""
         self.session.work.confirm_reader(reader)
-        self._runners.saving.run(partial(self._sightings.attribute_to, reader))
+        self.runners.saving.run(partial(self._sightings.attribute_to, reader))
         self.reader_changed.emit()
         self.grader.resume()
 
@@ -109,7 +117,7 @@ class ReviewState:
         if self._fetching_news:
             return
         if self.session.folder.was_gone:
-            self._runners.other.run(self.session.folder.check_present, self._on_folder_back)
+            self.runners.other.run(self.session.folder.check_present, self._on_folder_back)
         if not self.session.finding:
             self._fetch_news()
 
@@ -118,10 +126,10 @@ class ReviewState:
         if position != self._saved_position:
             self._saved_position = position
             # This takes its turn with opening a folder, which reads it back.
-            self._runners.saving.run(partial(save_position, self.session.folder.path, self.session.role, position))
+            self.runners.saving.run(partial(save_position, self.session.folder.path, self.session.role, position))
 
     def back_up(self) -> None:
-        self._runners.other.run(self.session.project.back_up, self._on_backed_up, self._on_backup_failure)
+        self.runners.other.run(self.session.project.back_up, self._on_backed_up, self._on_backup_failure)
 
     def close(self) -> None:
         self.session.close()
@@ -139,7 +147,7 @@ class ReviewState:
 
     def _fetch_news(self) -> None:
         self._fetching_news = True
-        self._runners.saving.run(self.session.work.fetch_news, self._on_news, self._on_no_news)
+        self.runners.saving.run(self.session.work.fetch_news, self._on_news, self._on_no_news)
 
     def _on_news(self, news: News) -> None:
         self._fetching_news = False

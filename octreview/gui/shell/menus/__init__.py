@@ -3,9 +3,10 @@
 from functools import partial
 
 from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from octreview.gui.shell.menus import contents
+from octreview.gui.shell.menus import exports, folders, help, marks, models, patient, readers, review, view
 from octreview.gui.shell.menus.builder import MenuBuilder
 from octreview.gui.shell.welcome import folder_text
 from octreview.gui.shell.window import MainWindow
@@ -29,20 +30,28 @@ class Menus(QObject):
     def _build(self) -> None:
         window = self._window
         self._models = window.in_use.models
-        titles = ("&File", "&Review", "&Marks", "&View", "R&eaders", "&Help")
+        titles = ("&File", "&Review", "&Patient", "&Marks", "&View", "R&eaders", "&Help")
         self._builders = [MenuBuilder(window, window.menuBar().addMenu(title)) for title in titles]
         # They are kept here because, in some releases of PySide6, asking an action for its menu can delete the menu.
         self.all: list[QMenu] = [builder.menu for builder in self._builders]
-        file, review, marks, view, readers, help_menu = self._builders
-        self.recent = contents.add_opening(file)
-        self.recent.aboutToShow.connect(self._offer_recent)
-        contents.add_models_and_exports(file)
-        contents.fill_review(review)
-        contents.fill_marks(marks)
-        contents.fill_view(view)
-        contents.fill_readers(readers)
-        contents.fill_help(help_menu, self.all)
+        file_menu, review_menu, patient_menu, marks_menu, view_menu, readers_menu, help_menu = self._builders
+        self._fill_file_menu(file_menu)
+        review.fill(review_menu)
+        patient.fill(patient_menu)
+        marks.fill(marks_menu)
+        view.fill(view_menu)
+        readers.fill(readers_menu)
+        help.fill(help_menu, self.all)
         self.refresh()
+
+    def _fill_file_menu(self, menu: MenuBuilder) -> None:
+        self.recent = folders.fill(menu)
+        self.recent.aboutToShow.connect(self._offer_recent)
+        for fill in (models.fill, exports.fill):
+            menu.add_separator()
+            fill(menu)
+        menu.add_separator()
+        menu.add("&Quit", "Ctrl+Q", self._window.close).setMenuRole(QAction.MenuRole.QuitRole)
 
     def _follow_models(self) -> None:
         if self._models != self._window.in_use.models:

@@ -17,8 +17,13 @@ def folder_in_sight(window: MainWindow) -> bool:
     return workspace is not None and workspace.isEnabled() and window.tabs.currentIndex() != TRAINING_TAB
 
 
+def no_page(window: MainWindow) -> bool:
+    """Tell whether the list is in sight, with no page such as the follow-up over it."""
+    return window.workspace is None or window.workspace.page is None
+
+
 def scan_in_sight(window: MainWindow) -> bool:
-    return window.tabs.currentIndex() == REVIEW_TAB
+    return window.tabs.currentIndex() == REVIEW_TAB and no_page(window)
 
 
 def unblinded(window: MainWindow) -> bool:
@@ -30,7 +35,12 @@ def named_if_blinded(window: MainWindow) -> bool:
 
 
 def marking(window: MainWindow) -> bool:
-    return window.workspace is not None and window.workspace.review.viewer.editor.tool is not None
+    return window.workspace is not None and window.workspace.review.marking.has_tool
+
+
+def browsing(window: MainWindow) -> bool:
+    """Tell whether Enter and Space are free, which a marking tool and the thumbnails both use."""
+    return window.workspace is not None and not window.workspace.review.in_grid and not marking(window)
 
 
 def outlining(window: MainWindow) -> bool:

@@ -24,7 +24,7 @@ OUTSIDE_MENUS = {
         ("On the localizer", "Click a slice; drag the grid's centre"),
     ],
 }
-COLUMNS = (("Grading", "Review", "Readers"), ("View", "Help"), ("Marks", "Mouse", "File"))
+COLUMNS = (("Grading", "Review", "Readers"), ("View", "Help"), ("Patient", "Marks", "Mouse", "File"))
 
 
 def key_sheet(window: QWidget, menus: list[QMenu]) -> PageDialog:
