@@ -16,6 +16,7 @@ from octreview.review.session import Session
 from octreview.review.sightings import Sightings
 from octreview.review.state.plumbing import Runners
 from octreview.review.state.review_state import ReviewState
+from octreview.review.worklists import EVERYTHING
 
 
 class HeldRunner:
@@ -52,12 +53,13 @@ class SilentPredictor:
 
 
 class Desk:
-    def __init__(self, path, role, cache, model=None, project=None, outliner=None):
+    def __init__(self, path, role, cache, model=None, project=None, outliner=None, position=None):
+        position = position or LastPosition(worklist=EVERYTHING.term)
         project = Project(project)
         predictors = [SilentPredictor(model)] if model else []
         self.runners = Runners(*(HeldRunner() for _ in fields(Runners)))
         self.session = Session(open_folder(path, project), project, role, predictors, cache, outliner)
-        self.state = ReviewState(self.session, project.vocabulary(), LastPosition(), self.runners, Sightings())
+        self.state = ReviewState(self.session, project.vocabulary(), position, self.runners, Sightings())
         self.said, self.failures = [], []
         self.state.grader.said.connect(self.said.append)
         self.state.grader.failed.connect(self.failures.append)

@@ -9,8 +9,8 @@ def sit(cache):
     """Open a folder as a reader, without a window."""
     desks = []
 
-    def sit(path, reader="a", model=None, project=None, outliner=None, **role):
-        desks.append(Desk(path, Role(reader, **role), cache, model, project, outliner))
+    def sit(path, reader="a", model=None, project=None, outliner=None, position=None, **role):
+        desks.append(Desk(path, Role(reader, **role), cache, model, project, outliner, position))
         return desks[-1]
 
     yield sit

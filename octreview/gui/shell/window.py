@@ -240,6 +240,7 @@ class MainWindow(QMainWindow):
         position = self._starting_position(opened)
         self._close_folder()
         in_use = self.in_use
+        in_use.note_folder(opened.folder.root)
         session = Session(opened.folder, opened.project, self.role, in_use.predictors, self._cache, in_use.outliner)
         self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
         with window_first():
