@@ -9,7 +9,18 @@ from octreview.review.entry import Entry
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook, ScanRecords, blank_record
 from octreview.review.project.readers import known_spelling, reader_key
-from octreview.review.project.record import ADJUDICATION, GRADE, NO_WORK, Record, Topic, Work
+from octreview.review.project.record import (
+    NO_WORK,
+    SIGN_OFF,
+    UNBLINDING_KINDS,
+    UNLOCKED_KINDS,
+    Kind,
+    Record,
+    Scope,
+    Topic,
+    Work,
+)
+from octreview.review.project.visits import FOR_EACH_SERIES, Visits, has_shared_records, reach_of
 from octreview.review.roles import Role
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.parallel import giving_way
@@ -41,6 +52,7 @@ class ReadersWork:
         self.role = role
         self.readers: set[str] = set()  # anywhere in the project
         self.graded = 0  # entries
+        self.visits = Visits(lambda index: entries[index].work)
         self._folder = folder
         self._project = project
         self._entries = entries
@@ -49,6 +61,7 @@ class ReadersWork:
         self._indices: dict[tuple[str, int], int] = {}  # by path and frame
         self._known_openly: set[tuple[str, int]] = set()  # scans to which this reader cannot be blind again
         self._replaced: set[int] = set()  # entries whose file has changed under their work
+        self._before_blinding: dict[tuple[str, int], Scan] = {}  # which alone tell a blinded scan's visit
         self._last_id = 0  # how far the project has been read
 
     def start_from(self, book: GradeBook) -> None:
@@ -60,11 +73,19 @@ class ReadersWork:
         entries = []
         for scan, found in giving_way(zip(scans, book.look_up(scans), strict=True)):
             entries.append(Entry(scan, found.digest, found.origin, self._work_from(scan, found)))
+            if self.role.blind:
+                self._before_blinding[scan.path, scan.frame] = scan
         return entries
 
     def note_appended(self, index: int) -> None:
         entry = self._entries[index]
-        self._indices[entry.scan.path, entry.scan.frame] = index
+        key = entry.scan.path, entry.scan.frame
+        self._indices[key] = index
+        self.visits.add(self._before_blinding.pop(key, entry.scan))
+        if entry.work.latest and has_shared_records(entry.work):
+            self._share(index)
+        elif shared := self.visits.shared(index):
+            entry.work = Work(entry.work.latest, shared)
         if entry.work.latest:
             self._update_grade(entry)
 
@@ -73,26 +94,66 @@ class ReadersWork:
         entry = self._entries[index]
         if entry.work.latest:
             self._replaced.add(index)
-        entry.origin, entry.work = "", NO_WORK
-        self._update_grade(entry)
+        entry.origin = ""
+        self._set_work(index, NO_WORK)
 
     def confirm_reader(self, reader: str) -> None:
         """Name the reader. A blinded session must be opened again instead, since it holds only one reader's work."""
         self.role = replace(self.role, reader=known_spelling(reader, self.readers), confirmed=True)
         for index, entry in enumerate(self._entries):
-            if entry.work.latest:
+            if entry.work.latest or entry.work.shared:
                 self._update_grade(entry)
                 self._on_change(index)
+
+    def filed_under(self, index: int, topic: Topic) -> list[int]:
+        """Return the scans that get a record on this topic, when it is given at this scan."""
+        if topic.scope == Scope.SCAN:
+            return [index]
+        starts = self.visits.series_of_visit(index) if topic in FOR_EACH_SERIES else [index]
+        holders = [self._holder(start, topic) for start in starts]
+        return [holder for holder in holders if holder is not None]
+
+    def _holder(self, index: int, topic: Topic) -> int | None:
+        """It is the scan that has the standing record, or else the first readable one by name."""
+        entries = self._entries
+        standing = entries[index].work.record(self.role.reader, topic)
+        members = [member for member in self.visits.members(index, reach_of(topic)) if not entries[member].problem]
+        for member in members:
+            if standing and entries[member].work.latest.get(standing.slot) is standing:
+                return member
+        return min(members, key=lambda member: (entries[member].scan.path, entries[member].scan.frame), default=None)
+
+    def is_signed(self, index: int) -> bool:
+        """Tell whether the reader has signed every readable series of this scan's visit."""
+        if not self._entries[index].work.shared and not self._entries[index].problem:
+            return False
+        holders = self.filed_under(index, SIGN_OFF)
+        return bool(holders) and all(map(self._has_sign_off, holders))
+
+    def is_locked(self, index: int, topic: Topic) -> bool:
+        """Tell whether the reader's sign-off keeps them from changing this."""
+        if topic.kind in UNLOCKED_KINDS:
+            return False
+        if topic == SIGN_OFF:
+            return self.is_signed(index)
+        if topic.scope == Scope.VISIT:
+            return any(map(self._has_sign_off, self.visits.series_of_visit(index)))
+        return self._has_sign_off(index)
+
+    def _has_sign_off(self, index: int) -> bool:
+        return bool(self._entries[index].work.value(self.role.reader, SIGN_OFF))
 
     def new_record(self, index: int, reading: Reading, topic: Topic, value: str) -> Record:
         """Make a record for the very pixels that were on screen."""
         entry, role = self._entries[index], self.role
+        scans = [self._entries[member].scan for member in self.visits.members(index, topic.scope)]
+        is_known = any((scan.path, scan.frame) in self._known_openly for scan in scans)
         blank = blank_record(self._folder.root, entry.scan, reading.digest, reading.size, entry.origin, role.reader)
         return replace(
             blank,
             topic=topic,
             value=value,
-            blind=role.blind and (entry.scan.path, entry.scan.frame) not in self._known_openly,
+            blind=role.blind and not is_known,
             blind_period=role.blind_period,
             pixels=entry.work.pixels if entry.digest == reading.digest else "",
         )
@@ -104,6 +165,8 @@ class ReadersWork:
         if entry.digest in ("", record.digest) and self._may_know(record):
             entry.digest, entry.origin = record.digest, record.origin
             entry.work = entry.work.after([record])
+            if record.topic.scope != Scope.SCAN:
+                self._share(index)
             self._update_grade(entry)
             self.readers.add(record.reader)
             self._on_change(index)
@@ -139,13 +202,15 @@ class ReadersWork:
         for index, found in news.rewritten.items():
             entry = self._entries[index]
             if found.history and found.digest == entry.digest:
-                entry.origin, entry.work = found.origin, self._work_from(entry.scan, found)
-                self._update_grade(entry)
+                entry.origin = found.origin
+                self._set_work(index, self._work_from(entry.scan, found))
                 self._on_change(index)
 
     def may_see(self, record: Record) -> bool:
         """Tell whether the record may show in the history."""
-        return not self.role.blind or (self._is_own(record) and not record.shown)
+        if not self.role.blind:
+            return True
+        return self._is_own(record) and not record.shown and record.topic.kind not in UNBLINDING_KINDS
 
     def _is_own(self, record: Record) -> bool:
         """Until the person at the window has given their name, the last reader's work may be someone else's."""
@@ -155,9 +220,9 @@ class ReadersWork:
         if not self.role.blind:
             return True
         # A blinded adjudicator's list is made from the readers' grades, though it does not show them.
-        if self.role.adjudicating and record.topic in (GRADE, ADJUDICATION):
+        if self.role.adjudicating and record.topic.kind in (Kind.ANSWER, Kind.ADJUDICATION):
             return True
-        return self._is_own(record) and record.topic != ADJUDICATION
+        return self._is_own(record) and record.topic.kind not in (Kind.ADJUDICATION, *UNBLINDING_KINDS)
 
     def _work_from(self, scan: Scan, found: ScanRecords) -> Work:
         if not found.history:
@@ -165,6 +230,22 @@ class ReadersWork:
         if any(map(self.role.has_been_open_to, found.history)):
             self._known_openly.add((scan.path, scan.frame))
         return NO_WORK.after(filter(self._may_know, found.history))
+
+    def _set_work(self, index: int, work: Work) -> None:
+        entry = self._entries[index]
+        had_shared_records = has_shared_records(entry.work)
+        entry.work = Work(work.latest, entry.work.shared) if entry.work.shared else work
+        if had_shared_records or has_shared_records(work):
+            self._share(index)
+        self._update_grade(entry)
+
+    def _share(self, index: int) -> None:
+        """Give the records of a series or a visit that are filed under this scan to all the others."""
+        self.visits.gather(index)
+        for member in self.visits.members(index, Scope.VISIT):
+            entry = self._entries[member]
+            entry.work = Work(entry.work.latest, self.visits.shared(member))
+            self._on_change(member)
 
     def _update_grade(self, entry: Entry) -> None:
         if entry.grade:

@@ -14,7 +14,7 @@ from octreview.review.project.file import Project
 def slow_disk(monkeypatch):
     """Holds every grade until it is set."""
     gate, add = threading.Event(), Project.add
-    monkeypatch.setattr(Project, "add", lambda *arguments: gate.wait(60) and add(*arguments))
+    monkeypatch.setattr(Project, "add", lambda *arguments, **named: gate.wait(60) and add(*arguments, **named))
     return gate
 
 
@@ -50,7 +50,7 @@ def test_undo_goes_back_and_only_adds_rows(launch, scans):
 
 
 def test_a_grade_that_cannot_be_saved_is_shown_as_not_saved(launch, scans, monkeypatch):
-    def full(*_):
+    def full(*_, **named):
         raise UserError("The disk is full.")
 
     monkeypatch.setattr(Project, "add", full)
@@ -178,7 +178,7 @@ def test_a_click_on_the_scan_takes_the_keyboard_back_from_the_search_box(launch,
 
 
 def test_the_window_stays_open_to_say_that_the_last_note_was_not_saved(launch, scans, monkeypatch):
-    def full(*_):
+    def full(*_, **named):
         raise UserError("The disk is full.")
 
     app = launch(scans).listed()

@@ -115,7 +115,7 @@ def test_any_run_of_commands_keeps_screen_and_disk_in_step(folder, cache, starte
 
         @rule()
         def a_save_fails(self):
-            def full(*records):
+            def full(*records, **named):
                 raise UserError("The disk is full.")
 
             with monkeypatch.context() as patch:

@@ -1,7 +1,7 @@
 """The project file is one SQLite database with all of the readers' work. Records are only ever added to it."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from octreview.review.project import schema
 from octreview.review.project.backups import back_up, back_up_before_migrating, backups_of, check_sound
 from octreview.review.project.migration import migrate
 from octreview.review.project.readers import reader_key
-from octreview.review.project.record import NOTE, Record
+from octreview.review.project.record import NOTE, Record, attachment_digest
 from octreview.review.project.schema import APPLICATION_ID, SCHEMA_VERSION, schema_version
 from octreview.support.storage import data_folder
 
@@ -32,13 +32,23 @@ class Project:
                     raise sqlite3.DatabaseError("the file has been emptied")
                 check_sound(database)
 
-    def add(self, *records: Record) -> None:
+    def add(self, *records: Record, attachments: Iterable[bytes] = ()) -> None:
         """Add all or none, and return once they are on disk."""
         with self.writing() as database:
+            for content in attachments:
+                insert = "INSERT OR IGNORE INTO attachments VALUES (?, ?)"
+                database.execute(insert, (attachment_digest(content), content))
             for record in records:
                 schema.insert_record(database, record)
                 if record.topic == NOTE:
                     _delete_draft(database, record)
+
+    def attachments(self, records: Iterable[Record]) -> list[bytes]:
+        """Return the content that is attached to each record, which is empty where there is none."""
+        query = "SELECT content FROM attachments WHERE digest = ?"
+        with self.reading() as database:
+            rows = [database.execute(query, (record.attachment,)).fetchone() for record in records]
+        return [row[0] if row else b"" for row in rows]
 
     def history(self, after_id: int = 0, limit: int = schema.NO_LIMIT) -> list[Record]:
         """Return the records in the order in which they were added."""

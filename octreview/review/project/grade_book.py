@@ -15,6 +15,7 @@ from octreview.review.project.contents import Content, ContentFinder, content_of
 from octreview.review.project.file import Project
 from octreview.review.project.readers import known_spelling
 from octreview.review.project.record import ADJUDICATED, GRADE, NO_WORK, Record, Work
+from octreview.review.project.visits import Visits, has_shared_records
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import storable
@@ -64,13 +65,14 @@ class GradeBook:
         self.all_grades = {record.value for record in records if record.topic == GRADE}
 
     def look_up(self, scans: Sequence[Scan]) -> list[ScanRecords]:
+        """A scan shares the records of its series and its visit, as far as those are among `scans`."""
         found = {}
         for scan, (digest, content) in self._finder.find(scans).items():
             if history := self._history_of(scan, content):
                 found[scan.path, scan.frame] = ScanRecords(digest, history[0].origin, NO_WORK.after(history), history)
         if scans:
             self.folder.check_present()
-        return [found.get((scan.path, scan.frame), NO_RECORDS) for scan in scans]
+        return _with_shared(scans, [found.get((scan.path, scan.frame), NO_RECORDS) for scan in scans])
 
     def new_record(self, scan: Scan, digest: str, known: ScanRecords, reader: str) -> Record:
         blank = blank_record(self.root, scan, digest, self._finder.size_of(scan) or 0, known.origin, reader)
@@ -109,6 +111,20 @@ class GradeBook:
         last, place = history[-1], self.root / scan.path
         likelier_places = {last.place, self.root / last.path, place.with_name(last.place.name)} - {place}
         return last.digest not in digests_of(list(likelier_places), self.cache)
+
+
+def _with_shared(scans: Sequence[Scan], found: list[ScanRecords]) -> list[ScanRecords]:
+    holders = [index for index, records in enumerate(found) if has_shared_records(records.work)]
+    if not holders:
+        return found
+    visits = Visits(lambda index: found[index].work)
+    for scan in scans:
+        visits.add(scan)
+    for index in holders:
+        visits.gather(index)
+    return [
+        replace(records, work=Work(records.work.latest, visits.shared(index))) for index, records in enumerate(found)
+    ]
 
 
 def checked_reference(reference: str, works: Sequence[Work]) -> str:

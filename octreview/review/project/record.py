@@ -23,7 +23,19 @@ class Kind(StrEnum):
     MARK = "mark"
     MASK = "mask"
     LINE = "line"
+    KEY_SLICE = "key-slice"  # chosen for the printed page
+    GRID_CENTRE = "grid-centre"  # of the ETDRS grid
     SIGN_OFF = "sign-off"
+    AMENDMENT = "amendment"  # the reason for taking a sign-off back
+    JUDGEMENT = "judgement"  # of a model's error
+    INJECTION = "injection"
+    ACUITY = "acuity"
+
+
+# These tell of the patient's care, a label or a model, so a blinded reader does not get even their own.
+UNBLINDING_KINDS = (Kind.JUDGEMENT, Kind.INJECTION, Kind.ACUITY)
+# These are no part of a reader's reading of a visit, so a sign-off does not lock them.
+UNLOCKED_KINDS = (Kind.ADJUDICATION, Kind.AMENDMENT, *UNBLINDING_KINDS)
 
 
 class Scope(StrEnum):
@@ -46,6 +58,9 @@ GRADE = Topic(Kind.ANSWER, DIAGNOSIS)
 ADJUDICATION = Topic(Kind.ADJUDICATION, DIAGNOSIS)
 FLAG = Topic(Kind.FLAG)
 NOTE = Topic(Kind.NOTE)
+EYE_GRADE = Topic(Kind.ANSWER, DIAGNOSIS, Scope.VISIT)
+SIGN_OFF = Topic(Kind.SIGN_OFF, scope=Scope.VISIT)
+AMENDMENT = Topic(Kind.AMENDMENT, scope=Scope.VISIT)
 
 Slot = tuple[str, Topic]  # a later record replaces an earlier one of the same reader and topic
 
@@ -65,6 +80,8 @@ class Record:
     reader: str
     value: str  # empty takes an earlier one back
     topic: Topic = GRADE
+    attachment: str = ""  # the digest of content that is too large for the value, such as a mask
+    proposed_by: str = ""  # the model whose proposal the reader accepted or edited
     time: str = field(default_factory=now)  # for people to read; the order of records never rests on it
     shown: Calls = ()
     selection: Selection = ()
@@ -88,9 +105,14 @@ class Record:
         return slot_of(self.reader, self.topic)
 
     @property
+    def substance(self) -> str:
+        """Two records of one slot say the same if this is equal."""
+        return self.value + self.attachment
+
+    @property
     def revision(self) -> str:
         """This names the change on every computer, so that a merge can tell whether it has met it before."""
-        return self.imported_as or revision_of(self.time, self.value)
+        return self.imported_as or revision_of(self.time, self.substance)
 
 
 def revision_of(time: str, value: str) -> str:
@@ -111,6 +133,10 @@ def revisions_in(history: Iterable[Record], slot: Slot) -> list[str]:
     return list(dict.fromkeys(reversed(revisions)))[::-1]
 
 
+def attachment_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest() if content else ""
+
+
 def _digits(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
@@ -126,21 +152,30 @@ def slot_of(reader: str, topic: Topic) -> Slot:
 class Work:
     """It holds the latest record of each reader and topic. It never changes, so any thread may read it."""
 
-    latest: Mapping[Slot, Record]
+    latest: Mapping[Slot, Record]  # those that are filed under this scan
+    shared: Mapping[Slot, Record] = field(default_factory=dict)  # those of its series and visit, wherever filed
 
     def after(self, records: Iterable[Record]) -> "Work":
-        return Work({**self.latest, **{record.slot: record for record in records}})
+        return Work({**self.latest, **{record.slot: record for record in records}}, self.shared)
 
     def record(self, reader: str, topic: Topic) -> Record | None:
-        return self.latest.get(slot_of(reader, topic))
+        return self._of_scope(topic.scope).get(slot_of(reader, topic))
 
     def value(self, reader: str, topic: Topic) -> str:
-        record = self.record(reader, topic) if self.latest else None
+        record = self.record(reader, topic) if self.latest or self.shared else None
         return record.value if record else ""
 
     def standing(self, topic: Topic) -> list[Record]:
         """Return every reader's record on the topic, less those taken back."""
-        return [record for record in self.latest.values() if record.value and record.topic == topic]
+        return [record for record in self._of_scope(topic.scope).values() if record.value and record.topic == topic]
+
+    def of_kind(self, kind: Kind) -> list[Record]:
+        """Return the standing records of that kind for the scan, its series and its visit."""
+        of_scan = [record for record in self.latest.values() if record.topic.scope == Scope.SCAN]
+        return [record for record in (*of_scan, *self.shared.values()) if record.value and record.topic.kind == kind]
+
+    def _of_scope(self, scope: Scope) -> Mapping[Slot, Record]:
+        return self.latest if scope == Scope.SCAN else self.shared
 
     @property
     def marks(self) -> list[Record]:

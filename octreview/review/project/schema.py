@@ -15,12 +15,12 @@ GRADING_FORM = "grading"
 NO_LIMIT = -1
 
 _RECORD_COLUMNS = """
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     folder TEXT NOT NULL, path TEXT NOT NULL, origin TEXT NOT NULL,
     frame INTEGER NOT NULL, digest TEXT NOT NULL, size INTEGER NOT NULL,
     reader INTEGER NOT NULL REFERENCES readers,
     scope TEXT NOT NULL, kind TEXT NOT NULL, item TEXT NOT NULL, value TEXT NOT NULL,
-    form INTEGER REFERENCES forms,
+    attachment TEXT NOT NULL, proposed_by TEXT NOT NULL, form INTEGER REFERENCES forms,
     time TEXT NOT NULL, shown TEXT NOT NULL, selection TEXT NOT NULL,
     blind INTEGER NOT NULL, blind_period TEXT NOT NULL,
     imported_as TEXT NOT NULL, replaces TEXT NOT NULL
@@ -76,6 +76,8 @@ def insert_record(database: sqlite3.Connection, record: Record, table: str = "re
         "kind": record.topic.kind.value,
         "item": record.topic.item,
         "value": record.value,
+        "attachment": record.attachment,
+        "proposed_by": record.proposed_by,
         "form": form,
         "time": record.time,
         "shown": json.dumps(record.shown),
@@ -122,6 +124,8 @@ def _record(row: sqlite3.Row) -> Record:
         reader=row["name"],
         value=row["value"],
         topic=_topic(row["kind"], row["item"], row["scope"]),
+        attachment=row["attachment"],
+        proposed_by=row["proposed_by"],
         time=row["time"],
         shown=_tuples(row["shown"]),
         selection=_tuples(row["selection"]),

@@ -1,13 +1,13 @@
 """The recorder turns a reader's changes into records on disk, and can undo and redo them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from octreview.review.entry import Entry
 from octreview.review.project.circumstances import Calls
 from octreview.review.project.contents import learn_pixels
-from octreview.review.project.record import NOTE, Record, Topic, now
+from octreview.review.project.record import AMENDMENT, NOTE, SIGN_OFF, Record, Topic, attachment_digest, now
 from octreview.review.session import Session
 from octreview.review.sightings import ANYONE, ScanIdentity, Sightings
 from octreview.review.state.choice import ScanChoice
@@ -16,10 +16,24 @@ from octreview.scans.folder import Reading
 
 
 @dataclass(frozen=True)
-class Change:
+class Edit:
+    """A reader gives a topic a value at one scan. The topic's scope says whether it is for the series or the visit."""
+
     index: int  # of the entry
+    topic: Topic
+    value: str  # empty takes it back
+    reading: Reading | None = None  # the pixels that were on screen; without them, the file is identified first
+    attachment: bytes = b""
+    proposed_by: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    index: int  # of the entry under which it is filed
     before: Record
     after: Record
+    made_at: int  # the entry to which an undo goes back
+    attachment: bytes = b""  # until it is on disk
 
 
 Step = list[Change]  # what one undo takes back
@@ -38,15 +52,29 @@ class Recorder:
         self._next_draft: Callable[[], None] | None = None
         self._writing_draft = False
 
-    def changes(self, readings: Mapping[int, Reading], topic: Topic, value: str) -> Step:
-        """Return what giving this value would change. A value that is already there keeps its first record."""
-        step = []
-        for index, reading in readings.items():
-            after = self._new_record(index, reading, topic, value)
-            before = self._session.entries[index].work.record(after.reader, topic) or replace(after, value="")
-            if before.value != value:
-                step.append(Change(index, before, after))
-        return step
+    def unidentified(self, edits: Sequence[Edit]) -> list[int]:
+        """Return the scans whose files must be identified before these edits can become records."""
+        on_screen = {edit.index for edit in edits if edit.reading}
+        holders = {index for edit in edits for index in self._session.work.filed_under(edit.index, edit.topic)}
+        return sorted(holders - on_screen)
+
+    def changes(self, edits: Sequence[Edit], identified: Mapping[int, Reading]) -> Step:
+        """Return what the edits would change. A value that is already there keeps its first record."""
+        readings = {**identified, **{edit.index: edit.reading for edit in edits if edit.reading}}
+        step = {}
+        for edit in edits:
+            for index in self._session.work.filed_under(edit.index, edit.topic):
+                if index not in readings:
+                    continue
+                after = self._new_record(index, readings[index], edit.topic, edit.value, edit.index)
+                after = replace(after, attachment=attachment_digest(edit.attachment), proposed_by=edit.proposed_by)
+                before = self._session.entries[index].work.record(after.reader, edit.topic)
+                before = before or replace(after, value="", attachment="", proposed_by="")
+                # A signature stays as it was given when a series that came later is signed.
+                is_signed_again = edit.topic == SIGN_OFF and before.value and after.value
+                if edit.topic == AMENDMENT or (before.substance != after.substance and not is_signed_again):
+                    step[index, edit.topic] = Change(index, before, after, edit.index, edit.attachment)
+        return list(step.values())
 
     def reversal(self, step: Step) -> Step:
         """Return the step that takes this one back, less whatever has since been changed elsewhere."""
@@ -55,12 +83,14 @@ class Recorder:
             before, after = change.before, change.after
             entry = self._session.entries[change.index]
             standing = entry.work.record(after.reader, after.topic)  # a file with new pixels has none
-            if standing is None or standing.value != after.value:
+            if standing is None or standing.substance != after.substance:
                 continue
             # An adjudication that is put back may be someone else's, but putting it back is this reader's act.
             restored = replace(
                 after,
                 value=before.value,
+                attachment=before.attachment,
+                proposed_by=before.proposed_by,
                 digest=entry.digest,
                 time=now(),
                 shown=before.shown,
@@ -68,7 +98,7 @@ class Recorder:
                 blind=before.blind,
                 blind_period=before.blind_period,
             )
-            reversed_changes.append(Change(change.index, after, restored))
+            reversed_changes.append(Change(change.index, after, restored, change.made_at))
         return reversed_changes
 
     def write(self, step: Step, on_saved: Callable[[Step], object], on_failure: Callable[[str], object]) -> None:
@@ -81,8 +111,9 @@ class Recorder:
 
         def add() -> Step:
             written = self._not_blind_if_seen(step, identities) if session.role.blind else step
-            session.project.add(*(change.after for change in written))
-            return written
+            attachments = [change.attachment for change in written if change.attachment]
+            session.project.add(*(change.after for change in written), attachments=attachments)
+            return [replace(change, attachment=b"") for change in written]
 
         def saved(written: Step) -> None:
             for change in written:
@@ -97,7 +128,9 @@ class Recorder:
 
     def keep_draft(self, index: int, reading: Reading, text: str) -> None:
         """Put a note that is being typed where it outlasts a kill. Keys that come faster than the disk are merged."""
-        note = self._new_record(index, reading, NOTE, text)
+        if self._session.work.is_locked(index, NOTE):
+            return
+        note = self._new_record(index, reading, NOTE, text, index)
         differs = text != self._session.entries[index].work.value(note.reader, NOTE)
         self._next_draft = partial(self._session.project.keep_draft, note, differs)
         if not self._writing_draft:
@@ -129,9 +162,9 @@ class Recorder:
         if write is not None:
             self._runners.saving.run(write, self._write_next_draft, self._write_next_draft)
 
-    def _new_record(self, index: int, reading: Reading, topic: Topic, value: str) -> Record:
+    def _new_record(self, index: int, reading: Reading, topic: Topic, value: str, made_at: int) -> Record:
         record = self._session.work.new_record(index, reading, topic, value)
-        return replace(record, shown=self._calls_on_show(index), selection=self._choice.selection)
+        return replace(record, shown=self._calls_on_show(made_at), selection=self._choice.selection)
 
     def _calls_on_show(self, index: int) -> Calls:
         entry, cards = self._session.entries[index], self._session.cards
