@@ -36,7 +36,13 @@ TABLES = (
     "folders (id INTEGER PRIMARY KEY, first_path TEXT NOT NULL, path TEXT NOT NULL, samples TEXT NOT NULL)",
     "corrections (id INTEGER PRIMARY KEY, folder TEXT NOT NULL, path TEXT NOT NULL, value TEXT NOT NULL)",
     "crops (id INTEGER PRIMARY KEY, digest TEXT NOT NULL, box TEXT NOT NULL, sample TEXT NOT NULL)",
-    "pseudonyms (id INTEGER PRIMARY KEY, folder TEXT, kind TEXT, name TEXT, UNIQUE (folder, kind, name))",
+    """pseudonyms (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT, kind TEXT, name TEXT, UNIQUE (folder, kind, name)
+    )""",
+    """identities (
+        id INTEGER PRIMARY KEY, digest TEXT NOT NULL, frame INTEGER NOT NULL, size INTEGER NOT NULL,
+        path TEXT NOT NULL, pixels TEXT NOT NULL, value TEXT NOT NULL, reader TEXT NOT NULL, time TEXT NOT NULL
+    )""",
     "settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 
+from octreview.domain.patient import group_key, visit_key
 from octreview.domain.scan import Scan
 from octreview.review.project.record import AMENDMENT, SIGN_OFF, Record, Scope, Slot, Topic, Work
 
@@ -13,9 +14,9 @@ Unit = tuple[Scope, Hashable]  # a scan, a series or a visit
 
 def unit_of(scan: Scan, scope: Scope) -> Unit:
     """A lone picture is a series of one, and a series of an unknown patient is a visit of its own."""
-    if scope == Scope.VISIT and scan.patient:
-        return scope, (scan.patient, scan.eye, scan.date)
-    if scope != Scope.SCAN and scan.volume:
+    if scope == Scope.VISIT and (group := group_key(scan)):
+        return scope, visit_key(group)
+    if scope == Scope.SERIES and scan.volume:
         return scope, scan.volume
     return scope, (scan.path, scan.frame)
 

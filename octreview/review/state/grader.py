@@ -257,9 +257,7 @@ class Grader:
         message = _saved_message(len(graded), grade, left_out)
         # A slice beside the worklist's scan stays on screen, since that scan has yet to be read.
         if grade and scans.current in graded and scans.current == scans.cursor:
-            next_row = max(scans.rows.row_of(index) or 0 for index in graded) + 1
-            if next_row < len(scans.rows.indices):
-                scans.go_to_row(next_row)
+            if scans.move_on(graded):
                 if len(graded) == 1 and not left_out:
                     message = f"Saved {grade} for the previous scan."
             else:
