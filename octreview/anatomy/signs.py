@@ -40,6 +40,7 @@ class Signs(NamedTuple):
     central_um: int | None = None  # the central subfield's thickness
     has_flat_pit: bool = False
     foveal_slice: int | None = None
+    corrected_by: tuple[str, ...] = ()  # the readers on whose corrections it rests
 
 
 def middle_third(count: int) -> range:
