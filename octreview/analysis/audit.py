@@ -66,11 +66,13 @@ def suspect_labels(cohort: Cohort) -> Group:
     scored = cohort.scored
     rows = np.arange(len(cohort.entries))
     label_probability = scored.probabilities[rows, scored.truth]
-    call_probability = scored.probabilities[rows, scored.calls]
+    likeliest = scored.likeliest
+    call_probability = scored.probabilities[rows, likeliest]
     class_sizes = np.bincount(scored.truth, minlength=len(scored.classes))
     class_means = np.bincount(scored.truth, label_probability, len(class_sizes)) / np.maximum(class_sizes, 1)
     thresholds = np.where(class_sizes, class_means, THRESHOLD_OF_ABSENT_CLASS)
-    suspects = np.flatnonzero((scored.calls != scored.truth) & (call_probability >= thresholds[scored.calls]))
+    is_called_another_class = (scored.calls == likeliest) & (likeliest != scored.truth)
+    suspects = np.flatnonzero(is_called_another_class & (call_probability >= thresholds[likeliest]))
     order = np.argsort(label_probability[suspects], kind="stable")
     return [cohort.entries[index] for index in suspects[order]]
 

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from octreview.domain.classes import ClassMap
 from octreview.domain.patient_id import person_of
-from octreview.domain.prediction import ModelId
+from octreview.domain.prediction import UNFAMILIAR, ModelId, Prediction
 from octreview.domain.vocabulary import OTHER, UNGRADABLE
-from octreview.evaluation.summary import Scored
+from octreview.evaluation.metrics import Floats
+from octreview.evaluation.predictions_model import is_from_file
+from octreview.evaluation.summary import Scored, joined_probabilities, scored_call
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
 from octreview.review.project.circumstances import Selection, is_selective, selection_in_words
@@ -44,6 +46,7 @@ class Reason(NamedTuple):
 LEFT_OUT_UNFAMILIAR = Reason("unfamiliar, so given no class")
 LEFT_OUT_NOT_MACULA = Reason("not of the macula, so given no class")
 LEFT_OUT_SEEN = Reason("whose patient the model learned from")
+LEFT_OUT_WAITING = Reason("not yet classified")
 
 
 class GradingShares(NamedTuple):
@@ -91,6 +94,19 @@ class Question:
         name = self.reference_of(entry)
         return name if name in (UNGRADABLE, OTHER) else self.class_map.of(name)
 
+    def answer_of(self, entry: Entry) -> Prediction:
+        """Return the model's answer for a scan that has one."""
+        return entry.predictions.get(self.model) or entry.declined[self.model]
+
+    def call_of(self, entry: Entry) -> str:
+        """Return the scan's column in a confusion matrix: a class, `other` or `unfamiliar`. It may have none."""
+        answer = entry.answer(self.model)
+        if answer is None or answer.not_macula:
+            return ""
+        if answer.call or answer.is_other_disease:
+            return scored_call(answer.call or answer.status, self.class_map)
+        return UNFAMILIAR
+
     def about(self, model: ModelId) -> "Question":
         return replace(self, model=model)
 
@@ -98,11 +114,12 @@ class Question:
 @dataclass(frozen=True)
 class Cohort:
     question: Question
-    classified: list[Entry]  # with or without a reference, less any that are left out as seen
+    classified: list[Entry]  # called a class or another disease, less any that are left out as seen
     entries: list[Entry]  # those that are scored
     scored: Scored
     left_out: dict[Reason, list[Entry]]
     seen: int  # comparable scans of patients that the model learned from, whether left out or not
+    unscored: list[Entry]  # unfamiliar, or with a label that the model lacks, but with a place in a confusion matrix
 
     def subset(self, name: str, mask: NDArray[np.bool_]) -> Subset:
         return Subset.where(name, self.entries, mask)
@@ -123,49 +140,61 @@ def gather(question: Question) -> Cohort:
     """Sort the listed scans into those that are scored and those that are left out."""
     seen = seen_entries(question.model, question.card, question.everything)
     excluded = seen if question.unseen_only else set()
-    classified = [entry for entry in question.listed if question.model in entry.predictions and entry not in excluded]
-    entries = []
+    classified, entries, unscored = [], [], []
     left_out = defaultdict(list)
     seen_count = 0
     for entry in question.listed:
-        if reason := _why_not_comparable(question, entry):
-            left_out[reason].append(entry)
-            continue
-        if entry in seen:
+        call, truth = question.call_of(entry), question.truth_of(entry)
+        reason = _why_not_comparable(question, entry, call, truth)
+        if reason is None and entry in seen:
             seen_count += 1
         if entry in excluded:
-            left_out[LEFT_OUT_SEEN].append(entry)
-        else:
+            left_out[reason or LEFT_OUT_SEEN].append(entry)
+            continue
+        if call not in ("", UNFAMILIAR):
+            classified.append(entry)
+        if reason is None:
             entries.append(entry)
-    return Cohort(question, classified, entries, _score(question, entries), dict(left_out), seen_count)
+            continue
+        left_out[reason].append(entry)
+        if call and truth:
+            unscored.append(entry)
+    scored = score(question, entries, [question.truth_of(entry) for entry in entries])
+    return Cohort(question, classified, entries, scored, dict(left_out), seen_count, unscored)
 
 
-def _why_not_comparable(question: Question, entry: Entry) -> Reason | None:
-    if question.model not in entry.predictions:
-        if entry.problem:
-            return Reason("unreadable")
-        if answer := entry.declined.get(question.model):
-            return LEFT_OUT_NOT_MACULA if answer.not_macula else LEFT_OUT_UNFAMILIAR
-        return Reason("not yet classified")
-    truth = question.truth_of(entry)
+def why_unanswered(question: Question, entry: Entry) -> Reason:
+    """Say why a scan has no column in a confusion matrix."""
+    if entry.problem:
+        return Reason("unreadable")
+    if entry.answer(question.model):
+        return LEFT_OUT_NOT_MACULA
+    return Reason("not in the predictions file") if is_from_file(question.card) else LEFT_OUT_WAITING
+
+
+def why_unlabelled(question: Question) -> Reason:
+    return Reason("not graded" if question.reference else "without a label")
+
+
+def _why_not_comparable(question: Question, entry: Entry, call: str, truth: str) -> Reason | None:
+    if not call:
+        return why_unanswered(question, entry)
+    if call == UNFAMILIAR:
+        return LEFT_OUT_UNFAMILIAR
     if not truth:
-        return Reason("not graded" if question.reference else "without a label")
+        return why_unlabelled(question)
     if truth not in question.class_map.classes:
         return Reason("not one of the model's classes", truth)
     return None
 
 
-def _score(question: Question, entries: Sequence[Entry]) -> Scored:
-    classes = question.class_map.classes
-    predictions = [entry.predictions[question.model] for entry in entries]
-    # Where a mapping joins several of the model's classes, they share an index and their probabilities add up.
-    scored_as = {name: classes.index(question.class_map.of(name)) for name in question.card.classes}
-    joining = np.eye(len(classes))[list(scored_as.values())]
-    probabilities = np.array([prediction.probabilities for prediction in predictions], float)
-    return Scored(
-        classes,
-        truth=np.array([classes.index(question.truth_of(entry)) for entry in entries], np.int64),
-        calls=np.array([scored_as[prediction.call] for prediction in predictions], np.int64),
-        probabilities=probabilities.reshape(-1, len(scored_as)) @ joining,
-        patients=[person_of(entry.scan) for entry in entries],
-    )
+def probabilities_of(question: Question, entries: Sequence[Entry]) -> Floats:
+    """Return a row for each scan, with a column for each class that is scored."""
+    probabilities = np.array([question.answer_of(entry).probabilities for entry in entries], float)
+    return joined_probabilities(probabilities, question.card.classes, question.class_map)
+
+
+def score(question: Question, entries: Sequence[Entry], labels: Sequence[str]) -> Scored:
+    calls = [question.call_of(entry) for entry in entries]
+    patients = [person_of(entry.scan) for entry in entries]
+    return Scored.of(question.class_map.classes, labels, calls, probabilities_of(question, entries), patients)

@@ -65,8 +65,8 @@ def _thinned(values: Floats) -> Floats:
 def reliability(cohort: Cohort) -> Line:
     """Return the accuracy against the confidence of the call, in the bins of the ECE."""
     scored = cohort.scored
-    confidence, bins = confidence_bins(scored.calls, scored.probabilities)
-    right = scored.calls == scored.truth
+    confidence, bins = confidence_bins(scored.likeliest, scored.probabilities)
+    right = scored.likeliest == scored.truth
     dots = []
     for number in np.unique(bins):
         in_bin = bins == number
@@ -81,7 +81,7 @@ def risk_and_coverage(cohort: Cohort) -> Line:
     Scans that got no class are never covered. A dot holds the scans that its threshold sets aside.
     """
     scored, question = cohort.scored, cohort.question
-    confidence, _ = confidence_bins(scored.calls, scored.probabilities)
+    confidence, _ = confidence_bins(scored.likeliest, scored.probabilities)
     wrong = scored.calls != scored.truth
     declined = cohort.left_out.get(LEFT_OUT_UNFAMILIAR, []) + cohort.left_out.get(LEFT_OUT_NOT_MACULA, [])
     total = len(wrong) + sum(question.truth_of(entry) in scored.classes for entry in declined)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from octreview.analysis.cohort import Cohort
 from octreview.domain.patient_id import person_of
 from octreview.domain.prediction import ModelId
+from octreview.errors import UserError
 from octreview.review.entry import Entry
 
 FEWEST_SHOWN = 5
@@ -54,6 +55,8 @@ def most_similar(entry: Entry, among: Sequence[Entry], model: ModelId) -> list[E
 
 def _centred_embeddings(entries: Sequence[Entry], model: ModelId) -> NDArray[np.float32]:
     """Subtract the embeddings' mean, and give them unit length again."""
-    vectors = np.array([entry.predictions[model].embedding for entry in entries])
+    vectors = np.array([(entry.predictions.get(model) or entry.declined[model]).embedding for entry in entries])
+    if not vectors.any():
+        raise UserError("A predictions file holds no embeddings. Choose a model that runs here in the Analysis tab.")
     vectors = vectors - vectors.mean(0)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

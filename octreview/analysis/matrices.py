@@ -3,19 +3,31 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from octreview.analysis.cohort import LEFT_OUT_NOT_MACULA, Cohort
+from octreview.analysis.cohort import LEFT_OUT_NOT_MACULA, Cohort, probabilities_of
+from octreview.analysis.eyes import call_on_series
 from octreview.domain.classes import ABNORMAL, NORMAL, class_of
 from octreview.domain.patient import group_key
-from octreview.domain.prediction import ModelId
-from octreview.domain.verdict import class_urgency
+from octreview.domain.prediction import OTHER_DISEASE, UNFAMILIAR
 from octreview.evaluation.metrics import Integers
 from octreview.review.entry import Entry
 
-BY_SCAN, BY_VOLUME, STAGE_ONE, STAGE_TWO = "by scan", "by volume", "stage one", "stage two"
+BY_SCAN, EVERY_LABEL, BY_VOLUME = "by scan", "every label", "by volume"
+STAGE_ONE, STAGE_TWO = "stage one", "stage two"
+MOST_OTHER_LABELS = 12
+FURTHER_LABELS = "further labels"  # the row of those beyond that number
+
+
+class Tallied(NamedTuple):
+    """It is one scan, or the scan that stands for a volume or an eye, with its row and its column."""
+
+    entry: Entry
+    truth: str
+    call: str
 
 
 @dataclass(frozen=True)
@@ -25,60 +37,96 @@ class Matrix:
     unit: str = "scan"
     note: str = ""
 
+    @classmethod
+    def of(cls, classes: Sequence[str], tallied: Sequence[Tallied], unit: str = "scan", note: str = "") -> "Matrix":
+        other_labels = Counter(truth for _, truth, _ in tallied if truth not in classes)
+        rows = {*classes, *(label for label, _ in other_labels.most_common(MOST_OTHER_LABELS))}
+        cells = defaultdict(list)
+        for entry, truth, call in tallied:
+            cells[truth if truth in rows else FURTHER_LABELS, call].append(entry)
+        return cls(classes, dict(cells), unit, note)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The rows are the classes, and then any labels that the model lacks."""
+        return [*self.classes, *sorted({truth for truth, _ in self.cells} - set(self.classes))]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.classes, OTHER_DISEASE, UNFAMILIAR]
+
+    @property
+    def full_counts(self) -> Integers:
+        """This has all `labels` and `columns`."""
+        return np.array([[len(self.cells.get((truth, call), ())) for call in self.columns] for truth in self.labels])
+
     @property
     def counts(self) -> Integers:
-        return np.array([[len(self.cells.get((truth, call), ())) for call in self.classes] for truth in self.classes])
-
-
-class _ScoredScan(NamedTuple):
-    entry: Entry
-    truth: str
-    call: str
+        """This is the part that figures rest on, without the unfamiliar scans and the labels that the model lacks."""
+        return self.full_counts[: len(self.classes), :-1]
 
 
 def matrices(cohort: Cohort) -> dict[str, Matrix]:
     """Return each matrix that the cohort and its model allow, by name."""
-    scored = cohort.scored
-    classes = list(scored.classes)
-    scans = [
-        _ScoredScan(entry, classes[truth], classes[call])
-        for entry, truth, call in zip(cohort.entries, scored.truth, scored.calls, strict=True)
-    ]
-    found = {BY_SCAN: Matrix(classes, _cells(scans))}
+    classes = list(cohort.scored.classes)
+    every_label = _tallied(cohort)
+    scans = [scan for scan in every_label if scan.truth in classes]
+    found = {BY_SCAN: Matrix.of(classes, scans)}
+    if len(every_label) > len(scans):
+        note = "Labels that the model lacks are not in the figures."
+        found[EVERY_LABEL] = Matrix.of(classes, every_label, note=note)
     if volumes := _whole_volumes(cohort, scans):
-        note = "Whole volumes with one label, called by their most urgent slice. A cell lists one slice of each."
-        deciding_slices = [_most_urgent(slices, cohort.question.model) for slices in volumes]
-        found[BY_VOLUME] = Matrix(classes, _cells(deciding_slices), "volume", note)
+        found[BY_VOLUME] = _by_volume(cohort, volumes)
     if cohort.question.card.staged and NORMAL in classes:
         found[STAGE_ONE] = _stage_one(scans)
         found[STAGE_TWO] = _stage_two(cohort, scans)
     return found
 
 
-def _cells(scans: Iterable[_ScoredScan]) -> dict[tuple[str, str], list[Entry]]:
-    cells = defaultdict(list)
-    for entry, truth, call in scans:
-        cells[truth, call].append(entry)
-    return dict(cells)
+def matrix_by_scan(cohort: Cohort) -> Matrix:
+    classes = cohort.scored.classes
+    return Matrix.of(classes, [scan for scan in _tallied(cohort) if scan.truth in classes])
 
 
-def _stage_one(scans: list[_ScoredScan]) -> Matrix:
+def _tallied(cohort: Cohort) -> list[Tallied]:
+    question = cohort.question
+    included = {*cohort.entries, *cohort.unscored}
+    entries = [entry for entry in question.listed if entry in included]
+    return [Tallied(entry, question.truth_of(entry), question.call_of(entry)) for entry in entries]
+
+
+def _by_volume(cohort: Cohort, volumes: Iterable[list[Tallied]]) -> Matrix:
+    tallied = []
+    for slices in volumes:
+        call, entry = call_on_series(cohort.question, [scan.entry for scan in slices])
+        tallied.append(Tallied(entry, slices[0].truth, call))
+    note = "Whole volumes with one label, by their verdict from this model alone. A cell lists one slice of each."
+    return Matrix.of(cohort.scored.classes, tallied, "volume", note)
+
+
+def _stage_one(scans: list[Tallied]) -> Matrix:
     classes = (ABNORMAL, NORMAL)
-    coarse = [_ScoredScan(entry, class_of(truth, classes), class_of(call, classes)) for entry, truth, call in scans]
-    return Matrix(classes, _cells(coarse))
-
-
-def _stage_two(cohort: Cohort, scans: list[_ScoredScan]) -> Matrix:
-    scored = cohort.scored
-    diseases = [name for name in scored.classes if name != NORMAL]
-    calls = np.delete(scored.probabilities, scored.classes.index(NORMAL), 1).argmax(1)
-    diseased = [
-        scan._replace(call=diseases[call]) for scan, call in zip(scans, calls, strict=True) if scan.truth != NORMAL
+    coarse = [
+        Tallied(entry, class_of(truth, classes), call if call == UNFAMILIAR else class_of(call, classes))
+        for entry, truth, call in scans
     ]
-    return Matrix(diseases, _cells(diseased), note="Diseased scans only, whatever stage one said.")
+    return Matrix.of(classes, coarse, note="Another disease counts as abnormal.")
 
 
-def _whole_volumes(cohort: Cohort, scans: list[_ScoredScan]) -> list[list[_ScoredScan]]:
+def _stage_two(cohort: Cohort, scans: list[Tallied]) -> Matrix:
+    classes = cohort.scored.classes
+    diseases = [name for name in classes if name != NORMAL]
+    diseased = [scan for scan in scans if scan.truth != NORMAL]
+    probabilities = probabilities_of(cohort.question, [scan.entry for scan in diseased])
+    likeliest = np.delete(probabilities, classes.index(NORMAL), 1).argmax(1)
+    called = [
+        scan._replace(call=diseases[disease]) if scan.call in classes else scan
+        for scan, disease in zip(diseased, likeliest, strict=True)
+    ]
+    return Matrix.of(diseases, called, note="Diseased scans only, whatever stage one said.")
+
+
+def _whole_volumes(cohort: Cohort, scans: list[Tallied]) -> list[list[Tallied]]:
     """Return the slices of each volume with one label. One that is scored in part could have its lesion elsewhere.
 
     The slices through the optic disc are never scored, and are not missed.
@@ -91,13 +139,3 @@ def _whole_volumes(cohort: Cohort, scans: list[_ScoredScan]) -> list[list[_Score
             by_volume[group_key(scan.entry.scan)].append(scan)
     whole = [slices for key, slices in by_volume.items() if len(slices) > 1 and len(slices) == sizes[key]]
     return [slices for slices in whole if len({scan.truth for scan in slices}) == 1]
-
-
-def _most_urgent(slices: list[_ScoredScan], model: ModelId) -> _ScoredScan:
-    """Among calls that are equally urgent, the most frequent wins, and then the surest."""
-    frequency = Counter(scan.call for scan in slices)
-
-    def rank(scan: _ScoredScan) -> tuple[int, int, float]:
-        return class_urgency(scan.call), -frequency[scan.call], -scan.entry.predictions[model].confidence
-
-    return min(slices, key=rank)

@@ -39,8 +39,8 @@ class Routing:
 def routing_of(cohort: Cohort) -> Routing:
     """Route the scored scans by their reference or, if there are none, all classified scans by their call."""
     model, scored = cohort.question.model, cohort.scored
-    entries = cohort.entries or cohort.classified
-    routes = np.array([entry.predictions[model].routes for entry in entries])
+    entries = cohort.entries or [entry for entry in cohort.classified if entry.call(model)]
+    routes = np.array([cohort.question.answer_of(entry).routes for entry in entries])
     paths = routes.reshape(-1, STAGES, EXPERTS).argmax(2)
     if cohort.entries:
         return Routing(entries, list(scored.classes), scored.truth, paths, wrong=scored.truth != scored.calls)

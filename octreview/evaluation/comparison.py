@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from octreview.domain.patient_id import canonical_id
 from octreview.errors import UserError
@@ -78,7 +77,7 @@ def compare_scored(a: Scored, b: Scored) -> dict[str, Any]:
         }
         for name in (*COUNTED, *(f"{label} sensitivity" for label in a.classes))
     }
-    return {"scans": len(a.truth), "calls_differ": int((_call_names(a) != _call_names(b)).sum()), "figures": figures}
+    return {"scans": len(a.truth), "calls_differ": int((a.call_names != b.call_names).sum()), "figures": figures}
 
 
 def _check_same_scans(a: Scored, b: Scored, scans: list[ScanName]) -> None:
@@ -108,17 +107,13 @@ def _t_tests(a: Scored, b: Scored, folds: Integers | None, names: list[str]) -> 
 
 
 def _write_differences(path: Path, scans: list[ScanName], a: Scored, b: Scored) -> None:
-    calls_a = _call_names(a)
-    calls_b = _call_names(b)
+    calls_a = a.call_names
+    calls_b = b.call_names
     rows = (
         [*scans[position], a.patients[position], a.classes[a.truth[position]], calls_a[position], calls_b[position]]
         for position in np.flatnonzero(calls_a != calls_b).tolist()
     )
     write_table(path, DIFFERENCE_COLUMNS, rows)
-
-
-def _call_names(scored: Scored) -> NDArray[np.str_]:
-    return np.array(scored.classes)[scored.calls]
 
 
 def _positions(file: PredictionsFile) -> dict[ScanName, int]:

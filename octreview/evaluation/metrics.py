@@ -1,4 +1,7 @@
-"""These are the metrics of classification and calibration. An undefined figure is NaN."""
+"""These are the metrics of classification and calibration. An undefined figure is NaN.
+
+A confusion matrix may have more columns than rows. Those hold answers that are no class, and so are always wrong.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +42,8 @@ def overall_metrics(counts: NDArray) -> dict[str, Floats]:
     total = actual.sum(-1)
     by_class = class_metrics(counts)
     covariance = right.sum(-1) * total - (actual * called).sum(-1)
-    variances = (total**2 - (called**2).sum(-1)) * (total**2 - (actual**2).sum(-1))
+    by_column = counts.sum(-2, dtype=np.float64)
+    variances = (total**2 - (by_column**2).sum(-1)) * (total**2 - (actual**2).sum(-1))
     return {
         "accuracy": ratio(right.sum(-1), total),
         "balanced_accuracy": mean_where_defined(by_class["sensitivity"]),
@@ -51,7 +55,8 @@ def overall_metrics(counts: NDArray) -> dict[str, Floats]:
 def _margins(counts: NDArray) -> tuple[Floats, Floats, Floats]:
     """Return for each class the scans that were called right, that belong to it, and that were called it."""
     counts = counts.astype(np.float64)
-    return counts.diagonal(axis1=-2, axis2=-1), counts.sum(-1), counts.sum(-2)
+    classes = counts.shape[-2]
+    return counts.diagonal(axis1=-2, axis2=-1), counts.sum(-1), counts.sum(-2)[..., :classes]
 
 
 def mean_where_defined(values: Floats) -> Floats:

@@ -42,7 +42,7 @@ def counted_figures(counts: NDArray, classes: Sequence[str]) -> dict[str, Floats
 
 def all_figures(scored: Scored) -> dict[str, Floats]:
     ranking = metrics.ranking_metrics(scored.truth, scored.probabilities)
-    calibration = metrics.calibration_metrics(scored.truth, scored.calls, scored.probabilities)
+    calibration = metrics.calibration_metrics(scored.truth, scored.likeliest, scored.probabilities)
     return {
         **counted_figures(scored.counts, scored.classes),
         **_flat(ranking, scored.classes),

@@ -157,7 +157,7 @@ def comparison_tables(question: Question, other: ModelId) -> list[DrillDownTable
     )
     a_right, b_right = a.truth == a.calls, b.truth == b.calls
     masks = {
-        "The calls differ": np.array(a.classes)[a.calls] != np.array(b.classes)[b.calls],
+        "The calls differ": a.call_names != b.call_names,
         f"Only {name_a} is right": a_right & ~b_right,
         f"Only {name_b} is right": ~a_right & b_right,
         "Both are wrong": ~a_right & ~b_right,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from octreview.domain.classes import ABNORMAL, NORMAL
+from octreview.domain.prediction import OTHER_DISEASE, UNFAMILIAR
 from octreview.models.card import Card, Subset
 from octreview.support.text import counted
 
@@ -20,6 +21,11 @@ NAMES = {
     "brier": "Brier score",
     "ece": "ECE",
 }
+WITHOUT_CLASS = (OTHER_DISEASE, UNFAMILIAR)  # a confusion matrix has these columns after those of the classes
+WITHOUT_CLASS_NOTE = (
+    "A scan called other has a disease that is none of the model's classes: it counts as an error among them, and as "
+    "abnormal. Unfamiliar scans got no answer, and are not in the figures."
+)
 FEW_TEST_SCANS = 10  # of a class
 PERCENTAGES = ("accuracy", "balanced_accuracy", "macro_f1")
 CLASS_FIGURES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "precision": "Precision", "f1": "F1"}
@@ -93,12 +99,19 @@ def evaluation_tables(figures: dict[str, Any]) -> list[Rows]:
     for name, of_class in figures["per_class"].items():
         percentages = [percent(of_class[key]) for key in CLASS_FIGURES]
         by_class.append([name, f"{of_class['scans']:,}", *percentages, decimal(of_class["auroc"])])
-    return [overall, by_class, confusion_table(figures["classes"], figures["confusion"])]
+    classes = figures["classes"]
+    counts = [
+        [*row, *(figures["per_class"][name][column] for column in WITHOUT_CLASS)]
+        for name, row in zip(classes, figures["confusion"], strict=True)
+    ]
+    return [overall, by_class, confusion_table(classes, [*classes, *WITHOUT_CLASS], counts)]
 
 
-def confusion_table(classes: Sequence[str], counts: list[list[int]], reference: str = "label") -> Rows:
-    rows = [[f"{reference.capitalize()} \\ call", *classes]]
-    for name, row in zip(classes, counts, strict=True):
+def confusion_table(
+    labels: Sequence[str], columns: Sequence[str], counts: list[list[int]], reference: str = "label"
+) -> Rows:
+    rows = [[f"{reference.capitalize()} \\ call", *columns]]
+    for name, row in zip(labels, counts, strict=True):
         rows.append([name, *map(str, row)])
     return rows
 
@@ -109,7 +122,9 @@ def evaluation_notes(figures: dict[str, Any]) -> list[str]:
         f"coverage {percent(figures['coverage'])}."
     ]
     remarks = {
+        OTHER_DISEASE: "Called another disease, which counts as an error",
         "no_call": "Left out, no call",
+        UNFAMILIAR: "Of those, unfamiliar",
         "not_macula": "Of those, a circle scan or through the optic disc",
         "unlabelled": "Left out, no label",
         "other_label": f"Left out, labelled {' or '.join(figures['other_labels'])} with no p_ column (see --map)",

@@ -1,7 +1,9 @@
 import pytest
+from sklearn.metrics import f1_score, matthews_corrcoef
 
 from octreview.errors import UserError
 from octreview.evaluation.predictions_file import evaluate_file
+from octreview.reports.figures import evaluation_tables
 
 
 def evaluate(tmp_path, *lines):
@@ -43,3 +45,23 @@ def test_two_spellings_of_an_id_are_resampled_as_one_patient(tmp_path):
     figures = with_patients("P007", "p7", "p8", "p9")
     assert figures == with_patients("x", "x", "y", "z") and figures["patients"] == 3
     assert figures["intervals"] != with_patients("w", "x", "y", "z")["intervals"]
+
+
+def test_another_disease_is_an_error_even_where_the_likeliest_class_is_right(tmp_path):
+    rows = ["1,A,ok,A,.9,.1", "2,A,other,,.9,.1", "3,B,ok,B,.1,.9", "4,B,unfamiliar,,.1,.9", "5,B,,Other,.6,.4"]
+    figures = evaluate(tmp_path, "patient,label,status,prediction,p_A,p_B", *rows)
+    truth, calls = list("AABB"), ["A", "other", "B", "other"]
+    assert figures["accuracy"] == figures["balanced_accuracy"] == 0.5
+    assert figures["mcc"] == pytest.approx(matthews_corrcoef(truth, calls))
+    assert figures["macro_f1"] == pytest.approx(f1_score(truth, calls, labels=["A", "B"], average="macro"))
+    assert [figures[name] for name in ("scans", "other", "unfamiliar", "no_call")] == [4, 2, 1, 1]
+    assert evaluation_tables(figures)[-1] == [
+        ["Label \\ call", "A", "B", "other", "unfamiliar"],
+        ["A", "1", "0", "1", "0"],
+        ["B", "0", "1", "1", "1"],
+    ]
+
+
+def test_another_disease_is_abnormal(tmp_path):
+    rows = ["1,ERM,other,.1,.9", "2,NORMAL,other,.1,.9"]
+    assert evaluate(tmp_path, "patient,label,status,p_ABNORMAL,p_NORMAL", *rows)["confusion"] == [[1, 0], [1, 0]]

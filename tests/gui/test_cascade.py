@@ -87,7 +87,7 @@ def test_disagreement_is_a_filter_and_either_model_drives_the_matrix(launch, sca
     app.qtbot.keyClick(space.analysis.unseen_only, Qt.Key.Key_Space)
     app.qtbot.keyClick(space.analysis.model, Qt.Key.Key_Down)
     app.until(lambda: space.analysis.up_to_date)
-    assert space.analysis.page.matrix.counts.sum(0).tolist() == [0, 0, 0, len(expected)]
+    assert space.analysis.page.matrix.counts.sum(0).tolist() == [0, 0, 0, len(expected), 0]
 
 
 def test_a_stalled_cascade_does_not_hold_up_the_moe(launch, scans, starter, cascade, monkeypatch):

@@ -1,16 +1,16 @@
 """This table shows a confusion matrix, and tints each cell by its share of the row."""
 
-from collections.abc import Sequence
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableWidgetItem
 
-from octreview.evaluation.metrics import Integers, ratio
+from octreview.analysis.matrices import Matrix
+from octreview.domain.prediction import UNFAMILIAR
+from octreview.evaluation.metrics import ratio
 from octreview.gui.analysis.cell_table import CellTable
 from octreview.gui.common.theme import MUTED, TEXT, class_colour
 
-RIGHT_TINT, WRONG_TINT = "#4a6fb5", "#b5602f"
+RIGHT_TINT, WRONG_TINT, UNSCORED_TINT = "#4a6fb5", "#b5602f", "#5d6470"
 
 
 class ConfusionMatrix(CellTable):
@@ -21,13 +21,16 @@ class ConfusionMatrix(CellTable):
         for header in (self.horizontalHeader(), self.verticalHeader()):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
 
-    def show_counts(self, classes: Sequence[str], counts: Integers, as_shares: bool) -> None:
-        self.setRowCount(len(classes))
-        self.setColumnCount(len(classes))
+    def show_matrix(self, matrix: Matrix, as_shares: bool) -> None:
+        counts = matrix.full_counts
+        self.setRowCount(len(matrix.labels))
+        self.setColumnCount(len(matrix.columns))
+        for column, name in enumerate(matrix.columns):
+            colour = class_colour(name) if name in matrix.classes else QColor(TEXT)
+            self.setHorizontalHeaderItem(column, _item(name, colour))
         shares = ratio(counts, counts.sum(1, keepdims=True))
-        for row, name in enumerate(classes):
+        for row, name in enumerate(matrix.labels):
             total = counts[row].sum()
-            self.setHorizontalHeaderItem(row, _item(name, class_colour(name)))
             self.setVerticalHeaderItem(row, _item(f" {name} \n {total:,} ", class_colour(name)))
             for column, count in enumerate(counts[row]):
                 share = shares[row, column]
@@ -37,18 +40,24 @@ class ConfusionMatrix(CellTable):
                     text = f"{share:.1%}"
                 else:
                     text = f"{count:,}"
-                self.setItem(row, column, self._cell(text, count, share, is_right=row == column))
+                self.setItem(row, column, self._cell(text, count, share, _tint(matrix, row, column)))
 
-    def _cell(self, text: str, count: int, share: float, is_right: bool) -> QTableWidgetItem:
+    def _cell(self, text: str, count: int, share: float, colour: str) -> QTableWidgetItem:
         item = _item(text, QColor(TEXT if count else MUTED))
         font = self.font()
         font.setPointSizeF(font.pointSizeF() * 1.5)
         item.setFont(font)
         if count:  # even a single error must stand out from none
-            tint = QColor(RIGHT_TINT if is_right else WRONG_TINT)
+            tint = QColor(colour)
             tint.setAlphaF(0.3 + 0.7 * share)
             item.setBackground(tint)
         return item
+
+
+def _tint(matrix: Matrix, row: int, column: int) -> str:
+    if matrix.labels[row] not in matrix.classes or matrix.columns[column] == UNFAMILIAR:
+        return UNSCORED_TINT
+    return RIGHT_TINT if row == column else WRONG_TINT
 
 
 def _item(text: str, colour: QColor) -> QTableWidgetItem:

@@ -12,7 +12,7 @@ from octreview.evaluation.summary import defined
 from octreview.gui.analysis.confusion_matrix import ConfusionMatrix
 from octreview.gui.analysis.page import Page
 from octreview.gui.common.theme import label, narrow_combo, row
-from octreview.reports.figures import percent
+from octreview.reports.figures import WITHOUT_CLASS_NOTE, percent
 from octreview.support.text import counted, joined
 
 
@@ -26,7 +26,7 @@ class ConfusionPage(Page):
         super().__init__()
         self._matrices: dict[str, Matrix] = {}
         self._noun = ""
-        self.level = narrow_combo("Which matrix", 9)
+        self.level = narrow_combo("Which matrix", 10)
         self.shares = QCheckBox("Row shares")
         self.summary = label(role="heading")
         self.axes = label(role="muted")
@@ -71,13 +71,13 @@ class ConfusionPage(Page):
         self.summary.setText(
             f"{total}: accuracy {figures['accuracy']}, balanced accuracy {figures['balanced_accuracy']}"
         )
-        self.axes.setText(
-            joined(f"Rows: the {self._noun}. Columns: the call. Click a cell to list its scans.", matrix.note)
-        )
-        self.table.show_counts(matrix.classes, counts, self.shares.isChecked())
+        axes = f"Rows: the {self._noun}. Columns: the call. Click a cell to list its scans."
+        has_scans_without_class = matrix.full_counts[:, len(matrix.classes) :].any()
+        self.axes.setText(joined(axes, matrix.note, WITHOUT_CLASS_NOTE if has_scans_without_class else ""))
+        self.table.show_matrix(matrix, self.shares.isChecked())
 
     def _open(self, truth_index: int, call_index: int) -> None:
-        truth = self.matrix.classes[truth_index]
-        call = self.matrix.classes[call_index]
+        truth = self.matrix.labels[truth_index]
+        call = self.matrix.columns[call_index]
         title = f"{self._noun.capitalize()} {truth}, called {call}"
         self.opened.emit(Subset(title, self.matrix.cells.get((truth, call), [])))

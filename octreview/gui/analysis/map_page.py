@@ -173,7 +173,7 @@ def _description(scan_map: ScanMap) -> str:
 
 def _category(entry: Entry, question: Question, colouring: str) -> str:
     """Return the line of the legend that gives the scan its colour."""
-    call = question.class_map.of(entry.call(question.model))
+    call = question.call_of(entry)
     if colouring == BY_CALL:
         return call
     truth = question.truth_of(entry)

@@ -61,6 +61,8 @@ def _compute_routing(cohort: Cohort) -> ExpertsResult:
     if not card.routed:
         return ExpertsResult(None, [DrillDownTable(f"{card.name} has no experts.")])
     routing = routing_of(cohort)
+    if not routing.entries:
+        return ExpertsResult(None, [DrillDownTable("No scan in the list has been given a class.")])
     return ExpertsResult(routing, routing_tables(routing))
 
 

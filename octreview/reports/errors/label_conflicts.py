@@ -24,11 +24,11 @@ class LabelConflicts:
         one_of_each_content = {}
         for entry in question.everything:
             label = question.truth_of(entry)
-            if label and question.model in entry.predictions:
+            if label and entry.answer(question.model):
                 self._labels_of_content[_content(entry)].add(label)
                 one_of_each_content[_content(entry)] = entry
         self._candidates = list(one_of_each_content.values())
-        self._embeddings = np.array([entry.predictions[question.model].embedding for entry in self._candidates])
+        self._embeddings = np.array([question.answer_of(entry).embedding for entry in self._candidates])
 
     def other_labels(self, entry: Entry) -> list[str]:
         """Return the labels other than its own that the scan's pixels have elsewhere."""
@@ -38,8 +38,8 @@ class LabelConflicts:
         return sorted(self._labels_of_pixels[content] - {self._question.truth_of(entry)})
 
     def _find_labels(self, entry: Entry) -> set[str]:
-        similarity = self._embeddings @ entry.predictions[self._question.model].embedding
-        labels = set()
+        similarity = self._embeddings @ self._question.answer_of(entry).embedding
+        labels = set(self._labels_of_content[_content(entry)])  # a predictions file has no embeddings to find more by
         for index in np.flatnonzero(similarity > LEAST_SIMILARITY):
             other = self._candidates[index]
             if self._have_same_pixels(entry, other):

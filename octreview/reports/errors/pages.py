@@ -55,7 +55,9 @@ def _pictures(case: Case, reading: Reading, predictor: Predictor) -> list[Pictur
     """Return the scan with its marks and then with the overlay of its call."""
     pictures = [picture(reading, [described.mark for described in case.marks])]
     call = case.entry.call(predictor.model.id)
-    with suppress(UserError):  # a network with no feature maps
+    if not call:  # another disease, which has no overlay
+        return pictures
+    with suppress(UserError):  # a network with no feature maps, or a predictions file
         class_map = predictor.activation(reading)[predictor.model.card.classes.index(call)]
         pictures.append(picture(reading, overlay=(class_map, call)))
     return pictures
@@ -77,7 +79,7 @@ def _probability_table(case: Case, report: ErrorReport) -> Rows:
     for model in models:
         answer = case.answers[model.id]
         cells = dict.fromkeys(classes, "")
-        if answer.call:
+        if answer.call or answer.is_other_disease:
             cells.update(zip(model.classes, map(probability, answer.probabilities), strict=True))
         rows.append([model.name, answer.verdict, *cells.values(), answer.experts])
     return rows

@@ -11,6 +11,7 @@ from datetime import date
 import numpy as np
 
 from octreview.analysis.cohort import Cohort, Reason
+from octreview.analysis.matrices import matrix_by_scan
 from octreview.domain.patient import Series, group_key
 from octreview.domain.patient_id import canonical_id
 from octreview.domain.prediction import ModelId, Prediction
@@ -21,7 +22,7 @@ from octreview.inference.predictor import Predictor
 from octreview.reports.drill_down import grading_note, reference_name
 from octreview.reports.errors.label_conflicts import LabelConflicts
 from octreview.reports.errors.redaction import Redactor
-from octreview.reports.figures import Rows, confusion_table, meaning_of_normal, percent, span
+from octreview.reports.figures import WITHOUT_CLASS, WITHOUT_CLASS_NOTE, Rows, confusion_table, meaning_of_normal, percent, span
 from octreview.reports.scan_details import (
     Answers,
     DescribedMark,
@@ -119,8 +120,17 @@ def errors_in(cohort: Cohort, pair: Pair) -> list[int]:
         indices = [scored.classes.index(name) for name in pair]
         wrong &= np.isin(scored.truth, indices) & np.isin(scored.calls, indices)
     positions = np.flatnonzero(wrong)
-    confidence = scored.probabilities[positions, scored.calls[positions]]
+    confidence = np.array([confidence_of(cohort, position) for position in positions.tolist()])
     return positions[np.argsort(-confidence, kind="stable")].tolist()
+
+
+def confidence_of(cohort: Cohort, position: int) -> float:
+    """Return the probability of a scored scan's call. It is 0 for another disease from a model that states none."""
+    scored = cohort.scored
+    call = scored.calls[position]
+    if call < len(scored.classes):
+        return float(scored.probabilities[position, call])
+    return cohort.question.answer_of(cohort.entries[position]).other_probability or 0
 
 
 def left_out_note(cohort: Cohort, may_show: Callable[[str], bool] | None = None) -> str:
@@ -176,7 +186,9 @@ class _Builder:
         self._answers = answers
         self._conflicts = conflicts
         self._volumes = volumes_of(entry.scan for entry in cohort.question.everything)
+        self._matrix = matrix_by_scan(cohort)
         self._classes = [redactor.class_name(name) for name in cohort.scored.classes]
+        self._columns = [*self._classes, *WITHOUT_CLASS]
 
     def case(self, position: int, name: str, patient: str) -> Case:
         entry = self._cohort.entries[position]
@@ -193,8 +205,8 @@ class _Builder:
             patient,
             eye=entry.scan.eye,
             truth=self._classes[scored.truth[position]],
-            call=self._classes[scored.calls[position]],
-            confidence=float(scored.probabilities[position, scored.calls[position]]),
+            call=self._columns[scored.calls[position]],
+            confidence=confidence_of(self._cohort, position),
             answers=answers,
             grades=self._grades(entry),
             notes=[f"{note.reader}: {note.value}" for note in entry.work.standing(NOTE) if note.value in free_text],
@@ -210,7 +222,7 @@ class _Builder:
             models=self._models(cases),
             facts=self._facts(),
             rates=self._rates(),
-            matrix=confusion_table(self._classes, self._cohort.scored.counts.tolist(), noun),
+            matrix=confusion_table(self._classes, self._columns, self._matrix.full_counts.tolist(), noun),
             patients=self._patients_with_most_errors(cases),
             cases=cases,
             most_pictured=self._choices.most_pictured,
@@ -266,12 +278,14 @@ class _Builder:
         if self._choices.pair:
             first, second = map(scored.classes.index, self._choices.pair)
             directions = [(first, second), (second, first)]
+            other = len(scored.classes)
+            directions += [(truth, other) for truth in (first, second) if counts[truth, other]]
         else:
             directions = [(truth, call) for truth, call in np.argwhere(counts) if truth != call]
         resampled = scored.resampled_counts()
         rows = [["Error", "Scans", "Out of", "Rate", "95% interval"]]
         for truth, call in directions:
-            name = f"{self._classes[truth]} called {self._classes[call]}"
+            name = f"{self._classes[truth]} called {self._columns[call]}"
             errors, total = counts[truth, call], counts[truth].sum()
             rate = errors / total if total else None
             bounds = interval(ratio(resampled[:, truth, call], resampled[:, truth].sum(1)))
@@ -289,6 +303,8 @@ class _Builder:
     def _remarks_on_figures(self) -> list[str]:
         cohort, redactor = self._cohort, self._redactor
         remarks = [left_out_note(cohort, redactor.may_show)]
+        if self._matrix.full_counts[:, len(self._classes) :].any():
+            remarks.append(WITHOUT_CLASS_NOTE)
         if cohort.seen and not self._question.unseen_only:
             seen = counted(cohort.seen, "scan")
             remarks.append(f"{seen} of patients the model learned from are included, which flatters it.")

@@ -37,7 +37,8 @@ class Result:
 
     @property
     def confusion(self) -> Rows:
-        return confusion_table(self.scored.classes, self.scored.counts.tolist())
+        classes = self.scored.classes  # a study calls every scan one of them
+        return confusion_table(classes, classes, self.scored.counts[:, : len(classes)].tolist())
 
     @property
     def curves(self) -> list[tuple[str, str, str]]:
