@@ -33,7 +33,8 @@ class PredictionsFile:
 def evaluate_file(path: Path, mapping: LabelMapping | None = None, include_seen: bool = False) -> dict[str, Any]:
     """Return the figures of `summarise`, with a count of every row that they leave out."""
     file = read_predictions(path, mapping=mapping, include_seen=include_seen)
-    figures = summarise(file.scored) | file.left_out | {UNFAMILIAR: file.unfamiliar.total()}
+    figures = summarise(file.scored) | file.left_out
+    figures[UNFAMILIAR] = file.unfamiliar.total()
     for label, of_class in figures["per_class"].items():
         of_class[UNFAMILIAR] = file.unfamiliar[label]
     return figures

@@ -12,13 +12,13 @@ from octreview.domain.prediction import OTHER_DISEASE, UNSURE, Outcome, Predicti
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.evaluation.answer_columns import CALLED, AnswerColumns, is_seen
+from octreview.evaluation.table_rows import FILE_COLUMNS, ScanName, rows_by_scan
 from octreview.imaging.retina import Floats
 from octreview.inference.answers import answer_type
 from octreview.inference.predictor import Predictor
 from octreview.models.card import BaseSpec, Card
 from octreview.models.saved import SavedModel
 from octreview.scans.folder import Reading, ScanFolder
-from octreview.evaluation.table_rows import FILE_COLUMNS, ScanName, rows_by_scan
 from octreview.support.tables import Row, read_table
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")

@@ -22,7 +22,15 @@ from octreview.inference.predictor import Predictor
 from octreview.reports.drill_down import grading_note, reference_name
 from octreview.reports.errors.label_conflicts import LabelConflicts
 from octreview.reports.errors.redaction import Redactor
-from octreview.reports.figures import WITHOUT_CLASS, WITHOUT_CLASS_NOTE, Rows, confusion_table, meaning_of_normal, percent, span
+from octreview.reports.figures import (
+    WITHOUT_CLASS,
+    WITHOUT_CLASS_NOTE,
+    Rows,
+    confusion_table,
+    meaning_of_normal,
+    percent,
+    span,
+)
 from octreview.reports.scan_details import (
     Answers,
     DescribedMark,
