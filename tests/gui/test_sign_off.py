@@ -1,0 +1,53 @@
+import pytest
+from clinic import write_visit
+from drawn_eye import call_everything_normal
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QInputDialog
+
+from octreview.gui.sign_off.sheet import SignOffSheet
+from octreview.inference.predictor import Predictor
+from octreview.review.project.record import AMENDMENT, EYE_GRADE
+
+ENTER = Qt.Key.Key_Return
+
+
+@pytest.fixture
+def app(launch, tmp_path, monkeypatch):
+    monkeypatch.setattr(Predictor, "predict", call_everything_normal)
+    for patient in ("p1", "p2"):
+        write_visit(tmp_path / "clinic", patient, "OD", "2026-01-05", slices=3)
+    app = launch(tmp_path / "clinic").classified()
+    app.space.state.scans.go_to(1)
+    return app.listed()
+
+
+def test_two_keys_sign_a_normal_eye_and_amending_needs_a_reason(app):
+    state, entries = app.space.state, app.space.session.entries
+    app.press(ENTER)
+    sheet = app.dialog(SignOffSheet)
+    assert "accepts the models' verdict: NORMAL" in sheet.remark.text()
+    QApplication.sendEvent(sheet, QKeyEvent(QEvent.Type.KeyPress, ENTER, Qt.KeyboardModifier.NoModifier, autorep=True))
+    assert sheet.isVisible()
+    app.qtbot.keyClick(sheet, ENTER)
+    app.until(lambda: entries[state.scans.current].scan.patient == "p2")
+    assert state.session.work.is_signed(0) and not state.session.work.is_signed(3)
+    assert entries[0].work.value("tester", EYE_GRADE) == "NORMAL"
+
+    state.scans.go_to(0)
+    app.activate()
+    app.listed().control(ENTER)
+    reason = app.dialog(QInputDialog)
+    app.qtbot.keyClick(reason.focusWidget(), ENTER)
+    assert reason.isVisible()
+    app.qtbot.keyClicks(reason.focusWidget(), "a cyst")
+    app.qtbot.keyClick(reason.focusWidget(), ENTER)
+    app.until(lambda: not state.session.work.is_signed(0))
+    assert entries[0].work.value("tester", AMENDMENT) == "a cyst"
+
+
+def test_enter_in_a_field_signs_nothing(app):
+    app.control(Qt.Key.Key_F)
+    app.press(ENTER)
+    QApplication.processEvents()
+    assert not app.window.findChildren(SignOffSheet)
