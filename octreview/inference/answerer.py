@@ -15,7 +15,7 @@ from octreview.inference.calibration import corrected
 from octreview.inference.rounding import MARGINS, feature_noise, variants_of
 from octreview.models.card import Card
 from octreview.models.gate import Gate
-from octreview.models.network import Network, as_input
+from octreview.models.network import Network, as_input, split_other
 
 
 class Answerer:
@@ -26,6 +26,7 @@ class Answerer:
         self.network = backend.copy_for_prediction(network)
         self._gate = gate.cpu_copy().place(backend.device)
         self._answer_type = answer_type(card)
+        self._other_output = card.other_output
         self._corrections = [np.array(correction) for correction in card.calibration.corrections]
         self._projection: Tensor | None = None
         self.margins = MARGINS[backend.precision]
@@ -71,7 +72,8 @@ class Answerer:
             logits = torch.cat([logits, other_logits], 1)
             pooled = torch.cat([pooled, other_pooled], 1)
         routes = grey.new_empty(len(grey), 0) if output.routes is None else output.routes.flatten(1)
-        fields = [logits.softmax(2), routes[:, None], self._embed(pooled), self._gate(grey)[:, None, None]]
+        logits, other = split_other(logits, self._other_output)
+        fields = [logits.softmax(2), routes[:, None], self._embed(pooled), self._gate(grey)[:, None, None], other]
         return torch.cat([field.expand(-1, logits.shape[1], -1) for field in fields], 2)
 
     def _embed(self, pooled: Tensor) -> Tensor:

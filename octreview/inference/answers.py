@@ -12,6 +12,7 @@ from octreview.domain.classes import NORMAL, has_macular_class
 from octreview.domain.prediction import (
     NOT_CLASSIFIED,
     OPTIC_DISC,
+    OTHER_DISEASE,
     SEEN,
     SEEN_COLUMN,
     UNFAMILIAR,
@@ -21,7 +22,7 @@ from octreview.domain.prediction import (
     TrainingMatch,
 )
 from octreview.domain.scan import SCAN_COLUMNS, status_of
-from octreview.inference.calibration import calls_of
+from octreview.inference.calibration import calls_of, is_other_disease, is_unsure
 from octreview.models.card import Calibration, Card
 from octreview.models.experts import EXPERTS, STAGES
 from octreview.models.seen import seen_by
@@ -38,19 +39,27 @@ Answers = NDArray[np.void]
 
 
 def answer_type(card: Card) -> np.dtype:
-    return _answer_type(len(card.classes), STAGES if card.routed else 0)
+    return _answer_type(len(card.classes), STAGES if card.routed else 0, card.knows_other)
 
 
 @cache  # so that 100,000 answers share one type
-def _answer_type(classes: int, routers: int) -> np.dtype:
-    return np.dtype(
-        [
-            ("probabilities", np.float32, (classes,)),
-            ("routes", np.float32, (routers, EXPERTS)),
-            ("embedding", np.float32, (EMBEDDING,)),
-            ("familiarity", np.float32),
-        ]
-    )
+def _answer_type(classes: int, routers: int, knows_other: bool) -> np.dtype:
+    fields: list[tuple] = [
+        ("probabilities", np.float32, (classes,)),
+        ("routes", np.float32, (routers, EXPERTS)),
+        ("embedding", np.float32, (EMBEDDING,)),
+        ("familiarity", np.float32),
+    ]
+    if knows_other:
+        fields.append(("other", np.float32))
+    return np.dtype(fields)
+
+
+def other_probabilities(answers: Answers, card: Card) -> NDArray:
+    """Return the probability of another disease. It is 0 under a model that knows none, and as the papers score."""
+    if card.knows_other and card.calibration != UNCALIBRATED:
+        return answers["other"]
+    return np.zeros(answers.shape)
 
 
 def embedding_directions(features: int) -> NDArray[np.float64]:
@@ -77,7 +86,10 @@ def prediction_of(
         return Prediction("", 0, UNFAMILIAR, record, match)
     call = calls_of(record["probabilities"], card)
     confidence = float(record["probabilities"][call])
-    status = UNSURE if confidence < card.calibration.unsure_below else "ok"
+    other = float(other_probabilities(record, card))
+    if is_other_disease(confidence, other):
+        return Prediction("", 0, OTHER_DISEASE, record, match)
+    status = UNSURE if is_unsure(confidence, other, card) else "ok"
     return Prediction(card.classes[call], confidence, status, record, match)
 
 

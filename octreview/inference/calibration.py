@@ -46,8 +46,18 @@ def corrected(probabilities: NDArray, embeddings: NDArray, correction: NDArray) 
     return result
 
 
-def is_unsure(probabilities: NDArray, card: Card) -> NDArray[np.bool_]:
-    return _probability_of(calls_of(probabilities, card), probabilities) < card.calibration.unsure_below
+def confidence_of(probabilities: NDArray, card: Card) -> NDArray:
+    """Return the probability of each scan's call."""
+    return _probability_of(calls_of(probabilities, card), probabilities)
+
+
+def is_other_disease(confidence: NDArray | float, other: NDArray | float) -> NDArray[np.bool_] | bool:
+    """Tell whether another disease is likelier than the call. The classes share what `other` leaves."""
+    return other > confidence * (1 - other)
+
+
+def is_unsure(confidence: NDArray | float, other: NDArray | float, card: Card) -> NDArray[np.bool_] | bool:
+    return confidence * (1 - other) < card.calibration.unsure_below
 
 
 def calls_of(probabilities: NDArray, card: Card) -> NDArray[np.int64]:

@@ -42,7 +42,8 @@ class ClassifierRunner(Runner[Answerer]):
     @torch.no_grad()
     def activation(self, pixels: Pixels) -> NDArray[np.float32]:
         grey = as_input(torch.tensor(pixels)[None].to(self.device))
-        return class_activation(self._open_reference().network, grey).cpu().numpy()
+        maps = class_activation(self._open_reference().network, grey).cpu().numpy()
+        return maps[[self._card.outputs.index(name) for name in self._card.classes]]
 
     def save_memory(self) -> None:
         if self._fast:

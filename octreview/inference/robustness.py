@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.domain.classes import NORMAL, class_of
+from octreview.domain.prediction import OTHER_DISEASE, Prediction
 from octreview.domain.scan import Scan
+from octreview.domain.vocabulary import OTHER
 from octreview.imaging.depth import Pixels
 from octreview.imaging.distortions import CHANGES, TURNS, distorted
 from octreview.inference.answers import BATCH, prediction_of
@@ -30,15 +32,22 @@ def measure_robustness(
         for change in changes.values():
             changed = [distorted(pixels, change, seed) for seed, pixels in zip(positions, pictures, strict=True)]
             answers = predictor.engine().run(np.stack([card.network.framing.framed(pixels) for pixels in changed]))
-            calls.append([prediction_of(answer, card).call for answer in answers])
+            calls.append([_call_or_other(prediction_of(answer, card)) for answer in answers])
         return list(zip(*calls, strict=True))
 
     calls_by_scan = chain.from_iterable(in_parallel(calls_under_each_change, batches(range(len(scans)), BATCH)))
     calls_by_change = np.array(list(watched(calls_by_scan, "Testing robustness", len(scans), progress))).T
     truth = np.array([class_of(scan.label, card.classes) for scan in scans])
+    if card.knows_other:
+        truth = np.where(truth == OTHER, OTHER_DISEASE, truth)
     return {
         name: _figures(calls, truth, turned=name in TURNS) for name, calls in zip(changes, calls_by_change, strict=True)
     }
+
+
+def _call_or_other(prediction: Prediction) -> str:
+    """Another disease is no class, but it is abnormal and no refusal."""
+    return OTHER_DISEASE if prediction.is_other_disease else prediction.call
 
 
 def _cropped_pictures(folder: ScanFolder, scans: Sequence[Scan]) -> list[Pixels]:

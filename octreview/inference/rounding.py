@@ -11,10 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from octreview.inference.answers import Answers
+from octreview.inference.answers import Answers, other_probabilities
 from octreview.inference.backends.backend import Precision
 from octreview.inference.backends.proof import require_close
-from octreview.inference.calibration import calls_of, is_unsure, tempered
+from octreview.inference.calibration import calls_of, confidence_of, is_other_disease, is_unsure, tempered
 from octreview.models.card import Card
 from octreview.models.cascade import Cascade
 from octreview.models.network import Network, Output
@@ -68,11 +68,9 @@ def variants_of(output: Output, network: Network, margins: Margins, noise: Tenso
 def close_calls(answers: Answers, variants: Answers, card: Card, margins: Margins) -> NDArray[np.bool_]:
     """Mark the scans whose class, status or expert path could change, or whose probabilities could move far."""
     close = ~np.isfinite(answers["probabilities"]).all(1)  # FP16 can overflow
-    shown = tempered(answers["probabilities"], card.calibration.temperature, card)
-    shown = shown.repeat(variants.shape[1], axis=0)
-    moved = tempered(variants.ravel()["probabilities"], card.calibration.temperature, card)
-    differs = calls_of(moved, card) != calls_of(shown, card)
-    differs |= is_unsure(moved, card) != is_unsure(shown, card)
+    shown, shown_decisions = _as_shown(answers.repeat(variants.shape[1]), card)
+    moved, moved_decisions = _as_shown(variants.ravel(), card)
+    differs = (moved_decisions != shown_decisions).any(1)
     differs |= np.abs(moved - shown).max(1) > LARGEST_CHANGE
     close |= differs.reshape(variants.shape).any(1)
     if answers["routes"].size:
@@ -81,6 +79,15 @@ def close_calls(answers: Answers, variants: Answers, card: Card, margins: Margin
         close |= leads[:, :-1].min(1) < FP32_MARGIN
         close |= leads[:, -1] < margins.last_router
     return close
+
+
+def _as_shown(answers: Answers, card: Card) -> tuple[NDArray, NDArray]:
+    """Return the calibrated probabilities, and the decisions that make up each scan's call and status."""
+    probabilities = tempered(answers["probabilities"], card.calibration.temperature, card)
+    confidence = confidence_of(probabilities, card)
+    other = other_probabilities(answers, card)
+    decisions = [calls_of(probabilities, card), is_unsure(confidence, other, card), is_other_disease(confidence, other)]
+    return probabilities, np.column_stack(decisions)
 
 
 def compare_answers(found: Answers, variants: Answers, expected: Answers, margins: Margins) -> None:

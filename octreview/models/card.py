@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints, field_validator, model_validator
 
+from octreview.domain.vocabulary import OTHER
 from octreview.imaging.fingerprint import SECRET_BYTES, SKETCH_BYTES
 from octreview.imaging.framing import FIRST_VERSION, VERSIONS, Framing, View
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS
@@ -169,6 +170,7 @@ class Card(Strict):
     name: str
     network: Spec
     classes: list[str] = Field(min_length=2)  # a segmenter's are its lesions
+    knows_other: bool = False  # its network has one more output, for a disease that is none of the classes
     files_digest: str = ""  # of the weights and the gate, which would load and answer even if damaged
     borrowed_digest: str = ""  # of the ImageNet weights that the model uses unchanged and does not store
     recipe: str = ""
@@ -189,6 +191,15 @@ class Card(Strict):
     def has_seen(self, digest: str, frame: int) -> bool:
         """Tell whether it learned from this very file. `models.seen` also knows near-copies and patients."""
         return seen_key(digest) in self.seen or seen_key(digest, frame) in self.seen
+
+    @property
+    def outputs(self) -> list[str]:
+        """These name the network's outputs, in their order."""
+        return sorted([*self.classes, OTHER]) if self.knows_other else self.classes
+
+    @property
+    def other_output(self) -> int | None:
+        return self.outputs.index(OTHER) if self.knows_other else None
 
     @property
     def is_segmenter(self) -> bool:

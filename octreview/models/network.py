@@ -142,3 +142,11 @@ def average(feature_map: Tensor) -> Tensor:
 def as_input(pixels: Tensor) -> Tensor:
     """Turn bytes (scans, height, width) into what every network takes: (scans, 1, height, width) in [0, 1]."""
     return pixels.unsqueeze(1).float() / 255
+
+
+def split_other(logits: Tensor, other_output: int | None) -> tuple[Tensor, Tensor]:
+    """Return the classes' logits, and the probability of another disease in a last axis of one value or of none."""
+    if other_output is None:
+        return logits, logits[..., :0]
+    of_classes = torch.cat([logits[..., :other_output], logits[..., other_output + 1 :]], -1)
+    return of_classes, logits.softmax(-1)[..., other_output, None]

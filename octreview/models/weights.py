@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import timm
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
@@ -23,6 +24,8 @@ from octreview.models.segmenter import Segmenter
 from octreview.support.storage import replacing
 
 LARGEST_IN_FP32 = 4096  # values in a saved tensor
+LARGEST_IN_FP16 = 30_000  # in a model that is saved in 8 bits
+SCALE_SUFFIX = ".8-bit scale"
 
 
 def check_backbone(name: str) -> None:
@@ -41,13 +44,32 @@ def build_network(spec: Spec, classes: list[str]) -> Network:
     return Cnn(spec, len(classes))
 
 
-def save_model(folder: Path, network: Network, gate: Gate | None, card: Card) -> SavedModel:
-    files = {WEIGHTS_FILE: network.own_state()}
+def save_model(folder: Path, network: Network, gate: Gate | None, card: Card, bits: int = 16) -> SavedModel:
+    files = {WEIGHTS_FILE: _in_8_bits(network.own_state()) if bits == 8 else network.own_state()}
     if gate:
         files[GATE_FILE] = gate.state_dict()
     for file, tensors in files.items():
         write_tensors(folder / file, {name: _compact(tensor) for name, tensor in tensors.items()})
     return save_card(folder, card)
+
+
+def _in_8_bits(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Each large tensor becomes integers, with a scale for each of its output channels."""
+    stored = dict(tensors)
+    for name, tensor in tensors.items():
+        if tensor.is_floating_point() and tensor.ndim > 1 and tensor.numel() > LARGEST_IN_FP16:
+            scale = tensor.abs().amax(tuple(range(1, tensor.ndim)), keepdim=True).clamp(min=1e-12) / 127
+            stored[name] = (tensor / scale).round().to(torch.int8)
+            stored[name + SCALE_SUFFIX] = scale.flatten()
+    return stored
+
+
+def _from_8_bits(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    tensors = {name: tensor for name, tensor in stored.items() if not name.endswith(SCALE_SUFFIX)}
+    for name, tensor in tensors.items():
+        if name + SCALE_SUFFIX in stored:
+            tensors[name] = (tensor.flatten(1) * stored[name + SCALE_SUFFIX][:, None]).view(tensor.shape)
+    return tensors
 
 
 def _compact(tensor: Tensor) -> Tensor:
@@ -94,7 +116,8 @@ def load_network(model: SavedModel) -> Network:
     card = model.card
     tensors = read_tensors(model.folder / WEIGHTS_FILE)
     model.check_files()
-    network = build_network(card.network, card.classes)
+    tensors = _from_8_bits(tensors)
+    network = build_network(card.network, card.outputs)
     if card.borrowed_digest:
         _load_borrowed(network, card)
         tensors = network.borrowed_state() | tensors

@@ -46,7 +46,7 @@ def check_starter(name: str, device: torch.device) -> str:
 def check_backbone(name: str, device: torch.device, scratch: Path) -> str:
     torch.manual_seed(0)
     card = Card(name=name, network=CnnSpec(backbone=name, view="retina", input_size=112), classes=[*DEFAULT_CLASSES])
-    network = build_network(card.network, card.classes)
+    network = build_network(card.network, card.outputs)
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm2d):
             layer.momentum = 1  # without statistics from real input, a random network answers all scans alike

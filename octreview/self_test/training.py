@@ -52,8 +52,8 @@ def check_updates(device: torch.device) -> str:
     network = load_network(starter).requires_grad_()
     backend = choose_training_backend(network, recipe.network, device, recipe.precision)
     gradient_difference = compare_gradients(network, recipe.network, backend)
-    expected, reference_rate = _timed_losses(network, recipe, starter.card.classes, Backend(CPU))
-    found, rate = _timed_losses(network, recipe, starter.card.classes, backend)
+    expected, reference_rate = _timed_losses(network, recipe, starter.card.outputs, Backend(CPU))
+    found, rate = _timed_losses(network, recipe, starter.card.outputs, backend)
     loss_difference = np.abs(found - expected).max()
     require_close("The loss", loss_difference, ALLOWED_IN_LOSS)
     return (

@@ -1,6 +1,9 @@
 """A model's card is filled in from its run."""
 
+import numpy as np
+
 from octreview.domain.outline import Lesion
+from octreview.domain.vocabulary import OTHER
 from octreview.models.card import Card
 from octreview.models.network import Network
 from octreview.models.seen import with_training_scans
@@ -8,6 +11,7 @@ from octreview.models.weights import borrowed_digest
 from octreview.review.project.record import ADJUDICATED
 from octreview.scans.near_duplicates import fingerprints_of
 from octreview.training.data.protocol import Partition
+from octreview.training.data.split import Flags
 from octreview.training.fit.context import Context
 from octreview.training.runs.run_folder import LABELS
 
@@ -17,26 +21,47 @@ KINDS_OF_LABEL = {LABELS: "the data set's labels", ADJUDICATED: "adjudicated gra
 
 def new_card(network: Network, partition: Partition, context: Context, name: str) -> Card:
     data, recipe, earlier = context.data, context.recipe, context.earlier
+    classes = [lesion.name for lesion in Lesion] if recipe.is_segmenter else list(data.classes)
+    knows_other = _learns_other_diseases(context)
+    if knows_other:
+        classes.remove(OTHER)
+    is_made = _made_pictures(context)
     card = Card(
         name=recipe.card.name or name,
         network=recipe.network,
-        classes=[lesion.name for lesion in Lesion] if recipe.is_segmenter else data.classes,
+        classes=classes,
+        knows_other=knows_other,
         borrowed_digest=borrowed_digest(network),
         recipe=recipe.name,
         trained_on=recipe.card.trained_on or _trained_on(context),
         limits=recipe.card.limits or _inherited(context, "limits"),
         started_from=earlier.card.name if earlier else "",
-        subsets=partition.describe(data),
+        subsets=partition.describe(data, is_made),
         patients_may_overlap=partition.may_share_patients(data),
         sources=earlier.card.sources if earlier else [],
         seen=earlier.card.seen if earlier else frozenset(),
     )
-    learned = [*partition.train, *partition.validation]
+    learned = [index for index in (*partition.train, *partition.validation) if not is_made[index]]
     scans = [data.scans[index] for index in learned]
     digests = [data.digests[index] for index in learned]
     fingerprints = fingerprints_of(data.folder, scans, context.cache)
     tested_files = {data.digests[index] for index in partition.test}
     return with_training_scans(card, scans, digests, fingerprints, partly_used=tested_files)
+
+
+def _learns_other_diseases(context: Context) -> bool:
+    classes = context.data.classes
+    if OTHER not in classes or len(classes) < 3:  # a model needs two classes besides
+        return False
+    if context.recipe.other_diseases == "inherit":
+        return context.earlier is not None and context.earlier.card.knows_other
+    return context.recipe.other_diseases
+
+
+def _made_pictures(context: Context) -> Flags:
+    """The card counts these apart, and need not recognise them."""
+    folder = context.recipe.card.made_in
+    return np.array([bool(folder) and scan.path.startswith(f"{folder}/") for scan in context.data.scans])
 
 
 def _trained_on(context: Context) -> str:

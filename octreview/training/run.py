@@ -127,10 +127,12 @@ def _train_model(partition: Partition, context: Context) -> SavedModel:
     if isinstance(network, Cascade):
         fit_cascade(network, partition, context)
     else:
-        Trainer(network, partition, context).fit(on_best=lambda: save_model(run.model, network, gate, card))
+        Trainer(network, partition, context).fit(
+            on_best=lambda: save_model(run.model, network, gate, card, context.recipe.saved_bits)
+        )
     card.stopped_early = context.log.stopped_early
     card.calibration = calibrate(network, card, partition, context)
-    model = save_model(run.model, network, gate, card)
+    model = save_model(run.model, network, gate, card, context.recipe.saved_bits)
     if run.job.in_study:
         log_cost(network, "", context)
     network.cpu()  # from here on, only the predictors' own thread uses the GPU

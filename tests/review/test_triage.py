@@ -15,6 +15,7 @@ from octreview.review.triage.rule import verdict_on
 SLICES = 25  # a quarter of a millimetre apart
 RASTER = tuple(raster(SLICES))
 NAMES = {"C": "CNV", "D": "DME", "R": "DRUSEN", "N": "NORMAL", "E": "ERM", "A": "ABNORMAL", "M": "AMD", "H": "HEALTHY"}
+NAMES["X"] = "OTHER"
 NO_CLASS = {"?": "unfamiliar", "O": "optic disc", ".": ""}
 ASIDE = (6.5, 2.375)  # between slices 4 and 5, counted from 1
 EYES = {
@@ -60,6 +61,13 @@ def judged(outlines, *by_model, **facts):
     models = [classifier(f"M{n}", said) if isinstance(said, str) else said for n, said in enumerate(by_model, 1)]
     count = len(models[0].calls) if models else len(outlines.declined)
     return verdict_on(Evidence(("",) * count, tuple(models), outlines)._replace(**facts))
+
+
+def test_a_membrane_that_both_models_call_another_disease_is_no_oedema():
+    classes = (*DEFAULT_CLASSES, "OTHER")
+    models = [classifier(name, calls(rest="X"), classes) for name in ("MoE", "Cascade")]
+    verdict = judged(signs("no pit, cysts aside"), *models)
+    assert verdict.name == "OTHER" and verdict.reason.endswith("both models say another disease")
 
 
 def outcome(*arguments, **facts):

@@ -8,7 +8,7 @@ from octreview.anatomy.signs import Signs, Spot
 from octreview.domain.classes import ABNORMAL, HEALTHY_CLASSES, USUAL_MAPPINGS
 from octreview.domain.prediction import UNSURE, ModelId, stated_not_macula
 from octreview.domain.verdict import class_urgency
-from octreview.domain.vocabulary import UNGRADABLE
+from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.models.card import Card
 from octreview.review.entry import Entry
 
@@ -118,17 +118,20 @@ def evidence_of(
 ) -> Evidence:
     """Gather the answers of these classifiers for the slices of one series."""
     classifiers = tuple(
-        Classifier(card.name, tuple(card.classes), tuple(_call(entry, model) for entry in entries))
+        Classifier(card.name, tuple(card.outputs), tuple(_call(entry, model, card) for entry in entries))
         for model, card in cards.items()
     )
     problems = tuple(entry.problem for entry in entries)
     return Evidence(problems, classifiers, signs, awaits_outlines, stated_not_macula(entries[0].scan))
 
 
-def _call(entry: Entry, model: ModelId) -> Call:
+def _call(entry: Entry, model: ModelId, card: Card) -> Call:
     answer = entry.answer(model)
     if answer is None or entry.problem:
         return Call()
+    if answer.is_other_disease:
+        is_unsure = (answer.other_probability or 1) < card.calibration.unsure_below
+        return Call(OTHER, UNSURE if is_unsure else answer.status)
     if answer.call == UNGRADABLE:
         return Call(status=UNGRADABLE.lower())
     return Call(answer.call, answer.status)

@@ -7,6 +7,7 @@ from octreview.anatomy.signs import Spot
 from octreview.domain.classes import NORMAL
 from octreview.domain.outline import LESION_NAMES, Lesion
 from octreview.domain.prediction import CIRCLE_SCAN, OPTIC_DISC, UNFAMILIAR
+from octreview.domain.vocabulary import OTHER
 from octreview.review.triage.evidence import Classifier, Evidence
 from octreview.review.triage.findings import Findings
 from octreview.support.text import capitalised, counted, joined, numbers_in_words
@@ -104,8 +105,8 @@ def _calls(findings: Findings) -> list[str]:
     if evidence.is_lone or findings.fluid:
         return parts
     for disease, slices in findings.agreed.items():
-        if not any(disease in words.split(" on ") for words in names_by_words):
-            parts.append(f"also called {disease}{_on(slices, evidence)}")
+        if not any(_in_words(disease) in words.split(" on ") for words in names_by_words):
+            parts.append(f"also called {_in_words(disease)}{_on(slices, evidence)}")
     return parts
 
 
@@ -114,15 +115,20 @@ def _opinion(model: Classifier, numbers: Collection[int], evidence: Evidence, na
     if not calls:
         return ""
     if evidence.is_lone:
-        return calls[0].name if calls[0].is_sure else f"{calls[0].name} (unsure)"
+        name = _in_words(calls[0].name)
+        return name if calls[0].is_sure else f"{name} (unsure)"
     diseases = Counter(model.diseases(numbers))
     if not diseases:
         strays = len(model.diseases(evidence.slices))
         return f"{NORMAL} but for {counted(strays, 'slice')}" if strays else NORMAL
     disease, _ = diseases.most_common(1)[0]
     if names_slices:
-        return disease + _on(set(model.slices_called(disease)).intersection(numbers), evidence)
-    return disease
+        return _in_words(disease) + _on(set(model.slices_called(disease)).intersection(numbers), evidence)
+    return _in_words(disease)
+
+
+def _in_words(name: str) -> str:
+    return "another disease" if name == OTHER else name
 
 
 def _who_says(names: Sequence[str], evidence: Evidence) -> str:

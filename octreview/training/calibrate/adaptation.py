@@ -145,7 +145,8 @@ def _balanced_accuracy(probabilities: Floats, truth: Integers, card: Card) -> fl
 
 
 def _is_usable(outcome: Outcome, card: Card) -> bool:
-    if outcome.prediction is None or outcome.prediction.not_macula:
+    """A correction moves probability only among the classes, so it cannot change a scan that is called `other`."""
+    if outcome.prediction is None or outcome.prediction.not_macula or outcome.prediction.is_other_disease:
         return False
     return class_of(outcome.scan.label, card.classes) in card.classes
 

@@ -21,7 +21,8 @@ from octreview.training.config.recipe import Augmentation
 from octreview.training.data.augment import augment
 from octreview.training.fit.context import Context
 
-MOST_SCANS = 1500
+MOST_SCANS = 4000
+MOST_TURNED_SCANS = 3000
 MOST_NON_SCANS = 6000
 REFUSED_SHARE = 0.01  # of the training scans, at most
 PASSED_SHARE = 0.05  # of the training scans upside down, above which an inherited gate is tuned
@@ -104,13 +105,14 @@ def _scores(gate: Gate, grey: Tensor) -> np.ndarray:
 def _unfamiliar_pictures(scans: Integers, non_scan_count: int, context: Context) -> tuple[Tensor, Tensor]:
     """Return turned scans, and pictures that are no scan. Both are framed anew, as they would be when classified."""
     data = context.data
+    turned_count = min(2 * len(scans), MOST_TURNED_SCANS)
 
     def frame(pixels: Pixels) -> Tensor:
         framed = context.recipe.network.framing.framed(np.ascontiguousarray(pixels))
         return shrunk(as_input(torch.tensor(framed)[None]))
 
     def turned_scan(number: int) -> Tensor:
-        pixels = data.folder.read(data.scans[scans[number // 2]]).pixels
+        pixels = data.folder.read(data.scans[scans[number * len(scans) // turned_count]]).pixels
         if pixels is None:
             return torch.zeros(1, 1, *SIZE)
         is_sideways = number % 6 == 0  # the rest are upside down
@@ -124,7 +126,7 @@ def _unfamiliar_pictures(scans: Integers, non_scan_count: int, context: Context)
         pictures = watched(in_parallel(make, range(count)), "Drawing unfamiliar pictures", count, context.log.progress)
         return torch.cat(list(pictures)).to(context.device)
 
-    return draw(turned_scan, 2 * len(scans)), draw(drawn, non_scan_count)
+    return draw(turned_scan, turned_count), draw(drawn, non_scan_count)
 
 
 def _train(gate: Gate, familiar: Tensor, scans: Integers, updates: int, context: Context) -> None:

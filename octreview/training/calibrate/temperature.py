@@ -8,7 +8,7 @@ from torch import Tensor
 from octreview.evaluation.metrics import Integers
 from octreview.inference.calibration import ENOUGH_ERRORS, calls_of, fit_temperature, fit_threshold, tempered
 from octreview.models.card import Calibration, Card
-from octreview.models.network import Network
+from octreview.models.network import Network, split_other
 from octreview.support.parallel import batches, watched
 from octreview.training.calibrate.adaptation import carry_corrections, corrections_note
 from octreview.training.config.recipe import Augmentation
@@ -40,8 +40,10 @@ def calibrate(network: Network, card: Card, partition: Partition, context: Conte
     only perturbed training scans to go by."""
     has_validation = len(partition.validation) > 0
     scans: Integers = partition.validation if has_validation else partition.train
+    labels = np.array(context.data.classes)[context.data.labels]
+    scans = scans[np.isin(labels[scans], card.classes)]  # another disease has no class to be right about
     scans = np.sort(np.random.default_rng(context.recipe.seed).permutation(scans)[:MOST_SCANS])
-    truth = context.data.labels[scans]
+    truth = np.searchsorted(card.classes, labels[scans])
     network.eval().place(context.device)
     random = torch.Generator().manual_seed(context.recipe.seed)
 
@@ -53,7 +55,8 @@ def calibrate(network: Network, card: Card, partition: Partition, context: Conte
             if perturbed:
                 grey = augment(grey, PERTURBATION, random)
             output = network(grey)
-            logits.append(output.logits)
+            class_logits, _ = split_other(output.logits, card.other_output)
+            logits.append(class_logits)
             pooled.append(output.pooled)
         return torch.cat(logits).softmax(1).cpu(), torch.cat(pooled).cpu()
 

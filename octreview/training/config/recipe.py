@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import takewhile
 from pathlib import Path
@@ -11,7 +12,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from octreview.errors import UserError
 from octreview.models.card import SPECS, CascadeSpec, HeadKind, MoESpec, SegmenterSpec, Spec, Strict
-from octreview.models.saved import SEGMENTER, STARTERS
+from octreview.models.saved import SEGMENTER, STARTERS, SavedModel
 from octreview.support.storage import read_text, shipped_folder
 
 SPLIT_SEED = 2026
@@ -156,6 +157,7 @@ class CardText(Strict):
     name: str = ""
     trained_on: str = ""
     limits: str = ""
+    made_in: str = Field(default="", description="A subfolder of pictures that were made from other training scans.")
 
 
 class Recipe(Strict):
@@ -164,6 +166,10 @@ class Recipe(Strict):
     pretrained: bool = Field(default=True, description="Start from ImageNet's weights, not random ones.")
     start_from: str = Field(default="", description="A starter model's name, or a model or run folder, to fine-tune.")
     normal_against_abnormal: bool = Field(default=False, description="Join every class but NORMAL into ABNORMAL.")
+    other_diseases: bool | Literal["inherit"] = Field(
+        default="inherit", description="Scans labelled OTHER teach the status other, and are no class of their own."
+    )
+    saved_bits: Literal[8, 16] = Field(default=16, description="How the saved model stores its large tensors.")
     expert_gain: float = Field(default=1, gt=0, description="The scale that each expert's output starts with.")
     checkpoint_seconds: NonNegative = Field(default=60, description="The most training that a crash can cost.")
     precision: Literal["auto", "fp32", "bf16"] = "auto"
@@ -250,7 +256,17 @@ def load_recipe(name: str, settings: Sequence[str] = (), beside: Path = Path()) 
         raise UserError(f"Recipe {name}: {_describe_error(error)}.") from error
     if recipe.start_from.lower() not in ("", *STARTERS, SEGMENTER):
         recipe.start_from = str(Path(recipe.start_from).resolve())  # the run may resume from another working folder
+    if recipe.start_from and not any("preprocessing" in change.get("network", {}) for change in changes):
+        _keep_preprocessing(recipe)
     return recipe
+
+
+def _keep_preprocessing(recipe: Recipe) -> None:
+    """A fine-tuned model goes on with the version of the frame that it learned with."""
+    with suppress(UserError):  # preparing the run says what is wrong with the model
+        earlier = SavedModel.open(recipe.start_from).card.network
+        if earlier.view == recipe.network.view and not recipe.is_segmenter:
+            recipe.network = recipe.network.model_copy(update={"preprocessing": earlier.preprocessing})
 
 
 def _describe_error(error: ValidationError) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from octreview.domain.classes import ABNORMAL, NORMAL, USUAL_MAPPINGS
+from octreview.domain.vocabulary import OTHER
 from octreview.errors import UserError
 from octreview.models.card import Card, CascadeSpec
 from octreview.training.config.recipe import Recipe
@@ -28,6 +29,15 @@ def check_same_network(card: Card, recipe: Recipe) -> None:
             raise UserError(f"{card.name} has a tuned block. To keep it, set network.tuned_block={block}.")
 
 
+def keeps_other_diseases(card: Card, recipe: Recipe, data: TrainingData) -> bool:
+    """Tell whether a model that says `other` goes on saying it, although no scan is labelled OTHER."""
+    if not card.knows_other or recipe.other_diseases is False or recipe.split.protocol == "folds":
+        return False
+    if OTHER in data.labelled_classes or ABNORMAL in data.labelled_classes:
+        return False
+    return not isinstance(card.network, CascadeSpec) or not _settings_for_earlier_heads(card, recipe)
+
+
 def classes_to_keep(card: Card, data: TrainingData) -> tuple[str, ...]:
     """Return the earlier model's classes that no scan has, unless a label takes their place, as AMD does CNV's."""
     covered = set(data.labelled_classes)
@@ -51,6 +61,12 @@ def check_can_keep(card: Card, recipe: Recipe, kept_classes: Sequence[str]) -> N
             f"{lacking}, and the heads of {card.name} cannot learn without forgetting that. "
             "Add such scans, or use `octreview adapt`."
         )
+    if settings := _settings_for_earlier_heads(card, recipe):
+        raise UserError(f"{lacking}, so the heads of {card.name} must be kept. Set {', '.join(settings)}.")
+
+
+def _settings_for_earlier_heads(card: Card, recipe: Recipe) -> list[str]:
+    """Return what the recipe would have to set for a cascade's heads to be kept."""
     settings = [
         f"network.{key}={str(getattr(card.network, key)).lower()}"
         for key in DECIDE_THE_HEADS
@@ -58,8 +74,7 @@ def check_can_keep(card: Card, recipe: Recipe, kept_classes: Sequence[str]) -> N
     ]
     if recipe.heads.compare:
         settings.append("heads.compare=[]")
-    if settings:
-        raise UserError(f"{lacking}, so the heads of {card.name} must be kept. Set {', '.join(settings)}.")
+    return settings
 
 
 def partitions_for_fine_tuning(
@@ -115,7 +130,10 @@ def cautions(card: Card, data: TrainingData, partitions: Sequence[Partition]) ->
     kept = [
         f"No scan is {name}, so the new model keeps that class from {card.name}, and the test says nothing of it."
         for name in data.kept_classes
+        if name != OTHER or not card.knows_other
     ]
+    if card.knows_other and not {OTHER, ABNORMAL} & set(data.classes):
+        kept.append(f"Unlike {card.name}, the new model gives any other disease one of its own classes.")
     untested = [
         f"No {name} patient can be spared for the test, so it says nothing of {name}."
         for name in _untested_classes(data, partitions[0])

@@ -10,6 +10,7 @@ import numpy as np
 from octreview.cache import Cache
 from octreview.domain.classes import NORMAL
 from octreview.domain.scan import Scan
+from octreview.domain.vocabulary import OTHER
 from octreview.errors import UserError
 from octreview.models.card import CascadeSpec
 from octreview.models.saved import SavedModel
@@ -80,8 +81,11 @@ class Preparer:
         earlier = SavedModel.open(recipe.start_from)
         card = earlier.card
         fine_tuning.check_same_network(card, recipe)
-        data = replace(data, kept_classes=fine_tuning.classes_to_keep(card, data))
-        fine_tuning.check_can_keep(card, recipe, data.kept_classes)
+        kept_classes = fine_tuning.classes_to_keep(card, data)
+        fine_tuning.check_can_keep(card, recipe, kept_classes)
+        if fine_tuning.keeps_other_diseases(card, recipe, data):
+            kept_classes = (*kept_classes, OTHER)
+        data = replace(data, kept_classes=kept_classes)
         _check_normal_class(data, recipe)
         seen = self._seen(earlier, progress)
         usual = partial(self._usual_partitions, data, recipe)

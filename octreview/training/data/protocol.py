@@ -30,6 +30,8 @@ from octreview.training.data.split import (
     split_patients,
 )
 
+MADE = "made"
+
 
 @dataclass(frozen=True)
 class Partition:
@@ -54,10 +56,14 @@ class Partition:
     def subset_names(self) -> list[str]:
         return [SUBSETS[subset] for subset in self.subsets]
 
-    def describe(self, data: TrainingData) -> dict[str, Subset]:
+    def describe(self, data: TrainingData, is_made: Flags | None = None) -> dict[str, Subset]:
+        """Pictures that were made from other scans are described as a subset of their own."""
+        names = np.array(self.subset_names)
+        if is_made is not None:
+            names = np.where(is_made, MADE, names)
         described = {}
-        for subset, name in enumerate(SUBSETS):
-            members = np.flatnonzero(self.subsets == subset)
+        for name in (*SUBSETS, MADE):
+            members = np.flatnonzero(names == name)
             if len(members):
                 patients = count_patients(data.scans[index] for index in members)
                 described[name] = Subset(scans=data.count_by_class(members), patients=patients)

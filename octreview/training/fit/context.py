@@ -34,5 +34,5 @@ class Context:
 
     def loss(self) -> ClassificationLoss:
         if self.earlier and self.data.kept_classes:
-            return KeptClassLoss(self.data.classes, self.data.kept_classes, self.earlier.card.classes, self.device)
+            return KeptClassLoss(self.data.classes, self.data.kept_classes, self.earlier.card.outputs, self.device)
         return classification_loss

@@ -24,7 +24,7 @@ def starting_network(context: Context) -> Network:
         load_backbone(network.backbone, context.imagenet_weights)
     if context.earlier:
         earlier = load_network(context.earlier)
-        earlier_classes = context.earlier.card.classes
+        earlier_classes = context.earlier.card.outputs
         if isinstance(network, Cascade) and isinstance(earlier, Cascade):
             _inherit_cascade(network, earlier, earlier_classes, context)
         else:

@@ -1,5 +1,6 @@
 """Few outlined scans have fluid under the retina, so training also makes lesions, by lifting a real scan's layers."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
@@ -28,11 +29,13 @@ class MadeLesion(NamedTuple):
     bit: Tensor
 
 
-def make_lesions(rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws) -> MadeLesion:
-    """`rows` is each pixel's height, and `chosen` is 1 for the scans that get a lesion."""
+def make_lesions(
+    rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws, shares: Mapping[str, float] = SHARES
+) -> MadeLesion:
+    """`rows` is each pixel's height, `chosen` is 1 for the scans that get a lesion, and `shares` says which kinds."""
     ilm, rpe, bm = lines.split(1, 1)
     thickness = (bm - ilm).median(3, keepdim=True).values.clamp(min=8)
-    fluid, detachment, drusen, oedema = (kind * chosen for kind in _draw_kinds(draw))
+    fluid, detachment, drusen, oedema = (kind * chosen for kind in _draw_kinds(draw, shares))
     under_rpe = detachment + drusen
 
     dome = _dome(draw, 0.06, 0.7)
@@ -74,12 +77,13 @@ def make_lesions(rows: Tensor, lines: Tensor, chosen: Tensor, draw: Draws) -> Ma
     )
 
 
-def _draw_kinds(draw: Draws) -> list[Tensor]:
+def _draw_kinds(draw: Draws, shares: Mapping[str, float]) -> list[Tensor]:
     """Return a mask over the scans for each of `SHARES`."""
     drawn = draw.between(0, 1)
     kinds = []
     start = 0.0
-    for share in SHARES.values():
+    for name in SHARES:
+        share = shares.get(name, 0)
         kinds.append(((drawn >= start) & (drawn < start + share)).float())
         start += share
     return kinds
