@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from PIL import Image
 
+from octreview.imaging.centre_crop import CentreCrop
 from octreview.imaging.crop import Box, find_bscan
 from octreview.imaging.depth import Pixels
 from octreview.imaging.retina import Floats, Retina, find_retina
@@ -38,6 +39,7 @@ class Framing(NamedTuple):
     height: int
     width: int
     version: int = FIRST_VERSION
+    centre_crop: CentreCrop | None = None  # an imported network's, in place of plain resizing
 
     @property
     def size(self) -> tuple[int, int]:
@@ -53,6 +55,8 @@ class Framing(NamedTuple):
         scan = pixels[self.region(pixels, crop).slices]
         if self.view == "retina":
             return FINDERS[self.version].retina(scan).framed(scan, self.height, self.width)
+        if self.centre_crop:
+            return self.centre_crop.framed(scan, self.size)
         return np.asarray(Image.fromarray(scan).resize((self.width, self.height), Image.Resampling.BILINEAR))
 
     def unframed(self, maps: Floats, pixels: Pixels, crop: Box | None = None) -> Floats:
@@ -64,6 +68,8 @@ class Framing(NamedTuple):
         retina = FINDERS[self.version].retina(pixels[region.slices]) if self.view == "retina" else None
         whole_maps = np.zeros((len(maps), MAP_SIDE, MAP_SIDE), np.float32)
         for frame_map, whole_map in zip(maps, whole_maps, strict=True):
+            if self.centre_crop:
+                frame_map = self.centre_crop.unframed(frame_map, (region.height, region.width), self.size)
             rows, columns = whole_map[target.slices].shape
             stretched = np.asarray(Image.fromarray(frame_map).resize((columns, rows), Image.Resampling.BILINEAR))
             whole_map[target.slices] = retina.unframed(stretched) if retina else stretched

@@ -2,9 +2,19 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PlainSerializer,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from octreview.domain.vocabulary import OTHER
+from octreview.imaging.centre_crop import CentreCrop, CropMode, Interpolation
 from octreview.imaging.fingerprint import SECRET_BYTES, SKETCH_BYTES
 from octreview.imaging.framing import FIRST_VERSION, VERSIONS, Framing, View
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS
@@ -12,6 +22,8 @@ from octreview.models.experts import EXPERT_KERNELS, EXPERTS
 FORMAT = 4  # each format only adds keys, so older cards open as they are
 SEEN_DIGEST_LENGTH = 16
 KEY_BYTES = 16
+# With these arguments timm would read files or download, or build something other than a classifier.
+REFUSED_ARGUMENTS = ("pretrained", "checkpoint_path", "cache_dir", "features_only", "model_name", "num_classes")
 
 
 class Strict(BaseModel):
@@ -93,6 +105,46 @@ class CnnSpec(BaseSpec):
     dropout: float = Field(default=0, ge=0, lt=1)
 
 
+class TimmSpec(BaseSpec):
+    """This is a network that was trained elsewhere and imported, with timm's settings for its preprocessing."""
+
+    cost: ClassVar[int] = 2
+    kind: Literal["timm"] = "timm"
+    view: Literal["whole"] = "whole"
+    backbone: str = Field(pattern=r"^\w+(\.\w+)?$")  # the tag matters only to a recipe that fine-tunes it
+    arguments: dict[str, JsonValue] = {}  # further ones of `timm.create_model`
+    single_logit: bool = False  # its one output is the log-odds of the second of two classes
+    input_size: int = Field(ge=32, le=2048)  # the width
+    input_height: int = Field(ge=32, le=2048)
+    mean: list[float]  # for each channel
+    std: list[Annotated[float, Field(gt=0)]]
+    crop_pct: float = Field(ge=0.25, le=2)
+    crop_mode: CropMode
+    interpolation: Interpolation
+
+    @model_validator(mode="after")
+    def _can_be_run(self) -> Self:
+        if len(self.mean) not in (1, 3) or len(self.std) != len(self.mean):
+            raise ValueError("mean and std need one value for each of 1 or 3 channels")
+        if self.crop_mode == "border" and len(set(self.mean)) > 1:
+            raise ValueError("the crop mode border pads with the mean, which must be grey")
+        for name in self.arguments:
+            if name.startswith(REFUSED_ARGUMENTS):
+                raise ValueError(f"a network may not have the argument {name}")
+        return self
+
+    @property
+    def has_usual_layers(self) -> bool:
+        """This is false if an argument may have changed more than the pooling and the dropout."""
+        return self.arguments.keys() <= {"global_pool", "drop_rate", "drop_path_rate"}
+
+    @property
+    def framing(self) -> Framing:
+        padding = round(255 * self.mean[0]) if self.crop_mode == "border" else 0
+        centre_crop = CentreCrop(self.crop_pct, self.crop_mode, self.interpolation, padding)
+        return Framing(self.view, self.input_height, self.input_size, self.preprocessing, centre_crop)
+
+
 class SegmenterSpec(BaseSpec):
     cost: ClassVar[int] = 2
     backbone: ClassVar[str] = "resnet18.tv_in1k"
@@ -107,7 +159,8 @@ class SegmenterSpec(BaseSpec):
         return Framing(self.view, self.input_size // 2, self.input_size, self.preprocessing)
 
 
-Spec = Annotated[MoESpec | CascadeSpec | CnnSpec | SegmenterSpec, Field(discriminator="kind")]
+Spec = Annotated[MoESpec | CascadeSpec | CnnSpec | SegmenterSpec | TimmSpec, Field(discriminator="kind")]
+TrainableSpec = Annotated[MoESpec | CascadeSpec | CnnSpec | SegmenterSpec, Field(discriminator="kind")]
 SPECS = (MoESpec, CascadeSpec, CnnSpec, SegmenterSpec)
 
 

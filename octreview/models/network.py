@@ -13,7 +13,7 @@ from torch import Tensor, nn
 # Channels-last is faster, but its kernels are less sound: in torch 2.14 the gradient of a strided 1×1 convolution with
 # under 16 input channels, which RepVGG has, overwrites memory. So only these backbones, which have been tried, use it.
 CHANNELS_LAST_BACKBONES = re.compile(
-    r"(resnet(18|34|50|101|152)|densenet\d+|efficientnet_b0|mobilenetv3_small_100|vgg(16|19)|inception_v3|legacy_xception)\."
+    r"(resnet(18|34|50|101|152)|densenet\d+|efficientnet_b0|mobilenetv3_small_100|vgg(16|19)|inception_v3|legacy_xception)\b"
 )
 
 
@@ -24,7 +24,7 @@ class Output(NamedTuple):
 
 
 class GreyToRgb(nn.Module):
-    """Grey scans in [0, 1] become the normalised three channels that a backbone expects, at any `size` it needs."""
+    """Grey scans in [0, 1] become the normalised channels that a backbone expects, at any `size` it needs."""
 
     mean: Tensor
     std: Tensor
@@ -32,7 +32,7 @@ class GreyToRgb(nn.Module):
     def __init__(self, config: dict[str, Any], size: tuple[int, int] | None, layout: torch.memory_format) -> None:
         super().__init__()
         for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(config[name]).view(1, 3, 1, 1), persistent=False)
+            self.register_buffer(name, torch.tensor(config[name]).view(1, -1, 1, 1), persistent=False)
         self._size = size
         self._layout = layout
 

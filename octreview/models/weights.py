@@ -12,9 +12,9 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from octreview.errors import UserError, cause_of
-from octreview.models.card import Card, CascadeSpec, MoESpec, SegmenterSpec, Spec
+from octreview.models.card import Card, CascadeSpec, MoESpec, SegmenterSpec, Spec, TimmSpec
 from octreview.models.cascade import Cascade
-from octreview.models.cnn import Cnn
+from octreview.models.cnn import Cnn, ImportedNetwork
 from octreview.models.gate import Gate
 from octreview.models.moe import MoE
 from octreview.models.network import Network
@@ -34,6 +34,8 @@ def check_backbone(name: str) -> None:
 
 
 def build_network(spec: Spec, classes: list[str]) -> Network:
+    if isinstance(spec, TimmSpec):
+        return ImportedNetwork(spec, len(classes))
     check_backbone(spec.backbone)
     if isinstance(spec, MoESpec):
         return MoE(spec, len(classes))

@@ -6,7 +6,7 @@ import torch
 
 from octreview.inference.backends.backend import Backend, Precision
 from octreview.inference.devices import has_fast_bfloat16
-from octreview.models.card import CascadeSpec, MoESpec, SegmenterSpec, Spec
+from octreview.models.card import CascadeSpec, MoESpec, SegmenterSpec, Spec, TimmSpec
 
 # The timm architectures that the fast paths were written for. Any other runs by the reference.
 RESNETS = {"resnet18", "resnet34", "resnet50", "resnet101", "resnet152"}
@@ -48,6 +48,8 @@ def training_backends(spec: Spec, device: torch.device, precision: str) -> list[
 
 
 def _has_fast_path(spec: Spec) -> bool:
+    if isinstance(spec, TimmSpec) and not spec.has_usual_layers:
+        return False
     return spec.architecture in RESNETS or spec.architecture in DENSENETS
 
 

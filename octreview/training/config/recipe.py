@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from octreview.errors import UserError
-from octreview.models.card import SPECS, CascadeSpec, HeadKind, MoESpec, SegmenterSpec, Spec, Strict
+from octreview.models.card import SPECS, CascadeSpec, HeadKind, MoESpec, SegmenterSpec, Strict, TrainableSpec
 from octreview.models.saved import SEGMENTER, STARTERS, SavedModel
 from octreview.support.storage import read_text, shipped_folder
 
@@ -175,7 +175,7 @@ class Recipe(Strict):
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     test_robustness: bool = Field(default=False, description="Also test on changed copies of the test scans.")
     tie_break: Literal["earliest", "validation loss"] = "earliest"
-    network: Spec = MoESpec()
+    network: TrainableSpec = MoESpec()
     split: Split = Split()
     schedule: Schedule = Schedule()
     optimiser: Optimiser = Optimiser()

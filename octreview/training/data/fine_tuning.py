@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from octreview.domain.classes import ABNORMAL, NORMAL, USUAL_MAPPINGS
 from octreview.domain.vocabulary import OTHER
 from octreview.errors import UserError
-from octreview.models.card import Card, CascadeSpec
+from octreview.models.card import Card, CascadeSpec, TimmSpec
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
 from octreview.training.data.protocol import Partition, groups_of
@@ -18,7 +18,12 @@ DECIDE_THE_HEADS = ("head", "staged", "resizer", "view", "input_size", "preproce
 
 def check_same_network(card: Card, recipe: Recipe) -> None:
     earlier, new = card.network, recipe.network
-    if earlier.backbone != new.backbone or isinstance(earlier, CascadeSpec) != isinstance(new, CascadeSpec):
+    same_backbone = earlier.backbone == new.backbone
+    if isinstance(earlier, TimmSpec):
+        if not earlier.has_usual_layers or earlier.single_logit or len(earlier.mean) == 1:
+            raise UserError(f"{card.name} is not timm's usual {earlier.architecture}, so no recipe can fine-tune it.")
+        same_backbone = earlier.architecture == new.architecture
+    if not same_backbone or isinstance(earlier, CascadeSpec) != isinstance(new, CascadeSpec):
         raise UserError(
             f"{card.name} ({earlier.kind} on {earlier.backbone}) cannot be fine-tuned by the recipe {recipe.name} "
             f"({new.kind} on {new.backbone}). Choose a recipe for the same network."
