@@ -1,0 +1,94 @@
+"""Readers' drawings are laid over a segmenter's outline. What a reader has not drawn stays the segmenter's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from octreview.domain.outline import (
+    BM,
+    ILM,
+    LESION_CLASSES,
+    Drawing,
+    FindingMask,
+    LayerLines,
+    Outline,
+    Provenance,
+    Source,
+)
+from octreview.review.drawing.lines import in_order
+
+VOUCHED_SHARE = 0.95  # of the segmenter's ILM and Bruch's membrane, which a reader must have replaced to end the doubt
+
+
+def as_proposal(outline: Outline | None, model: str = "") -> Drawing:
+    """Return a segmenter's outline in the form that the tools edit. It is no reader's."""
+    if outline is None:
+        return Drawing()
+    provenance = Provenance(began_as=Source.MODEL, source_name=model)
+    lines = LayerLines(outline.lines, np.isnan(outline.lines).all(axis=0), len(outline.mask), provenance)
+    return Drawing(FindingMask(outline.mask, LESION_CLASSES, provenance), lines)
+
+
+def laid_over(drawing: Drawing, proposal: Drawing) -> Drawing:
+    """Return what a viewer shows, and what the next edit starts from."""
+    mask = drawing.mask or proposal.mask
+    if drawing.mask and proposal.mask:
+        mask = _mask_over(drawing.mask, proposal.mask)
+    lines = drawing.lines or proposal.lines
+    if drawing.lines and proposal.lines:
+        lines = _lines_over(drawing.lines, proposal.lines)
+    return Drawing(mask, lines)
+
+
+def corrected(outline: Outline | None, drawing: Drawing, like: Outline | None = None) -> Outline | None:
+    """Return the outline that numbers rest on. Without the segmenter's, `like` says where the B-scan's panel is."""
+    if not drawing.parts:
+        return outline
+    shape = drawing.parts[0].shape
+    mask, lines = laid_over(drawing, as_proposal(outline))
+    panel = outline or like
+    return Outline(
+        lines=(lines or LayerLines.blank(shape)).heights,
+        mask=mask.lesion_mask if mask else np.zeros(shape, np.uint8),
+        columns=panel.columns if panel else (0, shape[1]),
+        in_doubt=bool(outline and outline.in_doubt and not replaces_lines(drawing.lines, outline)),
+        rows=panel.rows if panel else None,
+        lines_by=drawing.lines.provenance.reader if drawing.lines else "",
+        mask_by=drawing.mask.provenance.reader if drawing.mask and _changes_lesions(drawing.mask, outline) else "",
+    )
+
+
+def replaces_lines(lines: LayerLines | None, outline: Outline) -> bool:
+    if lines is None:
+        return False
+    is_drawn = np.isfinite(lines.heights[[ILM, BM]]) | lines.without_retina
+    is_proposed = np.isfinite(outline.lines[[ILM, BM]])
+    return bool((is_drawn & is_proposed).sum() >= VOUCHED_SHARE * is_proposed.sum())
+
+
+def _changes_lesions(mask: FindingMask, outline: Outline | None) -> bool:
+    return bool(mask.lesions) or bool(outline and outline.mask[mask.labels > 0].any())
+
+
+def _mask_over(mask: FindingMask, proposed: FindingMask) -> FindingMask:
+    missing = [found for found in proposed.legend if found.lesion not in mask.lesions and found.name not in mask.names]
+    if not missing:
+        return mask
+    whole = mask.covering(*missing)
+    labels = mask.labels.copy()
+    for mask_class in missing:
+        labels[proposed.region(mask_class.name) & (mask.labels == 0)] = whole.label_of(mask_class.name)
+    return replace(whole, labels=labels, provenance=_with_source(mask.provenance, proposed.provenance))
+
+
+def _lines_over(lines: LayerLines, proposed: LayerLines) -> LayerLines:
+    is_drawn = np.isfinite(lines.heights) | lines.without_retina
+    if (is_drawn | np.isnan(proposed.heights)).all():
+        return lines
+    heights = in_order(np.where(is_drawn, lines.heights, proposed.heights), is_drawn)
+    return replace(lines, heights=heights, provenance=_with_source(lines.provenance, proposed.provenance))
+
+
+def _with_source(drawn: Provenance, proposed: Provenance) -> Provenance:
+    """Whatever is edited next holds some of the proposal, and its record must say so."""
+    return drawn._replace(began_as=proposed.began_as, source_name=proposed.source_name)
