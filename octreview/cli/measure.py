@@ -8,10 +8,12 @@ import typer
 
 from octreview.cache import Cache
 from octreview.cli.opening import folder_with_protocol, scans_of
-from octreview.cli.options import SEGMENTER_HELP, Device, Exact, LabelTable, OutTable, ProjectFile, Protocol, Scans
+from octreview.cli.options import NONE, SEGMENTER_HELP, Device, Exact, LabelTable, OutTable, ProjectFile, Protocol, Scans
 from octreview.reports.terminal import say_written, showing_progress
 from octreview.scans.outputs import check_output
 from octreview.support.text import counted
+
+READER_HELP = f"Count only this reader's corrections, or {NONE}. By default each scan's latest count."
 
 
 def measure(
@@ -21,6 +23,7 @@ def measure(
         Path | None, typer.Option(metavar="DIR", help="Also write each scan's mask and lines there.")
     ] = None,
     model: Annotated[str, typer.Option(help=SEGMENTER_HELP)] = "segmenter",
+    reader: Annotated[str, typer.Option(metavar="NAME", help=READER_HELP)] = "",
     protocol: Protocol = "",
     device: Device = "auto",
     exact: Exact = False,
@@ -31,6 +34,8 @@ def measure(
     from octreview.inference.outliner import Outliner
     from octreview.models.saved import SavedModel
     from octreview.reports.measurements import write_measurements
+    from octreview.review.drawing.store import Drawings
+    from octreview.review.project.file import Project
 
     folder = folder_with_protocol(path, project, labels, protocol)
     check_output(out, folder)
@@ -40,5 +45,6 @@ def measure(
         outliner = Outliner(saved, cache, device, exact)
         if device != "auto":
             outliner.engine()  # refuse a wrong device even when every result is cached
-        statuses = write_measurements(out, folder, scans, outliner, progress, outlines)
+        drawings = None if reader == NONE else Drawings.of_folder(Project(project), folder, cache, scans, reader)
+        statuses = write_measurements(out, folder, scans, outliner, progress, outlines, drawings)
     say_written(out, statuses, f"{statuses.total():,} series of {counted(len(scans), 'scan')}")

@@ -56,8 +56,9 @@ class Source(StrEnum):
 class Provenance(NamedTuple):
     reader: str = ""  # empty until a reader has accepted or edited the outline
     began_as: Source = Source.NONE
-    source_name: str = ""  # of the model, or of the other reader
-    action: str = ""  # the reader's last, as a code
+    proposed_by: str = ""  # the model whose proposal is in it, even if by way of another reader
+    based_on: str = ""  # that other reader
+    action: str = ""  # the reader's last
 
 
 class MaskClass(NamedTuple):
@@ -145,6 +146,12 @@ class Drawing(NamedTuple):
     @property
     def parts(self) -> list[Part]:
         return [part for part in (self.mask, self.lines) if part]
+
+    def of_shape(self, shape: tuple[int, ...]) -> "Drawing":
+        """Leave out a part of another size, which only a file that was made by hand can have brought."""
+        mask = self.mask if self.mask and self.mask.shape == shape else None
+        lines = self.lines if self.lines and self.lines.shape == shape else None
+        return Drawing(mask, lines)
 
     def with_part(self, part: Part) -> "Drawing":
         if isinstance(part, FindingMask):

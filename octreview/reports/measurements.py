@@ -12,6 +12,7 @@ from octreview.domain.outline import Lesion
 from octreview.domain.patient import Series
 from octreview.domain.scan import STACK, Scan, status_of
 from octreview.inference.outliner import Outliner
+from octreview.review.drawing.store import Drawings
 from octreview.review.folder_measurement import measure_folder
 from octreview.review.measurement import Measurement
 from octreview.scans.folder import ScanFolder
@@ -33,6 +34,7 @@ COLUMNS = (
     *(f"{lesion}_{unit}" for unit in ("mm2", "height_um", "width_mm", "px") for lesion in LESIONS),
     *(f"{source}_{column}" for source in ("scanner", "scanner_lines") for column in GRID_COLUMNS),
     *("protocol", "first_path", "first_frame"),
+    *("segmenter", "corrected_by", "slices_corrected"),
 )
 DECIMALS = {"um": 1, "px": 1, "mm": 3, "mm2": 3, "mm3": 3, "nl": 2}  # by a column's unit
 WRITING_THREADS = 4  # they mostly wait for the disk
@@ -47,10 +49,11 @@ def write_measurements(
     outliner: Outliner,
     progress: Progress,
     outlines_folder: Path | None = None,
+    drawings: Drawings | None = None,
 ) -> Counter[str]:
     """Measure the scans and write each row as it comes. Return how many series have each status."""
     check_output(path, folder)
-    measurements = measure_folder(folder, scans, outliner, progress)
+    measurements = measure_folder(folder, scans, outliner, progress, drawings)
     if outlines_folder:
         check_outline_folder(outlines_folder, scans, table=path)
         measurements = _writing_outlines(measurements, outlines_folder)
@@ -58,7 +61,7 @@ def write_measurements(
 
     def rows() -> Iterator[list[object]]:
         for measurement in measurements:
-            cells = _cells(measurement)
+            cells = _cells(measurement) | {"segmenter": outliner.model.card.name}
             statuses[_status(measurement).partition(":")[0]] += 1
             yield [cells.get(column, "") for column in COLUMNS]
 
@@ -103,6 +106,8 @@ def _cells(measurement: Measurement) -> dict[str, object]:
         "protocol": measurement.protocol.description if measurement.protocol else "",
         "first_path": first.path,
         "first_frame": first.frame,
+        "corrected_by": "; ".join(measurement.corrected_by),
+        "slices_corrected": " ".join(str(number + 1) for number in measurement.corrected_slices),
     }
     if cells["status"] != "ok":
         return cells

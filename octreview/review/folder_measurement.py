@@ -10,6 +10,7 @@ from octreview.domain.outline import Outline, OutlineOutcome
 from octreview.domain.patient import GroupKey, Series, group_key
 from octreview.domain.scan import Scan
 from octreview.inference.outliner import Outliner
+from octreview.review.drawing.store import Drawings
 from octreview.review.groups import LARGEST_GROUP
 from octreview.review.measurement import Measurement, checked_slices, measure_series
 from octreview.scans.acquisition import read_acquisition
@@ -38,22 +39,36 @@ def series_of(scans: Sequence[Scan]) -> Iterator[Series]:
 
 
 def measure_folder(
-    folder: ScanFolder, scans: Sequence[Scan], outliner: Outliner, progress: Progress = no_progress
+    folder: ScanFolder,
+    scans: Sequence[Scan],
+    outliner: Outliner,
+    progress: Progress = no_progress,
+    drawings: Drawings | None = None,
 ) -> Iterator[Measurement]:
     """Yield a measurement for each series. The next scans are outlined meanwhile, and only a few are held."""
     in_order = [scan for series in series_of(scans) for scan in series.scans]
     outcomes = iter(outliner.predict_all(folder, in_order, progress))
     for series in series_of(scans):
         of_series = list(islice(outcomes, len(series.scans)))
+        if drawings:
+            of_series = drawings.added_to(of_series)
         yield measure_series(series, of_series, read_acquisition(folder, series), folder.corrections.protocol)
 
 
 def signs_from(folder: ScanFolder, series: Series, outcomes: Sequence[OutlineOutcome]) -> Signs:
-    """Measure a series for its verdict. Of the acquisition, only the grid of a series with positions matters."""
+    return signs_in(measure_for_verdict(folder, series, outcomes))
+
+
+def measure_for_verdict(folder: ScanFolder, series: Series, outcomes: Sequence[OutlineOutcome]) -> Measurement:
+    """Of the acquisition, only the grid of a series with positions matters."""
     scanner_grid = read_acquisition(folder, series).grid if series.geometry.positions else None
-    measurement = measure_series(series, outcomes, Acquisition(grid=scanner_grid), folder.corrections.protocol)
-    declined = [outcome.declined or outcome.problem for outcome in outcomes]
-    return signs_of(measurement.retina.slices, declined, measurement.grid)
+    return measure_series(series, outcomes, Acquisition(grid=scanner_grid), folder.corrections.protocol)
+
+
+def signs_in(measurement: Measurement) -> Signs:
+    declined = [outcome.declined or outcome.problem for outcome in measurement.outcomes]
+    signs = signs_of(measurement.retina.slices, declined, measurement.grid)
+    return signs._replace(corrected_by=measurement.corrected_by)
 
 
 def checked_outline(folder: ScanFolder, series: Series, scan: Scan, outliner: Outliner) -> Outline | None:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from octreview.anatomy.slices import MICRONS_PER_MM, Quantity, Slice
-from octreview.domain.outline import BM, ILM, Lines, Outline
+from octreview.domain.outline import BM, ILM, NO_DRAWING, Drawing, Lines, Outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,6 +12,7 @@ class OutlinedScan:
     slice: Slice = Slice(None)  # noqa: RUF009 (it is frozen)
     declined: str = ""  # why the segmenter gives it no outline
     scanner_lines: Lines | None = None
+    drawing: Drawing = NO_DRAWING  # the outline as a reader edits it, with all findings and with whose each part is
 
     @property
     def outline(self) -> Outline | None:

@@ -1,5 +1,7 @@
 """The segmenter works through an open folder beside the classifiers, and its outlines go to the cache."""
 
+import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from queue import SimpleQueue
 
@@ -9,8 +11,14 @@ from octreview.domain.patient import Series
 from octreview.domain.scan import Scan
 from octreview.inference.job import PredictionJob
 from octreview.inference.outliner import Outliner
-from octreview.review.folder_measurement import signs_from
+from octreview.review.drawing.doubt import doubts_of
+from octreview.review.drawing.store import Drawings, Whose, drawn_records
+from octreview.review.entry import Entry
+from octreview.review.folder_measurement import measure_for_verdict, signs_in
+from octreview.review.project.file import Project
 from octreview.scans.folder import ScanFolder
+
+QUIET_S = 0.7  # a verdict waits so long after a correction, so that it is not worked out between strokes
 
 
 class Subscription:
@@ -44,6 +52,12 @@ class Outlining:
         self._on_outlined = on_outlined
         self._subscriptions: list[Subscription] = []
         self._urgent: Sequence[int] = ()
+        self._doubts: dict[tuple[str, int], float] = {}  # by path and frame
+        self._project: Project | None = None
+        self._reader = ""
+        self._corrected: dict[int, Entry] = {}  # copies of the entries that have corrections
+        self._correction_times: dict[int, float] = {}  # for those that their verdict has yet to follow
+        self._measuring_corrections = threading.Lock()
         self.job = PredictionJob(outliner, folder, self._deliver, self._gives_way)
 
     def subscribe(self) -> Subscription:
@@ -71,7 +85,42 @@ class Outlining:
         """Measure a series that is done. Its outlines are fresh or come from the cache, so this may read files."""
         earlier = iter(self.outliner.predict(self._folder, [members[index] for index in members if index not in fresh]))
         outcomes = [fresh.get(index) or next(earlier) for index in members]
-        return signs_from(self._folder, Series(tuple(members.values())), outcomes)
+        if self._project is None or self._corrected.keys().isdisjoint(members):
+            return self._measure(outcomes)
+        with self._measuring_corrections:  # or an earlier correction could be the last to arrive
+            entries = filter(None, map(self._corrected.get, members))
+            return self._measure(Drawings.of_entries(self._project, entries, self._reader).added_to(outcomes))
+
+    def doubt_in(self, scan: Scan) -> float:
+        """This is 0 unless the scan's outline needs a reader's look, and the higher the more it does."""
+        return self._doubts.get((scan.path, scan.frame), 0)
+
+    def follow_corrections(
+        self, project: Project, entries: Sequence[Entry], changed: Iterable[int], reader: str
+    ) -> None:
+        """Have each series measured again whose corrections have changed. Call this many times a second."""
+        before, now = Whose(self._reader), Whose(reader)
+        self._project, self._reader = project, reader
+        for index in changed:
+            entry, known = entries[index], self._corrected.get(index)
+            if not (entry.work.latest or known):
+                continue
+            records = now.among(drawn_records(entry.work))
+            if records or known:
+                self._corrected[index] = Entry(entry.scan, entry.digest, work=entry.work)
+            if index in self.done and records != (before.among(drawn_records(known.work)) if known else []):
+                self._correction_times[index] = time.monotonic()
+        if self._correction_times and time.monotonic() - max(self._correction_times.values()) >= QUIET_S:
+            self.outline_again({index: entries[index].scan for index in self._correction_times})
+            self._correction_times = {}
+
+    def _measure(self, outcomes: Sequence[OutlineOutcome]) -> Signs:
+        series = Series(tuple(outcome.scan for outcome in outcomes))
+        measurement = measure_for_verdict(self._folder, series, outcomes)
+        for scan, doubt in zip(series.scans, doubts_of(measurement.retina.slices), strict=True):
+            if doubt or self.doubt_in(scan):
+                self._doubts[scan.path, scan.frame] = doubt
+        return signs_in(measurement)
 
     def outline_again(self, scans: Mapping[int, Scan]) -> None:
         """Of these scans, queue those that were done. Their files have changed, or the cache has lost them."""

@@ -8,11 +8,10 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from octreview.domain.outline import LINES, Lines, OutlineOutcome
+from octreview.domain.outline import LINES, Lines, Outline, OutlineOutcome
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
 from octreview.support.storage import replacing
@@ -65,7 +64,7 @@ def write_outline(folder: Path, outcome: OutlineOutcome) -> None:
     with replacing(lines_path) as draft:
         draft.write_bytes(_lines_as_csv(outcome.outline.lines))
     with replacing(mask_path) as draft:
-        draft.write_bytes(_mask_as_png(outcome.outline.mask))
+        draft.write_bytes(_mask_as_png(outcome.outline))
 
 
 def outlines_among(folder: Path, names: Collection[str]) -> set[str]:
@@ -106,9 +105,12 @@ def _row_templates(width: int) -> str:
     return "".join(f"{x}{cells}\n" for x in range(width))
 
 
-def _mask_as_png(mask: np.ndarray) -> bytes:
+def _mask_as_png(outline: Outline) -> bytes:
     text = PngInfo()
     text.add_text("Title", MASK_TITLE)
+    for part, reader in (("Mask", outline.mask_by), ("Lines", outline.lines_by)):
+        if reader:
+            text.add_itxt(f"{part} corrected by", reader)
     file = io.BytesIO()
-    Image.fromarray(mask).save(file, "PNG", pnginfo=text, compress_level=1, compress_type=zlib.Z_RLE)
+    Image.fromarray(outline.mask).save(file, "PNG", pnginfo=text, compress_level=1, compress_type=zlib.Z_RLE)
     return file.getvalue()

@@ -5,6 +5,7 @@ from pathlib import Path
 from octreview.gui.actions.exports import Exports
 from octreview.gui.workspace import Workspace
 from octreview.reports.measurements import write_measurements
+from octreview.review.drawing.store import Drawings
 from octreview.support.parallel import Progress
 
 
@@ -15,9 +16,10 @@ def export_measurements(exports: Exports, space: Workspace) -> None:
         return
     outliner = session.outlining.outliner
     scans = [entry.scan for entry in session.entries]
+    drawings = Drawings.of_entries(session.project, session.entries, session.role.reader)
 
     def write(path: Path, progress: Progress) -> str:
-        statuses = write_measurements(path, session.folder, scans, outliner, progress)
+        statuses = write_measurements(path, session.folder, scans, outliner, progress, drawings=drawings)
         return f"the measurements of {statuses.total():,} series"
 
     exports.ask_and_write(space, "measurements", [".csv"], write)

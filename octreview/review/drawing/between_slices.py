@@ -1,18 +1,16 @@
 """Masks and lines are carried to another slice, or interpolated between two, allowing for the eye's movement."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from octreview.domain.outline import FindingMask, LayerLines
+from octreview.domain.outline import FindingMask, LayerLines, Part
 from octreview.review.drawing.lines import uncrossed
 
 STRIPS = 8
 FURTHEST_SHIFT = 0.25  # of the height
 SURE_CORRELATION = 0.5
-Drawn = TypeVar("Drawn", FindingMask, LayerLines)
 
 
 def axial_shift(source: NDArray, target: NDArray) -> NDArray:
@@ -42,7 +40,7 @@ def _shift_of_profile(source: NDArray, target: NDArray) -> int | None:
     return int(matches.argmax()) - furthest
 
 
-def shifted(drawn: Drawn, shift: NDArray) -> Drawn:
+def shifted(drawn: Part, shift: NDArray) -> Part:
     """Move each column down by so many rows."""
     if isinstance(drawn, LayerLines):
         return replace(drawn, heights=(drawn.heights + shift).clip(0, drawn.rows).astype(np.float32))
@@ -55,11 +53,13 @@ def shifted(drawn: Drawn, shift: NDArray) -> Drawn:
     return replace(drawn, labels=labels)
 
 
-def interpolated(first: Drawn, last: Drawn, share: float) -> Drawn:
-    """Return what lies this share of the way from the first to the last."""
+def interpolated(first: Part, last: Part, share: float) -> Part:
+    """Return what lies this share of the way from the first to the last. Both are masks, or both are lines."""
     if isinstance(first, LayerLines):
+        assert isinstance(last, LayerLines)
         heights = uncrossed(first.heights + np.float32(share) * (last.heights - first.heights))
         return replace(first, heights=heights, without_retina=first.without_retina & last.without_retina)
+    assert isinstance(last, FindingMask)
     both = first.covering(*last.legend)
     labels = np.zeros(first.shape, np.uint8)
     rows, columns = np.nonzero(first.labels | last.labels)

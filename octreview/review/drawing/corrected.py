@@ -24,7 +24,7 @@ def as_proposal(outline: Outline | None, model: str = "") -> Drawing:
     """Return a segmenter's outline in the form that the tools edit. It is no reader's."""
     if outline is None:
         return Drawing()
-    provenance = Provenance(began_as=Source.MODEL, source_name=model)
+    provenance = Provenance(began_as=Source.MODEL, proposed_by=model)
     lines = LayerLines(outline.lines, np.isnan(outline.lines).all(axis=0), len(outline.mask), provenance)
     return Drawing(FindingMask(outline.mask, LESION_CLASSES, provenance), lines)
 
@@ -42,9 +42,12 @@ def laid_over(drawing: Drawing, proposal: Drawing) -> Drawing:
 
 def corrected(outline: Outline | None, drawing: Drawing, like: Outline | None = None) -> Outline | None:
     """Return the outline that numbers rest on. Without the segmenter's, `like` says where the B-scan's panel is."""
+    if outline:
+        drawing = drawing.of_shape(outline.mask.shape)
     if not drawing.parts:
         return outline
     shape = drawing.parts[0].shape
+    drawing = drawing.of_shape(shape)
     mask, lines = laid_over(drawing, as_proposal(outline))
     panel = outline or like
     return Outline(
@@ -91,4 +94,5 @@ def _lines_over(lines: LayerLines, proposed: LayerLines) -> LayerLines:
 
 def _with_source(drawn: Provenance, proposed: Provenance) -> Provenance:
     """Whatever is edited next holds some of the proposal, and its record must say so."""
-    return drawn._replace(began_as=proposed.began_as, source_name=proposed.source_name)
+    began_as = drawn.began_as or proposed.began_as
+    return drawn._replace(began_as=began_as, proposed_by=proposed.proposed_by)

@@ -12,7 +12,7 @@ from octreview.review.project.file import Project
 
 SETTING = "findings"
 LONGEST_NAME = 80
-HIGHEST_NUMBER = 255
+HIGHEST_NUMBER = 254  # the next marks the slices of an exported volume that have no mask
 KEYS = "123456789"  # each is pressed with Alt
 
 

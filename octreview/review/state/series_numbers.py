@@ -1,6 +1,5 @@
 """The series on screen is measured in the background, and its ETDRS grid follows the centre that the reader gives."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -30,6 +29,7 @@ class SeriesNumbers:
         self._protocol = protocol
         self._measuring = LatestWork(runner)
         self._key = ""
+        self._measured_from: tuple = ()
         self._stated_grid: Grid | None = None
 
     @property
@@ -65,8 +65,13 @@ class SeriesNumbers:
         self.scanner_grid = self._stated_grid
 
     def measure(self, series: Series, outcomes: Sequence[OutlineOutcome], acquisition: Acquisition) -> None:
-        self.await_outlines(series, acquisition)
-        measure = partial(measure_series, series, outcomes, acquisition, self._protocol)
+        """If only corrections have changed, the map and the numbers stay until the new ones take their place."""
+        measured_from = (series, acquisition, [(outcome.digest, outcome.declined) for outcome in outcomes])
+        earlier = self.measurement if measured_from == self._measured_from else None
+        if earlier is None:
+            self.await_outlines(series, acquisition)
+        self._measured_from = measured_from
+        measure = partial(measure_series, series, outcomes, acquisition, self._protocol, earlier)
         self._measuring.run(measure, self._on_measured, self._on_failure)
 
     def move_grid(self, centre: Point) -> None:
@@ -92,11 +97,13 @@ class SeriesNumbers:
 
     def _on_measured(self, measurement: Measurement) -> None:
         self.measurement = measurement
-        self._key = _key_of(measurement)
+        self._key = measurement.centre_key
         self._place_grids()
         self.measured.emit()
 
     def _on_failure(self, cause: str) -> None:
+        self.measurement = None
+        self.grid = None
         self.failure = cause
         self.measured.emit()
 
@@ -117,10 +124,3 @@ def _stated_grid(series: Series, acquisition: Acquisition) -> Grid | None:
     sectors = {sector: zones[zone_of(sector)] for sector in SECTORS if zone_of(sector) in zones}
     volume = None if stated.volume_mm3 is None else Quantity(stated.volume_mm3)
     return Grid(stated.centre, sectors=sectors, zones=zones, volume_mm3=volume)
-
-
-def _key_of(measurement: Measurement) -> str:
-    """A centre belongs to the series' pixels and to where they lie, whatever its files are called."""
-    slices = zip(measurement.outcomes, measurement.retina.slices, strict=True)
-    described = [(outcome.digest, outcome.scan.frame, slice_.position) for outcome, slice_ in slices]
-    return hashlib.sha256(repr(described).encode()).hexdigest()[:24]

@@ -1,15 +1,18 @@
 """The outlines of a series come from the cache when it is shown, or from the segmenter as it gets to them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from octreview.anatomy.layout import lay_out
-from octreview.domain.outline import OutlineOutcome
+from octreview.domain.outline import Drawing, Outline, OutlineOutcome
 from octreview.domain.patient import Series
+from octreview.review.drawing.corrected import as_proposal, laid_over
+from octreview.review.measurement import Measurement, checked_slices
 from octreview.review.outlined_scan import OutlinedScan
 from octreview.review.outlining import Subscription
 from octreview.review.session import Session
 from octreview.review.state.plumbing import Event, LatestWork, Runner
+from octreview.review.state.series_drawings import SeriesDrawings
 
 RECALLED_AT_ONCE = 16
 
@@ -25,6 +28,9 @@ class SeriesOutlines:
         self._subscription = session.outlining.subscribe() if session.outlining else Subscription()
         self._recalling = LatestWork(runner)
         self._outcomes: dict[int, OutlineOutcome] = {}
+        self._last_outlined: tuple[tuple, OutlinedScan] = ((), OutlinedScan())  # with what it was made from
+        self.drawings = SeriesDrawings(session, runner)
+        self.drawings.changed.connect(self.changed.emit)
 
     @property
     def count(self) -> int:
@@ -33,25 +39,50 @@ class SeriesOutlines:
 
     @property
     def is_whole(self) -> bool:
-        return bool(self.members) and self.count == len(self.members)
+        return bool(self.members) and self.count == len(self.members) and self.drawings.is_ready
 
     @property
     def is_recalling(self) -> bool:
-        return not self._recalling.idle
+        return not (self._recalling.idle and (self.drawings.is_ready or self.drawings.failure))
 
     def outcome(self, index: int) -> OutlineOutcome:
-        return self._outcomes.get(index) or OutlineOutcome(self._session.entries[index].scan)
+        """Return the segmenter's outcome, with the corrections of the same pixels."""
+        entry = self._session.entries[index]
+        outcome = self._outcomes.get(index) or OutlineOutcome(entry.scan)
+        drawing = self.drawings.in_use(index)
+        if drawing.parts and outcome.digest in ("", entry.digest):
+            return replace(outcome, drawing=drawing)
+        return outcome
 
-    def outlined(self, index: int, digest: str) -> OutlinedScan:
-        """Return a scan's outline, unless that is of other pixels than those with this digest."""
+    def proposal(self, index: int, measurement: Measurement | None = None) -> Drawing:
+        """Return the segmenter's outline alone. Once the series is measured, its neighbours have checked it."""
+        return as_proposal(self._proposed(index, measurement), self._outlining.card.name if self._outlining else "")
+
+    def outlined(self, index: int, digest: str, measurement: Measurement | None = None) -> OutlinedScan:
+        """Return a scan's outline with its corrections, unless those are of other pixels than have this digest."""
         outcome = self.outcome(index)
-        if outcome.digest != digest:
-            return OutlinedScan()
-        if outcome.outline is None:
-            return OutlinedScan(declined=outcome.declined)
-        geometry = Series((outcome.scan,)).geometry
-        (slice_,) = lay_out([outcome.outline], geometry, self._session.folder.corrections.protocol)
-        return OutlinedScan(slice_)
+        is_current = outcome.digest == digest
+        proposed = self._proposed(index, measurement) if is_current else None
+        drawing = self.drawings.in_use(index) if self._session.entries[index].digest == digest else Drawing()
+        if proposed:
+            drawing = drawing.of_shape(proposed.mask.shape)
+        elif not drawing.parts:
+            return OutlinedScan(declined=outcome.declined if is_current else "")
+        made_from = (index, proposed, drawing, measurement)
+        if made_from != self._last_outlined[0]:
+            alone = OutlineOutcome(outcome.scan, digest, proposed, drawing=drawing)
+            (slice_,) = checked_slices(Series((outcome.scan,)), [alone], self._session.folder.corrections.protocol)
+            if measurement and proposed:  # the series knows its panel better than one slice does
+                slice_ = replace(measurement.proposals[self.members.index(index)], outline=slice_.outline)
+            shown = laid_over(drawing, self.proposal(index, measurement) if proposed else Drawing())
+            self._last_outlined = made_from, OutlinedScan(slice_, drawing=shown)
+        return self._last_outlined[1]
+
+    def _proposed(self, index: int, measurement: Measurement | None) -> Outline | None:
+        outcome = self._outcomes.get(index)
+        if outcome and outcome.outline and measurement:
+            return measurement.proposals[self.members.index(index)].outline
+        return outcome.outline if outcome else None
 
     def show(self, index: int | None) -> bool:
         """Hold the outlines of this scan's series, fetched from it outwards. Return whether that is another series."""
@@ -62,14 +93,16 @@ class SeriesOutlines:
         self._outcomes = {}
         self._subscription.indices = frozenset(members)
         self._recalling.cancel()
+        self.drawings.show(members)
         if index is not None:
             nearest_first = sorted(members, key=lambda member: abs(member - index))
             self._recall(nearest_first[:1], nearest_first[1:])
         return True
 
     def tick(self) -> None:
-        """Take in fresh outlines."""
-        if self._take_arrivals():
+        """Take in fresh outlines, and changes to the readers' corrections."""
+        has_other_drawings = self.drawings.follow()
+        if self._take_arrivals() or has_other_drawings:
             self.changed.emit()
 
     def _take_arrivals(self) -> bool:
