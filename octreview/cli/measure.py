@@ -8,7 +8,17 @@ import typer
 
 from octreview.cache import Cache
 from octreview.cli.opening import folder_with_protocol, scans_of
-from octreview.cli.options import NONE, SEGMENTER_HELP, Device, Exact, LabelTable, OutTable, ProjectFile, Protocol, Scans
+from octreview.cli.options import (
+    NONE,
+    SEGMENTER_HELP,
+    Device,
+    Exact,
+    LabelTable,
+    OutTable,
+    ProjectFile,
+    Protocol,
+    Scans,
+)
 from octreview.reports.terminal import say_written, showing_progress
 from octreview.scans.outputs import check_output
 from octreview.support.text import counted

@@ -34,7 +34,7 @@ COLUMNS = (
     *(f"{lesion}_{unit}" for unit in ("mm2", "height_um", "width_mm", "px") for lesion in LESIONS),
     *(f"{source}_{column}" for source in ("scanner", "scanner_lines") for column in GRID_COLUMNS),
     *("protocol", "first_path", "first_frame"),
-    *("segmenter", "corrected_by", "slices_corrected"),
+    *("corrected_by", "slices_corrected"),
 )
 DECIMALS = {"um": 1, "px": 1, "mm": 3, "mm2": 3, "mm3": 3, "nl": 2}  # by a column's unit
 WRITING_THREADS = 4  # they mostly wait for the disk
@@ -61,7 +61,7 @@ def write_measurements(
 
     def rows() -> Iterator[list[object]]:
         for measurement in measurements:
-            cells = _cells(measurement) | {"segmenter": outliner.model.card.name}
+            cells = measurement_cells(measurement)
             statuses[_status(measurement).partition(":")[0]] += 1
             yield [cells.get(column, "") for column in COLUMNS]
 
@@ -96,7 +96,8 @@ def _status(measurement: Measurement) -> str:
     return reasons.most_common(1)[0][0]
 
 
-def _cells(measurement: Measurement) -> dict[str, object]:
+def measurement_cells(measurement: Measurement) -> dict[str, object]:
+    """Return a series' row by column. What is unknown is left out."""
     first = measurement.series.scans[0]
     cells: dict[str, object] = {
         **dict(zip(SERIES_COLUMNS, series_cells(measurement.series), strict=True)),

@@ -36,7 +36,7 @@ class Centring(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """What rests on the model's outlines, as readers have corrected them, is kept apart from what the scanner stored."""
+    """What rests on the model's outlines, with the readers' corrections, is kept apart from what the scanner stored."""
 
     series: Series
     outcomes: tuple[OutlineOutcome, ...]  # checked and corrected; these are the ones to show and write

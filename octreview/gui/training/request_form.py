@@ -300,7 +300,7 @@ class RequestForm(QWidget):
             shape = network.model_dump(include={"backbone", "tuned_block", "resizer"})
             self.advanced.edits |= {f"network.{key}": str(value) for key, value in shape.items()}
             if network.kind != self._recipe.network.kind and not self.method.currentData().is_study:
-                self.method.setCurrentText(choices.RECIPE_FOR_KIND[network.kind])
+                self.method.setCurrentText(choices.RECIPE_FOR_KIND.get(network.kind, "baseline"))
         self._load_method()
 
     def _ask_folder(self, line: QLineEdit, on_answer: Callable[[Path], object]) -> None:

@@ -25,7 +25,7 @@ def as_proposal(outline: Outline | None, model: str = "") -> Drawing:
     if outline is None:
         return Drawing()
     provenance = Provenance(began_as=Source.MODEL, proposed_by=model)
-    lines = LayerLines(outline.lines, np.isnan(outline.lines).all(axis=0), len(outline.mask), provenance)
+    lines = LayerLines(outline.lines, np.isfinite(outline.lines).sum(axis=0) == 0, len(outline.mask), provenance)
     return Drawing(FindingMask(outline.mask, LESION_CLASSES, provenance), lines)
 
 
