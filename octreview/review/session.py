@@ -138,6 +138,8 @@ class Session:
         if self.outlining and not self.outlining.started and self._classifiers_are_under_way():
             self.outlining.start()
         changed, self._changed = self._changed, set()
+        if self.outlining:
+            self.outlining.follow_corrections(self.project, self.entries, changed, self.role.reader)
         return changed
 
     def close(self) -> None:

@@ -26,6 +26,7 @@ class Source:
     path: Path | None  # None is the synthetic scans
     project: Path | None
     remembered: bool = False  # nobody asked for it just now, so it may be missing without a word
+    labelled: bool = False  # the synthetic scans are a data set, for analysis and training, in place of patients
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Opener(QObject):
         if request != self._latest_request:
             return
         if isinstance(outcome, Opened):
-            self._shown = self._wanted = Source(source.path, source.project)
+            self._shown = self._wanted = replace(source, remembered=False)
             self._outdated = False
             self.opened.emit(outcome)
             return
@@ -108,9 +109,7 @@ class Opener(QObject):
 def _load(source: Source, role: Role) -> Opened | None:
     path, project_path = source.path, source.project
     if path is None:
-        from octreview.imaging.synthetic import write_synthetic_folder
-
-        path = write_synthetic_folder(cache_folder() / "synthetic scans")
+        path = _write_synthetic(source.labelled)
         project_path = project_path or data_folder() / "demo.octreview"
     elif source.remembered and not path.exists():
         return None
@@ -120,3 +119,12 @@ def _load(source: Source, role: Role) -> Opened | None:
     readers = project.readers()
     position = load_position(folder.path, replace(role, reader=known_spelling(role.reader, readers)))
     return Opened(folder, project, readers, project.vocabulary(), position, synthetic=source.path is None)
+
+
+def _write_synthetic(labelled: bool) -> Path:
+    from octreview.imaging.synthetic import write_synthetic_folder
+    from octreview.scans.demo.export import write_demo
+
+    if labelled:
+        return write_synthetic_folder(cache_folder() / "synthetic scans")
+    return write_demo(cache_folder() / "synthetic patients")
