@@ -96,10 +96,11 @@ class Outliner(ModelInUse[OutlineOutcome]):
         from octreview.inference.tracing import Probabilities, trace  # it loads SciPy, which cached outlines do without
 
         framed = np.array([frame.framed(pixels) for pixels, frame in zip(pictures, frames, strict=True)])
-        return trace(Probabilities.of(self.engine().run(framed)))
+        return trace(Probabilities.of(self.engine().run(framed)), self.model.card.calibration.bm_offset)
 
     def _key(self, folder: ScanFolder, scan: Scan, digest: str) -> str:
-        return f"outline {OUTLINE_VERSION} {self.model.identity} {self._exact} {folder.content_key(scan, digest)}"
+        model = f"{self.model.identity} {self.model.card.calibration.bm_offset} {self._exact}"
+        return f"outline {OUTLINE_VERSION} {model} {folder.content_key(scan, digest)}"
 
 
 def _outcome(scan: Scan, digest: str, stored: bytes) -> OutlineOutcome:

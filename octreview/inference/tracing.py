@@ -70,14 +70,14 @@ class Probabilities(NamedTuple):
         return cls(*(records[name] for name in cls._fields))
 
 
-def trace(maps: Probabilities) -> list[Tracing]:
+def trace(maps: Probabilities, bm_offset: float = 0) -> list[Tracing]:
     present = ndimage.median_filter(maps.presence, (1, PRESENCE_WINDOW), mode="nearest") > 0.5
     lines, mass = _trace_lines(maps.log_lines, present)
     sure = mass > SURE_MASS
     for scan in range(len(lines)):
         lines[scan, BM], is_kept = smooth_bm(lines[scan, BM], lines[scan, RPE], mass[scan, BM] * present[scan])
         sure[scan, BM] &= is_kept
-    lines[:, BM] = np.maximum(lines[:, BM], lines[:, ILM])
+    lines[:, BM] = np.maximum(lines[:, BM] + bm_offset, lines[:, ILM])
     lines[:, RPE] = np.clip(lines[:, RPE], lines[:, ILM], lines[:, BM])
     return [
         Tracing(lines[scan], sure[scan], present[scan], _mask(lesions, lines[scan], present[scan]))

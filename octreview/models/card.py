@@ -206,6 +206,7 @@ class Calibration(Strict):
     unsure_below: float = 0.6  # the probability of the call
     familiar_above: float = 0  # the gate's score
     fitted_on: str = ""
+    bm_offset: float = Field(default=0, ge=-4, le=4)  # the frame's rows that a segmenter adds to Bruch's membrane
     # Each adaptation adds one: a matrix that takes the embedding and a constant to what is added to each logit.
     corrections: list[list[list[float]]] = []
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from octreview.domain.outline import Lesion
 from octreview.domain.vocabulary import OTHER
-from octreview.models.card import Card
+from octreview.models.card import Calibration, Card
 from octreview.models.network import Network
 from octreview.models.seen import with_training_scans
 from octreview.models.weights import borrowed_digest
@@ -32,6 +32,7 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
         classes=classes,
         knows_other=knows_other,
         borrowed_digest=borrowed_digest(network),
+        calibration=Calibration(bm_offset=recipe.bm_offset),
         recipe=recipe.name,
         trained_on=recipe.card.trained_on or _trained_on(context),
         limits=recipe.card.limits or _inherited(context, "limits"),

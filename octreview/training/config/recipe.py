@@ -170,6 +170,9 @@ class Recipe(Strict):
         default="inherit", description="Scans labelled OTHER teach the status other, and are no class of their own."
     )
     saved_bits: Literal[8, 16] = Field(default=16, description="How the saved model stores its large tensors.")
+    bm_offset: float = Field(
+        default=0, ge=-4, le=4, description="For a segmenter, the frame's rows that are added to Bruch's membrane."
+    )
     expert_gain: float = Field(default=1, gt=0, description="The scale that each expert's output starts with.")
     checkpoint_seconds: NonNegative = Field(default=60, description="The most training that a crash can cost.")
     precision: Literal["auto", "fp32", "bf16"] = "auto"
