@@ -1,6 +1,5 @@
 """Tracing turns a segmenter's maps into lines that neither jump nor cross, and into lesions between those lines."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from PIL import Image
 from scipy import ndimage
 
 from octreview.domain.outline import BM, ILM, RPE, Lesion, Outline
+from octreview.imaging.cheapest_path import cheapest_path
 from octreview.imaging.flat_retina import FlatRetina
 from octreview.inference.bruchs_membrane import smooth_bm
 
@@ -88,7 +88,7 @@ def trace(maps: Probabilities, bm_offset: float = 0) -> list[Tracing]:
 def _trace_lines(log_lines: NDArray, present: NDArray) -> tuple[NDArray, NDArray]:
     """Return each line's heights, and how much probability lies near them."""
     costs = -np.maximum(log_lines, LEAST_LOG_PROBABILITY) * present[:, None, None, :]
-    path = _cheapest_path(costs)
+    path = cheapest_path(costs, STEP_COST)
     rows = path[:, :, None, :] + np.arange(-NEAR_ROWS, NEAR_ROWS + 1)[:, None]
     last_row = log_lines.shape[2] - 1
     near = np.exp(np.take_along_axis(log_lines, rows.clip(0, last_row), axis=2))
@@ -98,21 +98,6 @@ def _trace_lines(log_lines: NDArray, present: NDArray) -> tuple[NDArray, NDArray
     heights = (weights * rows).sum(axis=2) / weights.sum(axis=2) + 0.5
     mass[(path < EDGE_ROWS) | (path > last_row - EDGE_ROWS)] = 0
     return heights.astype(np.float32), mass
-
-
-def _cheapest_path(costs: NDArray) -> NDArray:
-    """Return, for costs as (..., rows, columns), each column's row on the cheapest way from left to right."""
-    by_column = np.ascontiguousarray(np.moveaxis(costs, -1, 0))
-    steps = STEP_COST * np.arange(by_column.shape[-1], dtype=np.float32)
-    for before, column in pairwise(by_column):
-        # Two running minima give the cheapest way into every row at once.
-        from_above = np.minimum.accumulate(before - steps, axis=-1) + steps
-        from_below = np.minimum.accumulate((before + steps)[..., ::-1], axis=-1)[..., ::-1] - steps
-        column += np.minimum(from_above, from_below)
-    rows = [by_column[-1].argmin(axis=-1)]
-    for column in by_column[-2::-1]:
-        rows.append((column + np.abs(steps - steps[rows[-1], None])).argmin(axis=-1))
-    return np.stack(rows[::-1], axis=-1)
 
 
 def _mask(probabilities: NDArray, lines: NDArray, present: NDArray) -> NDArray[np.uint8]:
