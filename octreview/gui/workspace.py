@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QStackedWidget, QVBoxLayout, QWidget
 
 from octreview.analysis.cohort import Subset
 from octreview.analysis.embeddings import most_similar
@@ -13,12 +13,12 @@ from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.analysis.tab import AnalysisTab
 from octreview.gui.browser.list_panel import ListPanel
 from octreview.gui.browser.progress_strip import ProgressStrip
+from octreview.gui.columns import Columns
 from octreview.gui.common.background import BoundBackground
 from octreview.gui.common.dialogs import tell, tell_still_finding
 from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import label
 from octreview.gui.common.workers import Workers
-from octreview.gui.eye.panel import EyePanel
 from octreview.gui.review.tab import ReviewTab
 from octreview.review.entry import Entry
 from octreview.review.last_position import LastPosition
@@ -30,12 +30,13 @@ from octreview.review.state.review_state import ReviewState
 TICK_MS = 40
 NEWS_MS = 1500
 BACKUP_MS = 10 * 60_000
-SYNTHETIC = "Synthetic scans, drawn by a program. They show how octreview works and say nothing about its accuracy."
-
+SYNTHETIC = "Synthetic scans"
+ABOUT_SYNTHETIC = "A program drew these scans. They show how octreview works and say nothing about its accuracy."
 Page = TypeVar("Page", bound=QWidget)
 
 
 class Workspace(QWidget):
+    scan_alone = Signal(bool)
     failed = Signal(str, str)  # title, message
 
     def __init__(
@@ -63,13 +64,13 @@ class Workspace(QWidget):
         self.state = ReviewState(session, vocabulary, position, runners, sightings)
         self.list_panel = ListPanel(self.state)
         self.review = ReviewTab(self.state, self.list_panel, layers, workers)
-        self.eye = EyePanel(self.state, layers)
         self.analysis = AnalysisTab(self.state, workers)
         self.progress = ProgressStrip(session)
-        self.banner = label(SYNTHETIC, "banner")
+        self.banner = label(SYNTHETIC, "banner", wrap=False)  # the window places it, beside the tabs
+        self.banner.setToolTip(ABOUT_SYNTHETIC)
+        self.is_synthetic = synthetic
         self.tabs = QStackedWidget()
         self._lay_out()
-        self.banner.setVisible(synthetic)
         self._connect()
         self._drawn_status: object = None
         self._timers = [
@@ -81,29 +82,24 @@ class Workspace(QWidget):
     def _lay_out(self) -> None:
         self.tabs.addWidget(self.review)
         self.tabs.addWidget(self.analysis)
-        splitter = QSplitter()
-        splitter.addWidget(self._left_column())
-        splitter.addWidget(self.tabs)
-        splitter.setCollapsible(1, False)
-        sizes = [280, 1080] if self.session.role.blind else [420, 940]
-        splitter.setSizes(sizes)
-        # Two scans need the list's room. Collapsed, it still takes the keys.
-        self.review.comparing.connect(lambda comparing: splitter.setSizes([0, 1] if comparing else sizes))
+        self._columns = Columns(self._left_column(), self.tabs, self.review.side)
+        self._stack.addWidget(self._columns)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.banner)
-        self._stack.addWidget(splitter)
-        layout.addWidget(self._stack, 1)
+        layout.addWidget(self._stack)
 
     def _left_column(self) -> QWidget:
-        """The localizer and the measurements stand below the list, so that they take no room from the scan."""
+        """The localizer stands below the list, so that it takes no room from the scan."""
+        self._below_list = QWidget()  # the localizer shows and hides itself, and this does so for the tabs
+        below = QVBoxLayout(self._below_list)
+        below.setContentsMargins(0, 0, 0, 0)
+        below.addWidget(self.review.localizer)
         column = QWidget()
         layout = QVBoxLayout(column)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
         layout.addWidget(self.list_panel, 1)
-        layout.addWidget(self.eye)
+        layout.addWidget(self._below_list)
         return column
 
     def _connect(self) -> None:
@@ -112,13 +108,16 @@ class Workspace(QWidget):
         state.grader.said.connect(self._on_grader_said)
         state.grader.failed.connect(partial(self.failed.emit, "That was not saved"))
         state.reader_changed.connect(self.review.refresh)
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._on_focus)
         self.list_panel.scrolled.connect(self._prioritise)
         self.review.reader.undo_asked.connect(self.undo)
+        self.review.comparing.connect(self._columns.set_comparing)
+        self.tabs.currentChanged.connect(lambda: self.set_scan_alone(False))
         self.analysis.opened.connect(self.show_only)
         self.analysis.similar_asked.connect(self.show_similar)
         self.tabs.currentChanged.connect(self.close_page)
         self.tabs.currentChanged.connect(self.take_focus)
-        self.tabs.currentChanged.connect(lambda: self.eye.setVisible(self.tabs.currentWidget() is self.review))
+        self.tabs.currentChanged.connect(lambda: self._below_list.setVisible(self.tabs.currentWidget() is self.review))
 
     def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
         timer = QTimer(self, interval=milliseconds)
@@ -127,6 +126,7 @@ class Workspace(QWidget):
         return timer
 
     def stop(self) -> None:
+        self.set_scan_alone(False)
         for timer in self._timers:
             timer.stop()
         self.state.close()
@@ -135,6 +135,20 @@ class Workspace(QWidget):
         self.review.reader.save_what_is_in_hand()
         self.review.marking.finish()
         self.state.save_position()
+
+    def set_scan_alone(self, is_alone: bool) -> None:
+        """Give the scan the whole screen, or bring the panels back."""
+        if is_alone != self.review.is_scan_alone:
+            self.review.set_scan_alone(is_alone)
+            self._columns.set_scan_alone(is_alone)
+            self.scan_alone.emit(is_alone)
+            if is_alone:
+                self.take_focus()
+
+    def _on_focus(self, before: QWidget | None, now: QWidget | None) -> None:
+        """A note or a search is never typed out of sight."""
+        if now and self.isAncestorOf(now) and now not in (self.list_panel.view, self.review.thumbnails):
+            self.set_scan_alone(False)
 
     def page_of(self, kind: type[Page], make: Callable[[], Page]) -> Page:
         """Return this folder's page of that kind, which is made when it is first asked for."""
@@ -146,6 +160,7 @@ class Workspace(QWidget):
 
     def show_page(self, page: QWidget) -> None:
         """Give the whole workspace to a page, until Esc."""
+        self.set_scan_alone(False)
         self.save_what_is_in_hand()
         self.review.marking.put_down()
         self.tabs.setCurrentWidget(self.review)
@@ -180,7 +195,9 @@ class Workspace(QWidget):
             return
         if review.marking.back_out() or self.state.scans.deselect():
             return
-        if review.in_grid:
+        if review.is_scan_alone:
+            self.set_scan_alone(False)
+        elif review.in_grid:
             review.toggle_grid()
         elif not review.second.isHidden():
             review.compare(review.second.following)
@@ -237,7 +254,7 @@ class Workspace(QWidget):
         if status_changed or changed:
             self.list_panel.refresh(changed)
         if status_changed:
-            self.eye.measurements.refresh()
+            review.side.measurements.refresh()
         if status_changed or changed or self.progress.is_behind:
             self.progress.refresh()
         if changed and review.in_grid:

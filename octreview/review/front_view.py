@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from octreview.domain.acquisition import Localizer
 from octreview.domain.geometry import Geometry, Pattern, Point, Position, pattern_of
 from octreview.domain.patient import Series
 from octreview.imaging.depth import Pixels
 from octreview.review.en_face import FEWEST_SLICES
+from octreview.scans.folder import Reading
 
 Corners = tuple[Point, Point, Point]  # a picture's top left, top right and bottom left
 
@@ -26,12 +28,34 @@ class FrontView:
     def nearest_slice(self, point: Point) -> int | None:
         if not self.slices:
             return None
-        starts, ends = np.array(self.slices, float).transpose(1, 0, 2)
-        directions = ends - starts
-        lengths_squared = np.maximum((directions**2).sum(1), 1e-12)
-        shares = (((point - starts) * directions).sum(1) / lengths_squared).clip(0, 1)
-        nearest_points = starts + shares[:, None] * directions
+        starts, directions = self._lines()
+        nearest_points = starts + self._shares(point).clip(0, 1)[:, None] * directions
         return int(np.linalg.norm(nearest_points - point, axis=1).argmin())
+
+    def point_on(self, number: int, share: float) -> Point:
+        """Return the point at that share of the way from a slice's first column to its last."""
+        (left, top), (right, bottom) = self.slices[number]
+        return left + share * (right - left), top + share * (bottom - top)
+
+    def share_along(self, number: int, point: Point) -> float:
+        return float(self._shares(point)[number])
+
+    def _lines(self) -> tuple[NDArray, NDArray]:
+        starts, ends = np.array(self.slices, float).transpose(1, 0, 2)
+        return starts, ends - starts
+
+    def _shares(self, point: Point) -> NDArray:
+        starts, directions = self._lines()
+        lengths_squared = np.maximum((directions**2).sum(1), 1e-12)
+        return ((point - starts) * directions).sum(1) / lengths_squared
+
+
+def fundus_view(reading: Reading) -> FrontView | None:
+    """An export may have a fundus image beside its B-scan, with the slice's line burnt into it."""
+    box = reading.fundus
+    if box is None or reading.pixels is None:
+        return None
+    return FrontView("Fundus", reading.pixels[box.slices], ((0, 0), (box.width, 0), (0, box.height)))
 
 
 def localizer_view(localizer: Localizer, geometry: Geometry) -> FrontView:

@@ -25,7 +25,9 @@ def test_an_unfamiliar_scan_shows_no_class_and_rises_above_the_normal_ones(launc
         app.press(Qt.Key.Key_Down)
     review = app.space.review
     assert review.side.panels[0].call.text() == "Unfamiliar" and "%" not in review.side.panels[0].remark.text()
-    assert review.side.verdict.headline.text() == "none" and review.side.verdict.reason.text().startswith("Unfamiliar")
+    assert review.side.verdict.headline.text() == "No verdict" and review.side.verdict.reason.text().startswith(
+        "Unfamiliar"
+    )
     app.press(Qt.Key.Key_Down)
     assert "None of CNV, DME or drusen seen." in review.side.panels[0].remark.text()
 

@@ -33,7 +33,9 @@ def test_a_dicom_volume_opens_scrolls_and_is_classified(launch, tmp_path, slices
     app = launch(tmp_path / "export").classified()
     review, entries = app.space.review, app.space.session.entries
     assert all(entry.call(app.model) for entry in entries) and len({entry.call(app.model) for entry in entries}) > 1
-    assert "Patient P 7  ·  OS  ·  2026-03-14" in review.facts.text() and "11.3 × 3.9 µm" in review.facts.text()
+    assert (
+        review.header.identity.text() == "Patient P 7  ·  OS  ·  2026-03-14" and "11.3 × 3.9 µm" in review.facts.text()
+    )
     turn_wheel(app, 1)
     app.press(Qt.Key.Key_Down)
     assert review.title.text().startswith("IM1, slice 3") and np.array_equal(review.viewer.image.image, deep[2])

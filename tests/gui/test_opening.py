@@ -4,13 +4,14 @@ import threading
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QWheelEvent
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QShortcut, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from octreview.gui.common.card_dialog import CardDialog
 from octreview.gui.common.page_dialog import PageDialog
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
+from octreview.scans.demo.patients import EYES
 from octreview.scans.folder import ScanFolder
 
 NO_BUTTON, NO_MODIFIER = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
@@ -135,9 +136,14 @@ def test_a_model_that_cannot_run_says_why_and_grading_goes_on(launch, scans):
     assert app.grades[0] == "CNV"
 
 
-def test_the_demo_is_marked_and_keeps_its_grades_apart(launch, home):
+def test_the_demo_is_marked_and_keeps_its_grades_apart(launch, home, monkeypatch):
+    monkeypatch.setattr("octreview.scans.demo.export.EYES", EYES[:1])
+    monkeypatch.setattr("octreview.scans.demo.export.SLICES", 3)
     app = launch(demo=True).listed()
     app.press("1")
+    assert app.space.banner.isVisible() and app.space.session.entries[0].scan.volume
+    app.reopening(lambda: app.menu("Open a synthetic data set"))
+    assert app.space.session.labels
     assert app.space.banner.isVisible() and "Synthetic" in app.space.banner.text()
     assert [path.name for path in (home / "data").glob("*.octreview")] == ["demo.octreview"]
 
@@ -197,8 +203,14 @@ def test_the_sheet_has_every_key_and_no_key_does_two_things(launch, scans):
     app = launch(scans).listed()
     app.press(Qt.Key.Key_F1)
     sheet = app.dialog(PageDialog).page.toPlainText()
-    actions = [each for each in app.window.menuBar().findChildren(QAction) if each.shortcuts()]
-    keys = [key.toString() for action in actions for key in action.shortcuts()]
-    assert len(keys) == len(set(keys)) > 50 and not QApplication.windowIcon().pixmap(32).isNull()
+    actions = [each for each in app.window.menu_bar.findChildren(QAction) if each.shortcuts()]
+    assert not QApplication.windowIcon().pixmap(32).isNull()
+    app.dialog(PageDialog).reject()
+    app.activate()
+    for mode_key in ("b", "g", "g"):  # marking, the thumbnails, and neither
+        app.press(mode_key)
+        keys = [key.toString() for action in actions if action.isEnabled() for key in action.shortcuts()]
+        keys += [key.key().toString() for key in app.space.review.side.findChildren(QShortcut) if key.isEnabled()]
+        assert len(keys) == len(set(keys)) > 50
     for action in actions:
         assert action.iconText().removesuffix("…") in sheet or "Shift" in action.shortcut().toString()

@@ -44,16 +44,16 @@ def legend(viewer):
 
 
 def table(app):
-    return {row.name: (row.value, row.scanner_value) for row in app.space.eye.measurements.rows}
+    return {row.name: (row.value, row.scanner_value) for row in app.space.review.side.measurements.rows}
 
 
 def remarks(app):
-    return " ".join(remark.text for remark in app.space.eye.measurements.remarks)
+    return " ".join(remark.text for remark in app.space.review.side.measurements.remarks)
 
 
 def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, segmenter):
     app = launch(write_export(tmp_path / "eye", in_doubt=[0]), [starter, segmenter]).measured()
-    viewer, localizer = app.space.review.viewer, app.space.eye.localizer
+    viewer, localizer = app.space.review.viewer, app.space.review.localizer
     view = localizer.view
     assert "Lines in doubt" in legend(viewer) and "in doubt (?) on slice 1." in remarks(app)
     assert viewer.height() > 480 and view.height() > 200
@@ -64,9 +64,9 @@ def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, 
     assert side_letters(view.orientation) == {"right": "N", "up": "S", "left": "T", "down": "I"}
     at_first = table(app)
     assert at_first["Central thickness"] == (f"{view.overlay.grid.zones['cst'].value:.0f} µm", "251 µm")
-    assert at_first["Subretinal fluid"][0].endswith("nL? on slices 6–8")
-    assert localizer.facts.text() == "raster scan · 500 µm between slices · quality 26 dB"
-    assert "8.40 mm³" in app.space.eye.measurements.text()
+    assert at_first["Subretinal fluid"][0].endswith("nL?, 3 slices")
+    assert "quality 26 dB · 500 µm between slices · raster scan" in app.space.review.facts.text()
+    assert "scanner\xa08.40" in app.space.review.side.measurements.text()
     app.move_mouse(viewer.canvas.viewport(), viewer.canvas.on_screen((120.5, 50)))
     assert viewer.canvas.outlines.thickness_in_words() == "230 µm; scanner 220 µm"
 
@@ -74,16 +74,16 @@ def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, 
     app.move_mouse(view, view.on_screen((5.6, 3.4)), LEFT)
     assert view.overlay.grid.centre == pytest.approx((5.6, 3.4), abs=0.03) and table(app) != at_first
     app.qtbot.mouseRelease(view, LEFT, pos=view.on_screen((5.6, 3.4)).toPoint())
-    assert localizer.centre.text() == "Centre: moved by you" and app.space.state.scans.current == 6
-    assert localizer.side_heading.text() == "Scanner's own, at its centre"
+    assert localizer.centre.text() == "Your centre" and app.space.state.scans.current == 6
+    assert app.space.review.side.scanner_grid.switch.text() == "Scanner's own grid, at its own centre ▸"
     app.control(Qt.Key.Key_0)
-    assert table(app) == at_first and "scanner" in localizer.centre.text()
+    assert table(app) == at_first and "Scanner" in localizer.centre.text()
     app.press(Qt.Key.Key_Down, Qt.KeyboardModifier.AltModifier)
     assert view.overlay.grid.centre == pytest.approx((4.6, 4.45)) and app.space.state.scans.current == 6
     app.close()
 
     app = launch(tmp_path / "eye", [starter, segmenter]).measured()
-    localizer = app.space.eye.localizer
+    localizer = app.space.review.localizer
     assert localizer.view.overlay.grid.centre == pytest.approx((4.6, 4.45))
     app.click(localizer.reset)
     assert table(app) == at_first
@@ -92,7 +92,7 @@ def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, 
 def test_keys_hide_each_layer_and_the_next_start_remembers(launch, tmp_path, starter, segmenter):
     app = launch(write_export(tmp_path / "eye"), [starter, segmenter]).measured()
     app.space.state.scans.go_to(6)
-    viewer, view = app.listed().space.review.viewer, app.space.eye.localizer.view
+    viewer, view = app.listed().space.review.viewer, app.space.review.localizer.view
 
     def is_tinted(widget, place):
         return colour_at(widget, place).hsvSaturation() > 50
@@ -111,7 +111,7 @@ def test_keys_hide_each_layer_and_the_next_start_remembers(launch, tmp_path, sta
     app.close()
 
     app = launch(tmp_path / "eye", [starter, segmenter]).measured()
-    assert not app.action("Thickness map").isChecked() and app.space.eye.localizer.view.overlay is None
+    assert not app.action("Thickness map").isChecked() and app.space.review.localizer.view.overlay is None
     app.click(app.space.review.tools.outlines)
     assert legend(app.space.review.viewer) == ["ILM", "RPE", "Bruch's membrane", "Subretinal fluid"]
 
@@ -120,10 +120,10 @@ def test_a_lone_scan_has_pixels_until_its_protocol_is_stated(launch, tmp_path, s
     write_lone_scan(tmp_path / "scans" / "a.png")
     Image.fromarray(np.full((200, 240), 99, np.uint8)).save(tmp_path / "scans" / "wall.png")
     app = launch(tmp_path / "scans", [starter, segmenter]).measured()
-    assert not app.space.eye.localizer.isVisible() and "No microns" in remarks(app)
+    assert not app.space.review.localizer.isVisible() and "No microns" in remarks(app)
     assert table(app)["Subretinal fluid"][0].endswith(" pixels") and table(app)["Drusen or PED"][0] == "none found"
     app.until(lambda: app.window.folder_strip.summary)
-    panel, hovered = app.space.eye.measurements, []
+    panel, hovered = app.space.review.side.measurements, []
     panel.linkHovered.connect(hovered.append)
     for x, y in product(range(panel.width(), 0, -40), range(panel.height(), 0, -8)):
         app.move_mouse(panel, QPointF(x, y))
@@ -190,7 +190,7 @@ def test_a_failing_segmenter_is_reported_and_can_be_replaced_or_turned_off(
 
     app.menu("Use another model…")
     app.reopening(lambda: app.answer_file_dialog(save_stand_in(tmp_path / "mine", "Mine").folder)).measured()
-    assert app.window.in_use.models == [starter] and "Mine" in app.space.eye.measurements.text()
+    assert app.window.in_use.models == [starter] and "Mine" in app.space.review.side.measurements.text()
     app.menu("About the segmenter")
     card = app.dialog(PageDialog).page.toPlainText()
     assert card.startswith("Mine") and "dashed" in card
@@ -219,9 +219,9 @@ def test_each_b_scan_of_a_printout_fills_the_viewer(launch, tmp_path, slices, se
 
 def test_a_blinded_reader_sees_only_the_en_face_view(launch, tmp_path, starter, segmenter):
     app = launch(write_export(tmp_path / "eye"), [starter, segmenter], blind=True).measured()
-    eye = app.space.eye
-    assert eye.localizer.heading.text() == "En face" and eye.localizer.view.overlay is None
-    assert not (eye.measurements.isVisible() or eye.localizer.scanner_grid.isVisible())
+    review = app.space.review
+    assert review.localizer.heading.text() == "En face" and review.localizer.view.overlay is None
+    assert not (review.side.measurements.isVisible() or review.side.scanner_grid.isVisible())
     assert legend(app.space.review.viewer) == [] and not app.space.review.tools.outlines.isVisible()
-    app.click(eye.localizer.view, pos=(eye.localizer.view.on_screen((3, 7)) + QPointF(0, 1)).toPoint())
+    app.click(review.localizer.view, pos=(review.localizer.view.on_screen((3, 7)) + QPointF(0, 1)).toPoint())
     assert app.listed().space.state.on_screen.index == 11

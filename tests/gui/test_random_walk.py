@@ -90,7 +90,7 @@ class Monkey:
         """Go to the volume that has a map, or else drag from the grid's centre or from anywhere."""
         if not self.app.space or not self.app.space.session.entries:
             return
-        view = self.app.space.eye.localizer.view
+        view = self.app.space.review.localizer.view
         if not view.isVisible():
             self.app.space.state.scans.go_to(0)
             return

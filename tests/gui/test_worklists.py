@@ -1,6 +1,6 @@
 import numpy as np
 from made_up import made_up_prediction
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 
 from octreview.domain.prediction import Outcome
 from octreview.review.project.file import Project
@@ -82,10 +82,10 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
         answer(app, index, probabilities)
     assert review.side.verdict.headline.text() == "CNV, read first"
     assert review.side.verdict.reason.text() == "MoE says CNV on slices 3–4."
-    assert len({review.volume.strip.image.pixel(column, 5) for column in range(5)}) == 3
-    en_face = app.measured().space.eye.localizer.view
+    assert len(set(review.volume.lanes[0].bands[0])) == 3
+    en_face = app.measured().space.review.localizer.view
     assert (en_face.view.name, en_face.view.pixels.shape) == ("En face", (5, 512))
-    app.click(review.volume.strip, pos=QPoint(review.volume.strip.width() * 7 // 10, 4))
+    app.click(review.volume, pos=review.volume.column_of(3).center().toPoint())
     assert app.listed().space.state.on_screen.index == en_face.current == 3
 
     app.press("v")

@@ -28,11 +28,12 @@ from octreview.domain.prediction import Outcome
 from octreview.domain.protocol import Direction, ScanProtocol
 from octreview.errors import UserError
 from octreview.inference.outliner import Outliner
-from octreview.review.last_position import load_position
 from octreview.review.project.corrections import open_folder, save_corrections
 from octreview.review.project.file import Project
+from octreview.review.project.record import SIGN_OFF
 from octreview.review.roles import Role
 from octreview.review.session import Session
+from octreview.review.state.recorder import Edit
 from octreview.scans.corrections import Corrections
 
 
@@ -72,27 +73,57 @@ def test_a_volume_is_measured_beside_the_scanners_own_values(sit, eyes, outliner
         "centre": 251,
         "left1": 352,
     }
-    assert (series.localizer.view.name, series.number, series.quality_db) == ("Localizer", 6, 26)
+    assert (series.localizer.view.name, series.number) == ("Localizer", 6)
+    assert series.localizer.acquisition.quality_db[6] == 26
     scan = series.outlined_scan()
     assert (scan.thickness_at(120).value, scan.scanner_thickness_at(120).value, scan.unit) == (230, 220, "µm")
     assert series.slice_at((2, 2.1)) == series.members[1]
 
 
-def test_a_moved_centre_stays_with_its_eye_and_is_remembered(sit, eyes, outliner, measured):
+def test_a_moved_centre_stays_with_its_eye_and_is_kept_in_the_project(sit, eyes, outliner, measured):
     desk = sit(eyes, outliner=outliner)
-    numbers = measured(desk).numbers
+    numbers, grid = measured(desk).numbers, desk.state.grid
     at_the_pit = numbers.grid.zones["cst"].value
-    numbers.move_grid((5.5, 99))
-    assert numbers.grid.centre == pytest.approx((5.5, 7.5))
-    numbers.nudge_grid(0, -3)
-    assert numbers.is_moved and numbers.grid.zones["cst"].value > at_the_pit + 50
+    grid.drag((5, 5))
+    grid.drag((5.5, 99))
+    assert numbers.grid.centre == pytest.approx((5.5, 7.5)) and not Project().history()
+    desk.do(grid.drop).do(grid.nudge, 0, -3)
+    assert numbers.is_moved and numbers.grid.zones["cst"].value > at_the_pit + 50 and len(Project().history()) == 2
     assert numbers.scanner_grid.centre == pytest.approx(SCANNER_CENTRE)
     assert not measured(desk.go_to("b/0.png")).numbers.is_moved and numbers.grid.zones["cst"].in_doubt
     assert measured(desk.go_to("a/3.png")).numbers.grid.centre == pytest.approx((5.5, 4.5))
-    desk.do(desk.state.save_position)
-    assert list(load_position(eyes, Role("a")).grid_centres.values()) == [pytest.approx((5.5, 4.5))]
-    numbers.reset_grid()
+    desk.do(grid.reset)
     assert not numbers.is_moved and numbers.grid.zones["cst"].value == at_the_pit
+    assert measured(desk.do(desk.state.grader.undo)).numbers.grid.centre == pytest.approx((5.5, 4.5))
+
+    moved = (eyes / "a").rename(eyes.parent / "renamed")
+    assert measured(sit(moved, outliner=outliner)).numbers.grid.centre == pytest.approx((5.5, 4.5))
+    assert not measured(sit(moved, "another reader", outliner=outliner)).numbers.is_moved
+
+
+def test_the_centre_of_a_signed_visit_springs_back(sit, eyes, outliner, measured):
+    desk = sit(eyes, outliner=outliner)
+    numbers = measured(desk).numbers
+    desk.do(desk.state.grader.store, [Edit(0, SIGN_OFF, "{}")]).do(desk.state.grid.nudge, 1, 0)
+    assert numbers.grid.centre == pytest.approx(SCANNER_CENTRE) and "signed" in desk.said[-1]
+
+
+def test_a_column_and_a_point_of_the_localizer_stand_for_each_other(sit, eyes, outliner, measured):
+    for series in (measured(sit(eyes, outliner=chosen).go_to("a/2.png")) for chosen in (outliner, None)):
+        assert series.point_of(60) == pytest.approx((3, 2.5)) and series.column_at((3, 6)) == pytest.approx(60)
+        assert series.point_of(-5) is None and series.column_at((8, 2.5)) is None
+        assert (series.bearings().eye, series.bearings().left, series.bearings().right) == ("OD", "T", "N")
+
+
+def test_a_volume_is_read_ahead_once_the_reader_scrolls_but_never_shown_stale(sit, eyes):
+    desk = sit(eyes).go_to("b/0.png").go_to("a/5.png").go_to("a/6.png")
+    on_screen, scans = desk.state.on_screen, desk.state.scans
+    for steps in (6, -12, 3):
+        scans.step_slices(steps)
+        assert on_screen.index == scans.current  # although nothing has been read since
+    shutil.copy(eyes / "a" / "6.png", eyes / "a" / "4.png")
+    desk.session.note_reading(4, changed := desk.session.read(desk.session.entries[4].scan))
+    assert desk.go_to("a/4.png").state.on_screen.reading.digest == changed.digest
 
 
 def test_a_stated_protocol_lays_the_map_over_the_en_face_view(sit, tmp_path, outliner, measured):
@@ -189,7 +220,8 @@ def test_a_blinded_reader_gets_no_outline_number_or_localizer(sit, eyes, outline
     desk = sit(eyes, outliner=outliner, blind=True)
     series = measured(desk.go_to("a/6.png"))
     scan = series.outlined_scan()
-    assert (scan.outline, scan.scanner_lines, series.numbers.measurement, series.quality_db) == (None,) * 4
+    assert (scan.outline, scan.scanner_lines, series.numbers.measurement) == (None,) * 3
+    assert not series.localizer.acquisition.quality_db
     assert series.localizer.view.name == "En face" and series.localizer.unplaced is None
     assert desk.session.outlining is None and not outlined
 

@@ -1,4 +1,4 @@
-"""The reader chooses what is drawn over the scan and the localizer, and the window remembers that."""
+"""The reader chooses what is drawn over the pictures and what is unfolded, and the window remembers that."""
 
 from dataclasses import replace
 from enum import StrEnum
@@ -8,13 +8,19 @@ from PySide6.QtCore import QObject, Signal
 from octreview.gui.common.preferences import Preferences
 from octreview.review.outlined_scan import OutlinedScan
 
-HIDDEN_LAYERS = "hidden_layers"
+TOGGLED_LAYERS = "toggled_layers"  # those that differ from how they start
 
 
 class Layer(StrEnum):
     OUTLINES = "outlines"  # all lines and lesions
     SCANNER_LINES = "scanner_lines"
     THICKNESS_MAP = "thickness_map"  # with its grid
+    FUNDUS = "fundus"  # in place of the en-face view, where the slices cannot be placed on it
+    SCANNER_GRID = "scanner_grid"
+    MODEL_DETAILS = "model_details"
+
+
+HIDDEN_AT_FIRST = (Layer.FUNDUS, Layer.SCANNER_GRID, Layer.MODEL_DETAILS)
 
 
 class ShownLayers(QObject):
@@ -23,10 +29,10 @@ class ShownLayers(QObject):
     def __init__(self, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
         self._preferences = preferences
-        self._hidden = set(preferences.get(HIDDEN_LAYERS, []))
+        self._toggled = set(preferences.get(TOGGLED_LAYERS, []))
 
     def __contains__(self, layer: Layer) -> bool:
-        return layer not in self._hidden
+        return (layer in self._toggled) == (layer in HIDDEN_AT_FIRST)
 
     def shown_part(self, outlined: OutlinedScan) -> OutlinedScan:
         if Layer.OUTLINES not in self:
@@ -36,6 +42,6 @@ class ShownLayers(QObject):
         return outlined
 
     def toggle(self, layer: Layer) -> None:
-        self._hidden ^= {layer}
-        self._preferences.set(HIDDEN_LAYERS, sorted(self._hidden))
+        self._toggled ^= {layer}
+        self._preferences.set(TOGGLED_LAYERS, sorted(self._toggled))
         self.changed.emit()

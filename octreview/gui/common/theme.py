@@ -1,21 +1,24 @@
 """All panels share these colours and small widgets."""
 
 from collections.abc import Callable
+from html import escape
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPaintEvent, QPalette
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QColor, QCursor, QIcon, QImage, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QPushButton,
     QSizePolicy,
     QToolButton,
+    QToolTip,
     QWidget,
 )
 
-from octreview.domain.vocabulary import OTHER, UNGRADABLE
+from octreview.domain.vocabulary import UNGRADABLE
 from octreview.imaging.depth import Pixels
 from octreview.reports.colours import class_colour_code
 from octreview.support.storage import shipped_folder
@@ -30,6 +33,8 @@ DISABLED = "#69727f"
 ACCENT = "#9db8ff"
 SELECTED = "#33456b"
 WARNING = "#ffb86b"
+POINTER_COLOUR = "#ffe14d"  # of the pointer's place on the scan and on the localizer
+SMALL = 0.9  # of the usual size of text
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -37,8 +42,9 @@ STYLE = f"""
 QLabel[role=muted] {{ color: {MUTED}; }}
 QLabel[role=heading] {{ font-weight: 600; }}
 QLabel[role=title] {{ font-size: 14pt; font-weight: 600; }}
+QLabel[role=verdict] {{ font-size: 11pt; font-weight: 600; }}
 QLabel[role=warning] {{ color: {WARNING}; }}
-QLabel[role=banner] {{ color: {BASE}; background: {WARNING}; padding: 4px 10px; font-weight: 600; }}
+QLabel[role=banner] {{ color: {BASE}; background: {WARNING}; padding: 0 8px; font-weight: 600; }}
 QPushButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 5px 12px; }}
 QPushButton:hover, QPushButton:focus {{ border-color: {ACCENT}; }}
 QPushButton:checked {{ background: {SELECTED}; border-color: {TEXT}; font-weight: 600; }}
@@ -54,14 +60,14 @@ QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px;
 QPushButton[role=primary]:enabled {{ background: {SELECTED}; border-color: {ACCENT}; font-weight: 600; }}
 QAbstractItemView::indicator:unchecked, QMenu::indicator:non-exclusive:unchecked {{ border: 1px solid {MUTED}; }}
 QMenu::indicator {{ width: 12px; height: 12px; margin-left: 4px; }}
-QTabBar::tab {{ padding: 7px 18px; color: {MUTED}; border-bottom: 2px solid transparent; }}
+QTabBar::tab {{ padding: 4px 14px; color: {MUTED}; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
 QStatusBar::item {{ border: none; }}
 """
 
 
 def class_colour(name: str) -> QColor:
-    if name in (UNGRADABLE, OTHER):
+    if name == UNGRADABLE:
         return QColor(MUTED)
     return QColor(class_colour_code(name))
 
@@ -88,6 +94,27 @@ def apply_theme(application: QApplication) -> None:
     application.setWindowIcon(QIcon(str(shipped_folder("resources") / "icon.svg")))
 
 
+def make_small(widget: QWidget) -> None:
+    """Give a widget the smaller font of secondary text."""
+    font = QApplication.font()
+    font.setPointSizeF(font.pointSizeF() * SMALL)
+    widget.setFont(font)
+
+
+def set_text_colour(widget: QWidget, colour: QColor) -> None:
+    palette = widget.palette()
+    if palette.color(QPalette.ColorRole.WindowText) != colour:
+        palette.setColor(QPalette.ColorRole.WindowText, colour)
+        widget.setPalette(palette)
+
+
+def rule() -> QFrame:
+    line = QFrame()
+    line.setFixedHeight(1)
+    line.setStyleSheet(f"background: {LINE}")
+    return line
+
+
 def without_mnemonics(text: str) -> str:
     """Keep a button or a menu from taking an & in a name as the mark of its key."""
     return text.replace("&", "&&")
@@ -98,6 +125,10 @@ def link_button(text: str = "") -> QPushButton:
     link = QPushButton(without_mnemonics(text), flat=True, autoDefault=False)
     link.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return link
+
+
+def fold_title(text: str, is_unfolded: bool) -> str:
+    return f"{text} ▾" if is_unfolded else f"{text} ▸"
 
 
 def button(text: str, on_click: Callable[[], object], primary: bool = False) -> QPushButton:
@@ -159,9 +190,33 @@ class ElidedLabel(QLabel):
     def __init__(self, text: str = "", role: str = "", mode: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> None:
         super().__init__(text)
         self._mode = mode
+        self._most_width: int | None = None
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def ask_for_room(self, most_width: int) -> None:
+        """Take the width that the text needs, up to a limit, in place of whatever is left over."""
+        if most_width != self._most_width:
+            self._most_width = most_width
+            self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+            self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        hint = super().sizeHint()
+        if self._most_width is not None:
+            hint.setWidth(min(hint.width(), self._most_width))
+        return hint
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def event(self, event: QEvent) -> bool:
+        """A text that is cut short shows whole under the pointer."""
+        if event.type() == QEvent.Type.ToolTip and not self.toolTip() and self.visible_text() != self.text():
+            QToolTip.showText(QCursor.pos(), f"<p>{escape(self.text())}</p>", self)
+            return True
+        return super().event(event)
 
     def visible_text(self) -> str:
         return self.fontMetrics().elidedText(self.text(), self._mode, self.width())

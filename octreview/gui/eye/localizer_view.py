@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF, QResizeEvent, QTransform
 from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from octreview.anatomy.etdrs import RADII_MM, Grid, Orientation
 from octreview.anatomy.thickness_map import ThicknessMap
 from octreview.domain.geometry import Point, Position
-from octreview.gui.common.theme import grey_image
+from octreview.gui.common.theme import POINTER_COLOUR, grey_image
 from octreview.gui.eye.etdrs_grid import paint_numbers, paint_rings, paint_side_letters
 from octreview.gui.eye.thickness_colours import map_image
 from octreview.review.front_view import FrontView
@@ -18,6 +18,7 @@ from octreview.review.front_view import FrontView
 LEAST_MAP_MM = 2 * RADII_MM[-1]  # so that a whole grid fits, however small the scan
 MAP_MARGIN = 0.06  # on each side, as a share of the map
 MOST_OF_WINDOW = 0.42  # of its height
+MARKER_RADIUS = 4
 SLICE_COLOUR = "#7dff9b"
 LINES_AT_FULL_STRENGTH = 25  # more lines are drawn fainter, or they would hide the fundus
 
@@ -32,7 +33,9 @@ class LocalizerView(QWidget):
     """With a map, it shows the scanned area and its surroundings, and otherwise the whole picture."""
 
     picked = Signal(float, float)  # a point of the front view
+    pointed = Signal(object)  # the point under the pointer, or None
     grid_dragged = Signal(float, float)  # to this centre
+    grid_dropped = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,6 +43,8 @@ class LocalizerView(QWidget):
         self.current = 0
         self.overlay: MapOverlay | None = None
         self.orientation: Orientation | None = None
+        self.marker: Point | None = None  # where the pointer is, on this view or on the scan
+        self._hovered: int | None = None  # the slice to which a click would go
         self._backdrop: QPixmap | None = None  # all that stays the same from slice to slice
         self._pressed_at = QPointF()
         self._grip: QPointF | None = None  # from the pointer to the grid's centre, while that is held
@@ -57,11 +62,17 @@ class LocalizerView(QWidget):
         if view is not self.view or _map_of(overlay) is not _map_of(self.overlay):
             self._backdrop = None
             self._grip = None
+            self._hovered = None
         self.view = view
         self.current = current
         self.overlay = overlay
         self.orientation = orientation
         self.update()
+
+    def show_marker(self, point: Point | None) -> None:
+        if point != self.marker:
+            self.marker = point
+            self.update()
 
     def sizeHint(self) -> QSize:
         """It asks to be square, within a share of the window that leaves room for the list."""
@@ -102,12 +113,17 @@ class LocalizerView(QWidget):
                 self._backdrop = self._draw_backdrop(self.view, transform)
             painter.drawPixmap(0, 0, self._backdrop)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if self._hovered is not None:
+                painter.setPen(QPen(QColor(POINTER_COLOUR), 1))
+                painter.drawLine(transform.map(_line_of(self.view.slices[self._hovered])))
             if self.view.slices:
                 self._paint_current_slice(painter, transform.map(_line_of(self.view.slices[self.current])))
             if self.overlay and self.overlay.grid:
                 self._paint_grid(painter, transform, self.overlay.grid)
             if self.orientation:
                 paint_side_letters(painter, self.orientation, QRectF(self.rect()))
+            if self.marker:
+                _paint_marker(painter, transform.map(QPointF(*self.marker)))
 
     def _draw_backdrop(self, view: FrontView, transform: QTransform) -> QPixmap:
         backdrop = QPixmap(self.size() * self.devicePixelRatioF())
@@ -165,8 +181,10 @@ class LocalizerView(QWidget):
         place = event.position()
         if not event.buttons() & Qt.MouseButton.LeftButton:
             self._show_cursor(place)
+            self._hover(self._in_view(place))
         elif self._grip is None:
             self.picked.emit(*self._in_view(place))
+            self._hover(self._in_view(place))
         elif self._is_dragging or (place - self._pressed_at).manhattanLength() >= QApplication.startDragDistance() / 2:
             self._is_dragging = True
             self.grid_dragged.emit(*self._in_view(place + self._grip))
@@ -176,6 +194,17 @@ class LocalizerView(QWidget):
         if self._grip is not None and not self._is_dragging:
             self.picked.emit(*self._in_view(event.position()))
         self._grip = None
+        if self._is_dragging:
+            self._is_dragging = False
+            self.grid_dropped.emit()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover(None)
+
+    def _hover(self, point: Point | None) -> None:
+        self._hovered = self.view.nearest_slice(point) if self.view and point else None
+        self.update()
+        self.pointed.emit(point)
 
     def _show_cursor(self, place: QPointF) -> None:
         if self._grip_at(place) is not None:
@@ -192,6 +221,12 @@ def _map_of(overlay: MapOverlay | None) -> ThicknessMap | None:
 
 def _line_of(position: Position) -> QLineF:
     return QLineF(*position.start, *position.end)
+
+
+def _paint_marker(painter: QPainter, place: QPointF) -> None:
+    painter.setPen(QPen(QColor("black"), 1.5))
+    painter.setBrush(QColor(POINTER_COLOUR))
+    painter.drawEllipse(place, MARKER_RADIUS, MARKER_RADIUS)
 
 
 def _paint_picture(painter: QPainter, view: FrontView, transform: QTransform) -> None:

@@ -6,13 +6,12 @@ from html import escape
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QWidget
 
-from octreview.gui.common.theme import MUTED, TEXT, WARNING
-from octreview.gui.eye.wording import Remark, Row, remarks_on, rows_of
-from octreview.reports.figures import shortened
+from octreview.gui.common.theme import MUTED, TEXT, WARNING, make_small
+from octreview.gui.eye.wording import CENTRAL_THICKNESS, NO_VALUE, Remark, Row, remarks_on, rows_of
 from octreview.review.session import Session
 from octreview.review.state.shown_series import ShownSeries
 
-USUAL_LINES = 6  # it keeps room for so many, so that the list above it stays still from one lone scan to the next
+USUAL_LINES = 7  # it keeps room for so many, so that what is below it stays still from one lone scan to the next
 PROTOCOL_LINK = "<a href='protocol'>Scanner&nbsp;protocol…</a>"
 
 
@@ -21,6 +20,7 @@ class MeasurementsPanel(QLabel):
 
     def __init__(self, shown: ShownSeries, session: Session, parent: QWidget) -> None:
         super().__init__(parent)
+        make_small(self)
         self._shown = shown
         self._session = session
         self._heights: dict[int, int] = {}  # by width
@@ -46,38 +46,40 @@ class MeasurementsPanel(QLabel):
     def refresh(self) -> None:
         outlining = self._session.outlining
         has_series = self._shown.series is not None
-        self.rows = rows_of(self._shown, with_segmenter=outlining is not None) if has_series else []
+        measurement = self._shown.numbers.measurement
+        has_outlines = outlining is not None or bool(measurement and measurement.corrected_by)
+        self.rows = rows_of(self._shown, has_outlines) if has_series else []
         self.remarks = remarks_on(self._shown, self._session) if has_series else []
-        if outlining is None:
+        if not has_outlines:
             self.rows = [row for row in self.rows if row.scanner_value]
         self.setVisible(bool(self.rows))
-        segmenter = shortened(outlining.card.name, 17) if outlining else ""
-        text = _table(self.rows, segmenter) + "".join(map(_paragraph, self.remarks))
+        text = _table(self.rows) + "".join(map(_paragraph, self.remarks))
         if text != self.text():
             self._heights = {}
             self.setText(text)
 
 
-def _table(rows: Sequence[Row], segmenter: str) -> str:
-    scanner = "Scanner's own" if any(row.scanner_value for row in rows) else ""
-    heading = (
-        f"<td width='35%'><b>Measurements</b></td><td width='32%'>{_coloured(segmenter, MUTED)}</td>"
-        f"<td>{_coloured(scanner, MUTED)}</td>"
-    )
-    lines = "".join(f"<tr>{_cells(row)}</tr>" for row in rows)
-    return f"<table width='100%' cellspacing='1'><tr>{heading}</tr>{lines}</table>"
+def _table(rows: Sequence[Row]) -> str:
+    lines = "".join(f"<tr valign='bottom'>{_cells(row)}</tr>" for row in rows)
+    return f"<table width='100%' cellspacing='1'>{lines}</table>"
 
 
 def _cells(row: Row) -> str:
     name = escape(row.name)
     if row.colour:
         name = f"{_coloured('■', row.colour)}&nbsp;{name}"
-    value = _coloured(row.value, WARNING if row.in_doubt else TEXT)
-    if not row.colour:
-        value = f"<b>{value}</b>"
+    colour = WARNING if row.in_doubt else TEXT
+    if row.is_finding:
+        value = f"<b>{_coloured(row.value, colour)}</b>"
+        if row.name == CENTRAL_THICKNESS:
+            value = f"<big>{value}</big>"
+    else:
+        value = _coloured(row.value, WARNING if row.in_doubt else MUTED)
     if row.scanner_value:
-        return f"<td>{name}</td><td>{value}</td><td>{escape(row.scanner_value)}</td>"
-    return f"<td>{name}</td><td colspan='2'>{value}</td>"
+        number, _, _ = row.scanner_value.partition(" ")
+        has_own = row.value != NO_VALUE
+        value += _coloured(f" scanner\N{NO-BREAK SPACE}{number if has_own else row.scanner_value}", MUTED)
+    return f"<td width='42%' style='white-space: pre'>{name} </td><td>{value}</td>"
 
 
 def _paragraph(remark: Remark) -> str:

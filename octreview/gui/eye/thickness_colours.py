@@ -10,12 +10,12 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from octreview.anatomy.thickness_map import ThicknessMap
-from octreview.gui.common.theme import MUTED
+from octreview.gui.common.theme import MUTED, make_small
 
 THINNEST_UM, THICKEST_UM = 100, 600
 OPACITY = 0.7
 OPACITY_IN_DOUBT = 0.35
-BAR_HEIGHT = 10
+BAR_HEIGHT = 6
 
 
 def map_image(thickness: ThicknessMap) -> QImage:
@@ -28,6 +28,7 @@ def map_image(thickness: ThicknessMap) -> QImage:
 class ColourScale(QWidget):
     def __init__(self) -> None:
         super().__init__()
+        make_small(self)
         self.setFixedHeight(BAR_HEIGHT + self.fontMetrics().height() + 1)
         self.setToolTip("Thickness from the ILM to Bruch's membrane. The map is faint where the lines are in doubt.")
 

@@ -9,17 +9,20 @@ from octreview.anatomy.slices import Quantity
 from octreview.domain.outline import LESION_NAMES, Lesion
 from octreview.domain.prediction import UNFAMILIAR
 from octreview.reports.colours import LESION_COLOURS
+from octreview.reports.figures import shortened
 from octreview.review.measurement import Centring, Measurement
 from octreview.review.session import Session
 from octreview.review.state.series_numbers import SeriesNumbers
 from octreview.review.state.shown_series import ShownSeries
-from octreview.support.text import capitalised, joined, numbers_in_words
+from octreview.support.text import capitalised, counted, joined, numbers_in_words
 
 NO_VALUE = "–"
+CENTRAL_THICKNESS = "Central thickness"
+NONE_FOUND = "none found"
 CENTRES = {
-    Centring.SCANNER: "the scanner's",
-    Centring.FOVEA: "the fovea, found automatically",
-    Centring.SCAN: "mid-scan, as no fovea was found",
+    Centring.SCANNER: "Scanner's centre",
+    Centring.FOVEA: "Centred on the fovea",
+    Centring.SCAN: "Mid-scan: no fovea found",
 }
 
 
@@ -29,6 +32,10 @@ class Row(NamedTuple):
     scanner_value: str = ""
     in_doubt: bool = False
     colour: str = ""  # of the lesion on the scan
+
+    @property
+    def is_finding(self) -> bool:
+        return self.value != NO_VALUE and not self.value.startswith(NONE_FOUND)
 
 
 class Remark(NamedTuple):
@@ -54,17 +61,15 @@ def why_no_outline(declined: str) -> str:
 def whose_centre(numbers: SeriesNumbers) -> str:
     if numbers.measurement is None or numbers.grid is None:
         return ""
-    return "moved by you" if numbers.is_moved else CENTRES[numbers.measurement.centring]
+    return "Your centre" if numbers.is_moved else CENTRES[numbers.measurement.centring]
 
 
-def rows_of(shown: ShownSeries, with_segmenter: bool) -> list[Row]:
+def rows_of(shown: ShownSeries, with_outlines: bool) -> list[Row]:
     measurement = shown.numbers.measurement
     rows = _thickness_rows(shown)
-    if with_segmenter:
+    if with_outlines:
         sizes = measurement.retina.lesions if measurement else {}
         rows += [_lesion_row(lesion, sizes.get(lesion), len(shown.members) > 1) for lesion in Lesion]
-    if shown.quality_db is not None and shown.localizer.view is None:  # or it stands above the localizer
-        rows.append(Row("Slice quality", "", f"{shown.quality_db:.0f} dB"))
     return rows
 
 
@@ -74,13 +79,23 @@ def remarks_on(shown: ShownSeries, session: Session) -> list[Remark]:
     if shown.numbers.failure:
         return [Remark(f"It could not be measured. {shown.numbers.failure}", is_warning=True)]
     if session.outlining is None:
-        return []
+        return _sources(measurement, "") if measurement else []
     if measurement is None:
         return _why_not_yet(shown, session)
     if not any(outcome.outline for outcome in measurement.outcomes):
         declined = next((outcome.declined for outcome in measurement.outcomes if outcome.declined), "")
         return [Remark(why_no_outline(declined) if declined else "It cannot be read.", is_warning=True)]
-    return [*_doubts(measurement), *_limits(measurement)]
+    return [*_doubts(measurement), *_limits(measurement), *_sources(measurement, session.outlining.card.name)]
+
+
+def _sources(measurement: Measurement, segmenter: str) -> list[Remark]:
+    """Say whose outlines the numbers rest on."""
+    remarks = []
+    if segmenter:
+        remarks.append(Remark(f"Outlined by the model {shortened(segmenter, 17)}."))
+    if measurement.corrections_in_words:
+        remarks.append(Remark(f"{measurement.corrections_in_words}.", is_warning=True))
+    return remarks
 
 
 def _thickness_rows(shown: ShownSeries) -> list[Row]:
@@ -108,7 +123,7 @@ def _thickness_rows(shown: ShownSeries) -> list[Row]:
 def _grid_rows(grid: Grid | None, scanner_grid: Grid | None) -> list[Row]:
     own, scanner = grid or Grid((0, 0)), scanner_grid or Grid((0, 0))
     return [
-        _quantity_row("Central thickness", own.sectors.get("centre"), scanner.sectors.get("centre"), "µm"),
+        _quantity_row(CENTRAL_THICKNESS, own.sectors.get("centre"), scanner.sectors.get("centre"), "µm"),
         _quantity_row("Macular volume", own.volume_mm3, scanner.volume_mm3, "mm³", decimals=2),
     ]
 
@@ -123,12 +138,20 @@ def _lesion_row(lesion: Lesion, size: LesionSize | None, in_volume: bool) -> Row
     if size is None:
         return Row(name, colour=colour)
     if not size.slices:
-        value = "none found?" if size.in_doubt else "none found"
+        value = f"{NONE_FOUND}?" if size.in_doubt else NONE_FOUND
     elif in_volume:
-        value = f"{_lesion_amount(size)} on {_slices_in_words(size.slices)}"
+        value = _lesion_in_volume(size)
     else:
         value = f"present, {_lesion_amount(size)}"
     return Row(name, value, in_doubt=size.in_doubt, colour=colour)
+
+
+def _lesion_in_volume(size: LesionSize) -> str:
+    """The verdict's reason and the strip say which slices they are."""
+    slices = counted(len(size.slices), "slice")
+    if size.volume_nl is None:
+        return f"on {slices}?" if size.in_doubt else f"on {slices}"
+    return f"{_lesion_amount(size)}, {slices}"
 
 
 def _lesion_amount(size: LesionSize) -> str:

@@ -23,7 +23,7 @@ class ExpertGrid(QWidget):
             name = f"{number}  {size}×{size}"
             self._row_names.append(f"{name}, dilation {dilation}" if dilation > 1 else name)
         self.values: NDArray | None = None
-        self.setFixedHeight((EXPERTS + 1) * (self.fontMetrics().height() + 5))
+        self.setFixedHeight((EXPERTS + 1) * (self.fontMetrics().height() + 3))
 
     def show_values(self, values: NDArray | None) -> None:
         self.values = values
@@ -56,7 +56,7 @@ class ExpertGrid(QWidget):
             painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, probability(self.values[stage, expert]))
 
     def _cell(self, stage: int, expert: int) -> QRectF:
-        return self._area(stage, expert + 1).adjusted(7, 2, -7, -2)
+        return self._area(stage, expert + 1).adjusted(4, 1, -4, -1)
 
     def _area(self, stage: int, row: int) -> QRectF:
         """Row 0 holds the headings."""

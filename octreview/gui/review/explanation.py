@@ -4,14 +4,14 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from octreview.domain.classes import ABNORMAL, NORMAL
 from octreview.domain.prediction import Prediction
-from octreview.gui.common.theme import label
+from octreview.gui.common.theme import label, make_small
 from octreview.gui.review.expert_grid import ExpertGrid
 from octreview.gui.review.probability_bars import ProbabilityBars
 from octreview.inference.answers import stage_probabilities
 from octreview.models.card import Card, MoESpec
 
-STAGE_ONE = "Stage 1: normal or abnormal"
-STAGE_TWO = "Stage 2: which disease"
+STAGE_ONE = "Stage 1: is it abnormal?"
+STAGE_TWO = "Stage 2: which disease?"
 
 
 class Explanation(QWidget):
@@ -20,13 +20,18 @@ class Explanation(QWidget):
     def __init__(self, *parts: QWidget) -> None:
         super().__init__()
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 7, 0, 0)
-        layout.setSpacing(3)
+        layout.setContentsMargins(0, 4, 0, 0)
+        layout.setSpacing(2)
         for part in parts:
+            make_small(part)
             layout.addWidget(part)
 
     def show_prediction(self, prediction: Prediction | None) -> None:
         pass
+
+    def in_short(self, prediction: Prediction) -> str:
+        """Give the two words that stand for it while it is folded."""
+        return ""
 
 
 class ExpertPath(Explanation):
@@ -40,6 +45,9 @@ class ExpertPath(Explanation):
         path = prediction.experts.replace("-", " → ") if prediction else ""
         self.heading.setText(f"Expert path  {path}")
         self.grid.show_values(prediction.routes if prediction else None)
+
+    def in_short(self, prediction: Prediction) -> str:
+        return f"path {prediction.experts}"
 
 
 class TwoStages(Explanation):
@@ -68,8 +76,11 @@ class TwoStages(Explanation):
         else:
             self.first_heading.setText(STAGE_ONE)
             self.first.show_values({ABNORMAL: abnormal}, ABNORMAL)
-            self.second_heading.setText(f"{STAGE_TWO} (decided here)")
+            self.second_heading.setText(f"{STAGE_TWO} (decided here)" if prediction.call else STAGE_TWO)
             self.second.show_values(diseases, prediction.call)
+
+    def in_short(self, prediction: Prediction) -> str:
+        return "stage 1" if prediction.call == NORMAL else "stage 2"
 
 
 def explanation_of(card: Card) -> Explanation:

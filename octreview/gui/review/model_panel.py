@@ -1,82 +1,107 @@
 """A model's panel shows its answer for the scan on screen."""
 
-from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from octreview.domain.classes import NORMAL
 from octreview.domain.prediction import CIRCLE_SCAN, OPTIC_DISC, UNFAMILIAR, UNSURE, Prediction
+from octreview.domain.vocabulary import OTHER
 from octreview.gui.common.card_dialog import CardDialog
 from octreview.gui.common.dialogs import present
 from octreview.gui.common.download import DownloadOffer
-from octreview.gui.common.theme import MUTED, TEXT, class_colour, label, link_button
+from octreview.gui.common.theme import (
+    MUTED,
+    TEXT,
+    ElidedLabel,
+    class_colour,
+    label,
+    link_button,
+    make_small,
+    row,
+    set_text_colour,
+)
 from octreview.gui.review.explanation import explanation_of
 from octreview.gui.review.probability_bars import ProbabilityBars
 from octreview.models.card import Card
 from octreview.reports.figures import none_of, probability, shortened
+from octreview.support.text import capitalised
 
 WHY_NO_CLASS = {
     UNFAMILIAR: "Unlike its training scans, so no class.",
     OPTIC_DISC: "Not a macular scan, so no class.",
     CIRCLE_SCAN: "Not a macular scan, so no class.",
 }
+ANOTHER_DISEASE = "Another disease"
+OTHER_WORTH_SAYING = 0.2  # the probability of another disease, beside a call
+LONGEST_NAME = 11
 
 
 class ModelPanel(QWidget):
     def __init__(self, card: Card, offer: DownloadOffer) -> None:
         super().__init__()
         self._card = card
-        self.call = label(role="title", wrap=False)
+        self._shows_details = False
+        self.about = link_button(shortened(card.name, LONGEST_NAME))
+        self.about.setAccessibleName(f"About {card.name}")
+        self.about.setToolTip("What this model learned from, and how it did")
+        self.about.setStyleSheet("padding: 0")
+        self.about.clicked.connect(self.show_card)
+        self.call = ElidedLabel(role="heading")
+        self.path = label(role="muted", wrap=False)
         self.remark = label(role="muted")
         self.bars = ProbabilityBars()
         self.explanation = explanation_of(card)
         self.offer = offer
-        self.about = link_button("About")
-        self.about.setAccessibleName(f"About {card.name}")
-        self.about.clicked.connect(self.show_card)
-        top = QHBoxLayout()
-        top.setSpacing(10)
-        top.addWidget(label(shortened(card.name), "heading", wrap=False))
-        top.addWidget(self.call, 1)
-        top.addWidget(self.about)
+        for part in (self.path, self.remark, offer):
+            make_small(part)
+        top = row(self.about, self.call, self.path, stretched=self.call)
+        top.setSpacing(6)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addLayout(top)
-        for widget in (self.offer, self.remark, self.bars, self.explanation):
+        for widget in (self.offer, self.bars, self.remark, self.explanation):
             layout.addWidget(widget)
         self.show_prediction(None)
 
     def show_card(self) -> None:
         present(CardDialog(self._card, self))
 
+    def show_details(self, wanted: bool) -> None:
+        self._shows_details = wanted
+        self.explanation.setVisible(wanted and not self.bars.isHidden())
+
     def show_prediction(self, prediction: Prediction | None, seen: bool = False, why_not: str = "") -> None:
         self.offer.refresh()
-        for part in (self.remark, self.bars, self.explanation):
+        for part in (self.remark, self.bars):
             part.setVisible(bool(prediction) or not self.offer.needed)
+        self.show_details(self._shows_details)
         if prediction is None:
-            self._show_no_call("–", QColor(MUTED), why_not)
-        elif not prediction.call:
-            self._show_no_call(prediction.status.capitalize(), QColor(TEXT), WHY_NO_CLASS[prediction.status])
+            self._show_texts("–", QColor(MUTED), why_not)
+            self._show_figures(None)
+        elif prediction.is_other_disease:
+            self._show_texts(_other_title(prediction), class_colour(OTHER), "None of these; the bars only rank them.")
+            self._show_figures(prediction)
+        elif prediction.call:
+            call = f"{prediction.call}?" if prediction.status == UNSURE else prediction.call
+            title = f"{call} {probability(prediction.confidence)}"
+            self._show_texts(title, class_colour(prediction.call), self._remark(prediction, seen))
+            self._show_figures(prediction)
         else:
-            self._show_call(prediction, seen)
+            self._show_texts(capitalised(prediction.status), QColor(TEXT), WHY_NO_CLASS.get(prediction.status, ""))
+            self._show_figures(None)
 
-    def _show_no_call(self, title: str, colour: QColor, remark: str) -> None:
-        self._set_texts(title, colour, remark)
-        self.bars.show_values(dict.fromkeys(self._card.classes))
-        self.explanation.show_prediction(None)
-
-    def _show_call(self, prediction: Prediction, seen: bool) -> None:
-        call = f"{prediction.call}?" if prediction.status == UNSURE else prediction.call
-        title = f"{call} {probability(prediction.confidence)}"
-        self._set_texts(title, class_colour(prediction.call), self._remark(prediction, seen))
-        probabilities = dict(zip(self._card.classes, prediction.probabilities.tolist(), strict=True))
-        self.bars.show_values(probabilities, prediction.call)
+    def _show_figures(self, prediction: Prediction | None) -> None:
+        classes = self._card.classes
+        if prediction is None:
+            self.bars.show_values(dict.fromkeys(classes))
+        else:
+            self.bars.show_values(dict(zip(classes, prediction.probabilities.tolist(), strict=True)), prediction.call)
+        self.path.setText(self.explanation.in_short(prediction) if prediction and prediction.call else "")
         self.explanation.show_prediction(prediction)
 
-    def _set_texts(self, title: str, colour: QColor, remark: str) -> None:
-        palette = self.call.palette()
-        palette.setColor(QPalette.ColorRole.WindowText, colour)
-        self.call.setPalette(palette)
+    def _show_texts(self, title: str, colour: QColor, remark: str) -> None:
+        set_text_colour(self.call, colour)
         self.call.setText(title)
         self.remark.setText(remark or " ")  # a space keeps the line's height
 
@@ -84,9 +109,18 @@ class ModelPanel(QWidget):
         sentences = []
         if prediction.status == UNSURE:
             sentences.append("Unsure.")
+        other = prediction.other_probability or 0
         meaning_of_normal = none_of(self._card.classes)
-        if prediction.call == NORMAL and meaning_of_normal:
-            sentences.append(f"{meaning_of_normal[0].upper()}{meaning_of_normal[1:]}.")
+        if other >= OTHER_WORTH_SAYING:
+            sentences.append(f"{ANOTHER_DISEASE}: {probability(other)}.")
+        elif prediction.call == NORMAL and meaning_of_normal:
+            sentences.append(f"{capitalised(meaning_of_normal)}.")
         if seen:
             sentences.append("A training scan." if sentences else "The model learned from this scan.")
         return " ".join(sentences)
+
+
+def _other_title(prediction: Prediction) -> str:
+    if prediction.other_probability is None:
+        return ANOTHER_DISEASE
+    return f"{ANOTHER_DISEASE} {probability(prediction.other_probability)}"

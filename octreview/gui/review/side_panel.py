@@ -1,75 +1,86 @@
-"""Right of the scan are its series' verdict, each model's answer for it, and the grade buttons."""
+"""Right of the scan are its series' verdict and measurements, each model's answer, and the reader's own work."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from octreview.gui.common.download import Downloader, DownloadOffer
-from octreview.gui.common.theme import LINE, label
-from octreview.gui.review.model_panel import ModelPanel
+from octreview.gui.common.download import Downloader
+from octreview.gui.common.shown_layers import Layer, ShownLayers
+from octreview.gui.common.theme import label, rule
+from octreview.gui.eye.measurements_panel import MeasurementsPanel
+from octreview.gui.eye.scanner_grid_panel import ScannerGridPanel
+from octreview.gui.review.models_panel import ModelsPanel
 from octreview.gui.review.reader_panel import ReaderPanel
 from octreview.gui.review.verdict_panel import VerdictPanel
-from octreview.inference.job import PredictionJob
-from octreview.models.seen import is_training_scan
-from octreview.review.entry import Entry
-from octreview.review.session import Session
+from octreview.gui.sign_off.panel import SignOffPanel
+from octreview.review.state.review_state import ReviewState
 
-WIDTH_IN_DIGITS = 41
+LAYOUT_MS = 30
 BLIND = "Blinded reading. Names, labels, models and other readers are hidden, and the scans are shuffled for you."
 
 
 class SidePanel(QWidget):
-    def __init__(self, session: Session, reader: ReaderPanel, downloader: Downloader) -> None:
+    """What the models say scrolls where it must, so that the reader's own part is always in sight."""
+
+    def __init__(self, state: ReviewState, reader: ReaderPanel, layers: ShownLayers, downloader: Downloader) -> None:
         super().__init__()
-        self._session = session
-        self.panels = [
-            ModelPanel(card, DownloadOffer(session.jobs[model], downloader)) for model, card in session.cards.items()
-        ]
-        self.verdict = VerdictPanel(self)
-        self.verdict.setVisible(not session.role.blind)
+        session = state.session
+        self._state = state
+        findings = QWidget()
+        self.verdict = VerdictPanel(findings)
+        self.measurements = MeasurementsPanel(state.series, session, findings)
+        self.scanner_grid = ScannerGridPanel(state.series, layers, findings)
+        self.models = ModelsPanel(session, layers, downloader, findings)
+        self.panels = self.models.panels
         self.reader = reader
         self.grades = reader.grades
-        answers = QWidget()
-        stack = QVBoxLayout(answers)
+        self.sign_off = SignOffPanel(state)
+        self.answers = QScrollArea(widgetResizable=True)
+        self._lay_out(findings)
+        self._layers = layers
+        self._shows_details = Layer.MODEL_DETAILS in layers
+        layers.changed.connect(self._on_layers)
+
+    def _lay_out(self, findings: QWidget) -> None:
+        session = self._state.session
+        stack = QVBoxLayout(findings)
         stack.setContentsMargins(0, 0, 0, 0)
-        stack.setSpacing(4)
+        stack.setSpacing(5)
         if session.role.blind:
             stack.addWidget(label(BLIND, "muted"))
-        stack.addWidget(self.verdict)
-        for panel in self.panels:
-            stack.addWidget(_rule())
-            stack.addWidget(panel)
+        self.verdict.setHidden(session.role.blind)
+        self.models.setVisible(bool(session.cards))
+        for part in (self.verdict, self.measurements, self.scanner_grid):
+            stack.addWidget(part)
+        if session.cards:
+            stack.addWidget(rule())
+        stack.addWidget(self.models)
         stack.addStretch()
-        self.answers = QScrollArea(widgetResizable=True)
         self.answers.setFrameShape(QFrame.Shape.NoFrame)
         self.answers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.answers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.answers.setWidget(answers)
-        self.setFixedWidth(WIDTH_IN_DIGITS * self.fontMetrics().horizontalAdvance("0"))
+        self.answers.setWidget(findings)
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setContentsMargins(6, 2, 6, 0)
+        layout.setSpacing(3)
         layout.addWidget(self.answers, 1)
-        layout.addWidget(reader)
+        layout.addWidget(rule())
+        layout.addWidget(self.reader)
+        layout.addWidget(self.sign_off)
 
-    def show_entry(self, entry: Entry | None, answered: bool, gradable: bool) -> None:
-        session = self._session
-        for panel, (model, job) in zip(self.panels, session.jobs.items(), strict=True):
-            if entry and answered:
-                seen = is_training_scan(session.cards[model], entry.outcome(model))
-                panel.show_prediction(entry.answer(model), seen, _why_no_answer(job))
-            else:
-                panel.show_prediction(None)
-        self.verdict.show_verdict(entry if answered else None)
-        self.reader.refresh(gradable)
+    def refresh(self, in_grid: bool) -> None:
+        shown = self._state.on_screen.scan
+        entry = self._state.session.entries[shown[0]] if shown else None
+        self.verdict.show_verdict(entry)
+        self.models.show_entry(entry)
+        self.reader.refresh(gradable=shown is not None or in_grid)
 
+    def _on_layers(self) -> None:
+        """Details that have just been unfolded are brought into sight, once they have been laid out."""
+        shows_details = Layer.MODEL_DETAILS in self._layers
+        if shows_details and not self._shows_details:
+            QTimer.singleShot(LAYOUT_MS, self, lambda: self.answers.verticalScrollBar().setValue(self.models.y()))
+        self._shows_details = shows_details
 
-def _rule() -> QFrame:
-    rule = QFrame()
-    rule.setFixedHeight(1)
-    rule.setStyleSheet(f"background: {LINE}")
-    return rule
-
-
-def _why_no_answer(job: PredictionJob) -> str:
-    if job.failure:
-        return str(job.failure)
-    return "Cancelled. Choose Resume to classify." if job.paused else "Classifying…"
+    def scroll_by(self, pages: float) -> None:
+        bar = self.answers.verticalScrollBar()
+        bar.setValue(bar.value() + round(pages * bar.pageStep()))

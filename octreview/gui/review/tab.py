@@ -11,16 +11,16 @@ from octreview.gui.common.latest_request import LatestRequest
 from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.common.workers import Workers
+from octreview.gui.eye.localizer_panel import LocalizerPanel
 from octreview.gui.review.marking import Marking
 from octreview.gui.review.reader_panel import ReaderPanel
+from octreview.gui.review.scan_header import DOT, ScanHeader, identity_of
 from octreview.gui.review.side_panel import SidePanel
-from octreview.gui.viewer.scan_viewer import Look, Viewer, is_cropped
+from octreview.gui.viewer.scan_viewer import Look, Viewer
 from octreview.gui.viewer.second_scan import SecondScan
 from octreview.gui.viewer.volume_panel import VolumePanel
-from octreview.review.entry import Entry
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.decode import READABLE
-from octreview.scans.folder import Reading
 from octreview.support.text import joined
 
 GRID_HINT = "Shift+arrows, Space or Ctrl+A select. A grade key grades the selection. Enter opens a scan."
@@ -39,17 +39,20 @@ class ReviewTab(QWidget):
         self._list_panel = list_panel
         self._layers = layers
         self.look = Look()
-        self.title = ElidedLabel(role="heading", mode=Qt.TextElideMode.ElideLeft)
-        self.facts = ElidedLabel(role="muted")
+        self.is_scan_alone = False
+        self._overlay_problem = ""
+        self.header = ScanHeader(state, self.look)
+        self.title, self.facts = self.header.title, self.header.facts
         self.viewer = Viewer(self.look)
         self.second = SecondScan(state, self.look, layers, workers.reading)
         self.marking = Marking(state, self.viewer, layers, workers)
         self.tools = self.marking.bar
         self.thumbnails = Thumbnails(state, workers.reading)
-        self.volume = VolumePanel(state.session)
+        self.volume = VolumePanel(state, self.viewer.canvas.viewport())
+        self.localizer = LocalizerPanel(state, layers)  # the workspace places it, below the list
         self.reader = ReaderPanel(state, self._before_grade)
         self.notes = self.reader.notes
-        self.side = SidePanel(state.session, self.reader, workers.downloader)
+        self.side = SidePanel(state, self.reader, layers, workers.downloader)
         self._overlays = LatestRequest(workers.overlays, kept=32, parent=self)
         self._lay_out()
         self._connect()
@@ -69,7 +72,9 @@ class ReviewTab(QWidget):
         for finished in (self.tools.chosen, self.reader.finished, self._list_panel.controls.chosen):
             finished.connect(self.take_focus)
         self._on_screen.changed.connect(self._show_scan)
-        self._state.series.changed.connect(self._show_outline)
+        self._state.series.changed.connect(self._show_series)
+        self.viewer.canvas.pointed.connect(self.localizer.show_column)
+        self.localizer.pointed.connect(self.viewer.canvas.point_from_outside)
         self._layers.changed.connect(self._show_outline)
 
     def _lay_out(self) -> None:
@@ -87,16 +92,23 @@ class ReviewTab(QWidget):
         self._stage = QStackedWidget()
         self._stage.addWidget(self._pair)
         self._stage.addWidget(self.thumbnails)
+        self._above = _column(self.header, self.tools)
+        self._below = _column(self.volume)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
         centre = QVBoxLayout()
-        centre.setSpacing(3)
-        for part in (self.title, self.facts, self.tools, self._stage, self.volume):
+        for part in (self._above, self._stage, self._below):
             centre.addWidget(part)
         centre.setStretchFactor(self._stage, 1)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(4, 6, 8, 0)
-        layout.setSpacing(12)
         layout.addLayout(centre, 1)
         layout.addWidget(self.side)
+
+    def set_scan_alone(self, is_alone: bool) -> None:
+        self.is_scan_alone = is_alone
+        self._above.setHidden(is_alone)
+        self._below.setHidden(is_alone)
+        self._show_facts()
 
     @property
     def in_grid(self) -> bool:
@@ -162,18 +174,21 @@ class ReviewTab(QWidget):
 
     def refresh(self) -> None:
         session = self._session
-        index, shown = self._on_screen.index, self._on_screen.scan
+        index = self._on_screen.index
         entry = None if index is None else session.entries[index]
         if entry is None:
             self.viewer.show_message(self._why_empty())
-        self.title.setText(entry.title if entry else "")
         self.viewer.canvas.in_volume = bool(entry and entry.scan.volume)
         self.marking.refresh()
-        self.side.show_entry(entry, answered=shown is not None, gradable=shown is not None or self.in_grid)
-        self.volume.show_around(index)
+        self.side.refresh(self.in_grid)
         self.second.follow(index)
-        self._show_facts()
         self._show_overlay()
+        self._show_series()
+
+    def _show_series(self) -> None:
+        self.volume.refresh()
+        self.viewer.show_bearings(self._state.series.bearings())
+        self._show_facts()
         self._show_outline()
 
     def _show_outline(self) -> None:
@@ -181,19 +196,21 @@ class ReviewTab(QWidget):
         self.viewer.show_outline(self._layers.shown_part(outlined))
 
     def _show_facts(self) -> None:
-        index, reading = self._on_screen.index, self._on_screen.reading
-        if self.in_grid:
-            self.facts.setText(GRID_HINT)
-        elif self.marking.hint:
-            self.facts.setText(self.marking.hint)
-        elif index is not None and reading:
-            self.facts.setText(_facts(self._session.entries[index], reading, self.look))
-        else:
-            self.facts.clear()
+        self.header.refresh(GRID_HINT if self.in_grid else self.marking.hint or self._overlay_problem)
+        self.viewer.show_heading(self._heading() if self.is_scan_alone else "")
+
+    def _heading(self) -> str:
+        """With the scan alone on the screen, this one line stands for the panels."""
+        if self._on_screen.index is None:
+            return ""
+        entry = self._session.entries[self._on_screen.index]
+        grade = f"graded {entry.grade}" if entry.grade else ""
+        return joined(identity_of(entry), self.volume.position, grade, "Esc returns", by=DOT)
 
     def _show_overlay(self) -> None:
         choice, shown = self.tools.overlay.currentData(), self._on_screen.scan
         self.viewer.show_overlay(None)
+        self._say_of_overlay("")
         if not choice or not shown or self.in_grid:
             return
         model, class_name = choice
@@ -204,11 +221,16 @@ class ReviewTab(QWidget):
         predictor = self._session.jobs[model].predictor
         maps = self._overlays.get((model, entry.digest, entry.scan.frame), partial(predictor.activation, reading))
         if isinstance(maps, str):
-            self.facts.setText(f"No overlay. {maps}")
+            self._say_of_overlay(f"No overlay. {maps}")
         elif maps is not None:
             class_name = class_name or entry.call(model)
             strength = maps[predictor.model.card.classes.index(class_name)]
             self.viewer.show_overlay(strength, class_name, self.tools.opacity.value() / 100)
+
+    def _say_of_overlay(self, problem: str) -> None:
+        if problem != self._overlay_problem:
+            self._overlay_problem = problem
+            self._show_facts()
 
     def _why_empty(self) -> str:
         if self._scans.returning:
@@ -220,23 +242,11 @@ class ReviewTab(QWidget):
         return f"This folder holds no B-scans as {READABLE} files.\nDrop another here, or choose File > Open folder."
 
 
-def _facts(entry: Entry, reading: Reading, look: Look) -> str:
-    scan = entry.scan
-    facts = []
-    if not entry.alias:
-        facts.append(f"Patient {scan.patient or 'unknown'}")
-    facts += [scan.eye, scan.iso_date]
-    if scan.label:
-        facts.append(f"data set label {scan.label}")
-    if look.true_aspect:
-        facts.append("true aspect" if scan.spacing else "no true aspect: the spacing is unknown")
-    if look.has_shifted_levels:
-        facts.append(f"level {look.level:.0%}, window {look.window:.0%}")
-    if is_cropped(reading):
-        facts.append("the models see the dashed part (Ctrl+B)")
-    if scan.spacing:
-        facts.append(f"{1000 * scan.spacing.across:.1f} × {1000 * scan.spacing.down:.1f} µm")
-    if reading.pixels is not None:
-        height, width = reading.pixels.shape
-        facts.append(f"{width} × {height} pixels")
-    return joined(*facts, by="  ·  ")
+def _column(*parts: QWidget) -> QWidget:
+    column = QWidget()
+    layout = QVBoxLayout(column)
+    layout.setContentsMargins(0, 0, 0, 1)
+    layout.setSpacing(1)
+    for part in parts:
+        layout.addWidget(part)
+    return column

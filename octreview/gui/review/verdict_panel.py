@@ -1,44 +1,53 @@
 """This panel shows the verdict on the series whose scan is on screen, with its reason."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
-from octreview.gui.common.theme import MUTED, class_colour, label
+from octreview.domain.verdict import Verdict
+from octreview.domain.vocabulary import OTHER
+from octreview.gui.common.theme import MUTED, ElidedLabel, class_colour, label, make_small, set_text_colour
+from octreview.gui.review.model_panel import ANOTHER_DISEASE
 from octreview.review.entry import Entry
 
 USUAL_LINES = 2  # it keeps room for so many, so that the panels below stay still from one lone scan to the next
+
+
+class _Reason(QLabel):
+    def __init__(self) -> None:
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+
+    def heightForWidth(self, width: int) -> int:
+        return max(USUAL_LINES * self.fontMetrics().lineSpacing(), super().heightForWidth(width))
 
 
 class VerdictPanel(QWidget):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setToolTip("The verdict of all models together. It orders the reading, and is no referral decision.")
-        self.heading = label(role="heading", wrap=False)
-        self.headline = label(role="heading")
-        self.reason = label()
-        font = self.reason.font()
-        font.setPointSizeF(font.pointSizeF() * 0.9)
-        self.reason.setFont(font)
+        self.heading = ElidedLabel(role="muted")
+        self.headline = label(role="verdict")
+        self.reason = _Reason()
+        make_small(self.heading)
+        make_small(self.reason)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
-        top = QHBoxLayout()
-        top.setSpacing(10)
-        top.addWidget(self.heading)
-        top.addWidget(self.headline, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addLayout(top)
-        layout.addWidget(self.reason, 1)
-        self.setMinimumHeight(self.heading.sizeHint().height() + USUAL_LINES * self.reason.fontMetrics().lineSpacing())
+        for part in (self.heading, self.headline, self.reason):
+            layout.addWidget(part)
         self.show_verdict(None)
 
     def show_verdict(self, entry: Entry | None) -> None:
         verdict = entry.verdict if entry else None
-        self.heading.setText("Volume's verdict" if entry and entry.scan.volume else "Verdict")
-        self.headline.setText(verdict.headline if verdict else "–")
+        subject = "volume" if entry and entry.scan.volume else "scan"
+        self.heading.setText(f"The models' verdict on this {subject}")
+        self.headline.setText(_headline(verdict) if verdict else "–")
         self.reason.setText(f"{verdict.reason}." if verdict else "")
-        palette = self.headline.palette()
-        colour = class_colour(verdict.name) if verdict and verdict.name else QColor(MUTED)
-        palette.setColor(QPalette.ColorRole.WindowText, colour)
-        self.headline.setPalette(palette)
+        set_text_colour(self.headline, class_colour(verdict.name) if verdict and verdict.name else QColor(MUTED))
+
+
+def _headline(verdict: Verdict) -> str:
+    if verdict.name == OTHER:
+        return f"{ANOTHER_DISEASE}, {verdict.urgency.words}"
+    return verdict.headline if verdict.name else "No verdict"

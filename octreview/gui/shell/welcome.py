@@ -23,7 +23,7 @@ class Welcome(QWidget):
         super().__init__()
         self._folders: Sequence[Path] = ()
         self.open_folder = QPushButton("Open folder…", autoDefault=True)
-        self.open_demo = QPushButton("Try synthetic scans", autoDefault=True)
+        self.open_demo = QPushButton("Try synthetic patients", autoDefault=True)
         self.heading = label("Recent folders", "muted", centred=True)
         self.recent = [link_button() for _ in range(MOST_RECENT)]
         for number, link in enumerate(self.recent):

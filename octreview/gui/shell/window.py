@@ -7,7 +7,7 @@ from threading import Thread
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenuBar, QSizePolicy, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from octreview.cache import Cache
 from octreview.domain.prediction import ModelId
@@ -45,6 +45,7 @@ from octreview.review.worklists import DISPUTED, RANDOM_SAMPLE
 from octreview.support.parallel import window_first
 
 NO_BACKUP = "Your work is saved, but no copy of it can be kept."
+NO_LIMIT = 2**24 - 1  # Qt's largest size for a widget
 TABS = ("Review", "Analysis", "Training")
 REVIEW_TAB, ANALYSIS_TAB, TRAINING_TAB = range(len(TABS))
 
@@ -98,6 +99,10 @@ class MainWindow(QMainWindow):
         self.training = TrainingTab(Monitor(self), self.in_use)
         self.folder_strip = FolderStrip(self.workers.other)
         self.reader_button = ReaderButton(self.reader.known_names)
+        self.menu_bar = QMenuBar()  # it shares its row with the tabs, which leaves more height for the scan
+        self.menu_bar.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        self._top = QWidget()
+        self._state_before = Qt.WindowState.WindowNoState  # before the scan took the whole screen
         self.tabs = QTabBar(expanding=False, drawBase=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for name in TABS:
@@ -112,14 +117,20 @@ class MainWindow(QMainWindow):
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().addPermanentWidget(self.device.name)
         self.statusBar().addPermanentWidget(label(f"{NOT_A_DEVICE} ", "muted", wrap=False))
-        top = row(self.tabs, self.folder_strip, stretched=self.folder_strip)
-        top.addStretch()  # for when the strip is hidden
+        self._banner_place = row()
+        top = row(self.menu_bar, self.tabs)
+        top.addLayout(self._banner_place)
+        top.addWidget(self.folder_strip, 100)
+        top.addStretch(1)  # for when the strip is hidden
         top.addWidget(self.reader_button)
+        top.setContentsMargins(0, 0, 0, 0)
+        top.setSpacing(10)
+        self._top.setLayout(top)
         centre = QWidget()
         layout = QVBoxLayout(centre)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addLayout(top)
+        layout.addWidget(self._top)
         layout.addWidget(self._pages, 1)
         layout.addWidget(self.device)
         self.setCentralWidget(centre)
@@ -173,8 +184,11 @@ class MainWindow(QMainWindow):
     def open_demo(self) -> None:
         self._open(None)
 
-    def _open(self, path: Path | None) -> None:
-        self.opener.open(Source(path, self._options.project))
+    def open_demo_data_set(self) -> None:
+        self._open(None, labelled=True)
+
+    def _open(self, path: Path | None, labelled: bool = False) -> None:
+        self.opener.open(Source(path, self._options.project, labelled=labelled))
         if self.role.adjudicating:  # of one folder's disagreements
             self.reader.change(adjudicating=False)
 
@@ -251,6 +265,7 @@ class MainWindow(QMainWindow):
         self._connect_workspace(space)
         self._pages.addWidget(space)
         self.statusBar().addWidget(space.progress, 1)
+        self._banner_place.addWidget(space.banner)
         self.tabs.setCurrentIndex(REVIEW_TAB)
         name = "Blinded reading" if self.role.blind else opened.folder.path.name
         self.setWindowTitle(f"{name} – octreview")
@@ -270,7 +285,7 @@ class MainWindow(QMainWindow):
 
     def _starting_position(self, opened: Opened) -> LastPosition:
         if self.role.adjudicating:
-            return LastPosition(worklist=DISPUTED.term, grid_centres=opened.position.grid_centres)
+            return LastPosition(worklist=DISPUTED.term)
         space = self.workspace
         if opened.position != LastPosition() or not space or space.session.folder.path != opened.folder.path:
             return opened.position
@@ -286,11 +301,23 @@ class MainWindow(QMainWindow):
         state.backup_failed.connect(lambda cause: dialogs.tell(self, "Backups are failing", f"{NO_BACKUP} {cause}"))
         if not self.role.blind:
             state.listed.connect(partial(self.folder_strip.show_session, space.session))
-        space.eye.measurements.protocol_asked.connect(self.folder_strip.ask_protocol)
+        space.review.side.measurements.protocol_asked.connect(self.folder_strip.ask_protocol)
+        space.scan_alone.connect(self._give_screen_to_scan)
         space.failed.connect(self._on_failure)
         space.analysis.report_asked.connect(partial(self.exports.report, space))
         space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
         space.review.mode_changed.connect(self.state_changed)
+
+    def _give_screen_to_scan(self, is_alone: bool) -> None:
+        """The menu bar is flattened and not hidden, which would turn off its keys."""
+        self._top.setMaximumHeight(0 if is_alone else NO_LIMIT)
+        self.statusBar().setHidden(is_alone)
+        if is_alone:
+            self._state_before = self.windowState()
+            self.showFullScreen()
+        else:
+            self.setWindowState(self._state_before)
+        self.state_changed.emit()
 
     def _close_folder(self) -> None:
         space = self.workspace
@@ -300,6 +327,8 @@ class MainWindow(QMainWindow):
             self.statusBar().removeWidget(space.progress)
             self._pages.removeWidget(space)
             space.progress.deleteLater()
+            space.banner.hide()
+            space.banner.deleteLater()
             space.deleteLater()
         self.folder_strip.clear()
         self.setWindowTitle("octreview")
@@ -313,9 +342,13 @@ class MainWindow(QMainWindow):
             if self.tabs.isTabVisible(tab) != unblinded:  # a needless call cancels Qt's pending layout
                 self.tabs.setTabVisible(tab, unblinded)
         self.folder_strip.setVisible(unblinded and not training)
+        if self.workspace:
+            self.workspace.banner.setVisible(self.workspace.is_synthetic and not training)
         self._show_reader()
         self.welcome.show_recent(self.recent_folders())
         if training:
+            if self.workspace:
+                self.workspace.set_scan_alone(False)
             self._pages.setCurrentWidget(self.training)
             self.training.take_focus()
         elif self.workspace:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from octreview.gui.common.background import Background
@@ -18,6 +19,8 @@ from octreview.scans.folder import Reading
 
 class ScanPane(QWidget):
     """It reads in the background, and the scan before stays in view meanwhile."""
+
+    shown = Signal()  # another scan has come into view
 
     def __init__(self, state: ReviewState, look: Look, layers: ShownLayers, background: Background) -> None:
         super().__init__()
@@ -63,7 +66,8 @@ class ScanPane(QWidget):
             self._show_message("This scan cannot be read.")
 
     def _show_scan(self, entry: Entry, reading: Reading) -> None:
-        if reading is not self._shown:
+        is_new = reading is not self._shown
+        if is_new:
             self._shown = reading
             self.viewer.show_reading(reading)
             self._state.recorder.log_sightings([replace(entry, digest=reading.digest)])
@@ -71,6 +75,8 @@ class ScanPane(QWidget):
         self.viewer.editor.show_marks(*marks_of(entry.work, self._state.session.role.reader))
         if self._caption:
             self.caption.setText(self._caption)
+        if is_new:
+            self.shown.emit()
 
     def _show_message(self, text: str) -> None:
         self._shown = None

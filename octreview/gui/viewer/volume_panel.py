@@ -1,125 +1,118 @@
-"""Under the scan are all slices of its volume, with what the models and the reader say of each."""
+"""The strip under the scan shows where along the volume the findings lie, and leads to any slice."""
 
 from collections.abc import Sequence
+from html import escape
+from itertools import groupby
 
-import numpy as np
-from numpy.typing import NDArray
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from octreview.domain.prediction import ModelId
-from octreview.gui.common.theme import RAISED, TEXT, ElidedLabel, class_colour
-from octreview.review.entry import Entry
-from octreview.review.session import Session
-from octreview.support.text import counted
+from octreview.gui.common.theme import BASE, LEFT, MUTED, RIGHT, TEXT, make_small
+from octreview.gui.viewer.findings_lanes import Lane, lanes_of, slice_in_words
+from octreview.review.state.review_state import ReviewState
 
-MODEL_BAND_HEIGHT = 16
-GRADE_BAND_HEIGHT = 4
-GAP_HEIGHT = 2
+GAP = 2
+LANE_GAP = 4
+NO_CLIP = Qt.TextFlag.TextDontClip
+POSITION_TEXT = " Slice 888 of 888"
 
 
-class SliceStrip(QWidget):
-    """This picture has a column for each slice. The current one is marked, and a click goes to another."""
+class VolumePanel(QWidget):
+    """It has a column for each slice of the volume, or for each of the lone scans that are read together."""
 
-    picked = Signal(int)
+    picked = Signal(int)  # an entry
 
-    def __init__(self) -> None:
+    def __init__(self, state: ReviewState, wheel_target: QWidget) -> None:
         super().__init__()
-        self.image = QImage()
-        self.current = 0
+        self._state = state
+        self._wheel_target = wheel_target
+        self.members: list[int] = []
+        self.current = 0  # counted from 0 within the members
+        self.lanes: list[Lane] = []
+        make_small(self)
+        self.setFixedHeight(2 * self.fontMetrics().height() + 2 * GAP)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAccessibleName("Findings along the volume")
 
-    def show_image(self, image: QImage, current: int) -> None:
-        self.image = image
-        self.current = current
+    @property
+    def position(self) -> str:
+        if not self.members:
+            return ""
+        noun = "Slice" if self._state.session.entries[self.members[0]].scan.volume else "Scan"
+        return f"{noun} {self.current + 1} of {len(self.members)}"
+
+    def refresh(self) -> None:
+        session, index = self._state.session, self._state.on_screen.index
+        self.members = [] if index is None else session.groups.around(session.entries[index]).copy()
+        self.current = self.members.index(index) if index in self.members else 0
+        self.lanes = lanes_of(self._state, self.members) if self.members else []
+        # It keeps its room where any scan has a group, so that the scan does not change size from one to the next.
+        self.setVisible(session.groups.any_shared)
         self.update()
 
+    def column_of(self, number: int) -> QRectF:
+        track = self._track()
+        width = track.width() / len(self.members)
+        return QRectF(track.left() + number * width, track.top(), width, track.height())
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.image.isNull():
-            return
         with QPainter(self) as painter:
-            painter.drawImage(QRectF(self.rect()), self.image)
-            column_width = self.width() / self.image.width()
-            painter.setPen(QPen(QColor(TEXT), 2))
-            painter.drawRect(QRectF(self.current * column_width, 1, column_width, self.height() - 2))
+            painter.setPen(QColor(MUTED))
+            if not self.members:
+                painter.drawText(self.rect(), LEFT, "This scan stands alone." if self._state.on_screen.scan else "")
+                return
+            self._paint_lanes(painter)
+            painter.setPen(QColor(TEXT))
+            painter.drawText(self.rect(), RIGHT, self.position)
+            painter.setPen(QPen(QColor(TEXT), 2, j=Qt.PenJoinStyle.MiterJoin))
+            painter.drawRect(self.column_of(self.current).adjusted(0, -1, 0, 1))
+
+    def _track(self) -> QRectF:
+        width_of = self.fontMetrics().horizontalAdvance
+        return QRectF(self.rect()).adjusted(width_of("Outlines") + 4 * GAP, GAP, -width_of(POSITION_TEXT), -GAP)
+
+    def _paint_lanes(self, painter: QPainter) -> None:
+        track = self._track()
+        lane_height = (track.height() + LANE_GAP) / len(self.lanes)
+        for place, lane in enumerate(self.lanes):
+            area = QRectF(track.left(), track.top() + place * lane_height, track.width(), lane_height - LANE_GAP)
+            painter.drawText(QRectF(0, area.top(), track.left(), area.height()), LEFT | NO_CLIP, lane.name)
+            painter.fillRect(area, QColor(BASE))
+            height = area.height() / len(lane.bands)
+            for row, band in enumerate(lane.bands):
+                _paint_band(painter, band, QRectF(area.left(), area.top() + row * height, area.width(), height))
+
+    def _number_at(self, x: float) -> int:
+        track = self._track()
+        number = int(len(self.members) * (x - track.left()) / max(1, track.width()))
+        return min(len(self.members) - 1, max(0, number))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if count := self.image.width():
-            column = int(count * event.position().x() / self.width())
-            self.picked.emit(min(count - 1, max(0, column)))
+        if self.members:
+            self.picked.emit(self.members[self._number_at(event.position().x())])
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
 
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        QApplication.sendEvent(self._wheel_target, event)
 
-class VolumePanel(QWidget):
-    picked = Signal(int)
-
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-        self.members: list[int] = []
-        self.strip = SliceStrip()
-        strip_height = len(session.cards) * (MODEL_BAND_HEIGHT + GAP_HEIGHT) + GRADE_BAND_HEIGHT
-        self.strip.setFixedHeight(max(MODEL_BAND_HEIGHT, strip_height))
-        self.strip.setToolTip("Each slice's probabilities, a band for each model; below them, your grades")
-        self.heading = ElidedLabel(role="muted")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(1)
-        layout.addWidget(self.strip)
-        layout.addWidget(self.heading)
-        self.strip.picked.connect(lambda column: self.picked.emit(self.members[column]))
-
-    def show_around(self, index: int | None) -> None:
-        session = self._session
-        self.members = [] if index is None else session.groups.around(session.entries[index])
-        # It keeps its room where any scan has a group, so that the scan does not change size from one to the next.
-        self.setVisible(session.groups.any_shared)
-        entries = [session.entries[member] for member in self.members]
-        if index is None or not entries:
-            self.strip.show_image(QImage(), 0)
-            self.heading.setText(" ")
-            return
-        number = self.members.index(index)
-        self.strip.show_image(_strip(entries, session), number)
-        self.heading.setText(_heading(entries, number + 1))
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip and self.members:
+            lines = slice_in_words(self._state, self.members, self._number_at(event.x()))
+            QToolTip.showText(event.globalPos(), f"<p style='white-space: pre'>{escape(lines)}</p>", self)
+            return True
+        return super().event(event)
 
 
-def _heading(entries: Sequence[Entry], number: int) -> str:
-    scan = entries[0].scan
-    if scan.volume:
-        return f"Slice {number} of {len(entries)}"
-    heading = f"Scan {number} of this patient's {counted(len(entries), 'scan')}"
-    unknown = [name for name, value in (("eye", scan.eye), ("visit", scan.date)) if not value]
-    if unknown:
-        heading += f" ({' and '.join(unknown)} unknown)"
-    return heading
-
-
-def _strip(entries: Sequence[Entry], session: Session) -> QImage:
-    """Draw a column for each slice, with a band for each model and one for the reader's grades."""
-    gap = np.full((GAP_HEIGHT, len(entries)), QColor("black").rgb(), np.uint32)
-    bands = []
-    for model, card in session.cards.items():
-        bands += [_model_band(entries, model, card.classes), gap]
-    bands.append(np.tile(_colours([entry.grade for entry in entries]), (GRADE_BAND_HEIGHT, 1)))
-    pixels = np.ascontiguousarray(np.concatenate(bands))
-    return QImage(pixels.data, len(entries), len(pixels), QImage.Format.Format_RGB32).copy()
-
-
-def _model_band(entries: Sequence[Entry], model: ModelId, classes: Sequence[str]) -> NDArray:
-    """Stack each slice's probabilities from the top down. A slice without a call stays blank."""
-    probabilities = np.zeros((len(entries), len(classes)))
-    for column, entry in enumerate(entries):
-        if model in entry.predictions:
-            probabilities[column] = entry.predictions[model].probabilities
-    class_ends = probabilities.cumsum(1)
-    row_middles = (np.arange(MODEL_BAND_HEIGHT) + 0.5) / MODEL_BAND_HEIGHT
-    classes_above = (class_ends < row_middles[:, None, None]).sum(2)  # as (rows, slices)
-    return _colours([*classes, ""])[classes_above]
-
-
-def _colours(names: Sequence[str]) -> NDArray:
-    return np.array([class_colour(name).rgb() if name else QColor(RAISED).rgb() for name in names], np.uint32)
+def _paint_band(painter: QPainter, colours: Sequence[str], area: QRectF) -> None:
+    width = area.width() / len(colours)
+    start = 0
+    for colour, run in groupby(colours):
+        count = len(list(run))
+        if colour:
+            painter.fillRect(
+                QRectF(area.left() + start * width, area.top(), count * width, area.height()), QColor(colour)
+            )
+        start += count

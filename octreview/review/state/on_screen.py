@@ -1,10 +1,13 @@
-"""The current scan is read in the background, and the one after it ahead of time."""
+"""The current scan is read in the background, and the next one and the slices around it ahead of time."""
 
 from functools import partial
 
 from octreview.review.session import Session
 from octreview.review.state.plumbing import Event, Runner
 from octreview.scans.folder import Reading
+
+FIRST_REACH = 1  # slices to either side, until the reader starts to scroll through the volume
+KEPT_BYTES = 96 * 2**20
 
 
 class OnScreen:
@@ -18,7 +21,10 @@ class OnScreen:
         self._session, self._runner = session, runner
         self._wanted: int | None = None
         self._upcoming: int | None = None
-        self._read_ahead: dict[int, Reading] = {}
+        self._volume: list[int] = []
+        self._is_scrolling = False
+        self._kept: dict[int, Reading] = {}
+        self._failed: set[int] = set()  # they are not read ahead again
         self._loading = False
 
     @property
@@ -38,17 +44,61 @@ class OnScreen:
         return self.index, self.reading
 
     def show(self, index: int | None, upcoming: int | None) -> None:
+        self._is_scrolling = index in self._volume
+        if self.index is not None and len(self._volume) < 2:
+            self._kept.pop(self.index, None)  # a lone scan is read anew at each visit, in case its file has changed
+        self._volume = [] if index is None else self._session.groups.series_around(index)
         self._wanted, self._upcoming = index, upcoming
+        self._failed = set()
+        self._forget_all_but({index, upcoming, *self._slices_to_keep()})
         if index is None:
             self._put_on_screen(None, None)
-        elif index in self._read_ahead:
-            self._put_on_screen(index, self._read_ahead.pop(index))
+        elif index in self._kept:
+            self._put_on_screen(index, self._kept[index])
         self._load_what_is_missing()
+
+    def close(self) -> None:
+        """Stop reading ahead."""
+        self._upcoming = None
+        self._volume = []
+
+    def _slices_to_keep(self) -> list[int]:
+        """Return the slices around the wanted one, nearest first, as far as they fit into memory."""
+        if len(self._volume) < 2 or self._wanted not in self._volume:
+            return []
+        reach = FIRST_REACH
+        if self._is_scrolling and self.reading and self.reading.pixels is not None and self.reading.native is not None:
+            slice_bytes = self.reading.pixels.nbytes + self.reading.native.nbytes
+            reach = max(FIRST_REACH, KEPT_BYTES // slice_bytes // 2)
+        middle = self._volume.index(self._wanted)
+        numbers = range(max(0, middle - reach), min(len(self._volume), middle + reach + 1))
+        return [self._volume[number] for number in sorted(numbers, key=lambda number: (abs(number - middle), -number))]
+
+    def _forget_all_but(self, indices: set[int | None]) -> None:
+        """A reading also goes once its file is known to have changed, or when it is left after failing."""
+        entries = self._session.entries
+        self._kept = {
+            index: reading
+            for index, reading in self._kept.items()
+            if index in indices
+            and entries[index].digest in ("", reading.digest)
+            and reading.scan == entries[index].scan
+            and not (reading.problem and index == self.index)
+        }
+
+    def _next_to_read(self) -> int | None:
+        if not self.settled:
+            return self._wanted
+        ahead = [self._upcoming, *self._slices_to_keep()]
+        if self._is_scrolling:
+            ahead = [*ahead[1:], self._upcoming]
+        unread = (index for index in ahead if index not in self._kept and index not in self._failed)
+        return next((index for index in unread if index not in (None, self.index)), None)
 
     def _load_what_is_missing(self) -> None:
         """One scan is read at a time, so that holding an arrow key skips scans instead of queueing them."""
-        index = self._upcoming if self.settled else self._wanted
-        if self._loading or index is None or index in self._read_ahead:
+        index = None if self._loading else self._next_to_read()
+        if index is None:
             return
         self._loading = True
         read = partial(self._session.read, self._session.entries[index].scan)
@@ -56,11 +106,9 @@ class OnScreen:
 
     def _on_read(self, index: int, reading: Reading) -> None:
         self._loading = False
-        self._read_ahead = {}
+        self._kept[index] = reading
         if index == self._wanted:
             self._put_on_screen(index, reading)
-        elif index == self._upcoming:
-            self._read_ahead[index] = reading
         self._load_what_is_missing()
 
     def _on_failure(self, index: int, message: str) -> None:
@@ -71,8 +119,7 @@ class OnScreen:
             self.reading = Reading(self._session.entries[index].scan, problem=message)
             self.failure = message
             self.changed.emit()
-        if index == self._upcoming:
-            self._upcoming = None
+        self._failed.add(index)
         self._load_what_is_missing()
 
     def _put_on_screen(self, index: int | None, reading: Reading | None) -> None:

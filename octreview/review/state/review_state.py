@@ -12,6 +12,7 @@ from octreview.review.session import Session
 from octreview.review.sightings import Sightings
 from octreview.review.state.choice import ScanChoice
 from octreview.review.state.grader import Grader
+from octreview.review.state.grid_mover import GridMover
 from octreview.review.state.on_screen import OnScreen
 from octreview.review.state.plumbing import Event, Runners
 from octreview.review.state.recorder import Recorder
@@ -37,11 +38,13 @@ class ReviewState:
         self.choice = ScanChoice(session, vocabulary, position)
         self.scans = ScanList(session, self.choice, position)
         self.on_screen = OnScreen(session, runners.reading)
-        self.series = ShownSeries(session, self.on_screen, runners, position.grid_centres)
+        self.series = ShownSeries(session, self.on_screen, runners)
         self._other_outlines: list[SeriesOutlines] = []
         self.recorder = Recorder(session, self.choice, runners, sightings)
         self.on_screen.changed.connect(self._log_sighting)
         self.grader = Grader(session, self.scans, self.on_screen, self.recorder, runners.saving)
+        self.grid = GridMover(session, self.series, self.on_screen, self.grader)
+        self.reader_changed.connect(self.grid.show_saved_centre)
         self.scans.current_changed.connect(self._show_current)
         self._sightings = sightings
         self._saved_position = position
@@ -57,6 +60,7 @@ class ReviewState:
         if changed or self.scans.returning:
             self.scans.update_entries(changed)
         self.series.tick(changed)
+        self.grid.tick(changed)
         for outlines in self._other_outlines:
             outlines.tick()
         if was_finding and not self.session.finding:
@@ -122,7 +126,7 @@ class ReviewState:
             self._fetch_news()
 
     def save_position(self) -> None:
-        position = self.scans.position().model_copy(update={"grid_centres": self.series.numbers.moved_centres})
+        position = self.scans.position()
         if position != self._saved_position:
             self._saved_position = position
             # This takes its turn with opening a folder, which reads it back.
@@ -134,6 +138,7 @@ class ReviewState:
     def close(self) -> None:
         self.session.close()
         self.series.close()
+        self.on_screen.close()
         self.save_position()
         self.back_up()
 

@@ -1,11 +1,14 @@
 """This joins what is known of the series whose scan is on screen: its outlines, its localizer and its numbers."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
-from octreview.anatomy.slices import positions_of
-from octreview.domain.geometry import Point
+from octreview.anatomy.etdrs import Orientation
+from octreview.anatomy.layout import orientation_of
+from octreview.anatomy.slices import Slice, positions_of
+from octreview.domain.geometry import Pattern, Point
 from octreview.domain.patient import Series
+from octreview.review.bearings import Bearings, b_scan_part, bearings_of, placed_bearings
+from octreview.review.front_view import FrontView, fundus_view
 from octreview.review.outlined_scan import OutlinedScan
 from octreview.review.session import Session
 from octreview.review.state.on_screen import OnScreen
@@ -18,15 +21,13 @@ from octreview.review.state.series_outlines import SeriesOutlines
 class ShownSeries:
     """It follows the screen and not the cursor, so that no number ever stands beside another eye's scan."""
 
-    def __init__(
-        self, session: Session, on_screen: OnScreen, runners: Runners, moved_centres: Mapping[str, Point]
-    ) -> None:
+    def __init__(self, session: Session, on_screen: OnScreen, runners: Runners) -> None:
         self.changed = Event()
         self.series: Series | None = None
         self.number = 0  # of the slice on screen, from 0
         self.outlines = SeriesOutlines(session, runners.outlines)
         self.localizer = SeriesLocalizer(session, runners)
-        self.numbers = SeriesNumbers(runners.outlines, session.folder.corrections.protocol, moved_centres)
+        self.numbers = SeriesNumbers(runners.outlines, session.folder.corrections.protocol, {})
         self._session = session
         self._on_screen = on_screen
         self._may_grow = False
@@ -49,24 +50,64 @@ class ShownSeries:
     def settled(self) -> bool:
         return self.localizer.settled and self.numbers.settled and not self.has_outlines_to_come
 
-    @property
-    def quality_db(self) -> float | None:
-        acquisition = self.localizer.acquisition
-        return acquisition.quality_db[self.number] if acquisition and acquisition.quality_db else None
-
     def outlined_scan(self) -> OutlinedScan:
         """Once the series is measured, the outline is the one that its numbers rest on."""
         shown = self._on_screen.scan
         if shown is None:
             return OutlinedScan()
         index, reading = shown
-        outlined = self.outlines.outlined(index, reading.digest)
-        if outlined.outline and self.numbers.measurement:
-            outlined = OutlinedScan(self.numbers.measurement.retina.slices[self.number])
+        outlined = self.outlines.outlined(index, reading.digest, self.numbers.measurement)
         acquisition = self.localizer.acquisition
         if acquisition and acquisition.lines:
             return replace(outlined, scanner_lines=acquisition.lines[self.number])
         return outlined
+
+    @property
+    def orientation(self) -> Orientation | None:
+        """This says how the front view lies in the eye."""
+        if self.series is None:
+            return None
+        protocol = self._session.folder.corrections.protocol if self.numbers.thickness_map else None
+        return orientation_of(self.series.scans[0].eye, self.series.geometry, protocol)
+
+    def bearings(self) -> Bearings:
+        """A stated protocol fills in what the file leaves unknown, once the series is measured."""
+        if self.series is None:
+            return Bearings()
+        scan, slice_ = self.series.scans[self.number], self._measured_slice()
+        protocol = self._session.folder.corrections.protocol
+        if slice_ is None or protocol is None or scan.position:
+            return bearings_of(scan)
+        # The angles of a stated radial scan are only good for measuring: no protocol says where the first line lies.
+        position = None if protocol.pattern == Pattern.RADIAL else slice_.position
+        orientation = orientation_of(scan.eye, self.series.geometry, protocol)
+        return placed_bearings(scan, position, orientation, scan.spacing or slice_.spacing)
+
+    def fundus(self) -> FrontView | None:
+        """Return a picture of the fundus on which the slices cannot be placed: the series' own, or this picture's."""
+        shown = self._on_screen.scan
+        if self.localizer.unplaced or shown is None or self._session.role.blind:
+            return self.localizer.unplaced
+        _, reading = shown
+        return fundus_view(reading)
+
+    def point_of(self, column: float) -> Point | None:
+        """Return where a column of the scan on screen lies on the front view."""
+        view, span = self.localizer.view, self._span()
+        if view is None or not view.slices or span is None:
+            return None
+        first, past_last = span
+        share = (column - first) / (past_last - first)
+        return view.point_on(self.number, share) if 0 <= share <= 1 else None
+
+    def column_at(self, point: Point) -> float | None:
+        """Return the column of the scan on screen that lies nearest to a point of the front view."""
+        view, span = self.localizer.view, self._span()
+        if view is None or not view.slices or span is None:
+            return None
+        first, past_last = span
+        share = view.share_along(self.number, point)
+        return first + share * (past_last - first) if 0 <= share <= 1 else None
 
     def slice_at(self, point: Point) -> int | None:
         """Return the index of the entry whose slice passes nearest to a point of the front view."""
@@ -86,6 +127,23 @@ class ShownSeries:
         """Give up what is being computed, of which an en-face view could take long."""
         self.numbers.clear()
         self.localizer.show(None)
+
+    def _measured_slice(self) -> Slice | None:
+        measurement = self.numbers.measurement
+        return measurement.retina.slices[self.number] if measurement else None
+
+    def _span(self) -> tuple[int, int] | None:
+        """Return the picture's columns that reach from one end of the slice's line to the other."""
+        shown, slice_ = self._on_screen.scan, self._measured_slice()
+        if shown is None or shown[1].pixels is None or shown[1].scan.pattern == Pattern.CIRCLE:
+            return None
+        if slice_ and slice_.outline and slice_.position:
+            return slice_.span
+        _, reading = shown
+        part = b_scan_part(reading)
+        if not reading.scan.position:
+            part = reading.crop or part  # which is what the en-face view is made of
+        return part.left, part.right
 
     def _follow_screen(self) -> None:
         self._follow_series()

@@ -31,7 +31,7 @@ class Menus(QObject):
         window = self._window
         self._models = window.in_use.models
         titles = ("&File", "&Review", "&Patient", "&Marks", "&View", "R&eaders", "&Help")
-        self._builders = [MenuBuilder(window, window.menuBar().addMenu(title)) for title in titles]
+        self._builders = [MenuBuilder(window, window.menu_bar.addMenu(title)) for title in titles]
         # They are kept here because, in some releases of PySide6, asking an action for its menu can delete the menu.
         self.all: list[QMenu] = [builder.menu for builder in self._builders]
         file_menu, review_menu, patient_menu, marks_menu, view_menu, readers_menu, help_menu = self._builders

@@ -4,21 +4,21 @@ from functools import partial
 
 from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.review.tab import ReviewTab
-from octreview.gui.shell.menus.builder import (
-    MenuBuilder,
-    scan_in_sight,
-    unblinded,
-)
+from octreview.gui.shell.menus.builder import MenuBuilder, folder_in_sight, scan_in_sight, unblinded
 from octreview.gui.shell.window import ANALYSIS_TAB, REVIEW_TAB, TRAINING_TAB, MainWindow
 from octreview.gui.workspace import Workspace
 
 LEVEL_STEP = 0.05
 CURSOR_STEP = 8  # screen pixels
 GRID_STEP_MM = 0.05
+SCROLL_STEP = 0.5  # of the side panel's height
 LAYERS = {
     Layer.OUTLINES: ("Outlines: layers, fluid, drusen", "J"),
     Layer.SCANNER_LINES: ("Scanner's own lines", "Shift+J"),
     Layer.THICKNESS_MAP: ("Thickness map", "Ctrl+J"),
+    Layer.FUNDUS: ("Fundus image in place of the en face", "Shift+L"),
+    Layer.SCANNER_GRID: ("Scanner's own grid", "Shift+M"),
+    Layer.MODEL_DETAILS: ("The models' details", "Shift+H"),
 }
 ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 
@@ -29,6 +29,14 @@ def fill(menu: MenuBuilder) -> None:
     menu.add("&Analysis", "Ctrl+2", partial(window.tabs.setCurrentIndex, ANALYSIS_TAB), unblinded)
     menu.add("&Training", "Ctrl+3", partial(window.tabs.setCurrentIndex, TRAINING_TAB), unblinded)
     menu.add_separator()
+    menu.add_toggle(
+        "The scan on the w&hole screen",
+        "F11 Shift+F",
+        partial(_toggle_scan_alone, window),
+        _is_scan_alone,
+        folder_in_sight,
+        scan_in_sight,
+    )
     menu.for_scan("Thumbnail &grid", "G", ReviewTab.toggle_grid)
     menu.for_scan("Pin this scan to &compare", "C", lambda tab: tab.compare(other_visit=False))
     menu.for_scan("Compare with another &visit", "V", lambda tab: tab.compare(other_visit=True), unblinded)
@@ -36,6 +44,8 @@ def fill(menu: MenuBuilder) -> None:
     menu.for_folder("Correct the &B-scan's crop…", "Ctrl+B", window.edits.ask_crop, scan_in_sight, unblinded)
     menu.add_separator()
     _add_layers(menu)
+    menu.for_scan("Scroll the side panel down", "Alt+PgDown", lambda tab: tab.side.scroll_by(SCROLL_STEP))
+    menu.for_scan("Scroll the side panel up", "Alt+PgUp", lambda tab: tab.side.scroll_by(-SCROLL_STEP))
     menu.add_separator()
     menu.for_scan("Zoom &in", "+ =", lambda tab: tab.viewer.zoom(1))
     menu.for_scan("Zoom &out", "-", lambda tab: tab.viewer.zoom(-1))
@@ -65,7 +75,16 @@ def _add_layers(menu: MenuBuilder) -> None:
     for side, (right, down) in ARROWS.items():
         grid.for_folder(side, f"Alt+{side}", partial(_nudge_grid, layers, right, down), scan_in_sight)
     reset = "Reset the grid's centre"
-    menu.for_folder(reset, "Ctrl+0", lambda space: space.state.series.numbers.reset_grid(), scan_in_sight, unblinded)
+    menu.for_folder(reset, "Ctrl+0", lambda space: space.state.grid.reset(), scan_in_sight, unblinded)
+
+
+def _toggle_scan_alone(window: MainWindow) -> None:
+    if window.workspace:
+        window.workspace.set_scan_alone(not _is_scan_alone(window))
+
+
+def _is_scan_alone(window: MainWindow) -> bool:
+    return window.workspace is not None and window.workspace.review.is_scan_alone
 
 
 def _is_shown(layer: Layer, window: MainWindow) -> bool:
@@ -75,7 +94,7 @@ def _is_shown(layer: Layer, window: MainWindow) -> bool:
 def _nudge_grid(layers: ShownLayers, right: int, down: int, space: Workspace) -> None:
     """A grid that is out of sight stays where it is, or the numbers would change for no visible reason."""
     if Layer.THICKNESS_MAP in layers:
-        space.state.series.numbers.nudge_grid(right * GRID_STEP_MM, down * GRID_STEP_MM)
+        space.state.grid.nudge(right * GRID_STEP_MM, down * GRID_STEP_MM)
 
 
 def _nudge(right: int, down: int, tab: ReviewTab) -> None:
