@@ -57,6 +57,7 @@ class ReviewTab(QWidget):
         self._lay_out()
         self._connect()
         self._show_scan()
+        self._show_series()
 
     def _connect(self) -> None:
         self.marking.changed.connect(self._show_facts)
@@ -170,9 +171,15 @@ class ReviewTab(QWidget):
         elif reading:
             unreadable = f"This file cannot be read: {reading.problem}.\nPress ↓ for the next scan."
             self.viewer.show_message(self._on_screen.failure or unreadable)
-        self.refresh()
+        # The series has announced the new slice already, so the strip and the header are up to date.
+        self._show_entry()
+        self._show_outline()
 
     def refresh(self) -> None:
+        self._show_entry()
+        self._show_series()
+
+    def _show_entry(self) -> None:
         session = self._session
         index = self._on_screen.index
         entry = None if index is None else session.entries[index]
@@ -183,15 +190,14 @@ class ReviewTab(QWidget):
         self.side.refresh(self.in_grid)
         self.second.follow(index)
         self._show_overlay()
-        self._show_series()
 
     def _show_series(self) -> None:
         self.volume.refresh()
-        self.viewer.show_bearings(self._state.series.bearings())
         self._show_facts()
         self._show_outline()
 
     def _show_outline(self) -> None:
+        self.viewer.show_bearings(self._state.series.bearings())
         outlined = self._state.series.outlined_scan()
         self.viewer.show_outline(self._layers.shown_part(outlined))
 
