@@ -6,8 +6,9 @@ from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.errors import UserError
 
 UNGRADABLE, OTHER = "UNGRADABLE", "OTHER"
-CLASS_KEYS = "1234567890"
-MOST_CLASSES = 30
+DIGITS = "1234567890"
+CHOICE_KEYS = tuple(prefix + digit for prefix in ("", "Alt+", "Ctrl+Alt+") for digit in DIGITS)
+MOST_CLASSES = len(CHOICE_KEYS)
 LONGEST_CLASS = 40
 
 
@@ -28,7 +29,7 @@ class Vocabulary:
 
     @property
     def keys(self) -> dict[str, str]:
-        """Give the key for each grade. A class after the tenth has none."""
+        """Give the key for each grade. A project of an earlier release may have classes past the last key."""
         keys = dict.fromkeys(self.classes, "")
-        keys.update(zip(self.classes, CLASS_KEYS, strict=False))
+        keys.update(zip(self.classes, CHOICE_KEYS, strict=False))
         return keys | {OTHER: "O", UNGRADABLE: "U"}

@@ -1,21 +1,51 @@
 """Agreement, merges and history are put in the same words for the terminal and the window."""
 
+import json
 from collections.abc import Iterable, Sequence
 
 from octreview.reports.figures import Rows, decimal, percent, span
 from octreview.review.agreement import Agreement, Comparison
 from octreview.review.exchange.merge import Merged, RowOutcome
+from octreview.domain.form import Form
+from octreview.domain.question import Scope
+from octreview.review.forms.agreement import QuestionAgreement
 from octreview.review.marks import read_mark
 from octreview.review.project.circumstances import calls_in_words, selection_in_words
-from octreview.review.project.record import GRADE, Kind, Record, Slot
+from octreview.review.project.record import ADJUDICATION, ANSWER_KINDS, EYE_GRADE, GRADE, Kind, Record, Slot
 from octreview.support.text import counted, joined
 
 HISTORY_COLUMNS = ("time", "scan", "reader", "what", "from", "to", "blind", "shown", "worklist")
 
 
 def agreement_table(agreement: Agreement) -> Rows:
-    header = ["Between", "Scans", "Agree", "Kappa", "95% interval", "Statistic", "Graded blind"]
-    return [header, *map(_comparison_row, agreement.comparisons)]
+    """The rows of the questions come last, in the order of `agreement.questions`."""
+    if not agreement.questions:
+        header = ["Between", "Scans", "Agree", "Kappa", "95% interval", "Statistic", "Graded blind"]
+        return [header, *map(_comparison_row, agreement.comparisons)]
+    header = ["Question", "Between", "Of", "Agree", "Value", "95% interval", "Statistic", "Graded blind"]
+    diagnoses = []
+    for comparison in agreement.comparisons:
+        between, _, *figures = _comparison_row(comparison)
+        diagnoses.append(["Diagnosis", between, counted(comparison.kappa.scans, "scan"), *figures])
+    return [header, *diagnoses, *(_question_row(row, agreement.questions) for row in agreement.questions)]
+
+
+def _question_row(row: QuestionAgreement, all_rows: Sequence[QuestionAgreement]) -> list[str]:
+    title = joined(row.title, row.part, by=": ")
+    if any(other.title == row.title and other.question != row.question for other in all_rows):
+        title += f" [{row.question}]"
+    count = f"{row.count:,} series" if row.asked_of == Scope.SERIES else counted(row.count, row.asked_of)
+    figures = [percent(row.agreement), decimal(row.value), span(row.interval, decimal)]
+    return [title, row.between, count, *figures, row.statistic, f"{row.blind:.0%}"]
+
+
+def differences_in_words(row: QuestionAgreement) -> str:
+    """Say what a Bland–Altman plot shows."""
+    assert row.differences
+    words = f"{row.title}, {row.between}: mean difference {row.differences.bias:+.4g}"
+    if limits := row.differences.limits:
+        words += f", 95% limits of agreement {limits[0]:+.4g} to {limits[1]:+.4g}"
+    return f"{words}."
 
 
 def _comparison_row(comparison: Comparison) -> list[str]:
@@ -32,19 +62,38 @@ def _comparison_row(comparison: Comparison) -> list[str]:
 
 
 def agreement_notes(agreement: Agreement) -> str:
-    if not agreement.comparisons and not agreement.seen and not agreement.unfinished:
-        return "Nothing to compare yet. Have a second reader grade the same scans, or import their grades."
+    unshared = ""
+    if agreement.unshared:
+        unshared = f"Only one reader has answered, in this version of the question: {'; '.join(agreement.unshared)}."
+    if not (agreement.comparisons or agreement.questions or agreement.seen or agreement.unfinished):
+        advice = "Nothing to compare yet. Have a second reader grade the same scans, or import their grades."
+        return joined(advice, unshared)
+    disputed = counted(agreement.disputed, "answer" if agreement.questions else "scan")
     also_left_out = "scans that it gave no class"
     if agreement.seen:
         also_left_out = f"the {counted(agreement.seen, 'scan')} of patients that a model learned from"
     sentences = [
-        f"Readers disagree on {counted(agreement.disputed, 'scan')}; {agreement.undecided:,} not yet adjudicated.",
+        f"Readers disagree on {disputed}; {agreement.undecided:,} not yet adjudicated.",
         "Intervals come from resampling patients.",
-        f"A model's rows leave out grades that are not among its classes and {also_left_out}.",
     ]
+    if agreement.comparisons or agreement.seen:
+        sentences.append(f"A model's rows leave out grades that are not among its classes and {also_left_out}.")
+    if unshared:
+        sentences.append(unshared)
     if agreement.unfinished:
         sentences.append(f"Still classifying, so without rows: {', '.join(agreement.unfinished)}.")
     return " ".join(sentences)
+
+
+def form_table(form: Form) -> Rows:
+    rows = [["Code", "Question", "Type", "Asked of", "Required", "Asked if", "Answers"]]
+    for question in form.questions:
+        condition = question.asked_if
+        asked_if = f"{condition.question} is {' or '.join(condition.answers)}" if condition else ""
+        answers = ", ".join(joined(key, question.in_words(answer)) for answer, key in question.keys.items())
+        required = "yes" if question.required else "no"
+        rows.append([question.code, question.title, question.type, question.asked_of, required, asked_if, answers])
+    return rows
 
 
 def merge_summary(merged: Merged) -> str:
@@ -66,19 +115,48 @@ def history_rows(histories: Iterable[tuple[str, Sequence[Record]]]) -> Rows:
     for name, records in histories:
         before: dict[Slot, str] = {}
         for record in records:
-            what = "grade" if record.topic == GRADE else record.topic.kind.value
             value = _value_in_words(record)
             blind = "yes" if record.blind else "no"
             circumstances = [blind, calls_in_words(record.shown), selection_in_words(record.selection)]
-            change = [what, before.get(record.slot, ""), value]
+            change = [_topic_in_words(record), before.get(record.slot, ""), value]
             rows[record.id, name] = [record.time, name, record.reader, *change, *circumstances]
             before[record.slot] = value
     return [rows[key] for key in sorted(rows, reverse=True)]
 
 
+def _topic_in_words(record: Record) -> str:
+    topic = record.topic
+    if topic == GRADE:
+        return "grade"
+    if topic == EYE_GRADE:
+        return "grade of the eye"
+    if topic.kind not in ANSWER_KINDS or topic == ADJUDICATION:
+        return topic.kind.value
+    return f"{topic.kind} for the {topic.scope}: {record.asked.title}"
+
+
 def _value_in_words(record: Record) -> str:
-    if record.topic.kind != Kind.MARK or not record.value:
-        return record.value
+    if not record.value:
+        return ""
+    if record.topic.kind in ANSWER_KINDS:
+        words = record.asked.in_words(record.value)
+    elif record.topic.kind == Kind.MARK:
+        words = _mark_in_words(record)
+    elif record.topic.kind in (Kind.NOTE, Kind.AMENDMENT):
+        words = record.value
+    else:
+        words = _summary_in(record.value)
+    return f"{words} (proposed by {record.proposed_by})" if record.proposed_by else words
+
+
+def _summary_in(value: str) -> str:
+    try:
+        return str(json.loads(value)["summary"])
+    except (ValueError, TypeError, KeyError):
+        return value
+
+
+def _mark_in_words(record: Record) -> str:
     mark = read_mark(record.value)
     x, y = mark.points[0]
     return joined(mark.finding, mark.shape, f"at {x:.0f}, {y:.0f}")

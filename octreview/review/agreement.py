@@ -11,8 +11,12 @@ from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.evaluation.agreement import Kappa, cohen, fleiss
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
-from octreview.review.project.grade_book import references_in
-from octreview.review.project.record import ADJUDICATED
+from octreview.review.project.record import ADJUDICATED, split_reference
+from octreview.review.project.visits import unit_of
+from octreview.review.forms.agreement import Answered, QuestionAgreement, agreement_by_question, answered_questions
+from octreview.domain.form import Form
+from octreview.domain.question import DIAGNOSIS, AnswerType
+from octreview.review.project.references import references_in
 
 
 @dataclass(frozen=True)
@@ -26,17 +30,21 @@ class Comparison:
 @dataclass(frozen=True)
 class Agreement:
     comparisons: list[Comparison]
-    disputed: int
+    disputed: int  # answers: one for each question of a slice, series or visit
     undecided: int
     seen: int  # graded scans left out of a model's rows because it learned from them
     unfinished: list[str]  # models with no rows, since the scans classified first are no fair sample
+    questions: list[QuestionAgreement]  # all but the diagnosis of each slice
+    unshared: list[str]  # questions that only one of several readers has answered, as under another form
 
 
 def measure_agreement(
-    everything: Sequence[Entry], cards: Mapping[ModelId, Card], class_maps: Mapping[ModelId, ClassMap]
+    everything: Sequence[Entry], cards: Mapping[ModelId, Card], class_maps: Mapping[ModelId, ClassMap], form: Form
 ) -> Agreement:
-    entries = [entry for entry in everything if entry.work.latest]
-    references = references_in([entry.work for entry in entries])
+    worked = [entry for entry in everything if entry.work.latest or entry.work.shared]
+    entries = [entry for entry in worked if entry.work.grades or entry.work.adjudication]
+    all_references = references_in(entry.work for entry in entries)
+    references = [reference for reference in all_references if split_reference(reference)[1] == DIAGNOSIS]
     comparisons = _between_readers(entries, [name for name in references if name != ADJUDICATED])
     seen: set[Entry] = set()
     unfinished = []
@@ -50,9 +58,22 @@ def measure_agreement(
         for reference in references:
             if comparison := _against_model(unseen, reference, model, card, class_maps[model]):
                 comparisons.append(comparison)
-    disputed = [entry for entry in entries if entry.work.disputed]
-    undecided = sum(not entry.work.adjudication for entry in disputed)
-    return Agreement(comparisons, len(disputed), undecided, len(seen), unfinished)
+    decisions = {
+        (question.item, unit_of(entry.scan, question.asked_of)): entry.work.decision(question)
+        for entry in worked
+        for question in entry.work.differences()
+    }
+    undecided = sum(not decision for decision in decisions.values())
+    answered = answered_questions(worked, form)
+    questions = agreement_by_question(answered)
+    return Agreement(comparisons, len(decisions), undecided, len(seen), unfinished, questions, _unshared(answered))
+
+
+def _unshared(all_answered: Sequence[Answered]) -> list[str]:
+    if len({reader for answered in all_answered for reader in answered.readers}) < 2:
+        return []
+    comparable = (answered for answered in all_answered if answered.question.type != AnswerType.TEXT)
+    return [f"{answered.question.title} ({answered.readers[0]})" for answered in comparable if len(answered.readers) == 1]
 
 
 def _between_readers(entries: list[Entry], readers: list[str]) -> list[Comparison]:

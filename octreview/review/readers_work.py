@@ -4,12 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from octreview.cache import Cache
+from octreview.domain.form import DEFAULT_FORM, Form
+from octreview.domain.question import Question
 from octreview.domain.scan import Scan
 from octreview.review.entry import Entry
+from octreview.review.forms.progress import is_complete, missing_answers
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook, ScanRecords, blank_record
 from octreview.review.project.readers import known_spelling, reader_key
 from octreview.review.project.record import (
+    ANSWER_KINDS,
+    EYE_GRADE,
+    GRADE,
     NO_WORK,
     SIGN_OFF,
     UNBLINDING_KINDS,
@@ -35,6 +41,7 @@ class News:
     records: list[tuple[int, Record]]  # each with its entry's index, whichever window or command added it
     rewritten: dict[int, ScanRecords]  # by entry, for files that have changed but kept their pixels
     has_more: bool
+    form: Form
 
 
 class ReadersWork:
@@ -50,6 +57,7 @@ class ReadersWork:
         on_change: Callable[[int], None],
     ) -> None:
         self.role = role
+        self.form = DEFAULT_FORM  # the project's, by the time that there is any entry
         self.readers: set[str] = set()  # anywhere in the project
         self.graded = 0  # entries
         self.visits = Visits(lambda index: entries[index].work)
@@ -66,6 +74,7 @@ class ReadersWork:
 
     def start_from(self, book: GradeBook) -> None:
         self._last_id = book.last_id
+        self.form = book.form
         self.readers.update(book.all_readers)
 
     def entries_for(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
@@ -89,6 +98,11 @@ class ReadersWork:
         if entry.work.latest:
             self._update_grade(entry)
 
+    def note_relisted(self, index: int) -> None:
+        """The entry's scan has been described again, and may now belong to another series or visit."""
+        scan = self._entries[index].scan
+        self._take_shared(self.visits.replace(index, self._before_blinding.pop((scan.path, scan.frame), scan)))
+
     def note_replaced(self, index: int) -> None:
         """The work leaves the entry at once, and comes back with the next news if only a header has changed."""
         entry = self._entries[index]
@@ -104,6 +118,38 @@ class ReadersWork:
             if entry.work.latest or entry.work.shared:
                 self._update_grade(entry)
                 self._on_change(index)
+
+    def is_answered(self, index: int) -> bool:
+        """Tell whether the reader has finished the form at this scan, or the adjudicator every difference."""
+        work = self._entries[index].work
+        if self.role.adjudicating:
+            return bool(work.of_kind(Kind.ADJUDICATION)) and not work.undecided
+        return is_complete(self.form, work, self.role.reader)
+
+    def is_graded(self, index: int) -> bool:
+        """Tell the same of every readable scan of this scan's visit."""
+        members = self._readable_of_visit(index)
+        if self.role.adjudicating:
+            is_undecided = any(self._entries[member].work.undecided for member in members)
+            return not is_undecided and any(map(self.is_answered, members))
+        return bool(members) and all(map(self.is_answered, members))
+
+    def unanswered(self, index: int) -> list[str]:
+        """Name the required questions that are still open in this scan's visit, other than the diagnosis."""
+        works = [self._entries[member].work for member in self._readable_of_visit(index)]
+        missing = [question for work in works for question in missing_answers(self.form, work, self.role.reader)]
+        return list(dict.fromkeys(question.text for question in missing if not question.is_diagnosis))
+
+    def conclusion(self, index: int) -> str:
+        """Return the reader's grade of the eye. Where a visit is one scan, that scan's grade is the eye's."""
+        work = self._entries[index].work
+        grade = work.value(self.role.reader, EYE_GRADE)
+        if not grade and len(self.visits.members(index, Scope.VISIT)) == 1:
+            return work.value(self.role.reader, GRADE)
+        return grade
+
+    def _readable_of_visit(self, index: int) -> list[int]:
+        return [member for member in self.visits.members(index, Scope.VISIT) if not self._entries[member].problem]
 
     def filed_under(self, index: int, topic: Topic) -> list[int]:
         """Return the scans that get a record on this topic, when it is given at this scan."""
@@ -153,10 +199,17 @@ class ReadersWork:
             blank,
             topic=topic,
             value=value,
+            question=self._question(entry, topic),
             blind=role.blind and not is_known,
             blind_period=role.blind_period,
             pixels=entry.work.pixels if entry.digest == reading.digest else "",
         )
+
+    def _question(self, entry: Entry, topic: Topic) -> Question | None:
+        """An adjudicator may answer a question of another project's form."""
+        if topic.kind not in ANSWER_KINDS:
+            return None
+        return self.form.by_item.get(topic.item) or entry.work.questions.get(topic.item)
 
     def note_saved(self, index: int, record: Record) -> None:
         entry = self._entries[index]
@@ -178,7 +231,7 @@ class ReadersWork:
             self._last_id = records[-1].id
         indexed = [(self._index_of(record), record) for record in records]
         in_folder = [(index, record) for index, record in indexed if index is not None]
-        return News(in_folder, self._look_up_replaced(), has_more=len(records) == NEWS_AT_ONCE)
+        return News(in_folder, self._look_up_replaced(), len(records) == NEWS_AT_ONCE, self._project.form())
 
     def _index_of(self, record: Record) -> int | None:
         place, root = record.place, self._folder.root
@@ -190,11 +243,15 @@ class ReadersWork:
         replaced = [self._replaced.pop() for _ in range(len(self._replaced))]  # the owner's thread may be adding more
         if not replaced:
             return {}
-        book = GradeBook(self._project, self._folder, self._cache)
+        book = GradeBook(self._project, self._folder, self._cache, recover_drafts=False)
         found = book.look_up([self._entries[index].scan for index in replaced])
         return dict(zip(replaced, found, strict=True))
 
     def note_news(self, news: News) -> None:
+        if news.form != self.form:
+            self.form = news.form
+            for index in range(len(self._entries)):
+                self._on_change(index)
         for index, record in news.records:
             if reader_key(record.reader) == reader_key(self.role.reader):  # another window may have named them first
                 record = replace(record, reader=self.role.reader)
@@ -220,7 +277,7 @@ class ReadersWork:
         if not self.role.blind:
             return True
         # A blinded adjudicator's list is made from the readers' grades, though it does not show them.
-        if self.role.adjudicating and record.topic.kind in (Kind.ANSWER, Kind.ADJUDICATION):
+        if self.role.adjudicating and record.topic.kind in ANSWER_KINDS:
             return True
         return self._is_own(record) and record.topic.kind not in (Kind.ADJUDICATION, *UNBLINDING_KINDS)
 
@@ -242,7 +299,10 @@ class ReadersWork:
     def _share(self, index: int) -> None:
         """Give the records of a series or a visit that are filed under this scan to all the others."""
         self.visits.gather(index)
-        for member in self.visits.members(index, Scope.VISIT):
+        self._take_shared(self.visits.members(index, Scope.VISIT))
+
+    def _take_shared(self, members: list[int]) -> None:
+        for member in members:
             entry = self._entries[member]
             entry.work = Work(entry.work.latest, self.visits.shared(member))
             self._on_change(member)

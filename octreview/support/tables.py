@@ -27,6 +27,7 @@ MAX_UNPACKED_BYTES = 4 * MAX_BYTES
 MAX_ROWS = 2**20  # as in a spreadsheet
 MAX_CELLS = 20_000_000
 MAX_LINE_LENGTH = 4_000_000
+csv.field_size_limit(MAX_LINE_LENGTH)  # a cell of a grades file may hold a mask
 PIECE = 2**16  # how much is read at once
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50

@@ -25,8 +25,24 @@ GRADE_COLUMNS = (
     "annotated",
     "pixels",
     "revisions",
+    "more",
+)
+ANSWER_COLUMNS = (
+    *("path", "frame", "patient", "eye", "date", "volume", "asked_of"),
+    *("question", "answer", "unit", "reader", "role", "time", "blind"),
+    *("text", "type", "question_id", "shown", "worklist", "proposed_by"),
+    *("digest", "pixels", "revisions", "definition"),
 )
 READER, ADJUDICATOR = "reader", "adjudicator"
+
+
+def role_of(topic: Topic) -> str:
+    return ADJUDICATOR if topic.kind == Kind.ADJUDICATION else READER
+
+
+def has_own_column(topic: Topic) -> bool:
+    """A record on any other topic goes into the column `more`."""
+    return topic.kind == Kind.MARK or topic in (GRADE, ADJUDICATION, FLAG, NOTE)
 
 
 def topic_name(topic: Topic) -> str:

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from octreview.domain.form import Form
 from octreview.domain.vocabulary import Vocabulary
 from octreview.errors import UserError, cause_of
 from octreview.review.project import schema
@@ -76,13 +79,31 @@ class Project:
         with self.reading() as database:
             return [name for (name,) in database.execute("SELECT name FROM readers ORDER BY name")]
 
-    def vocabulary(self) -> Vocabulary:
+    def form(self) -> Form:
         with self.reading() as database:
-            return schema.select_vocabulary(database)
+            return schema.select_form(database)
+
+    def set_form(self, form: Form) -> None:
+        with self.writing() as database:
+            if form != schema.select_form(database):
+                schema.insert_form(database, form)
+
+    def answer_counts(self) -> dict[str, int]:
+        """Count the standing answers to each question, by its item."""
+        query = """SELECT item, count(*) FROM records WHERE value != '' AND id IN (
+            SELECT max(id) FROM records WHERE kind = 'answer' GROUP BY origin, frame, reader, item
+        ) GROUP BY item"""
+        with self.reading() as database:
+            return dict(database.execute(query))
+
+    def vocabulary(self) -> Vocabulary:
+        return self.form().vocabulary
 
     def set_vocabulary(self, vocabulary: Vocabulary) -> None:
-        with self.writing() as database:
-            schema.insert_vocabulary(database, vocabulary)
+        try:
+            self.set_form(self.form().with_vocabulary(vocabulary))
+        except ValidationError as error:
+            raise UserError(f"The grading form cannot have those classes ({cause_of(error)}).") from error
 
     def setting(self, name: str) -> str:
         with self.reading() as database:

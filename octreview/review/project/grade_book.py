@@ -9,18 +9,15 @@ from pathlib import Path
 
 from octreview.cache import Cache
 from octreview.domain.scan import Scan
-from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.errors import UserError
 from octreview.review.project.contents import Content, ContentFinder, content_of
 from octreview.review.project.file import Project
-from octreview.review.project.readers import known_spelling
-from octreview.review.project.record import ADJUDICATED, GRADE, NO_WORK, Record, Work
+from octreview.review.project.record import GRADE, NO_WORK, Record, Work
+from octreview.review.project.references import NOT_A_CLASS, checked_reference, references_in
 from octreview.review.project.visits import Visits, has_shared_records
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import storable
-
-NOT_A_CLASS = ("", UNGRADABLE, OTHER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +44,17 @@ class GradeBook:
     Records with one content and one origin are the history of one scan, whatever its file was called at the time.
     """
 
-    def __init__(self, project: Project, folder: ScanFolder, cache: Cache) -> None:
+    def __init__(self, project: Project, folder: ScanFolder, cache: Cache, recover_drafts: bool = True) -> None:
+        """A window that is open does not recover drafts, since its reader may be typing one."""
         self.project = project
         self.folder = folder
         self.cache = cache
         self.root = folder.root
-        with suppress(UserError):  # they stay safe as drafts in a project that cannot be written
-            project.recover_drafts()
+        if recover_drafts:
+            with suppress(UserError):  # they stay safe as drafts in a project that cannot be written
+                project.recover_drafts()
         records = project.history()
+        self.form = project.form()
         self.last_id = records[-1].id if records else 0
         self._finder = ContentFinder(project, records, self.root, cache)
         self._histories: dict[Content, dict[str, list[Record]]] = defaultdict(dict)
@@ -125,25 +125,6 @@ def _with_shared(scans: Sequence[Scan], found: list[ScanRecords]) -> list[ScanRe
     return [
         replace(records, work=Work(records.work.latest, visits.shared(index))) for index, records in enumerate(found)
     ]
-
-
-def checked_reference(reference: str, works: Sequence[Work]) -> str:
-    """Return the reference as the project spells it, and refuse one that gives no scan a class."""
-    choices = references_in(works)
-    spelling = known_spelling(reference, choices)
-    if all(work.reference(spelling) in NOT_A_CLASS for work in works):
-        names = ", ".join(choices) or "none"
-        raise UserError(f"These scans have no grades by {reference!r}. Readers with grades here: {names}.")
-    return spelling
-
-
-def references_in(works: Sequence[Work]) -> list[str]:
-    """Return the readers who have graded any scan, after `adjudicated` if that gives any scan a class."""
-    worked = [work for work in works if work.latest]
-    readers = sorted({reader for work in worked for reader in work.grades} - {ADJUDICATED})
-    if any(work.reference(ADJUDICATED) for work in worked):
-        return [ADJUDICATED, *readers]
-    return readers
 
 
 def shared_ending(first: Path, second: Path) -> int:

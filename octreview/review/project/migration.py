@@ -7,10 +7,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from octreview.domain.classes import DEFAULT_CLASSES, is_known_class
+from octreview.domain.form import DEFAULT_FORM
 from octreview.domain.vocabulary import OTHER, UNGRADABLE, Vocabulary
 from octreview.review.project.circumstances import parse_calls, parse_selection
 from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE, Kind, Record, Topic
-from octreview.review.project.schema import create_tables, insert_record, insert_vocabulary
+from octreview.review.project.schema import create_tables, insert_form, insert_record
 
 OLD_TABLES = ("grades", "annotations", "settings", "pseudonyms")
 OLD_TOPICS = {"grade": GRADE, "adjudication": ADJUDICATION, "flag": FLAG, "note": NOTE}
@@ -25,7 +26,7 @@ def migrate(database: sqlite3.Connection) -> None:
     records = list(heapq.merge(grades, annotations, key=lambda record: record.moment))
 
     create_tables(database)
-    insert_vocabulary(database, _vocabulary(records))
+    insert_form(database, DEFAULT_FORM.with_vocabulary(_vocabulary(records)))
     for record in records:
         insert_record(database, record)
     database.executemany("INSERT INTO pseudonyms VALUES (:id, :folder, :kind, :name)", old["pseudonyms"])

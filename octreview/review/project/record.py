@@ -1,6 +1,7 @@
 """A record is one change that a reader made. A scan's work is what its records add up to."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -8,10 +9,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from octreview.domain.form import DEFAULT_FORM
+from octreview.domain.question import DIAGNOSIS, EYE_DIAGNOSIS, AnswerType, Question, Scope
 from octreview.review.project.circumstances import Calls, Selection
 
 ADJUDICATED = "adjudicated"  # as a reference, in place of a reader's name
-DIAGNOSIS = "diagnosis"  # the question whose answer is a scan's grade
+REFERENCE_TO_QUESTION = re.compile(rf"(.+):(\w+@[0-9a-f]+|{EYE_DIAGNOSIS})")
+SLICE_DIAGNOSIS = DEFAULT_FORM.by_item[DIAGNOSIS]
 VALUE_DIGITS = 4  # of a revision
 
 
@@ -32,18 +36,11 @@ class Kind(StrEnum):
     ACUITY = "acuity"
 
 
+ANSWER_KINDS = (Kind.ANSWER, Kind.ADJUDICATION)
 # These tell of the patient's care, a label or a model, so a blinded reader does not get even their own.
 UNBLINDING_KINDS = (Kind.JUDGEMENT, Kind.INJECTION, Kind.ACUITY)
 # These are no part of a reader's reading of a visit, so a sign-off does not lock them.
 UNLOCKED_KINDS = (Kind.ADJUDICATION, Kind.AMENDMENT, *UNBLINDING_KINDS)
-
-
-class Scope(StrEnum):
-    """A record of a series or a visit is filed under its first scan, so that it too belongs to pixels."""
-
-    SCAN = "scan"
-    SERIES = "series"
-    VISIT = "visit"
 
 
 class Topic(NamedTuple):
@@ -58,11 +55,15 @@ GRADE = Topic(Kind.ANSWER, DIAGNOSIS)
 ADJUDICATION = Topic(Kind.ADJUDICATION, DIAGNOSIS)
 FLAG = Topic(Kind.FLAG)
 NOTE = Topic(Kind.NOTE)
-EYE_GRADE = Topic(Kind.ANSWER, DIAGNOSIS, Scope.VISIT)
+EYE_GRADE = Topic(Kind.ANSWER, EYE_DIAGNOSIS, Scope.VISIT)
 SIGN_OFF = Topic(Kind.SIGN_OFF, scope=Scope.VISIT)
 AMENDMENT = Topic(Kind.AMENDMENT, scope=Scope.VISIT)
 
 Slot = tuple[str, Topic]  # a later record replaces an earlier one of the same reader and topic
+
+
+def topic_of(question: Question, kind: Kind = Kind.ANSWER) -> Topic:
+    return Topic(kind, question.item, question.asked_of)
 
 
 def now() -> str:
@@ -90,6 +91,7 @@ class Record:
     imported_as: str = ""  # its revision in the grades file that brought it
     replaces: tuple[str, ...] = ()  # earlier revisions, of which this project may hold no record
     pixels: str = field(default="", compare=False)  # the digest of the frame's pixels, once it is known
+    question: Question | None = field(default=None, compare=False)  # of an answer, whatever the form is by now
     id: int = field(default=0, compare=False)  # its place in the project's order, once it has been read from there
 
     @property
@@ -103,6 +105,11 @@ class Record:
     @property
     def slot(self) -> Slot:
         return slot_of(self.reader, self.topic)
+
+    @property
+    def asked(self) -> Question:
+        """This is the question of an answer or an adjudication. A grade needs to bring none."""
+        return self.question or DEFAULT_FORM.by_item[self.topic.item]
 
     @property
     def substance(self) -> str:
@@ -171,8 +178,10 @@ class Work:
 
     def of_kind(self, kind: Kind) -> list[Record]:
         """Return the standing records of that kind for the scan, its series and its visit."""
-        of_scan = [record for record in self.latest.values() if record.topic.scope == Scope.SCAN]
-        return [record for record in (*of_scan, *self.shared.values()) if record.value and record.topic.kind == kind]
+        return [record for record in self._applying() if record.value and record.topic.kind == kind]
+
+    def _applying(self) -> list[Record]:
+        return [*(record for record in self.latest.values() if record.topic.scope == Scope.SCAN), *self.shared.values()]
 
     def _of_scope(self, scope: Scope) -> Mapping[Slot, Record]:
         return self.latest if scope == Scope.SCAN else self.shared
@@ -194,8 +203,60 @@ class Work:
         return next((record.pixels for record in self.latest.values() if record.pixels), "")
 
     @property
+    def questions(self) -> dict[str, Question]:
+        """These are the questions that anyone has answered here, by their items."""
+        answers = (record for record in self._applying() if record.value and record.topic.kind in ANSWER_KINDS)
+        return {record.topic.item: record.asked for record in answers}
+
+    def answers(self, question: Question) -> dict[str, str]:
+        """Return each reader's answer."""
+        return {record.reader: record.value for record in self.standing(topic_of(question))}
+
+    def decision(self, question: Question) -> str:
+        """Return the adjudicator's answer."""
+        return self.value("", topic_of(question, Kind.ADJUDICATION))
+
+    def final_answer(self, question: Question) -> str:
+        """It is the adjudicator's, or else the one that two or more readers all gave."""
+        if not self._is_called_for(question):
+            return ""
+        if decision := self.decision(question):
+            return decision
+        answers = list(self.answers(question).values())
+        return question.consensus(answers) if len(answers) > 1 else ""
+
+    def differences(self) -> list[Question]:
+        """Return the questions that need an adjudicator, whether or not one has answered them."""
+        if len(self.latest) + len(self.shared) < 2:
+            return []
+        return [question for question in self.questions.values() if self._differs(question)]
+
+    def _differs(self, question: Question) -> bool:
+        """A question that only one reader was asked differs too, once the adjudicator has sided with them."""
+        answers = list(self.answers(question).values())
+        if question.type == AnswerType.TEXT or not answers or not self._is_called_for(question):
+            return False
+        if len(answers) > 1:
+            return not question.consensus(answers)
+        followed = self.questions.get(question.follows)
+        return followed is not None and bool(self.final_answer(followed)) and self._differs(followed)
+
+    def _is_called_for(self, question: Question) -> bool:
+        """It is not if the final answer to the question that it depends on rules it out."""
+        followed = self.questions.get(question.follows) if question.asked_if else None
+        if followed is None or question.asked_if is None:
+            return True
+        if answer := self.final_answer(followed):
+            return question.asked_if.is_met_by(answer)
+        return self._is_called_for(followed)
+
+    @property
     def disputed(self) -> bool:
-        return len(self.latest) > 1 and len(set(self.grades.values())) > 1
+        return bool(self.differences())
+
+    @property
+    def undecided(self) -> bool:
+        return any(not self.decision(question) for question in self.differences())
 
     @property
     def adjudication(self) -> str:
@@ -203,34 +264,44 @@ class Work:
 
     @property
     def adjudicated(self) -> str:
-        """This is the adjudicator's class, or else the one that two or more readers all gave."""
-        if self.adjudication:
-            return self.adjudication
-        grades = list(self.grades.values())
-        if len(grades) > 1 and not self.disputed:
-            return grades[0]
-        return ""
+        return self.final_answer(SLICE_DIAGNOSIS)
 
-    def reference(self, name: str) -> str:
-        """Return the grade of the reader with that name, or the adjudicated class."""
-        grade = self.value(name, GRADE)
-        if not grade and name == ADJUDICATED:
-            return self.adjudicated
-        return grade
+    def reference(self, reference: str) -> str:
+        """Return the scan's class by a reader or the adjudication. An answer is a class in capitals, as labels are."""
+        name, question = self._parts_of(reference)
+        if question is None:
+            return ""
+        answer = self.value(name, topic_of(question))
+        if not answer and name == ADJUDICATED:
+            answer = self.final_answer(question)
+        return answer.upper()
 
     def behind(self, reference: str) -> list[Record]:
-        """Return the grades that a reference rests on. Each counts as blind only if any adjudication was too.
+        """Return the answers that a reference rests on. Each counts as blind only if any adjudication was too.
 
         An adjudication always comes from the list of disagreements, so the readers' worklist chose the scan.
         """
-        if reference and (grade := self.record(reference, GRADE)):
-            return [grade]
-        if reference != ADJUDICATED:
+        name, question = self._parts_of(reference)
+        if question is None or not name:
             return []
-        adjudications = self.standing(ADJUDICATION)
+        if answer := self.record(name, topic_of(question)):
+            return [answer]
+        if name != ADJUDICATED:
+            return []
+        adjudications = self.standing(topic_of(question, Kind.ADJUDICATION))
         adjudicated_blind = all(record.blind for record in adjudications)
-        grades = [replace(grade, blind=grade.blind and adjudicated_blind) for grade in self.standing(GRADE)]
-        return grades or adjudications
+        answers = self.standing(topic_of(question))
+        return [replace(answer, blind=answer.blind and adjudicated_blind) for answer in answers] or adjudications
+
+    def _parts_of(self, reference: str) -> tuple[str, Question | None]:
+        name, item = split_reference(reference)
+        return name, SLICE_DIAGNOSIS if item == DIAGNOSIS else self.questions.get(item)
+
+
+def split_reference(reference: str) -> tuple[str, str]:
+    """Return the reader's name, or `adjudicated`, and the item of the question."""
+    match = REFERENCE_TO_QUESTION.fullmatch(reference)
+    return (match[1], match[2]) if match else (reference, DIAGNOSIS)
 
 
 NO_WORK = Work({})

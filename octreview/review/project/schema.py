@@ -5,9 +5,10 @@ import sqlite3
 from functools import lru_cache
 from typing import Any
 
-from octreview.domain.vocabulary import Vocabulary
+from octreview.domain.form import Form
+from octreview.domain.question import Question
 from octreview.review.project.readers import reader_key, tidy_name
-from octreview.review.project.record import DIAGNOSIS, Kind, Record, Scope, Topic
+from octreview.review.project.record import ANSWER_KINDS, Kind, Record, Scope, Topic
 
 APPLICATION_ID = 0x4F435452  # "OCTR"
 SCHEMA_VERSION = 3
@@ -29,6 +30,7 @@ _RECORD_COLUMNS = """
 TABLES = (
     "readers (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, name TEXT NOT NULL)",
     "forms (id INTEGER PRIMARY KEY, code TEXT NOT NULL, definition TEXT NOT NULL)",
+    "questions (item TEXT PRIMARY KEY, definition TEXT NOT NULL)",
     f"records ({_RECORD_COLUMNS})",
     f"drafts ({_RECORD_COLUMNS})",
     "attachments (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",
@@ -68,7 +70,10 @@ def reader_id(database: sqlite3.Connection, name: str) -> int:
 
 def insert_record(database: sqlite3.Connection, record: Record, table: str = "records") -> None:
     form = None
-    if record.topic.item == DIAGNOSIS:
+    if record.question:
+        definition = record.question.model_dump_json(exclude_defaults=True)
+        database.execute("INSERT OR IGNORE INTO questions VALUES (?, ?)", (record.topic.item, definition))
+    if record.topic.kind in ANSWER_KINDS and not record.imported_as:
         (form,) = database.execute("SELECT max(id) FROM forms WHERE code = ?", (GRADING_FORM,)).fetchone()
     cells = {
         "folder": record.folder,
@@ -110,9 +115,10 @@ def select_records(
     rows = database.cursor()
     rows.row_factory = sqlite3.Row
     rows.execute(
-        f"""SELECT record.*, readers.name, contents.pixels FROM {table} AS record
+        f"""SELECT record.*, readers.name, contents.pixels, questions.definition FROM {table} AS record
         JOIN readers ON readers.id = record.reader
         LEFT JOIN contents USING (digest, frame)
+        LEFT JOIN questions ON questions.item = record.item AND record.kind IN ('answer', 'adjudication')
         WHERE record.id > ? ORDER BY record.id LIMIT ?""",
         (after_id, limit),
     )
@@ -140,6 +146,7 @@ def _record(row: sqlite3.Row) -> Record:
         imported_as=row["imported_as"],
         replaces=tuple(row["replaces"].split()),
         pixels=row["pixels"] or "",
+        question=_question(row["definition"]) if row["definition"] else None,
         id=row["id"],
     )
 
@@ -155,14 +162,26 @@ def _tuples(stored: str) -> Any:
     return tuple(map(tuple, json.loads(stored)))
 
 
-def insert_vocabulary(database: sqlite3.Connection, vocabulary: Vocabulary) -> None:
+@lru_cache(1024)
+def _question(definition: str) -> Question:
+    return Question.model_validate_json(definition)
+
+
+@lru_cache(4)
+def _form(definition: str) -> Form:
+    return Form.model_validate_json(definition)
+
+
+def insert_form(database: sqlite3.Connection, form: Form) -> None:
     """Add a new version of the grading form. Earlier answers go on naming the version that they were given under."""
-    question = {"code": DIAGNOSIS, "type": "one-choice", "scope": Scope.SCAN, "choices": vocabulary.classes}
-    database.execute("INSERT INTO forms VALUES (NULL, ?, ?)", (GRADING_FORM, json.dumps({"questions": [question]})))
+    definition = form.model_dump_json(exclude_defaults=True)
+    database.execute("INSERT INTO forms VALUES (NULL, ?, ?)", (GRADING_FORM, definition))
+    for item, question in form.by_item.items():  # their choices, limits and help may have changed
+        definition = question.model_dump_json(exclude_defaults=True)
+        database.execute("INSERT OR REPLACE INTO questions VALUES (?, ?)", (item, definition))
 
 
-def select_vocabulary(database: sqlite3.Connection) -> Vocabulary:
+def select_form(database: sqlite3.Connection) -> Form:
     query = "SELECT definition FROM forms WHERE code = ? ORDER BY id DESC LIMIT 1"
     (definition,) = database.execute(query, (GRADING_FORM,)).fetchone()
-    (question,) = (question for question in json.loads(definition)["questions"] if question["code"] == DIAGNOSIS)
-    return Vocabulary(tuple(question["choices"]))
+    return _form(definition)

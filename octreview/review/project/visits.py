@@ -42,6 +42,22 @@ class Visits:
     def add(self, scan: Scan) -> None:
         self._scans.append(scan)
 
+    def replace(self, index: int, scan: Scan) -> list[int]:
+        """Take a new description of a listed scan, and return the scans whose shared records that may change."""
+        if all(unit_of(scan, scope) == self.unit(index, scope) for scope in Scope):
+            self._scans[index] = scan
+            return []
+        former_visit = self.members(index, Scope.VISIT)
+        for scope in (Scope.SERIES, Scope.VISIT):
+            self._records.pop(self.unit(index, scope), None)
+        self._scans[index] = scan
+        self._members = defaultdict(list)
+        self._indexed = 0
+        for member in former_visit:
+            if member == index or has_shared_records(self._work_of(member)):
+                self.gather(member)
+        return [*former_visit, *self.members(index, Scope.VISIT)]
+
     def unit(self, index: int, scope: Scope) -> Unit:
         return unit_of(self._scans[index], scope)
 

@@ -41,6 +41,7 @@ class Grader:
         self.failed = Event()  # with why something was not saved
         self.reader_needed = Event()  # the answer is `resume` or `drop_waiting`
         self.locked = Event()  # with the index of a scan at which a sign-off has refused a change
+        self.reverted = Event()  # with the topic that has been undone or redone
         self._session = session
         self._scans = scans
         self._on_screen = on_screen
@@ -73,6 +74,31 @@ class Grader:
 
     def grade_many(self, indices: Sequence[int], grade: str) -> None:
         self._queue_key(partial(self._grade_many, indices, grade))
+
+    def in_turn(self, action: Action) -> None:
+        """Carry out a key's command once the scan that it is meant for is on screen, and all before it is saved."""
+        self._queue_key(action)
+
+    def save_now(self, edits: Sequence[Edit], on_saved: Action) -> None:
+        """Save for a command that has its turn. The keys that wait are kept if `on_saved` goes to another scan."""
+        self._store(edits, on_saved, _do_nothing)
+
+    def identify_now(self, indices: Sequence[int], then: Callable[[dict[int, Reading]], object]) -> None:
+        """Identify scans for a command that has its turn. `then` gets those that are readable and unchanged."""
+
+        def identified(readings: list[Reading]) -> None:
+            self._saving = False
+            pairs = zip(indices, readings, strict=True)
+            then({index: reading for index, reading in pairs if self._is_unchanged(index, reading)})
+            self._proceed()
+
+        self._start_saving()
+        scans = [self._session.entries[index].scan for index in indices]
+        self._saving_runner.run(partial(self._session.identify, scans), identified, self._on_failure)
+
+    def drop_keys(self, message: str) -> None:
+        self._keys.clear()
+        self.said.emit(message)
 
     def annotate(self, index: int, reading: Reading, topic: Topic, value: str) -> None:
         """Set a flag, a note or a mark. An empty value removes it."""
@@ -283,6 +309,7 @@ class Grader:
             source.pop()
             target.append(written)
             self._scans.go_to(written[0].made_at)
+            self.reverted.emit(written[0].after.topic)
             self.said.emit(message)
 
         self._write(step, reverted, _do_nothing)
