@@ -107,8 +107,8 @@ def agreement(
     """Agreement between the readers of these scans on each question, and with any --model on the diagnosis."""
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
-    from octreview.reports.readers import agreement_notes, agreement_table, differences_in_words
     from octreview.reports.bland_altman import write_plots
+    from octreview.reports.readers import agreement_notes, agreement_table, differences_in_words
     from octreview.review.agreement import measure_agreement
 
     store, folder = graded_folder(path, project, may_be_new=False)

@@ -93,7 +93,7 @@ def _plot(row: QuestionAgreement, colours: Colours) -> list[str]:
         parts.append(_text(LEFT - 6, y + 4, f"{tick:g}", "end"))
     levels = {"mean": plot.bias}
     if plot.limits and plot.limits[0] < plot.limits[1]:
-        levels |= {"−1.96 SD": plot.limits[0], "+1.96 SD": plot.limits[1]}
+        levels |= {"-1.96 SD": plot.limits[0], "+1.96 SD": plot.limits[1]}
     for name, level in levels.items():
         y = up.place(level)
         dashes = "none" if name == "mean" else "6 4"

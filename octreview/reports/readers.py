@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from octreview.domain.form import Form
+from octreview.domain.question import Scope
 from octreview.reports.figures import Rows, decimal, percent, span
 from octreview.review.agreement import Agreement, Comparison
 from octreview.review.exchange.merge import Merged, RowOutcome
-from octreview.domain.form import Form
-from octreview.domain.question import Scope
 from octreview.review.forms.agreement import QuestionAgreement
 from octreview.review.marks import read_mark
 from octreview.review.project.circumstances import calls_in_words, selection_in_words

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from octreview.domain.classes import ClassMap
+from octreview.domain.form import Form
 from octreview.domain.patient_id import person_of
 from octreview.domain.prediction import ModelId
+from octreview.domain.question import DIAGNOSIS, AnswerType
 from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.evaluation.agreement import Kappa, cohen, fleiss
 from octreview.models.card import Card
 from octreview.review.entry import Entry, seen_entries
-from octreview.review.project.record import ADJUDICATED, split_reference
-from octreview.review.project.visits import unit_of
 from octreview.review.forms.agreement import Answered, QuestionAgreement, agreement_by_question, answered_questions
-from octreview.domain.form import Form
-from octreview.domain.question import DIAGNOSIS, AnswerType
+from octreview.review.project.record import ADJUDICATED, split_reference
 from octreview.review.project.references import references_in
+from octreview.review.project.visits import unit_of
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ def _unshared(all_answered: Sequence[Answered]) -> list[str]:
     if len({reader for answered in all_answered for reader in answered.readers}) < 2:
         return []
     comparable = (answered for answered in all_answered if answered.question.type != AnswerType.TEXT)
-    return [f"{answered.question.title} ({answered.readers[0]})" for answered in comparable if len(answered.readers) == 1]
+    return [
+        f"{answered.question.title} ({answered.readers[0]})" for answered in comparable if len(answered.readers) == 1
+    ]
 
 
 def _between_readers(entries: list[Entry], readers: list[str]) -> list[Comparison]:

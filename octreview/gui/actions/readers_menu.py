@@ -35,7 +35,9 @@ class ReadersMenu:
 
         session = space.session
         if space.is_listed():
-            measure = partial(measure_agreement, session.entries.copy(), session.cards, session.class_maps, session.work.form)
+            measure = partial(
+                measure_agreement, session.entries.copy(), session.cards, session.class_maps, session.work.form
+            )
             self._workers.other.run(measure, show, self._complaint("Agreement"), space)
 
     def scan_history(self, space: Workspace) -> None:

@@ -199,12 +199,12 @@ class Answering:
             self._save(question, answer, stays, 1, {index: reading})
 
     def _save(self, question: Question, answer: str, stays: bool, wanted: int, readings: dict[int, Reading]) -> None:
-        edits = [
-            edit for index, reading in readings.items() for edit in self._edits(index, reading, question, answer)
-        ]
+        edits = [edit for index, reading in readings.items() for edit in self._edits(index, reading, question, answer)]
         answered = list(dict.fromkeys(edit.index for edit in edits if edit.reading))
         message = _saved_message(question, answer, len(answered), wanted - len(readings))
-        if not answer and not any(self._session.entries[index].work.record(*self._slot(question)) for index in answered):
+        if not answer and not any(
+            self._session.entries[index].work.record(*self._slot(question)) for index in answered
+        ):
             message = ""
 
         def saved() -> None:
@@ -253,7 +253,9 @@ class Answering:
         items = [other.item for other in questions]
         later = questions[items.index(question.item) + 1 :] if question.item in items else []
         # What has been answered for the series is not asked again at each of its slices.
-        later = [other for other in later if other.asked_of.width <= question.asked_of.width or not self.answer_to(other)]
+        later = [
+            other for other in later if other.asked_of.width <= question.asked_of.width or not self.answer_to(other)
+        ]
         missing = [other for other in questions if self._is_missing(other)]
         if later or missing:
             self.focus_on((later or missing)[0])
