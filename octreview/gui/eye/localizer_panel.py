@@ -90,7 +90,7 @@ class LocalizerPanel(QWidget):
             self.heading.setText("Corrected map")
         self.problem.setText(localizer.problem)
         self.problem.setVisible(bool(localizer.problem))
-        self.fundus_toggle.setVisible(fundus is not None and localizer.view is not None)
+        self.fundus_toggle.setVisible(bool(fundus and localizer.view and localizer.view.slices))
         self.fundus_toggle.setChecked(Layer.FUNDUS in self._layers)
         self.map_toggle.setVisible(has_map)
         self.map_toggle.setChecked(Layer.THICKNESS_MAP in self._layers)
@@ -99,7 +99,7 @@ class LocalizerPanel(QWidget):
 
     def _chosen_view(self, fundus: FrontView | None) -> FrontView | None:
         placed = self._shown.localizer.view
-        if fundus and (placed is None or Layer.FUNDUS in self._layers):
+        if fundus and (placed is None or not placed.slices or Layer.FUNDUS in self._layers):
             return fundus
         return placed
 

@@ -19,6 +19,7 @@ LEAST_MAP_MM = 2 * RADII_MM[-1]  # so that a whole grid fits, however small the 
 MAP_MARGIN = 0.06  # on each side, as a share of the map
 MOST_OF_WINDOW = 0.42  # of its height
 MARKER_RADIUS = 4
+UNDER_LINES = 0.8  # the brightness of a picture that has lines on it, which white would hide
 SLICE_COLOUR = "#7dff9b"
 LINES_AT_FULL_STRENGTH = 25  # more lines are drawn fainter, or they would hide the fundus
 
@@ -130,7 +131,7 @@ class LocalizerView(QWidget):
         backdrop.setDevicePixelRatio(self.devicePixelRatioF())
         backdrop.fill(Qt.GlobalColor.black)
         line_colour = QColor(SLICE_COLOUR)
-        line_opacity = 0.4
+        line_opacity = 0.55
         with QPainter(backdrop) as painter:
             painter.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
             _paint_picture(painter, view, transform)
@@ -235,7 +236,9 @@ def _paint_picture(painter: QPainter, view: FrontView, transform: QTransform) ->
     top_left, top_right, bottom_left = np.array(view.corners, float)
     unit_square_to_view = QTransform(*(top_right - top_left), *(bottom_left - top_left), *top_left)
     painter.setTransform(unit_square_to_view * transform)
+    painter.setOpacity(UNDER_LINES if view.slices else 1)
     painter.drawImage(QRectF(0, 0, 1, 1), grey_image(view.pixels))
+    painter.setOpacity(1)
     painter.resetTransform()
 
 

@@ -24,6 +24,8 @@ from octreview.review.model_agreement import models_disagree, models_with_an_opi
 from octreview.review.session import Session
 from octreview.support.text import numbers_in_words
 
+MANY_SLICES = 0.3  # of a volume; the models differ on a few slices of most eyes
+
 
 class ModelsPanel(QWidget):
     def __init__(self, session: Session, layers: ShownLayers, downloader: Downloader, parent: QWidget) -> None:
@@ -37,7 +39,7 @@ class ModelsPanel(QWidget):
         self.details = link_button()
         self.details.setToolTip("The routers' table and the cascade's stages (Shift+H)")
         self.details.setStyleSheet("padding: 0")
-        self.elsewhere = label(role="warning")
+        self.elsewhere = label()
         for part in (self.heading, self.details, self.elsewhere):
             make_small(part)
         layout = QVBoxLayout(self)
@@ -87,6 +89,7 @@ class ModelsPanel(QWidget):
         ]
         self.elsewhere.setText(f"The models disagree on {numbers_in_words(numbers, 'slice')}." if numbers else "")
         self.elsewhere.setVisible(bool(numbers))
+        set_text_colour(self.elsewhere, QColor(WARNING if len(numbers) >= MANY_SLICES * len(members) else MUTED))
 
 
 def _why_no_answer(job: PredictionJob) -> str:

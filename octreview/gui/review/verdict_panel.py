@@ -43,7 +43,10 @@ class VerdictPanel(QWidget):
         subject = "volume" if entry and entry.scan.volume else "scan"
         self.heading.setText(f"The models' verdict on this {subject}")
         self.headline.setText(_headline(verdict) if verdict else "–")
-        self.reason.setText(f"{verdict.reason}." if verdict else "")
+        if verdict:
+            self.reason.setText(f"{verdict.reason}.")
+        else:
+            self.reason.setText("The models have yet to answer. You can read and grade meanwhile." if entry else "")
         set_text_colour(self.headline, class_colour(verdict.name) if verdict and verdict.name else QColor(MUTED))
 
 

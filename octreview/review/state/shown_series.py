@@ -84,12 +84,15 @@ class ShownSeries:
         return placed_bearings(scan, position, orientation, scan.spacing or slice_.spacing)
 
     def fundus(self) -> FrontView | None:
-        """Return a picture of the fundus on which the slices cannot be placed: the series' own, or this picture's."""
+        """Return a picture of the fundus on which the slices cannot be placed.
+
+        The one beside this very slice comes first, since that of another slice has the wrong line burnt into it.
+        """
         shown = self._on_screen.scan
-        if self.localizer.unplaced or shown is None or self._session.role.blind:
-            return self.localizer.unplaced
+        if shown is None or self._session.role.blind:
+            return None
         _, reading = shown
-        return fundus_view(reading)
+        return fundus_view(reading) or self.localizer.unplaced
 
     def point_of(self, column: float) -> Point | None:
         """Return where a column of the scan on screen lies on the front view."""

@@ -16,7 +16,7 @@ LAYERS = {
     Layer.OUTLINES: ("Outlines: layers, fluid, drusen", "J"),
     Layer.SCANNER_LINES: ("Scanner's own lines", "Shift+J"),
     Layer.THICKNESS_MAP: ("Thickness map", "Ctrl+J"),
-    Layer.FUNDUS: ("Fundus image in place of the en face", "Shift+L"),
+    Layer.FUNDUS: ("Fundus image or en-face view", "Shift+L"),
     Layer.SCANNER_GRID: ("Scanner's own grid", "Shift+M"),
     Layer.MODEL_DETAILS: ("The models' details", "Shift+H"),
 }
