@@ -198,3 +198,8 @@ def test_a_users_own_classes_are_verdicts():
     assert outcome(None, screening, calls("CC", 3)) == ("CNV", 1)
     assert outcome(None, screening, calls()) == ("NORMAL", 4)
     assert outcome(signs("drusen"), classifier("Own", calls(), ("AMD", "DME", "NORMAL"))) == ("AMD", 2)
+
+
+def test_a_verdict_says_whose_corrections_it_rests_on():
+    verdict = judged(signs("wet")._replace(corrected_by=("Ann",)), calls("CC", 3))
+    assert verdict.reason.endswith("; outlines corrected by Ann")

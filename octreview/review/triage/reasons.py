@@ -28,6 +28,8 @@ def reason_for(name: str, findings: Findings) -> str:
         parts = [_refusal(evidence), *_lesions(findings), *_still_to_come(evidence)]
     else:
         parts = [*_outlines(findings), *_calls(findings), *_gaps(name, findings), *_still_to_come(evidence)]
+    if evidence.signs and evidence.signs.corrected_by:
+        parts.append(f"outlines corrected by {' and '.join(evidence.signs.corrected_by)}")
     return capitalised(joined(*parts, by="; "))
 
 
