@@ -34,8 +34,8 @@ TUNING_RATE = 5e-4
 COMMON_CHANGES: dict = {
     "flip": True,
     "gamma": (0.55, 1.6),
-    "gain": (0.7, 1.25),
-    "offset": 0.1,
+    "gain": (0.7, 1.45),
+    "offset": 0.14,
     "blur": 0.3,
     "noise": 0.06,
 }
@@ -47,7 +47,7 @@ FRAMED = Augmentation(
     vertical_scale=(0.6, 1.6),
     horizontal_scale=(0.6, 1.8),
     mirror=0.8,
-    shading=0.3,
+    shading=0.5,
     speckle=0.2,
     cut=0.35,
     icon=0.15,
@@ -115,8 +115,8 @@ def _unfamiliar_pictures(scans: Integers, non_scan_count: int, context: Context)
         pixels = data.folder.read(data.scans[scans[number * len(scans) // turned_count]]).pixels
         if pixels is None:
             return torch.zeros(1, 1, *SIZE)
-        is_sideways = number % 6 == 0  # the rest are upside down
-        quarter_turns = 1 + number % 4 if is_sideways else 2
+        # Most are sideways, since flattening can lay part of a curved one straight.
+        quarter_turns = 1 + number % 3
         return frame(np.rot90(pixels, quarter_turns))
 
     def drawn(seed: int) -> Tensor:
