@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from octreview.domain.geometry import Point, Spacing
 from octreview.models.card import Strict
 from octreview.review.project.record import Kind, Topic, Work
+from octreview.support.text import joined
 
 Shape = Literal["box", "polygon", "point", "caliper"]
 FINDINGS = ("drusen", "intraretinal fluid", "subretinal fluid", "PED")
@@ -19,7 +20,7 @@ POINTS = {"box": range(2, 3), "polygon": range(3, 2001), "point": range(1, 2), "
 
 class Mark(Strict):
     shape: Shape
-    finding: str = Field(max_length=80)  # a caliper has none
+    finding: str = Field(max_length=80)  # a caliper may have none
     points: tuple[Point, ...]
     size: tuple[int, int]  # the scan's width and height
 
@@ -47,7 +48,7 @@ class Mark(Strict):
     def caption(self, spacing: Spacing | None) -> str:
         if self.shape == "caliper":
             length, unit = self.length(spacing)
-            return f"{length:.0f} {unit}"
+            return joined(self.finding, f"{length:.0f} {unit}", by=", ")
         if spacing is None or self.shape == "point":
             return self.finding
         if self.shape == "polygon":

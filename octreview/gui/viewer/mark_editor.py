@@ -1,11 +1,14 @@
 """Marks are drawn, selected and reshaped by mouse or keyboard. A mark shows only once it has been saved."""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 from PySide6.QtCore import QObject, QPointF, Signal
 from PySide6.QtGui import QPainterPath, QPainterPathStroker, QPolygonF
 
 from octreview.domain.geometry import Point, Spacing
+from octreview.gui.viewer.tool import Pointer, Tool
 from octreview.review.marks import FINDINGS, POINTS, Mark, Shape, new_mark_id
 
 
@@ -19,6 +22,7 @@ class MarkEditor(QObject):
         super().__init__(parent)
         self.tool: Shape | None = None
         self.finding: str = FINDINGS[0]
+        self._caliper_finding = ""  # a caliper has none until one is chosen for it
         self.own: dict[str, Mark] = {}  # by id
         self.others: list[tuple[str, Mark]] = []  # with the reader
         self.selected = ""
@@ -28,6 +32,13 @@ class MarkEditor(QObject):
         self.size = (0, 0)
         self.spacing: Spacing | None = None
         self._held: int | None = None  # the selected mark's point that is being dragged
+
+    @property
+    def finding_in_hand(self) -> str:
+        """Return that of the selected mark, or else the one that the next mark gets."""
+        if mark := self.own.get(self.selected):
+            return mark.finding
+        return self._caliper_finding if self.tool == "caliper" else self.finding
 
     def show_scan(self, width: int, height: int, spacing: Spacing | None) -> None:
         if (width, height) != self.size:
@@ -85,8 +96,7 @@ class MarkEditor(QObject):
     def finish(self) -> None:
         """Turn the draft into a mark, if it has enough points."""
         if self.tool and len(self.draft) in POINTS[self.tool]:
-            finding = "" if self.tool == "caliper" else self.finding
-            mark = Mark(shape=self.tool, finding=finding, points=tuple(self.draft), size=self.size)
+            mark = Mark(shape=self.tool, finding=self.finding_in_hand, points=tuple(self.draft), size=self.size)
             self._drop_draft()
             self.edited.emit(new_mark_id(), mark.model_dump_json())
             self.changed.emit()
@@ -106,10 +116,18 @@ class MarkEditor(QObject):
         """Only a mark that is selected already can be reshaped, so that a click to select never moves a point."""
         clicked = next((mark_id for mark_id, mark in self.own.items() if _hits(mark, point, reach)), "")
         if clicked and clicked == self.selected:
-            corners = self.own[clicked].points
-            self._held = next((number for number, corner in enumerate(corners) if _near(point, corner, reach)), None)
+            self._hold(point, reach)
         self.selected = clicked
         self.changed.emit()
+
+    def _hold(self, point: Point, reach: Point) -> None:
+        """A press on a polygon's side adds a corner there."""
+        mark = self.own[self.selected]
+        self._held = _corner_at(mark, point, reach)
+        if self._held is None and mark.shape == "polygon" and len(mark.points) < POINTS["polygon"][-1]:
+            self._held = _nearest_side(mark.points, point, reach) + 1
+            points = (*mark.points[: self._held], self.cursor, *mark.points[self._held :])
+            self.own = self.own | {self.selected: mark.model_copy(update={"points": points})}
 
     def release(self, point: Point, reach: Point) -> bool:
         """End a drag. Return False if it was one that panned the view."""
@@ -129,10 +147,27 @@ class MarkEditor(QObject):
         self._drop_draft()
         self.changed.emit()
 
-    def rename_selected(self) -> None:
+    def choose_finding(self, finding: str) -> None:
+        """It goes to the selected mark, and to the next. Only a caliper can have none."""
         mark = self.own.get(self.selected)
-        if mark and mark.shape != "caliper":
-            self.edited.emit(self.selected, mark.model_copy(update={"finding": self.finding}).model_dump_json())
+        is_caliper = (mark.shape if mark else self.tool) == "caliper"
+        if is_caliper:
+            self._caliper_finding = finding
+        elif finding:
+            self.finding = finding
+        if mark and (finding or is_caliper):
+            self.edited.emit(self.selected, mark.model_copy(update={"finding": finding}).model_dump_json())
+
+    def remove_corner(self, point: Point, reach: Point) -> bool:
+        """Remove the selected polygon's corner at the point. Return False if there is none."""
+        mark = self.own.get(self.selected)
+        number = _corner_at(mark, point, reach) if mark and mark.shape == "polygon" else None
+        if mark is None or number is None:
+            return False
+        if len(mark.points) > POINTS["polygon"][0]:
+            points = mark.points[:number] + mark.points[number + 1 :]
+            self.edited.emit(self.selected, mark.model_copy(update={"points": points}).model_dump_json())
+        return True
 
     def delete(self) -> bool:
         """Delete the draft's last point, or else the selected mark. Return False if the reader is not marking."""
@@ -172,6 +207,20 @@ def _near(one: Point, other: Point, reach: Point) -> bool:
     return math.hypot((one[0] - other[0]) / reach[0], (one[1] - other[1]) / reach[1]) <= 1
 
 
+def _corner_at(mark: Mark, point: Point, reach: Point) -> int | None:
+    """Of corners that lie close together, it is the nearest."""
+    distances = np.linalg.norm((np.array(mark.points) - point) / reach, axis=1)
+    return int(distances.argmin()) if distances.min() <= 1 else None
+
+
+def _nearest_side(corners: Sequence[Point], point: Point, reach: Point) -> int:
+    """Return the number of the corner at which that side starts."""
+    starts = (np.array(corners) - point) / reach
+    sides = np.roll(starts, -1, axis=0) - starts
+    along = np.clip(-(starts * sides).sum(axis=1) / np.maximum((sides**2).sum(axis=1), 1e-9), 0, 1)
+    return int(np.linalg.norm(starts + along[:, None] * sides, axis=1).argmin())
+
+
 def _hits(mark: Mark, point: Point, reach: Point) -> bool:
     """Tell whether the point is on the mark's outline. The inside is left out, so a mark within it can be reached."""
     path = QPainterPath()
@@ -180,3 +229,13 @@ def _hits(mark: Mark, point: Point, reach: Point) -> bool:
     stroker.setWidth(2)
     on_outline = stroker.createStroke(path).contains(QPointF(point[0] / reach[0], point[1] / reach[1]))
     return on_outline or any(_near(point, corner, reach) for corner in mark.points)
+
+
+class CornerRemover(Tool):
+    """A double click on a corner of the selected polygon removes it."""
+
+    def __init__(self, editor: MarkEditor) -> None:
+        self._editor = editor
+
+    def double_click(self, pointer: Pointer) -> bool:
+        return self._editor.remove_corner(pointer.point, pointer.reach)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from octreview.domain.geometry import Point
 from octreview.gui.viewer.mark_editor import MarkEditor
-from octreview.reports.colours import finding_colour_code
+from octreview.gui.viewer.mask_image import finding_colour
 from octreview.review.marks import Mark
 from octreview.support.text import joined
 
@@ -23,14 +23,14 @@ def paint_marks(painter: QPainter, editor: MarkEditor, on_screen: OnScreen) -> N
     for mark_id, mark in editor.own.items():
         _paint(painter, mark, on_screen, mark.caption(editor.spacing), handles=mark_id == editor.selected)
     if editor.tool and editor.draft:
-        finding = "" if editor.tool == "caliper" else editor.finding
+        finding = editor.finding_in_hand
         draft = Mark.model_construct(shape=editor.tool, finding=finding, points=(*editor.draft, editor.cursor))
         _paint(painter, draft, on_screen, draft.caption(editor.spacing), handles=True)
     if editor.tool:
-        _paint_crosshair(painter, on_screen(editor.cursor))
+        paint_crosshair(painter, on_screen(editor.cursor))
 
 
-def _paint_crosshair(painter: QPainter, centre: QPointF) -> None:
+def paint_crosshair(painter: QPainter, centre: QPointF) -> None:
     for colour, width in (("black", 3), ("white", 1)):
         painter.setPen(QPen(QColor(colour), width))
         for arm in (QPointF(CROSSHAIR, 0), QPointF(0, CROSSHAIR)):
@@ -40,7 +40,7 @@ def _paint_crosshair(painter: QPainter, centre: QPointF) -> None:
 def _paint(
     painter: QPainter, mark: Mark, on_screen: OnScreen, caption: str, dashed: bool = False, handles: bool = False
 ) -> None:
-    colour = QColor(finding_colour_code(mark.finding))
+    colour = QColor(finding_colour(mark.finding))
     outline = [on_screen(point) for point in mark.outline]
     shadow_pen = QPen(QColor(0, 0, 0, 160), 3.5)  # it keeps the line visible on bright layers
     line_pen = QPen(colour, 1.5, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)

@@ -1,19 +1,23 @@
 """Layer lines and lesions are painted over the scan, with a legend and the thickness under the pointer."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
-from octreview.domain.outline import BM, ILM, LESION_NAMES, LINES, Lesion
+from octreview.domain.outline import BM, ILM, LINES, Drawing, Outline, Part
 from octreview.gui.common.captions import GROUND, paint_caption
-from octreview.gui.common.theme import TEXT, WARNING
+from octreview.gui.common.theme import ACCENT, TEXT, WARNING
 from octreview.gui.eye.wording import amount, why_no_outline
-from octreview.reports.colours import LESION_COLOURS, LESION_OPACITY, LINE_COLOURS, LINE_NAMES
+from octreview.gui.viewer.mask_image import MaskImage, finding_colour
+from octreview.imaging.crop import Box
+from octreview.reports.colours import LINE_COLOURS, LINE_NAMES
+from octreview.review.drawing.corrected import as_proposal, authors_in_words
 from octreview.review.outlined_scan import OutlinedScan
 from octreview.support.text import capitalised
 
@@ -38,25 +42,63 @@ class OutlinePainter:
     def __init__(self) -> None:
         self.outlined = OutlinedScan()
         self.legend: list[LegendItem] = []
+        self.authors = ""  # whose the outlines on show are
         self.pointer: QPointF | None = None
-        self._mask = QImage()
-        self._mask_top = 0
+        self._replacement: Drawing | None = None
+        self._preview: Part | None = None
+        self._drawing = Drawing()
+        self._mask: MaskImage | None = None
 
     def show(self, outlined: OutlinedScan) -> None:
         self.outlined = outlined
-        self.legend = []
-        self._mask = QImage()
-        outline = outlined.outline
-        if outlined.declined:
-            self.legend.append(LegendItem(why_no_outline(outlined.declined), colour=WARNING))
-        if outline:
-            self.legend += [LegendItem(LINE_NAMES[name], _line_pen(name, outline.in_doubt)) for name in LINES]
-            if outline.in_doubt:
-                self.legend.append(LegendItem("Lines in doubt", colour=WARNING))
-        if outlined.scanner_lines is not None:
-            self.legend.append(LegendItem("Scanner's own lines", SCANNER_PEN))
-        if outline:
-            self._show_lesions(outline.mask)
+        self._refresh()
+
+    def show_instead(self, drawing: Drawing | None) -> None:
+        """Show one author's outlines in place of those in use, until this is called with None."""
+        self._replacement = drawing
+        self._refresh()
+
+    def preview(self, part: Part | None) -> None:
+        """Show a mask or lines that a tool is still changing, until this is called with None."""
+        self._preview = part
+        self._refresh()
+
+    def update_mask(self, box: Box) -> None:
+        """The labels of the mask in preview have changed within the box."""
+        if self._mask:
+            self._mask.update(box)
+
+    @property
+    def _in_doubt(self) -> bool:
+        return self._replacement is None and self.outlined.slice.in_doubt
+
+    def _refresh(self) -> None:
+        outlined = self.outlined
+        drawing = outlined.drawing if outlined.drawing.parts else _drawing_of(outlined.outline)
+        if self._replacement is not None:
+            drawing = self._replacement
+        self._drawing = drawing.with_part(self._preview) if self._preview else drawing
+        mask = self._drawing.mask
+        if mask is None:
+            self._mask = None
+        elif self._mask is None or not self._mask.shows(mask):
+            self._mask = MaskImage(mask)
+        self.authors = authors_in_words(drawing)
+        self.legend = self._legend()
+
+    def _legend(self) -> list[LegendItem]:
+        items = []
+        if self.outlined.declined:
+            items.append(LegendItem(why_no_outline(self.outlined.declined), colour=WARNING))
+        if self._drawing.lines:
+            items += [LegendItem(LINE_NAMES[name], _line_pen(name, self._in_doubt)) for name in LINES]
+        if self._in_doubt:
+            items.append(LegendItem("Lines in doubt", colour=WARNING))
+        if self.outlined.scanner_lines is not None:
+            items.append(LegendItem("Scanner's own lines", SCANNER_PEN))
+        if self._mask:
+            items += [LegendItem(capitalised(name), fill=finding_colour(name)) for name in self._mask.shown_names]
+        return items
 
     def thickness_in_words(self) -> str:
         """Give the thickness at the pointer, which is empty where there is none."""
@@ -73,35 +115,21 @@ class OutlinePainter:
 
     def paint(self, painter: QPainter, to_screen: QTransform, viewport: QRectF) -> None:
         outlined = self.outlined
-        outline = outlined.outline
         in_view = to_screen.inverted()[0].mapRect(viewport)
+        if self._mask:
+            self._mask.paint(painter, to_screen)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        if outline:
-            place = QRectF(self._mask.rect()).translated(0, self._mask_top)
-            painter.drawImage(to_screen.mapRect(place), self._mask)
-            for name, heights in zip(LINES, outline.lines, strict=True):
-                painter.strokePath(to_screen.map(_path(heights, in_view)), _line_pen(name, outline.in_doubt))
+        if lines := self._drawing.lines:
+            for name, heights in zip(LINES, lines.heights, strict=True):
+                painter.strokePath(to_screen.map(line_path(heights, in_view)), _line_pen(name, self._in_doubt))
         if outlined.scanner_lines is not None:
             for heights in outlined.scanner_lines:
-                painter.strokePath(to_screen.map(_path(heights, in_view)), SCANNER_PEN)
-        self._paint_thickness(painter, to_screen, viewport)
-        _paint_legend(painter, self.legend, viewport)
-
-    def _show_lesions(self, mask: NDArray[np.uint8]) -> None:
-        """Only the rows that hold a lesion become an image, which is painted anew at each move of the pointer."""
-        rows = np.flatnonzero(mask.any(axis=1))
-        if not len(rows):
-            return
-        self._mask_top = int(rows[0])
-        part = np.ascontiguousarray(mask[rows[0] : rows[-1] + 1])
-        height, width = part.shape
-        indexed = QImage(part.data, width, height, width, QImage.Format.Format_Indexed8)
-        indexed.setColorTable([0, *(_lesion_colour(lesion).rgba() for lesion in Lesion)])
-        self._mask = indexed.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-        for lesion in Lesion:
-            if (part == lesion.value).any():
-                self.legend.append(LegendItem(capitalised(LESION_NAMES[lesion]), fill=LESION_COLOURS[lesion]))
+                painter.strokePath(to_screen.map(line_path(heights, in_view)), SCANNER_PEN)
+        if self._replacement is None:
+            self._paint_thickness(painter, to_screen, viewport)
+        authors = [LegendItem(self.authors, colour=ACCENT)] if self.authors else []
+        _paint_legend(painter, authors + self.legend, viewport)
 
     def _column(self) -> int | None:
         return None if self.pointer is None else math.floor(self.pointer.x())
@@ -126,13 +154,18 @@ def _line_pen(name: str, in_doubt: bool) -> QPen:
     return pen
 
 
-def _lesion_colour(lesion: Lesion) -> QColor:
-    colour = QColor(LESION_COLOURS[lesion])
-    colour.setAlphaF(LESION_OPACITY)
-    return colour
+def _drawing_of(outline: Outline | None) -> Drawing:
+    """An outline that has been measured no longer has its findings apart, but still says whose it is."""
+    mask, lines = as_proposal(outline)
+    if outline is None or mask is None or lines is None:
+        return Drawing()
+    return Drawing(
+        replace(mask, provenance=mask.provenance._replace(reader=outline.mask_by)),
+        replace(lines, provenance=lines.provenance._replace(reader=outline.lines_by)),
+    )
 
 
-def _path(heights: NDArray[np.float32], in_view: QRectF) -> QPainterPath:
+def line_path(heights: NDArray[np.float32], in_view: QRectF) -> QPainterPath:
     """Trace the part of a line that is in view, with a gap wherever it is unknown."""
     first = max(0, math.floor(in_view.left()) - 1)
     last = min(len(heights) - 1, math.ceil(in_view.right()))

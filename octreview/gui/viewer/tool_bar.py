@@ -4,21 +4,24 @@ from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QSlider, QToolButton, QVBoxLayout, QWidget
 
 from octreview.domain.prediction import ModelId
 from octreview.gui.common import dialogs
 from octreview.gui.common.theme import narrow_combo, row, toggle_button
 from octreview.gui.viewer.mark_editor import MarkEditor
+from octreview.gui.viewer.mask_image import finding_colour, swatch
 from octreview.models.card import Card
-from octreview.review.marks import FINDINGS, Shape
+from octreview.review.drawing.findings import LONGEST_NAME, Findings
+from octreview.review.marks import Shape
 
 TOOL_KEYS: dict[Shape, str] = {"box": "B", "polygon": "Y", "point": "D", "caliper": "M"}
-LONGEST_FINDING = 80
+NO_FINDING = "None (calipers)"
 
 
 class ToolBar(QWidget):
     overlay_changed = Signal()
+    finding_chosen = Signal(str)
     chosen = Signal()  # the keyboard can go back to the scans
 
     def __init__(self, editor: MarkEditor, cards: Mapping[ModelId, Card]) -> None:
@@ -29,16 +32,19 @@ class ToolBar(QWidget):
         for shape, key in TOOL_KEYS.items():
             self.tools[shape] = toggle_button(shape.capitalize(), f"{shape.capitalize()} ({key})")
             self.tools[shape].clicked.connect(partial(self.toggle_tool, shape))
-        self.finding = narrow_combo("Finding", 9)
-        self.finding.addItems([*FINDINGS, "Another…"])
-        self.finding.setToolTip("What the next mark shows, or the selected one (T)")
+        self.draw = toggle_button("Draw", "Draw or correct masks and layer lines (Shift+B)")
+        self.finding = narrow_combo("Finding", 13)
+        self.finding.setToolTip("What the next mark or stroke shows, or the selected mark (T, or Alt+1 to Alt+9)")
         self.outlines = toggle_button("Outlines", "Layer lines, fluid and drusen (J)")
         self.overlay = _overlay_box(cards)
         self.opacity = _opacity_slider()
-        line = row(*self.tools.values(), self.finding, None, self.outlines, self.overlay, self.opacity)
+        line = row(*self.tools.values(), self.draw, self.finding, None, self.outlines, self.overlay, self.opacity)
         line.setContentsMargins(0, 0, 0, 0)
         line.setSpacing(4)
-        self.setLayout(line)
+        self._rows = QVBoxLayout(self)
+        self._rows.setContentsMargins(0, 0, 0, 0)
+        self._rows.setSpacing(2)
+        self._rows.addLayout(line)
         self.setStyleSheet("QToolButton { padding: 2px 0 }")  # so that the row is no wider than the scan
         self.overlay.setHidden(not cards)
         self.opacity.setHidden(not cards)
@@ -59,33 +65,40 @@ class ToolBar(QWidget):
         else:
             self.overlay.setCurrentIndex(min(self._last_overlay, self.overlay.count() - 1))
 
+    def add_row(self, widget: QWidget) -> None:
+        self._rows.addWidget(widget)
+
+    def show_findings(self, findings: Findings) -> None:
+        self.finding.clear()
+        self.finding.addItem(NO_FINDING, "")
+        for finding in findings.items:
+            self.finding.addItem(swatch(finding_colour(finding.name)), finding.name, finding.name)
+            if finding.key:
+                self.finding.setItemData(self.finding.count() - 1, f"Alt+{finding.key}", Qt.ItemDataRole.ToolTipRole)
+        self.finding.addItem("Another…")
+
+    def show_finding(self, name: str) -> None:
+        self.offer(name)
+        self.finding.setCurrentIndex(self.finding.findData(name))
+
     def next_finding(self) -> None:
-        following = (self.finding.currentIndex() + 1) % self._finding_count
-        self._choose_finding(self.finding.itemText(following))
+        """The first item is no finding, and the last asks for another."""
+        following = self.finding.currentIndex() % (self.finding.count() - 2) + 1
+        self._choose_finding(self.finding.itemData(following))
 
-    def offer(self, finding: str) -> None:
-        if finding and self.finding.findText(finding) < 0:
-            self.finding.insertItem(self._finding_count, finding)
-
-    @property
-    def _finding_count(self) -> int:
-        """The last item is no finding, but asks for another."""
-        return self.finding.count() - 1
+    def offer(self, name: str) -> None:
+        if self.finding.findData(name) < 0:
+            self.finding.insertItem(self.finding.count() - 1, swatch(finding_colour(name)), name, name)
 
     def _on_finding(self, index: int) -> None:
-        if index < self._finding_count:
-            self._choose_finding(self.finding.currentText())
+        if index < self.finding.count() - 1:
+            self._choose_finding(self.finding.itemData(index))
         else:
-            self.finding.setCurrentText(self._editor.finding)
+            self.show_finding(self._editor.finding_in_hand)
             dialogs.ask_text(self, "Another finding", "Its name:", "", self._choose_finding)
 
     def _choose_finding(self, typed: str) -> None:
-        name = typed.strip()[:LONGEST_FINDING]
-        if name:
-            self.offer(name)
-            self.finding.setCurrentText(name)
-            self._editor.finding = name
-            self._editor.rename_selected()
+        self.finding_chosen.emit(typed.strip()[:LONGEST_NAME])
         self.chosen.emit()
 
     def _show_tool(self) -> None:

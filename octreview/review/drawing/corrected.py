@@ -16,6 +16,7 @@ from octreview.domain.outline import (
     Source,
 )
 from octreview.review.drawing.lines import in_order
+from octreview.support.text import capitalised
 
 VOUCHED_SHARE = 0.95  # of the segmenter's ILM and Bruch's membrane, which a reader must have replaced to end the doubt
 
@@ -59,6 +60,21 @@ def corrected(outline: Outline | None, drawing: Drawing, like: Outline | None = 
         lines_by=drawing.lines.provenance.reader if drawing.lines else "",
         mask_by=drawing.mask.provenance.reader if drawing.mask and _changes_lesions(drawing.mask, outline) else "",
     )
+
+
+def authors_in_words(drawing: Drawing) -> str:
+    """Say whose the lines and the mask are, as in "Mask: by Ann; lines: model's proposal"."""
+    authors = [_author(part.provenance) for part in drawing.parts]
+    if len(set(authors)) > 1:
+        return f"Mask: {authors[0]}; lines: {authors[1]}"
+    return capitalised(authors[0]) if authors else ""
+
+
+def _author(provenance: Provenance) -> str:
+    if provenance.reader:
+        return f"by {provenance.reader}"
+    words = {Source.MODEL: "model's proposal", Source.SCANNER: "scanner's", Source.DATA_SET: "data set's"}
+    return words.get(provenance.began_as, "")
 
 
 def replaces_lines(lines: LayerLines | None, outline: Outline) -> bool:

@@ -36,6 +36,7 @@ from octreview.support.text import numbers_in_words
 
 INTERPOLATED = "interpolated"
 NOUNS = {MASK: "mask", LINES: "lines"}
+Place = tuple[int, Reading]  # an entry, with the pixels that were on screen
 Carried = list[tuple[int, Reading, Part]]  # each with the entry and the pixels that it is for
 
 
@@ -51,12 +52,22 @@ class OutlineEditor:
         self._say = state.grader.said.emit
 
     @property
+    def has_scan(self) -> bool:
+        return self._state.on_screen.scan is not None
+
+    @property
+    def place(self) -> Place:
+        shown = self._state.on_screen.scan
+        assert shown
+        return shown
+
+    @property
     def shown(self) -> Drawing:
         return self._state.series.outlined_scan().drawing.of_shape(self.pixels.shape)
 
     @property
     def pixels(self) -> NDArray:
-        return self._reading_pixels(self._on_screen[1])
+        return self._reading_pixels(self.place[1])
 
     @property
     def mask(self) -> FindingMask:
@@ -78,9 +89,9 @@ class OutlineEditor:
             self._say(self._drawings.failure or "This series' outlines are still being read.")
         return self._drawings.is_ready
 
-    def save(self, part: Part, action: str, place: tuple[int, Reading] | None = None) -> None:
+    def save(self, part: Part, action: str, place: Place | None = None) -> None:
         """`place` is the scan on which a stroke began, and by default the one on screen."""
-        self._save([(*(place or self._on_screen), part)], action, f"Saved the {NOUNS[topic_of(part)]}.")
+        self._save([(*(place or self.place), part)], action, f"Saved the {NOUNS[topic_of(part)]}.")
 
     def fill(self, point: Point, finding: MaskClass | None) -> None:
         """Give the region at the point this finding, or with None erase it."""
@@ -109,7 +120,7 @@ class OutlineEditor:
         if shown.mask or not shown.lines:
             mask = self.mask
             parts.append(mask.covering(*(found for found in LESION_CLASSES if found.lesion not in mask.lesions)))
-        self._save([(*self._on_screen, part) for part in parts], "accepted", "Accepted the outlines.")
+        self._save([(*self.place, part) for part in parts], "accepted", "Accepted the outlines.")
 
     def clear_mask(self) -> None:
         if self.may_edit():
@@ -119,13 +130,13 @@ class OutlineEditor:
         """Take over a scanner's, a model's, a data set's or another reader's outline."""
         parts = [part for part in drawing.parts if self.may_edit() and part.shape == self.pixels.shape]
         if parts:
-            self._save([(*self._on_screen, part) for part in parts], "taken over", "Those outlines are now yours.")
+            self._save([(*self.place, part) for part in parts], "taken over", "Those outlines are now yours.")
 
     def discard(self) -> None:
         """Take back the reader's mask and lines on this scan."""
         if not self.may_edit():
             return
-        index, reading = self._on_screen
+        index, reading = self.place
         if self._own(index).parts:
             edits = [(Edit(index, topic, "", reading), Provenance()) for topic in TOPICS]
             self._store(edits, "Discarded your outlines of this scan.")
@@ -165,12 +176,6 @@ class OutlineEditor:
         self._carry(work, INTERPOLATED, f"Interpolated the {NOUNS[topic]} on {slices}.")
 
     @property
-    def _on_screen(self) -> tuple[int, Reading]:
-        shown = self._state.on_screen.scan
-        assert shown
-        return shown
-
-    @property
     def _heights(self) -> Lines | None:
         lines = self.shown.lines
         return lines.heights if lines else None
@@ -188,7 +193,7 @@ class OutlineEditor:
         self, work: Callable[[], Carried], action: str, message: str, then: Callable[[], object] | None = None
     ) -> None:
         """Have other slices' outlines worked out in the background, and save them unless the reader has drawn since."""
-        index = self._on_screen[0]
+        index = self.place[0]
         members = self._state.series.members
         before = [self._own(member) for member in members]
 
