@@ -2,6 +2,7 @@
 
 import math
 import uuid
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, Self
 
@@ -61,6 +62,25 @@ class Mark(Strict):
         """This is in pixels, by the shoelace formula."""
         x, y = np.array(self.outline).T
         return abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+
+
+@dataclass
+class MarkedImage:
+    """It is what another tool's file says of one picture."""
+
+    file: str
+    frame: int | None  # None where the file does not say
+    size: tuple[int, int]
+    marks: list[tuple[str, Mark]] = field(default_factory=list)  # each with its reader, if the file names one
+    left_out: list[str] = field(default_factory=list)  # the kind of each shape that cannot be a mark
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.file, str):
+            raise TypeError("an image's name is no text")
+
+    def add(self, shape: str, finding: str, points: object, reader: str) -> None:
+        mark = Mark.model_validate({"shape": shape, "finding": finding, "points": points, "size": self.size})
+        self.marks.append((str(reader), mark))
 
 
 def new_mark_id() -> str:

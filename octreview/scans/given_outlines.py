@@ -27,13 +27,16 @@ Key = tuple[str, ...]
 
 
 class OutlineFiles(NamedTuple):
-    """Each is a path within the folder, or empty."""
+    """Each is a path within the folder, or empty. With a project, each is the digest of an attachment in that."""
 
     mask: str = ""
     lines: str = ""
     mask_frame: int = 0
+    project: str = ""
 
     def digest(self, root: Path) -> str:
+        if self.project:
+            return f"{self.mask} {self.lines}"
         paths = [root / path for path in (self.mask, self.lines) if path]
         try:
             return " ".join(digest_of(path, stamp_of(path)) for path in paths)
@@ -46,16 +49,17 @@ class GivenLines(NamedTuple):
     without_retina: NDArray[np.bool_]  # for each column
 
 
-def find_outline_files(root: Path, scans: Sequence[Scan]) -> list[OutlineFiles]:
-    """Match files to scans by name: `masks/a.png` or `a_mask.png` to `a.jpg`, or as `measure --outlines` names them."""
+def find_outline_files(root: Path, scans: Sequence[Scan], chosen: Sequence[str] | None = None) -> list[OutlineFiles]:
+    """Match files to scans by name: `masks/a.png` or `a_mask.png` to `a.jpg`, or as `measure --outlines` names them.
+
+    `chosen` are files within `root` that the user has called outlines. They need not lie in the scans' own folders.
+    """
     masks: dict[Key, list[str]] = {}
     lines: dict[Key, list[str]] = {}
-    scan_paths = {scan.path for scan in scans}
-    for path in _files_under(root):
-        key = None if path in scan_paths else _outline_key(path)
-        if key and suffix_of(path) == ".csv":
+    for path, key in _keyed_files(root, scans, chosen):
+        if suffix_of(path) == ".csv":
             lines.setdefault(key, []).append(path)
-        elif key and suffix_of(path) in BY_SUFFIX:
+        elif suffix_of(path) in BY_SUFFIX:
             masks.setdefault(key, []).append(path)
 
     with_several_frames = {scan.path for scan in scans if scan.frame}
@@ -77,7 +81,30 @@ def find_outline_files(root: Path, scans: Sequence[Scan]) -> list[OutlineFiles]:
     return found
 
 
-def _files_under(root: Path) -> Iterator[str]:
+def _keyed_files(root: Path, scans: Sequence[Scan], chosen: Sequence[str] | None) -> Iterator[tuple[str, Key]]:
+    if chosen is None:
+        scan_paths = {scan.path for scan in scans}
+        keys = ((path, _outline_key(path)) for path in files_under(root) if path not in scan_paths)
+        yield from ((path, key) for path, key in keys if key)
+        return
+    folders_by_name: dict[str, set[Key]] = {}
+    for scan in scans:
+        folders, name = _split(scan.path)
+        for known_as in (_stem(name), f"{name}.{scan.frame}"):
+            folders_by_name.setdefault(known_as, set()).add(tuple(folders))
+    for path in chosen:
+        folders, name = _split(path)
+        stem = _stem(name)
+        if stem not in folders_by_name and (key := _outline_key(path)):
+            stem = key[-1]
+        places = folders_by_name.get(stem, set())
+        # A name that only one folder of scans has needs no folders of its own, unless those that it has say otherwise.
+        only_place = next(iter(places)) if len(places) == 1 else ()
+        is_ending = not folders or tuple(folders) == only_place[-len(folders) :]
+        yield path, (*(only_place if is_ending else folders), stem)
+
+
+def files_under(root: Path) -> Iterator[str]:
     seen = set()
     for folder, folders, names in os.walk(root, followlinks=True):
         if os.path.realpath(folder) in seen:  # a link can lead in a circle

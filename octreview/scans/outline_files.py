@@ -48,7 +48,7 @@ def check_outline_folder(folder: Path, scans: Iterable[Scan], table: Path) -> No
             if paths[0].name == table.name and paths[0].resolve() == table.resolve():
                 raise UserError(f"{table} is the name of an outline. Give the table another name.")
             for path in paths:
-                if os.path.lexists(path) and not _is_outline_file(path):
+                if os.path.lexists(path) and not is_outline_file(path):
                     raise UserError(f"{path} is no outline, and would be replaced. Give the outlines another folder.")
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {cause_of(error)}.") from error
@@ -58,11 +58,11 @@ def write_outline(folder: Path, outcome: OutlineOutcome) -> None:
     """Write the two files or, for a scan that has no outline, remove those of an earlier run."""
     lines_path, mask_path = outline_paths(folder, outcome.scan)
     if outcome.outline is None:
-        for path in filter(_is_outline_file, (mask_path, lines_path)):
+        for path in filter(is_outline_file, (mask_path, lines_path)):
             path.unlink()
         return
     with replacing(lines_path) as draft:
-        draft.write_bytes(_lines_as_csv(outcome.outline.lines))
+        draft.write_bytes(lines_as_csv(outcome.outline.lines))
     with replacing(mask_path) as draft:
         draft.write_bytes(_mask_as_png(outcome.outline))
 
@@ -73,9 +73,9 @@ def outlines_among(folder: Path, names: Collection[str]) -> set[str]:
     if not masks:
         return set()
     tables = {name for name in names if name.endswith(".csv")}
-    if not _is_outline_file(folder / masks[0]):
+    if not is_outline_file(folder / masks[0]):
         masks = [name for name in masks if _lines_name(name) in tables]
-    masks = [name for name in masks if _is_outline_file(folder / name)]
+    masks = [name for name in masks if is_outline_file(folder / name)]
     return {*masks, *tables.intersection(map(_lines_name, masks))}
 
 
@@ -83,7 +83,7 @@ def _lines_name(mask_name: str) -> str:
     return f"{mask_name.removesuffix('.png')}.csv"
 
 
-def _is_outline_file(path: Path) -> bool:
+def is_outline_file(path: Path) -> bool:
     try:
         if not path.is_file():
             return False
@@ -93,7 +93,7 @@ def _is_outline_file(path: Path) -> bool:
         return False
 
 
-def _lines_as_csv(lines: Lines) -> bytes:
+def lines_as_csv(lines: Lines) -> bytes:
     """One call formats all rows, which is many times quicker than a CSV writer."""
     rows = _row_templates(lines.shape[1]) % tuple(lines.T.ravel().tolist())
     return f"{HEADER}\n{rows.replace('nan', '')}".encode()

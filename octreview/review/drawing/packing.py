@@ -20,7 +20,7 @@ def pack(part: Part) -> bytes:
         header["legend"] = part.legend
         content = part.labels.tobytes()
     else:
-        steps = np.nan_to_num((part.heights.astype(float) * STEPS_A_PIXEL).round(), nan=NOT_DRAWN)
+        steps = np.nan_to_num((part.heights.astype(float).clip(0, part.rows) * STEPS_A_PIXEL).round(), nan=NOT_DRAWN)
         steps[:, part.without_retina] = NO_RETINA
         content = np.diff(steps, axis=1, prepend=0).astype("<i4").tobytes()
     return json.dumps(header).encode() + b"\n" + zlib.compress(content, level=4)

@@ -1,17 +1,26 @@
 """This reads what a folder gives a segmenter to learn of each scan: lines, a mask, that it is normal, or nothing."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from octreview.cache import Cache
 from octreview.domain.classes import NORMAL
-from octreview.domain.outline import LINES, Lesion, Lines
+from octreview.domain.outline import LINES, FindingMask, LayerLines, Lesion, Lines
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
+from octreview.review.drawing.packing import unpack
+from octreview.review.drawing.store import LINES as LINES_TOPIC
+from octreview.review.drawing.store import MASK, checked_reader, readers_who_drew
+from octreview.review.project.file import Project
+from octreview.review.project.grade_book import GradeBook
+from octreview.scans.folder import ScanFolder
 from octreview.scans.given_outlines import OutlineFiles, find_outline_files, read_lines, read_mask
 from octreview.training.config.recipe import Masks
 
@@ -29,10 +38,33 @@ class Given(NamedTuple):
     without_retina: NDArray[np.bool_]  # for each column
 
 
-def labelled_by_outlines(root: Path, scans: Sequence[Scan]) -> list[Scan]:
+class DrawnBy(NamedTuple):
+    """It names the reader whose outlines a segmenter learns, in place of the data set's."""
+
+    reader: str
+    project: Path | None  # None is the usual one
+
+
+def outlines_of(root: Path, scans: Sequence[Scan], drawn_by: DrawnBy | None) -> list[OutlineFiles]:
+    """A reader's are named by their content, so that a run keeps them as they were when it was made."""
+    if drawn_by is None:
+        return find_outline_files(root, scans)
+    project = Project(drawn_by.project)
+    with closing(Cache()) as cache:
+        works = [found.work for found in GradeBook(project, ScanFolder(root), cache).look_up(scans)]
+    reader = checked_reader(drawn_by.reader, readers_who_drew(works))
+    outlines = []
+    for work in works:
+        records = [work.record(reader, topic) for topic in (MASK, LINES_TOPIC)]
+        mask, lines = (record.attachment if record and record.value else "" for record in records)
+        outlines.append(OutlineFiles(mask, lines, project=str(project.path.absolute())))
+    return outlines
+
+
+def labelled_by_outlines(root: Path, scans: Sequence[Scan], drawn_by: DrawnBy | None = None) -> list[Scan]:
     """Give each scan, as its label, the most that is known of it."""
     labelled = []
-    for scan, files in zip(scans, find_outline_files(root, scans), strict=True):
+    for scan, files in zip(scans, outlines_of(root, scans, drawn_by), strict=True):
         if files.lines:
             label = WITH_LINES
         elif files.mask:
@@ -48,6 +80,9 @@ def read_given(root: Path, scan: Scan, files: OutlineFiles, size: tuple[int, ...
     mask = np.zeros(size, np.uint8)
     known = np.full((len(Lesion), height, width), scan.label == NORMAL)
     maybe_ped = np.zeros(size, bool)
+    if files.project:
+        lines = LayerLines.blank(size)
+        return _with_drawn(Given(mask, known, maybe_ped, lines.heights, lines.without_retina), files)
     if files.mask:
         numbers = _checked_mask(root, files, legend)
         if numbers.shape != size:
@@ -63,6 +98,26 @@ def read_given(root: Path, scan: Scan, files: OutlineFiles, size: tuple[int, ...
     if files.lines:
         return Given(mask, known, maybe_ped, *read_lines(root / files.lines, width))
     return Given(mask, known, maybe_ped, np.full((len(LINES), width), np.nan, np.float32), np.zeros(width, bool))
+
+
+def _with_drawn(given: Given, files: OutlineFiles) -> Given:
+    """A lesion that the reader's mask does not speak for stays unknown."""
+    for content in _project_at(files.project).attachments_by_digest(filter(None, (files.mask, files.lines))):
+        part = unpack(content) if content else None
+        if part is None or part.shape != given.mask.shape:
+            raise UserError(f"The project {files.project} no longer holds the outlines that this run began with.")
+        if isinstance(part, FindingMask):
+            given.known[[lesion - 1 for lesion in part.lesions]] = True
+            given = given._replace(mask=part.lesion_mask)
+        else:
+            given = given._replace(lines=part.heights, without_retina=part.without_retina)
+    return given
+
+
+@lru_cache(1)
+def _project_at(path: str) -> Project:
+    """Opening a project checks all of it."""
+    return Project(Path(path))
 
 
 def _checked_mask(root: Path, files: OutlineFiles, legend: Masks) -> NDArray:

@@ -19,6 +19,7 @@ from octreview.support.parallel import Progress
 from octreview.training.config.recipe import Recipe
 from octreview.training.data import fine_tuning
 from octreview.training.data.dataset import TrainingData
+from octreview.training.data.given import DrawnBy
 from octreview.training.data.mcsp import Plan, make_plan
 from octreview.training.data.protocol import Partition, make_partitions
 from octreview.training.data.segmenter_split import segmenter_partition, with_checked_outlines
@@ -44,8 +45,9 @@ class Prepared:
 class Preparer:
     """This prepares runs on one set of scans. It remembers their splits, since splitting a large set takes seconds."""
 
-    def __init__(self, data: TrainingData, unlabelled: Sequence[Scan]) -> None:
+    def __init__(self, data: TrainingData, unlabelled: Sequence[Scan], drawn_by: DrawnBy | None = None) -> None:
         self.data = data
+        self._drawn_by = drawn_by
         self._unlabelled = unlabelled
         self._seen_by_model: dict[tuple[str, str], Flags] = {}
         self._partitions: dict[str, list[Partition]] = {}
@@ -67,7 +69,7 @@ class Preparer:
     def _prepare_segmenter(self, recipe: Recipe, progress: Progress) -> Prepared:
         key = f"{recipe.masks} {bool(recipe.start_from)}"
         if key not in self._with_outlines:
-            self._with_outlines[key] = with_checked_outlines(self.data, recipe, progress)
+            self._with_outlines[key] = with_checked_outlines(self.data, recipe, progress, self._drawn_by)
         data = self._with_outlines[key]
         seen = np.zeros(len(self.data.scans), bool)
         if recipe.start_from:
