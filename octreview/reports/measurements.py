@@ -34,7 +34,7 @@ COLUMNS = (
     *(f"{lesion}_{unit}" for unit in ("mm2", "height_um", "width_mm", "px") for lesion in LESIONS),
     *(f"{source}_{column}" for source in ("scanner", "scanner_lines") for column in GRID_COLUMNS),
     *("protocol", "first_path", "first_frame"),
-    *("corrected_by", "slices_corrected"),
+    *("segmenter", "corrected_by", "slices_corrected"),
 )
 DECIMALS = {"um": 1, "px": 1, "mm": 3, "mm2": 3, "mm3": 3, "nl": 2}  # by a column's unit
 WRITING_THREADS = 4  # they mostly wait for the disk
@@ -61,7 +61,7 @@ def write_measurements(
 
     def rows() -> Iterator[list[object]]:
         for measurement in measurements:
-            cells = measurement_cells(measurement)
+            cells = measurement_cells(measurement) | {"segmenter": outliner.model.card.name}
             statuses[_status(measurement).partition(":")[0]] += 1
             yield [cells.get(column, "") for column in COLUMNS]
 

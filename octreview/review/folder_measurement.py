@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from octreview.anatomy.signs import Signs, signs_of
@@ -11,8 +12,10 @@ from octreview.domain.patient import GroupKey, Series, group_key
 from octreview.domain.scan import Scan
 from octreview.inference.outliner import Outliner
 from octreview.review.drawing.store import Drawings
+from octreview.review.grid_centres import moved_centre
 from octreview.review.groups import LARGEST_GROUP
-from octreview.review.measurement import Measurement, checked_slices, measure_series
+from octreview.review.measurement import Centring, Measurement, checked_slices, measure_series
+from octreview.review.project.record import Kind
 from octreview.scans.acquisition import read_acquisition
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress, no_progress
@@ -52,7 +55,18 @@ def measure_folder(
         of_series = list(islice(outcomes, len(series.scans)))
         if drawings:
             of_series = drawings.added_to(of_series)
-        yield measure_series(series, of_series, read_acquisition(folder, series), folder.corrections.protocol)
+        measurement = measure_series(series, of_series, read_acquisition(folder, series), folder.corrections.protocol)
+        yield with_readers_grid(measurement, drawings) if drawings else measurement
+
+
+def with_readers_grid(measurement: Measurement, drawings: Drawings) -> Measurement:
+    """Centre the grid where the reader of the drawings has put it or, if none is named, where it was put last."""
+    work = drawings.work_with_centre(measurement.series.scans[0])
+    moves = sorted(work.of_kind(Kind.GRID_CENTRE), key=lambda record: record.moment, reverse=True)
+    for reader in [drawings.reader] if drawings.reader else [record.reader for record in moves]:
+        if moves and (centre := moved_centre(work, reader, measurement)):
+            return replace(measurement, grid=measurement.retina.grid_at(centre), centring=Centring.READER)
+    return measurement
 
 
 def signs_from(folder: ScanFolder, series: Series, outcomes: Sequence[OutlineOutcome]) -> Signs:

@@ -32,6 +32,7 @@ class Centring(StrEnum):
     SCANNER = "scanner's grid"
     FOVEA = "fovea"
     SCAN = "middle of the scan"  # no foveal pit was found
+    READER = "reader's choice"
 
 
 @dataclass(frozen=True, eq=False)

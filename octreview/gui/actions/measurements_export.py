@@ -10,7 +10,7 @@ from octreview.support.parallel import Progress
 
 
 def export_measurements(exports: Exports, space: Workspace) -> None:
-    """Scans that have yet to be outlined are outlined first. A grid that the reader has moved is not taken over."""
+    """Scans that have yet to be outlined are outlined first. Corrections count as they do on screen."""
     session = space.session
     if session.outlining is None or not space.is_listed():
         return

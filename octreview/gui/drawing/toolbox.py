@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QTransform
 
-from octreview.domain.outline import LESION_CLASSES, LINES
+from octreview.domain.outline import LESION_CLASSES, LINES, Drawing
 from octreview.gui.drawing.tools import Brush, Cyst, DrawingTool, Eraser, Fill, LineDrag, LinePoints, Settings
 from octreview.gui.viewer.scan_viewer import Viewer
 from octreview.gui.viewer.tool import Pointer, Tool
@@ -105,6 +105,10 @@ class Toolbox(Tool):
 
     def discard(self) -> None:
         self._run(self._editor.discard)
+
+    def start_from(self, drawing: Drawing) -> None:
+        self._reveal()
+        self._run(partial(self._editor.start_from, drawing))
 
     def _run(self, command: Callable[[], None]) -> None:
         self.finish()

@@ -10,6 +10,8 @@ from octreview.gui.common.background import BoundBackground
 from octreview.gui.common.dialogs import present, tell
 from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.workers import Workers
+from octreview.gui.drawing.comparing import ComparisonPainter, ComparisonRow
+from octreview.gui.drawing.data_set import DataSetOffer
 from octreview.gui.drawing.findings_dialog import FindingsDialog
 from octreview.gui.drawing.tool_row import ToolRow
 from octreview.gui.drawing.toolbox import Toolbox
@@ -19,6 +21,7 @@ from octreview.gui.viewer.scan_viewer import Viewer
 from octreview.gui.viewer.tool_bar import ToolBar
 from octreview.review.drawing.findings import DEFAULT_FINDINGS, Findings, add_findings, findings_of, save_findings
 from octreview.review.marks import mark_topic, marks_of
+from octreview.review.state.outline_comparison import IN_USE, OutlineComparison
 from octreview.review.state.outline_editor import OutlineEditor
 from octreview.review.state.review_state import ReviewState
 
@@ -43,10 +46,16 @@ class Marking(QObject):
         self.findings = DEFAULT_FINDINGS
         self.outline_editor = OutlineEditor(state, BoundBackground(workers.reading, self))
         self.toolbox = Toolbox(self.outline_editor, viewer, self._reveal_outlines)
-        viewer.canvas.tools += [self.toolbox, CornerRemover(viewer.editor)]
+        self.comparison = OutlineComparison(state, BoundBackground(workers.overlays, self))
+        self.comparison_painter = ComparisonPainter(self.comparison, viewer)
+        viewer.canvas.tools += [self.comparison_painter, self.toolbox, CornerRemover(viewer.editor)]
         self.bar = ToolBar(viewer.editor, state.session.cards)
         self.tool_row = ToolRow(self.toolbox)
         self.bar.add_row(self.tool_row)
+        self.comparison_row = ComparisonRow(self.comparison, self.toolbox)
+        self.bar.add_row(self.comparison_row)
+        self.data_set = DataSetOffer(state, self.comparison, self.bar, workers)
+        self.bar.add_beside_outlines(self.data_set.link)
         self._connect()
         self._use_findings(DEFAULT_FINDINGS)
         self.load_findings()
@@ -95,6 +104,14 @@ class Marking(QObject):
         self.toolbox.choose("" if name == self.toolbox.name else name)
         self._workers.other.run(partial(import_module, "scipy.ndimage"))  # or the first click would wait for it
 
+    def toggle_comparison(self) -> None:
+        if self.comparison.pair:
+            self.comparison.stop()
+        elif not self.comparison.start():
+            self._state.grader.said.emit("Nobody else has outlined this series, so there is nothing to compare.")
+        elif self.comparison.pair and self.comparison.pair[0] != IN_USE:
+            self.toolbox.choose("")
+
     def place(self) -> None:
         if self.toolbox.tool:
             self.toolbox.click()
@@ -111,10 +128,14 @@ class Marking(QObject):
         self.toolbox.choose("")
 
     def back_out(self) -> bool:
-        if self.toolbox.tool is None:
-            return self._editor.back_out()
-        if not self.toolbox.cancel():
+        if self.toolbox.cancel() or self._editor.back_out():
+            return True
+        if self.toolbox.tool:
             self.toolbox.choose("")
+        elif self.comparison.pair:
+            self.comparison.stop()
+        else:
+            return False
         return True
 
     def delete(self) -> bool:
@@ -200,10 +221,14 @@ class Marking(QObject):
 
     def _reveal_outlines(self) -> bool:
         """Nothing is edited unseen, or a reader would take over a proposal without knowing."""
-        if Layer.OUTLINES in self._layers:
-            return True
-        self._layers.toggle(Layer.OUTLINES)
-        return False
+        were_in_sight = True
+        if Layer.OUTLINES not in self._layers:
+            self._layers.toggle(Layer.OUTLINES)
+            were_in_sight = False
+        if (pair := self.comparison.pair) and pair[0] != IN_USE:
+            self.comparison.choose(IN_USE, pair[1])
+            were_in_sight = False
+        return were_in_sight
 
     def _save_mark(self, mark_id: str, value: str) -> None:
         if shown := self._state.on_screen.scan:

@@ -41,6 +41,7 @@ class ToolBar(QWidget):
         line = row(*self.tools.values(), self.draw, self.finding, None, self.outlines, self.overlay, self.opacity)
         line.setContentsMargins(0, 0, 0, 0)
         line.setSpacing(4)
+        self._first_row = line
         self._rows = QVBoxLayout(self)
         self._rows.setContentsMargins(0, 0, 0, 0)
         self._rows.setSpacing(2)
@@ -64,6 +65,9 @@ class ToolBar(QWidget):
             self.overlay.setCurrentIndex(0)
         else:
             self.overlay.setCurrentIndex(min(self._last_overlay, self.overlay.count() - 1))
+
+    def add_beside_outlines(self, widget: QWidget) -> None:
+        self._first_row.insertWidget(self._first_row.indexOf(self.outlines), widget)
 
     def add_row(self, widget: QWidget) -> None:
         self._rows.addWidget(widget)

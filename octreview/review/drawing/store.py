@@ -15,7 +15,7 @@ from octreview.review.entry import Entry
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.review.project.readers import known_spelling
-from octreview.review.project.record import Kind, Record, Topic, Work
+from octreview.review.project.record import NO_WORK, Kind, Record, Topic, Work
 from octreview.scans.folder import ScanFolder
 from octreview.support.text import joined
 
@@ -120,7 +120,11 @@ class Drawings:
     def __init__(self, project: Project, entries: Iterable[Entry], whose: Whose) -> None:
         self._project = project
         self._records: dict[tuple[str, int], tuple[str, list[Record]]] = {}  # with the digest of the scan's file
+        self._centred: dict[tuple[str, int], Work] = {}  # of the scans whose series has a moved grid
+        self.reader = whose.reader
         for entry in entries:
+            if entry.work.shared and entry.work.of_kind(Kind.GRID_CENTRE):
+                self._centred[entry.scan.path, entry.scan.frame] = entry.work
             if entry.work.latest and (records := whose.among(drawn_records(entry.work))):
                 self._records[entry.scan.path, entry.scan.frame] = entry.digest, records
 
@@ -136,11 +140,16 @@ class Drawings:
         """Take only this reader's corrections or, without a name, the latest of each scan."""
         entries = worked_entries(GradeBook(project, folder, cache), scans)
         if reader:
-            reader = checked_reader(reader, readers_who_drew(entry.work for entry in entries))
+            movers = {record.reader for entry in entries for record in entry.work.of_kind(Kind.GRID_CENTRE)}
+            reader = checked_reader(reader, sorted({*readers_who_drew(entry.work for entry in entries), *movers}))
         return cls(project, entries, Whose(reader, only=bool(reader)))
 
     def __bool__(self) -> bool:
-        return bool(self._records)
+        return bool(self._records or self._centred)
+
+    def work_with_centre(self, scan: Scan) -> Work:
+        """Return the scan's work if anybody has moved its series' grid."""
+        return self._centred.get((scan.path, scan.frame), NO_WORK)
 
     def of_scans(self, scans: Sequence[Scan]) -> list[Drawing]:
         by_scan = [self._records.get((scan.path, scan.frame), ("", []))[1] for scan in scans]
@@ -158,6 +167,10 @@ class Drawings:
 
 
 def worked_entries(book: GradeBook, scans: Sequence[Scan]) -> list[Entry]:
-    """Return an entry for each scan that has any record."""
+    """Return an entry for each scan that has any record, or whose series has."""
     found = zip(scans, book.look_up(scans), strict=True)
-    return [Entry(scan, known.digest, known.origin, known.work) for scan, known in found if known.work.latest]
+    return [
+        Entry(scan, known.digest, known.origin, known.work)
+        for scan, known in found
+        if known.work.latest or known.work.shared
+    ]

@@ -1,13 +1,17 @@
 """A legend says which finding each number of a mask stands for. Data sets differ, so none is ever guessed."""
 
+import hashlib
+import json
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from octreview.domain.outline import LESION_CLASSES, FindingMask, MaskClass
 from octreview.errors import UserError
-from octreview.review.drawing.findings import HIGHEST_NUMBER, LONGEST_NAME, Findings
+from octreview.review.drawing.findings import HIGHEST_NUMBER, LONGEST_NAME, Findings, findings_of
+from octreview.review.project.file import Project
 
 Legend = Mapping[int, MaskClass | None]  # None is background, as 0 is unless the legend names it
 NOTHING = "none"
@@ -49,3 +53,22 @@ def mask_from(numbers: NDArray, legend: Legend, file: str) -> FindingMask:
         number = int(numbers[~is_named][0])
         raise UserError(f"{file} holds the number {number}, which the legend lacks. Say what it means: {number}=NAME.")
     return FindingMask(labels, mask_classes)
+
+
+def saved_legend(project: Project, root: Path) -> Legend | None:
+    """Return what the user has said of the masks beside the scans in that folder."""
+    stored = project.setting(_setting(root))
+    if not stored:
+        return None
+    findings = findings_of(project)
+    return {int(number): mask_class_named(name, findings) for number, name in json.loads(stored).items()}
+
+
+def save_legend(project: Project, root: Path, legend: Legend) -> None:
+    names = {number: mask_class.name if mask_class else "" for number, mask_class in legend.items()}
+    project.set_setting(_setting(root), json.dumps(names))
+
+
+def _setting(root: Path) -> str:
+    """A folder's name may be a patient's, and must not outlast their erasure."""
+    return f"legend {hashlib.sha256(bytes(root)).hexdigest()[:24]}"

@@ -40,12 +40,14 @@ BULGE_ROWS = 3
 class Examples:
     """They lie in a temporary file, so that memory does not grow with the folder."""
 
-    def __init__(self, scans: OutlinedScans, indices: Integers, progress: Progress) -> None:
+    def __init__(
+        self, scans: OutlinedScans, indices: Integers, progress: Progress, with_non_scans: bool = True
+    ) -> None:
         self._scans = scans
         self.height, self.width = scans.framing.size
         self._margin = round(MARGIN_SHARE * self.height)
         self.scan_count = len(indices)
-        non_scan_count = min(MOST_NON_SCANS, 4 * len(indices))
+        non_scan_count = min(MOST_NON_SCANS, 4 * len(indices)) if with_non_scans else 0
         self.kinds = np.array([scans.label(index) for index in indices] + [NO_SCAN] * non_scan_count)
         self._weights = np.ones(len(self.kinds))
         self._records = self._new_records()
@@ -130,6 +132,12 @@ class Examples:
         records = self._records[numbers]
         parts = (torch.from_numpy(records["wanted"][name].copy()) for name in Targets._fields)
         return torch.from_numpy(records["pixels"].copy()), Targets(*parts)
+
+    def plain_batch(self, numbers: Integers) -> tuple[Tensor, Targets]:
+        """Give the frames without the margin that augmentation moves into."""
+        pixels, targets = self.batch(numbers)
+        rows = slice(self._margin, -self._margin)
+        return pixels[:, rows], targets._replace(flags=targets.flags[:, rows], lines=targets.lines - self._margin)
 
     def frames(self, numbers: Sequence[int]) -> Pixels:
         """Return the frames as prediction would give them to the network."""

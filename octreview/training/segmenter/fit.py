@@ -50,6 +50,7 @@ class SegmenterTrainer:
         self._total_updates = self._recipe.schedule.min_updates
         self._validation = [index for index in partition.validation if scans.label(index) != NOT_OUTLINED]
         self._examples = Examples(scans, partition.train, log.scan_progress)
+        self._held_out = Examples(scans, np.array(self._validation), log.scan_progress, with_non_scans=False)
         self._backend = choose_training_backend(network, self._recipe.network, device, self._recipe.precision)
         backbone = list(network.backbone.parameters())
         decoder = [parameter for name, parameter in network.named_parameters() if not name.startswith("backbone.")]
@@ -163,6 +164,17 @@ class SegmenterTrainer:
 
         return predict
 
+    @torch.no_grad()
+    def _validation_loss(self) -> float:
+        """It rests on what is given alone, and never on the network's own guesses."""
+        network = Backend(self._device).copy_for_prediction(self._network)
+        total = 0.0
+        for batch in batches(range(self._held_out.scan_count), PREDICTION_BATCH):
+            pixels, targets = self._held_out.plain_batch(np.array(batch))
+            maps = network(as_input(pixels.to(self._device)))
+            total += len(batch) * float(outline_loss(maps, targets.to(self._device)))
+        return total / self._held_out.scan_count
+
     def _validate(self, cycle: int) -> None:
         self._log.event("progress", task="Validating", done=0, total=0)
         predict = self._predictor(self._network)
@@ -173,5 +185,6 @@ class SegmenterTrainer:
             for index, scan, tracing in zip(batch, scans, tracings, strict=True):
                 scores.append(self._scans.score(index, scan.given, tracing.in_picture(scan.frame)))
         figures = pooled(np.array(scores))
-        self._log.event("cycle", cycle=cycle, updates=self._state.update, figures=figures)
+        loss = self._validation_loss()
+        self._log.event("cycle", cycle=cycle, updates=self._state.update, figures=figures, validation_loss=loss)
         self._log.note(f"Cycle {cycle} of {self._recipe.schedule.cycles}: validation {in_words(figures)}.")

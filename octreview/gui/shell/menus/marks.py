@@ -1,12 +1,15 @@
 """The Marks menu has the tools that draw on a scan."""
 
+from collections.abc import Callable
 from functools import partial
 
+from octreview.gui.actions.outline_exchange import OutlineExchange
 from octreview.gui.drawing.toolbox import TOOLS
 from octreview.gui.review.tab import ReviewTab
 from octreview.gui.shell.menus.builder import MenuBuilder, marking, unblinded
 from octreview.gui.shell.window import MainWindow
 from octreview.gui.viewer.tool_bar import TOOL_KEYS
+from octreview.gui.workspace import Workspace
 from octreview.review.drawing.findings import KEYS
 from octreview.review.marks import Shape
 
@@ -23,6 +26,10 @@ def fill(menu: MenuBuilder) -> None:
     _add_findings(menu)
     menu.add_separator()
     _add_outline_commands(menu)
+    menu.add_separator()
+    menu.for_scan("&Compare outlines", "Shift+O", lambda tab: tab.marking.toggle_comparison(), unblinded)
+    menu.for_scan("The data set's outlines…", "", lambda tab: tab.marking.data_set.ask(), unblinded)
+    _add_exchange(menu)
 
 
 def _add_tool_keys(menu: MenuBuilder) -> None:
@@ -52,6 +59,21 @@ def _add_outline_commands(menu: MenuBuilder) -> None:
     menu.for_scan(
         "&Discard my outlines of this scan", "Shift+R", lambda tab: tab.marking.toolbox.discard(), _on_one_scan
     )
+
+
+def _add_exchange(menu: MenuBuilder) -> None:
+    commands = {
+        "&Import a folder of outlines…": OutlineExchange.import_folder,
+        "Import a file of outlines or marks…": OutlineExchange.import_file,
+        "E&xport outlines and marks…": OutlineExchange.export,
+    }
+    for text, command in commands.items():
+        menu.for_folder(text, "", partial(_exchange, menu.window, command), unblinded)
+
+
+def _exchange(window: MainWindow, command: Callable[[OutlineExchange], None], space: Workspace) -> None:
+    if space.is_listed():
+        window.once_saved(partial(command, OutlineExchange(window, space, window.workers, window.notice.say)))
 
 
 def _on_one_scan(window: MainWindow) -> bool:
