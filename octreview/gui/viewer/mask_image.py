@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPixmap, QTransform, qPremultiply
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPixmap, QTransform
 
 from octreview.domain.outline import LESION_NAMES, FindingMask
 from octreview.imaging.crop import Box
@@ -74,9 +74,10 @@ class MaskImage:
 
 
 def _translucent(code: str) -> int:
+    """Return the colour with its alpha premultiplied, which Qt paints fastest."""
     colour = QColor(code)
-    colour.setAlphaF(LESION_OPACITY)
-    return qPremultiply(colour.rgba())
+    red, green, blue = (round(LESION_OPACITY * value) for value in (colour.red(), colour.green(), colour.blue()))
+    return QColor(red, green, blue, round(LESION_OPACITY * 255)).rgba()
 
 
 def _box_around(labels: NDArray[np.uint8]) -> Box | None:
