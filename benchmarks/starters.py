@@ -1,14 +1,14 @@
 """Measure classifiers on held-out patients, on other scanners' scans and on whole volumes.
 
-python benchmarks/starters.py GATHERED CHECK [--model M]... [--subset validation]
+python benchmarks/starters.py GATHERED CHECK [--model M]... [--subset validation] [--write-card]
 
 GATHERED is what scripts/gather_classifier_scans.py wrote. A refused scan counts by its largest probability. The status
-`other` counts as abnormal, and as an error among the four classes.
+`other` counts as abnormal, and as an error among the four classes. --write-card puts the results on each model's card.
 """
 
 import argparse
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -20,12 +20,19 @@ from octreview.domain.prediction import OTHER_DISEASE, UNFAMILIAR, Prediction
 from octreview.imaging.distortions import CHANGES, distorted
 from octreview.inference.answers import BATCH, prediction_of
 from octreview.inference.predictor import Predictor
-from octreview.models.saved import STARTERS, SavedModel
+from octreview.models.saved import STARTERS, SavedModel, save_card
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import batches
 
 Answered = list[tuple[str, Prediction]]  # each scan's path with its prediction
 HARD_CHANGE = "Cropped, flattened and speckled"
+VOLUMES = {
+    "heidelberg-healthy": "a healthy eye",
+    "noisy-normal": "a healthy eye, noisily scanned",
+    "heidelberg-amd": "an eye with drusen",
+    "heidelberg-wet-amd": "an eye with wet AMD",
+    "erm-beside-fundus": "an eye with a membrane",
+}
 
 
 def answered(predictor: Predictor, path: Path) -> Answered:
@@ -64,10 +71,15 @@ def is_abnormal(prediction: Prediction) -> bool:
     return call_of(prediction) != NORMAL
 
 
+def tally(names: Iterable[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in Counter(names).most_common())
+
+
 def four_classes(answers: Answered) -> str:
-    calls = {name: Counter(call_of(p) for _, p in starting_with(name, answers)) for name in DEFAULT_CLASSES}
-    balanced = np.mean([counts[name] / counts.total() for name, counts in calls.items()])
-    return f"{balanced:.1%} balanced; " + "; ".join(f"{name} {dict(counts)}" for name, counts in calls.items())
+    calls = {name: [call_of(p) for _, p in starting_with(name, answers)] for name in DEFAULT_CLASSES}
+    balanced = np.mean([called.count(name) / len(called) for name, called in calls.items()])
+    by_class = "; ".join(f"{name} is called {tally(called)}" for name, called in calls.items())
+    return f"{balanced:.1%} balanced accuracy. {by_class}"
 
 
 def normal_against_abnormal(answers: Answered) -> str:
@@ -83,19 +95,19 @@ def measure(predictor: Predictor, gathered: Path, check: Path, subset: str) -> d
         held_out += answered(predictor, gathered / "held-out")
     cirrus = answered(predictor, check / "cirrus")
     duke = answered(predictor, check / "duke" / "images")
-    volumes = {path.name: answered(predictor, path) for path in sorted((check / "volumes").iterdir())}
+    volumes = {name: answered(predictor, check / "volumes" / name) for name in VOLUMES}
     slices = [answer for answers in volumes.values() for answer in answers]
     membranes = starting_with("erm", held_out)
     return {
-        "Ordinary Kermany scans": four_classes(held_out),
+        "Ordinary Kermany scans, with every scan counted": four_classes(held_out),
         "Normal Optovue scans not called NORMAL": share(starting_with("no", held_out), is_abnormal),
         "Optovue membranes with a confident class": share(membranes, lambda prediction: prediction.status == "ok"),
         "Optovue membranes called another disease": share(membranes, lambda prediction: prediction.is_other_disease),
-        "Cirrus": normal_against_abnormal(cirrus),
-        "Cirrus, cropped and speckled": normal_against_abnormal(answered_when_changed(predictor, check / "cirrus")),
+        "Cirrus scans, normal against abnormal": normal_against_abnormal(cirrus),
+        "The same, cropped and speckled": normal_against_abnormal(answered_when_changed(predictor, check / "cirrus")),
         "Cirrus scans called another disease": share(cirrus, lambda prediction: prediction.is_other_disease),
-        "Duke DME": str(dict(Counter(call_of(prediction) for _, prediction in duke))),
-        **{name: str(dict(Counter(p.verdict for _, p in answers))) for name, answers in volumes.items()},
+        "Duke's scans of DME": tally(call_of(prediction) for _, prediction in duke),
+        **{f"Slices of {VOLUMES[name]}": tally(p.verdict for _, p in answers) for name, answers in volumes.items()},
         "Refused slices of volumes": share(slices, lambda prediction: prediction.status == UNFAMILIAR),
         "Refused lone scans": share(held_out + cirrus + duke, lambda prediction: prediction.status == UNFAMILIAR),
     }
@@ -107,8 +119,13 @@ if __name__ == "__main__":
     parser.add_argument("check", type=Path)
     parser.add_argument("--model", action="append")
     parser.add_argument("--subset", default="test", choices=("validation", "test"))
+    parser.add_argument("--write-card", action="store_true")
     arguments = parser.parse_args()
     for name in arguments.model or STARTERS:
-        with closing(Predictor(SavedModel.open(name), Cache())) as predictor:
-            for figure, result in measure(predictor, arguments.gathered, arguments.check, arguments.subset).items():
-                print(f"{name}: {figure}: {result}")
+        model = SavedModel.open(name)
+        with closing(Predictor(model, Cache())) as predictor:
+            results = measure(predictor, arguments.gathered, arguments.check, arguments.subset)
+        for figure, result in results.items():
+            print(f"{name}: {figure}: {result}")
+        if arguments.write_card:
+            save_card(model.folder, model.card.model_copy(update={"outside": results}))

@@ -238,6 +238,7 @@ class Card(Strict):
     test: dict[str, Estimate] = {}
     test_without_class: int = 0  # test scans that got no class, or from a segmenter no outline
     robustness: dict[str, Robustness] = {}
+    outside: dict[str, str] = {}  # results in words, by the other sources' scans and volumes that gave them
     # The scans it was trained or selected on, as `seen_key` gives them.
     seen: Annotated[frozenset[str], PlainSerializer(sorted, list[str])] = frozenset()
     sources: list[Source] = []  # its own, and those of the models that it was fine-tuned from

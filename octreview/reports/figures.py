@@ -177,7 +177,8 @@ def few_tested(card: Card) -> str:
     tested = card.subsets.get("test") or card.subsets.get("graded")
     if tested is None:
         return ""
-    few = [f"{count} {name}" for name, count in tested.scans.items() if count < FEW_TEST_SCANS]
+    counts = {name: count for name, count in tested.scans.items() if name in card.classes}
+    few = [f"{count} {name}" for name, count in counts.items() if count < FEW_TEST_SCANS]
     return f"The test had only {', '.join(few)} scans, too few for its figures to show much." if few else ""
 
 

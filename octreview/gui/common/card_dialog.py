@@ -37,8 +37,11 @@ def _page(card: Card) -> str:
     ]
     if card.is_segmenter:
         return "".join([*parts, f"<h3>When it is in doubt</h3><p>{SEGMENTER_IN_DOUBT}</p>"])
+    if card.outside:
+        rows = [["Scans", "Result"], *map(list, card.outside.items())]
+        parts.append(f"<h3>On other scanners and whole eyes</h3>{html_table(rows)}")
     if card.robustness:
-        parts.append(f"<h3>On other scanners</h3><p>{ROBUSTNESS}</p>{html_table(robustness_table(card))}")
+        parts.append(f"<h3>On changed scans</h3><p>{ROBUSTNESS}</p>{html_table(robustness_table(card))}")
     parts.append(f"<h3>When it is in doubt</h3><p>{escape(_doubt(card))}</p>")
     return "".join(parts)
 
@@ -71,6 +74,8 @@ def _doubt(card: Card) -> str:
     if calibration.fitted_on:
         temperature = f"{calibration.temperature:.2f}"
         sentences.append(f"That, and the temperature of {temperature}, come from {calibration.fitted_on}.")
+    if card.knows_other:
+        sentences.append("A scan that more likely shows another disease is marked so, and gets no class.")
     sentences.append("A picture unlike the training scans is unfamiliar and gets no class.")
     return " ".join(sentences)
 
