@@ -107,7 +107,7 @@ def prove_each_backend_once(request, remembered_proofs, monkeypatch):
 
 
 # These test what is done with a model's answers, and not how they are computed.
-SHARE_ANSWERS = ("analysis", "cli", "gui", "reports", "review", "scans")
+SHARE_ANSWERS = ("analysis", "api", "cli", "gui", "reports", "review", "scans")
 
 
 @pytest.fixture(scope="session")
@@ -126,6 +126,13 @@ def time_networks_briefly(monkeypatch):
     """A study spends over a second of each run on its latency, which no test can judge."""
     for name, value in (("WARM_UP_S", 0), ("TIMED_S", 0), ("FEWEST_PASSES", 1)):
         monkeypatch.setattr(cost, name, value)
+
+
+@pytest.fixture(autouse=True)
+def compare_with_the_starter_once(request, monkeypatch):
+    """It would add a second to each of a hundred runs. Those in child processes still do it."""
+    if request.path.name != "test_starter_comparison.py":
+        monkeypatch.setattr("octreview.jobs.worker.compare_with_starter", lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from octreview.cache import Cache
 from octreview.errors import UserError
+from octreview.jobs import starter_comparison
 from octreview.jobs.slurm import check_slurm, require_slurm
 from octreview.jobs.supervisor import supervise
 from octreview.jobs.worker import attempt
@@ -15,7 +16,7 @@ from octreview.reports.terminal import print_table, say, say_findings, say_left_
 from octreview.scans.corrections import ListingNotes
 from octreview.support.parallel import Progress
 from octreview.training.runs.command import resume_command
-from octreview.training.runs.history import History
+from octreview.training.runs.history import History, read_history
 from octreview.training.runs.labels import require_unchanged_labels
 from octreview.training.runs.request import Request
 from octreview.training.runs.run_folder import RunFolder
@@ -23,7 +24,12 @@ from octreview.training.runs.study import StudyFolder, runs_in
 
 
 def start(request: Request) -> None:
-    """What can be refused is refused before any folder is made."""
+    set_up(request)
+    _train(request.out)
+
+
+def set_up(request: Request) -> None:
+    """Make the request's runs. What can be refused is refused before any folder is made."""
     recipes = request.runs().values()
     if request.sbatch is not None:
         require_slurm()
@@ -40,7 +46,14 @@ def start(request: Request) -> None:
         left_out = request.set_up(cache, progress, notes)
     say_findings(notes)
     say_left_out(left_out)
-    _train(request.out)
+
+
+def train_quietly(path: Path) -> None:
+    """Train a run that has been set up. Show its progress, but print no results."""
+    run = RunFolder(path)
+    run.clear_end_request()
+    with showing_progress() as progress:
+        attempt(run, run.job.device, progress, say)
 
 
 def resume(path: Path, earlier_labels: bool = False) -> None:
@@ -75,6 +88,8 @@ def _train_run(run: RunFolder) -> None:
         print_table(table)
     if finished.model:
         _print_results(finished.model.card)
+    if comparison := read_history(run.events).latest.get(starter_comparison.EVENT):
+        print(starter_comparison.in_words(comparison))
     if finished.patients_may_overlap:
         print(figures.PATIENTS_MAY_OVERLAP)
     say(f"The model is in {finished.model.folder}." if finished.model else f"The report is {run.report}.")

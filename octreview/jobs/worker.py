@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from octreview.errors import UserError, cause_of, is_out_of_any_memory, is_out_of_memory
+from octreview.jobs.starter_comparison import compare_with_starter
 from octreview.reports.figures import Rows
 from octreview.support.crash_log import log_unexpected
 from octreview.support.parallel import Progress, no_progress
@@ -65,6 +66,8 @@ def _train_and_report(log: RunLog, device: str) -> tuple["Finished", list[Rows]]
         log.event("labels", notice=label_notice)
         log.note(label_notice)
     if finished.model:
+        if not finished.model.card.is_segmenter:
+            compare_with_starter(finished.model, log, device)
         return finished, []
     return finished, write_report(log.run, finished.fold_predictions, finished.patients_may_overlap, label_notice)
 

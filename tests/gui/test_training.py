@@ -13,6 +13,9 @@ from octreview.jobs.worker import attempt
 from octreview.review.project.file import Project
 from octreview.review.project.record import Record
 from octreview.scans.decode import read_frame
+from octreview.support.parallel import no_progress
+from octreview.support.tables import read_table
+from octreview.training.runs.request import Request
 from octreview.training.runs.run_folder import RunFolder, State
 
 pytestmark = pytest.mark.usefixtures("no_process_left")
@@ -64,6 +67,10 @@ def test_from_the_dialog_to_live_points_to_new_predictions_with_the_moe(launch, 
     assert dialog.pane.scans.text() == "40 scans of 20 patients"
     assert dialog.pane.updates.text() == "600 updates of 8 scans in 100 cycles"
     assert dialog.pane.picture.blocks == {name: [6] for name in ("CNV", "DME", "DRUSEN", "NORMAL")}
+    pairs = dialog.pane.augmentation.pairs
+    app.until(lambda: pairs.columns)
+    assert [name for name, _ in pairs.columns] == ["CNV", "DME", "DRUSEN", "NORMAL"]
+    assert all(framed != augmented for _, (framed, augmented) in pairs.columns)
     page, run = start(app, dialog)
 
     app.until(lambda: len(points(page, "Router 3 shares, %")) == 4 and "scans a second" in page.status.text())
@@ -73,7 +80,8 @@ def test_from_the_dialog_to_live_points_to_new_predictions_with_the_moe(launch, 
     assert len(points(page, "Validation sensitivity, %")) == 4 and points(page, "Learning rate")
     app.click(page.stop)
     app.until(page.use.isVisible)
-    assert "Balanced accuracy" in page.status.text()
+    assert "Balanced accuracy" in page.status.text() and "Against the starter" in page.comparison.text()
+    assert points(page, "Loss")[1] == points(page, "Validation macro-F1, %")[0]
     app.click(page.use)
     app.until(lambda: app.space.session.cards[app.model].name == "default-1")
     assert app.classified().space.review.isVisible() and app.space.session.cards[app.model].stopped_early
@@ -195,6 +203,28 @@ def test_runs_from_elsewhere_and_from_release_0_1_are_overlaid_and_a_failure_sho
     app.click(tab.add)
     app.answer_file_dialog(synthetic)
     assert "neither a run nor a study" in app.dismiss_message()
+
+
+def test_one_click_opens_a_runs_errors_with_its_own_folder_and_labels(launch, synthetic, tmp_path, tiny, cache):
+    table = tmp_path / "labels.csv"
+    rows = (f"{path.name},{'NORMAL' if 'NORMAL' in path.name else 'SICK'}\n" for path in synthetic.glob("*/*"))
+    table.write_text("file,label\n" + "".join(rows))
+    run = RunFolder(tmp_path / "mine")
+    Request(synthetic, run.path, settings=(*tiny, "schedule.cycles=1"), table=str(table)).set_up(cache, no_progress)
+    attempt(run, "cpu")
+    app = launch()
+    app.control(Qt.Key.Key_3)
+    app.click(app.window.training.add)
+    app.answer_file_dialog(run.path)
+    app.until(app.window.training.page.errors.isVisible)
+    app.click(app.window.training.page.errors)
+    analysis = app.classified().space.analysis
+    app.until(lambda: analysis.isVisible() and analysis.up_to_date and analysis.cohort)
+    assert [card.name for card in app.space.session.cards.values()] == ["MoE", "mine"]
+    assert analysis.cohort.question.card.name == "mine"
+    tested = {row.cells["path"] for row in read_table(run.test_predictions, ["path"]).rows}
+    assert {entry.scan.path for entry in analysis.cohort.entries} == tested
+    assert {entry.scan.label for entry in analysis.cohort.entries} == {"NORMAL", "SICK"}
 
 
 def test_resuming_after_the_labels_have_changed_asks_first(launch, synthetic, tmp_path, set_up, tiny):

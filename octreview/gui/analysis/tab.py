@@ -11,6 +11,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QLabel, QMenu, QPushButton, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from octreview.analysis.cohort import Cohort, Question, Subset, gather
+from octreview.domain.prediction import ModelId
 from octreview.gui.analysis.audit_page import AuditPage
 from octreview.gui.analysis.confusion_page import ConfusionPage
 from octreview.gui.analysis.curves_page import CurvesPage
@@ -140,6 +141,13 @@ class AnalysisTab(QWidget):
             )
 
         return make_question
+
+    def show_errors(self, model: ModelId, reference: str) -> None:
+        """Judge this model against the labels, if `reference` is empty, or else against those grades."""
+        if self.reference.findData(reference) < 0:
+            self.reference.addItem(reference_name(reference), reference)
+        self.model.setCurrentIndex(self.model.findData(model))
+        self.reference.setCurrentIndex(self.reference.findData(reference))
 
     def take_focus(self) -> None:
         self.refresh(changed=False)

@@ -27,6 +27,7 @@ class Source:
     project: Path | None
     remembered: bool = False  # nobody asked for it just now, so it may be missing without a word
     labelled: bool = False  # the synthetic scans are a data set, for analysis and training, in place of patients
+    table: str = ""  # of labels, in place of the one that the project names
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def _load(source: Source, role: Role) -> Opened | None:
         return None
     project = Project(project_path)
     with causes_hidden(role.blind):
-        folder = open_folder(path, project)
+        folder = open_folder(path, project, source.table)
     readers = project.readers()
     position = load_position(folder.path, replace(role, reader=known_spelling(role.reader, readers)))
     return Opened(folder, project, readers, project.vocabulary(), position, synthetic=source.path is None)

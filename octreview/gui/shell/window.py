@@ -30,6 +30,7 @@ from octreview.gui.shell.notice import Notice
 from octreview.gui.shell.opener import Opened, Opener, Source
 from octreview.gui.shell.pending_work import PendingWork
 from octreview.gui.shell.reader_button import ReaderButton
+from octreview.gui.shell.run_errors import RunErrors
 from octreview.gui.shell.self_test import start_self_test
 from octreview.gui.shell.welcome import Welcome
 from octreview.gui.training.monitor import Monitor
@@ -148,6 +149,8 @@ class MainWindow(QMainWindow):
         self.welcome.open_folder.clicked.connect(self.ask_folder)
         self.welcome.open_demo.clicked.connect(self.open_demo)
         self.training.new_asked.connect(self.ask_training)
+        self._run_errors = RunErrors(self, self.opener, self.in_use, self.workers.other, lambda: self.workspace)
+        self.training.page.errors_asked.connect(self._run_errors.show)
         self.folder_strip.corrected.connect(self.edits.correct)
         self.reader_button.chosen.connect(self.reader.hand_over)
         self.reader_button.other_asked.connect(self.reader.ask)

@@ -83,7 +83,8 @@ class ChartView(QWidget):
         dots = {}
         if len(curve.x) <= MARKED_POINTS:
             dots = {"symbol": symbol, "symbolSize": 7, "symbolBrush": curve.colour, "symbolPen": None}
-        self.plot.plot(list(curve.x), list(curve.y), pen=curve.colour, antialias=True, **dots)
+        pen = pg.mkPen(curve.colour, style=Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine)
+        self.plot.plot(list(curve.x), list(curve.y), pen=pen, antialias=True, **dots)
 
 
 def _new_plot(chart: Chart) -> pg.PlotWidget:

@@ -1,7 +1,7 @@
 """This module decides which curves the Training tab draws for a run, and for the runs laid over it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from octreview.training.runs.history import Event
 
 # These differ from the classes' colours, so that a run or an expert is not read as a diagnosis.
 SERIES_COLOURS = ("#9db8ff", "#ffaabb", "#e6e9ee", "#bbcc33", "#c9a7ff", "#9ee5e0", "#e6b85c", "#8a93a3", "#ff7f7f")
+VALIDATION_COLOUR = SERIES_COLOURS[1]
 ColouredRuns = Sequence[tuple[RunView, str]]
 
 
@@ -22,6 +23,7 @@ class Curve:
     colour: str
     x: tuple[float, ...]
     y: tuple[float, ...]
+    dashed: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,30 @@ def _part_chart(part: str, runs: ColouredRuns) -> Chart:
 
 
 def _loop_charts(runs: ColouredRuns) -> list[Chart]:
-    losses = tuple(_curve(run.history.updates, "loss", colour) for run, colour in runs)
     rates = tuple(_curve(run.history.updates, "learning_rate", colour) for run, colour in runs)
-    return [Chart("Loss", "update", losses), Chart("Learning rate", "update", rates)]
+    return [_loss_chart(runs), Chart("Learning rate", "update", rates)]
+
+
+def _loss_chart(runs: ColouredRuns) -> Chart:
+    """The two losses share their axes, so that it shows where they part. Several runs are told apart by colour."""
+    training = [_curve(run.history.updates, "loss", colour) for run, colour in runs]
+    validation = [_validation_loss(run, colour) for run, colour in runs]
+    validation = [curve for curve in validation if curve.x]
+    if not validation:
+        return Chart("Loss", "update", tuple(training))
+    if len(runs) > 1:
+        return Chart("Loss", "update", (*training, *validation), "validation: dashed")
+    curves = (
+        replace(training[0], name="Training"),
+        replace(validation[0], name="Validation", colour=VALIDATION_COLOUR),
+    )
+    return Chart("Loss", "update", curves)
+
+
+def _validation_loss(run: RunView, colour: str) -> Curve:
+    cycles = [event for event in run.history.cycles.values() if "validation_loss" in event]
+    updates = tuple(event["updates"] for event in cycles)
+    return Curve("", colour, updates, tuple(event["validation_loss"] for event in cycles), dashed=True)
 
 
 def _score_chart(runs: ColouredRuns, detailed: RunView | None) -> Chart:

@@ -45,7 +45,7 @@ class TrainingDialog(QDialog):
         self._progress_text = ""  # written by the background thread
         self._gpus_asked = False
         self.form = RequestForm(background, project, models, save_in)
-        self.pane = PreviewPane()
+        self.pane = PreviewPane(background)
         self.command = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.command.setAccessibleName("The same as a command")
         self.command.setFixedHeight((COMMAND_LINES + 1) * self.fontMetrics().height())
@@ -82,6 +82,7 @@ class TrainingDialog(QDialog):
         """Let any preview that is being worked out end early."""
         self._wanted = None
         self._preview_timer.stop()
+        self.pane.augmentation.show_run(None)
 
     def _on_change(self) -> None:
         self.preview = None

@@ -3,8 +3,10 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
+from octreview.gui.common.background import Background
 from octreview.gui.common.page_dialog import html_table
 from octreview.gui.common.theme import label
+from octreview.gui.training.augmentation_view import AugmentationView
 from octreview.gui.training.schedule_picture import SchedulePicture
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, subset_table
 from octreview.support.text import counted
@@ -27,7 +29,7 @@ SEGMENTER_COLUMNS = (
 
 
 class PreviewPane(QScrollArea):
-    def __init__(self) -> None:
+    def __init__(self, background: Background) -> None:
         super().__init__(widgetResizable=True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -43,7 +45,9 @@ class PreviewPane(QScrollArea):
         self.sampler = label(role="muted")
         self.picture = SchedulePicture()
         self.downloads = label()
-        self._figures = (self.scans, self.table, self.remarks, self.warning, self.updates, self.picture, self.sampler)
+        self.augmentation = AugmentationView(background)
+        split = (self.scans, self.table, self.remarks, self.warning)
+        self._figures = (*split, self.augmentation, self.updates, self.picture, self.sampler)
         page = QWidget()
         self.setWidget(page)
         layout = QVBoxLayout(page)
@@ -55,6 +59,10 @@ class PreviewPane(QScrollArea):
         self.show_problem("")
 
     def show_problem(self, problem: str, patients_unknown: bool = False) -> None:
+        self.augmentation.show_run(None)
+        self._clear(problem, patients_unknown)
+
+    def _clear(self, problem: str, patients_unknown: bool) -> None:
         for widget in (*self._figures, self.downloads):
             widget.hide()
         _show_text(self.problem, problem)
@@ -66,8 +74,10 @@ class PreviewPane(QScrollArea):
         _show_text(self.message, text)
 
     def show_preview(self, preview: Preview) -> None:
-        self.show_problem("")
+        self._clear("", patients_unknown=False)
         first = preview.first
+        self.augmentation.show_run(first)
+        self.augmentation.show()
         size = counted(len(first.data.scans), "scan")
         if patients := count_patients(first.data.scans):
             size += f" of {counted(patients, 'patient')}"

@@ -27,6 +27,7 @@ PICTURE_LINES = 7  # its height, in lines of text
 
 class RunPage(QWidget):
     button_used = Signal()
+    errors_asked = Signal(Path)
 
     def __init__(self, monitor: Monitor, in_use: ModelsInUse) -> None:
         super().__init__()
@@ -44,6 +45,7 @@ class RunPage(QWidget):
         self.title = label(role="title", wrap=False)
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.status = label()
+        self.comparison = label()
         self.warnings = label(role="warning")
         self.warnings.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = QProgressBar(textVisible=False)
@@ -61,6 +63,8 @@ class RunPage(QWidget):
     def _make_buttons(self) -> None:
         watcher, in_use = self._monitor.watcher, self._in_use
         self.use = button(USE, lambda: in_use.use(self._path), primary=True)
+        self.errors = button("Show its &errors", lambda: self.errors_asked.emit(self._path))
+        self.errors.setToolTip("Put it beside the models in use, and show its errors on the patients it has not seen.")
         self.use_all = button("Use these mo&dels", lambda: in_use.use_only(self._first_seed_runs), primary=True)
         self.use_all.setToolTip("Classify with each recipe's model from the first seed, to compare them scan by scan.")
         self.report = button("Open the repor&t", lambda: open_outside(RunFolder(self._path).report), primary=True)
@@ -79,10 +83,11 @@ class RunPage(QWidget):
         pictures.addWidget(self.picture)
         bottom = row(self.log, stretched=self.log)
         bottom.addLayout(pictures)
-        buttons = (self.use, self.use_all, self.report, self.resume, self.stop, self.cancel, self.folder, self.remove)
+        results = (self.use, self.errors, self.use_all, self.report)
+        buttons = (*results, self.resume, self.stop, self.cancel, self.folder, self.remove)
         layout = QVBoxLayout(self)
         layout.addLayout(row(self.title, *buttons, stretched=self.title))
-        for widget in (self.status, self.bar, self.warnings, self.legend):
+        for widget in (self.status, self.comparison, self.bar, self.warnings, self.legend):
             layout.addWidget(widget)
         layout.addWidget(self.grid, 1)
         layout.addWidget(self.tables, 1)
@@ -121,6 +126,9 @@ class RunPage(QWidget):
         self.use.setVisible(finished and run.keeps_model)
         self.use.setEnabled(not is_in_use)
         self.use.setText("In use" if is_in_use else USE)
+        self.errors.setVisible(finished and run.keeps_model and run.resumable and not run.is_segmenter)
+        self.comparison.setText(wording.against_starter(run))
+        self.comparison.setVisible(bool(self.comparison.text()))
         self.use_all.hide()
         self.report.setVisible(finished and not run.keeps_model)
         # One run cut short would no longer have the budget of the others in its study.
@@ -136,8 +144,8 @@ class RunPage(QWidget):
     def show_study(self, study: Listed) -> None:
         self._show_heading(study.path, study.title, wording.study_status(study), wording.study_warnings(study))
         self._show_queue_buttons(study.runs, study)
-        for run_button in (self.use, self.report, self.stop):
-            run_button.hide()
+        for for_one_run in (self.use, self.errors, self.report, self.stop, self.comparison):
+            for_one_run.hide()
         self._show_bar(study.finished_count, len(study.runs), any(run.state.pending for run in study.runs))
         finished = study.finished_count == len(study.runs)
         if study.problem or (finished and not study.queued and not study.tables):

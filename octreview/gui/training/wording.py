@@ -6,6 +6,7 @@ import numpy as np
 
 from octreview.evaluation.outlines import in_words
 from octreview.evaluation.routing import collapse_notice
+from octreview.jobs import starter_comparison
 from octreview.jobs.watcher import Listed, RunView
 from octreview.reports.figures import PATIENTS_MAY_OVERLAP, duration, percent, span
 from octreview.support.text import counted, joined
@@ -93,6 +94,11 @@ def _outline_result(test: Event) -> str:
     if test["declined"]:
         text += f"; {test['declined']:,} got no outline"
     return f"{text}."
+
+
+def against_starter(run: RunView) -> str:
+    comparison = run.history.latest.get(starter_comparison.EVENT)
+    return starter_comparison.in_words(comparison) if comparison and run.state.phase == "finished" else ""
 
 
 def warnings(run: RunView) -> str:
