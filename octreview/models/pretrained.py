@@ -7,7 +7,7 @@ from typing import Any
 
 from octreview.errors import UserError
 from octreview.support.parallel import Progress, no_progress
-from octreview.support.storage import data_folder
+from octreview.support.storage import data_folder, shipped_folder
 
 FILE = "model.safetensors"
 
@@ -29,12 +29,18 @@ def stand_in(backbone: str) -> Path:
     return weights_folder() / backbone / FILE
 
 
+def bundled(backbone: str) -> Path:
+    """Return where the self-contained application carries the file."""
+    return shipped_folder("resources") / "weights" / backbone / FILE
+
+
 def find_weights(backbone: str) -> Path:
     """Find the weights on this computer, without touching the network."""
     from huggingface_hub import try_to_load_from_cache
 
-    if stand_in(backbone).is_file():
-        return stand_in(backbone)
+    for path in (stand_in(backbone), bundled(backbone)):
+        if path.is_file():
+            return path
     cached = try_to_load_from_cache(f"timm/{backbone}", FILE)
     if isinstance(cached, str):
         return Path(cached)

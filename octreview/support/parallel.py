@@ -1,6 +1,7 @@
 """These functions spread work over the processor's cores, and report its progress."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -70,7 +71,7 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
 
 def in_process(work: Callable[..., Result], *arguments: Any) -> Result:
     """Do work that holds the interpreter lock in another process, where there are cores enough for that to pay."""
-    if WORKERS < FEWEST_PROCESSES:
+    if WORKERS < FEWEST_PROCESSES or hasattr(sys, "frozen"):  # loky cannot start the self-contained application
         return work(*arguments)
     from loky import get_reusable_executor  # unlike the standard pool, it never imports the caller's script
 
