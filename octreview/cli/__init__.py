@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from octreview.cli import check, measure, readers, report, scans, scores, training, triage, window
+from octreview.cli import check, measure, models, readers, report, scans, scores, training, triage, window
 from octreview.errors import UserError
 from octreview.reports.terminal import say
 from octreview.support.crash_log import as_user_error
@@ -31,6 +31,8 @@ COMMANDS = (
     training.adapt,
     training.study,
     training.resume,
+    models.import_model,
+    models.export_model,
     scores.evaluate,
     scores.compare,
     readers.grades,

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from octreview.cli.options import NONE
-from octreview.domain.protocol import parse_protocol
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.reports.terminal import say_findings
@@ -16,6 +15,7 @@ from octreview.review.project.grade_book import GradeBook
 from octreview.review.project.record import Record
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
+from octreview.scans.stated_protocol import with_stated_protocol
 from octreview.support.parallel import Progress
 
 if TYPE_CHECKING:
@@ -56,12 +56,7 @@ def folder_at(path: Path, project: Path | None, table: str = "") -> ScanFolder:
 
 
 def folder_with_protocol(path: Path, project: Path | None, table: str, protocol: str) -> ScanFolder:
-    """A protocol that is given takes the place of the project's, for this run only."""
-    folder = folder_at(path, project, table)
-    if not protocol:
-        return folder
-    stated = None if protocol.lower() == NONE else parse_protocol(protocol)
-    return ScanFolder(path, folder.corrections.model_copy(update={"protocol": stated}))
+    return with_stated_protocol(folder_at(path, project, table), protocol)
 
 
 def segmenter_or_none(name: str) -> "SavedModel | None":

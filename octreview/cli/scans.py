@@ -1,7 +1,7 @@
 """These commands write a row for each scan."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -55,17 +55,22 @@ def predict(
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = "moe",
     device: Device = "auto",
     exact: Exact = False,
+    embeddings: Annotated[
+        Path | None, typer.Option(metavar="e.npy|e.csv", help="Also write each scan's embedding, in the table's order.")
+    ] = None,
     labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
     """Classify every scan. The cascade downloads its ImageNet weights on first use."""
     from octreview.domain.prediction import Outcome
     from octreview.inference.answers import write_folder_predictions
+    from octreview.inference.embeddings_file import EmbeddingsFile
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
 
     folder = folder_at(path, project, labels)
     check_output(out, folder)
+    embeddings_file = EmbeddingsFile(embeddings, folder, table=out) if embeddings else None
     saved = SavedModel.open(model)
     scans = scans_of(folder)
     statuses = Counter[str]()
@@ -78,9 +83,14 @@ def predict(
         predictor = Predictor(saved, cache, device, exact).fetched(progress)
         if device != "auto":
             predictor.engine()  # refuse a wrong device even when every result is cached
-        outcomes = map(count_status, predictor.predict_all(folder, scans, progress))
+        outcomes: Iterable[Outcome] = map(count_status, predictor.predict_all(folder, scans, progress))
+        if embeddings_file:
+            outcomes = embeddings_file.collecting(outcomes, len(scans))
         seen = write_folder_predictions(out, saved.card, outcomes)
     say_written(out, statuses)
+    if embeddings_file:
+        embeddings_file.write(scans)
+        say(f"Wrote {embeddings}.")
     if seen:
         say(f"The model learned from the patients of {seen:,} of these scans, which the column `seen` marks.")
 

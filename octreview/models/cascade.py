@@ -55,7 +55,8 @@ class Cascade(Network):
 
     def features(self, grey: Tensor) -> Tensor:
         """Return the pooled features of the three scales side by side."""
-        chunks = grey.split(CPU_CHUNK) if grey.device.type == "cpu" else (grey,)
+        in_chunks = grey.device.type == "cpu" and not torch.compiler.is_exporting()  # which would fix the batch's size
+        chunks = grey.split(CPU_CHUNK) if in_chunks else (grey,)
         fused = []
         for chunk in chunks:
             fused.append(torch.cat([average(feature_map) for feature_map in self.feature_maps(chunk)], 1))

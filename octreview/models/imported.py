@@ -67,6 +67,7 @@ def import_network(
     )
     if training_folder:
         card = _with_scans_of(card, training_folder, progress)
+    progress("Saving the model", 0, 0)  # the last chance to cancel
     # Unlike `save_model`, this keeps every digit of the weights.
     write_tensors(out / WEIGHTS_FILE, network.state_dict())
     write_tensors(out / GATE_FILE, load_gate(None).state_dict())

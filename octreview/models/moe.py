@@ -125,7 +125,7 @@ class LightMoE(nn.Module):
 
     def _run_experts(self, x: Tensor, index: Tensor) -> Tensor:
         """Send each scan through the expert that `index` names for it."""
-        chosen = self.reduce.weight.new_zeros(len(x), EXPERTS).scatter(1, index[:, None], 1.0)
+        chosen = self.reduce.weight.new_zeros(x.shape[0], EXPERTS).scatter(1, index[:, None], 1.0)
         reduced = self.reduce(_positions(x), chosen)
         reduced = self.reduce_norm(reduced, chosen).relu()
         filtered = self._filter(_grid(reduced, like=x), chosen)

@@ -44,13 +44,7 @@ class SavedModel:
     @classmethod
     def open_any(cls, name: str | Path) -> "SavedModel":
         """Open a model of either kind."""
-        starters = (*STARTERS, SEGMENTER)
-        is_starter = isinstance(name, str) and name.lower() in starters
-        folder = _starters_folder() / str(name).lower() if is_starter else Path(name)
-        if (folder / "model" / CARD_FILE).is_file():
-            folder /= "model"
-        if not (folder / CARD_FILE).is_file():
-            raise UserError(f"{name} is not a model. Give {', '.join(starters)} or a folder that holds {CARD_FILE}.")
+        folder = model_folder(name)
         try:
             fields = json.loads(read_text(folder / CARD_FILE))
             _refuse_newer(fields, name)
@@ -103,6 +97,20 @@ class SavedModel:
             return digest.hexdigest()
         except OSError as error:
             raise UserError(f"Cannot read {error.filename}: {cause_of(error)}.") from error
+
+
+def model_folder(name: str | Path) -> Path:
+    """Return the folder that holds the card of a starter, a model or a run."""
+    starters = (*STARTERS, SEGMENTER)
+    is_starter = isinstance(name, str) and name.lower() in starters
+    folder = _starters_folder() / str(name).lower() if is_starter else Path(name)
+    if (folder / "model" / CARD_FILE).is_file():
+        folder /= "model"
+    if (folder / CARD_FILE).is_file():
+        return folder
+    if folder.suffix == ".safetensors" or any(folder.glob("*.safetensors")):
+        raise UserError(f"{name} is not yet a model. To use a timm network's weights, import them first.")
+    raise UserError(f"{name} is not a model. Give {', '.join(starters)} or a folder that holds {CARD_FILE}.")
 
 
 def save_card(folder: Path, card: Card) -> SavedModel:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue, TypeAdapter
 
 from octreview.errors import UserError, cause_of
 from octreview.scans.labels.table import tidy_label
@@ -79,6 +79,19 @@ def read_config(weights: Path) -> TimmConfig:
         raise UserError(f"{path} is not a configuration of timm's: {cause_of(error)}.") from error
 
 
+def stated_in(config: TimmConfig) -> Description:
+    """Return what a configuration says, for its owner to check."""
+    settings = preprocessing_of(Description(), config, usual={})
+    try:
+        if "input_size" in settings:
+            settings["input_size"] = tuple(settings["input_size"][-2:])
+        return TypeAdapter(Description).validate_python(
+            {"architecture": config.architecture, "classes": config.classes, **settings}
+        )
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{CONFIG_FILE} is not a configuration of timm's: {cause_of(error)}.") from error
+
+
 def class_names(description: Description, config: TimmConfig) -> list[str]:
     """Return the classes as labels are written, in capitals."""
     classes = [tidy_label(name) for name in description.classes or config.classes]
@@ -106,6 +119,13 @@ def parse_numbers(text: str, what: str) -> tuple[float, ...]:
         return tuple(float(word) for word in text.replace(",", " ").split())
     except ValueError as error:
         raise UserError(f"The {what} is one number or three, such as 0.485,0.456,0.406; not {text!r}.") from error
+
+
+def parse_share(text: str) -> float | None:
+    try:
+        return float(text) if text.strip() else None
+    except ValueError as error:
+        raise UserError(f"The share that is kept is a number such as 0.875; not {text!r}.") from error
 
 
 def parse_size(text: str) -> tuple[int, int] | None:
