@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from octreview.cli import check, measure, models, readers, report, scans, scores, training, triage, window
+from octreview.cli import check, measure, models, outlines, readers, report, scans, scores, training, triage, window
 from octreview.errors import UserError
 from octreview.reports.terminal import say
 from octreview.support.crash_log import as_user_error
@@ -37,6 +37,7 @@ COMMANDS = (
     scores.compare,
     readers.grades,
     readers.agreement,
+    outlines.outlines,
     report.report,
     check.check,
 )

@@ -190,6 +190,9 @@ class Session:
                 signs[members[0]] = self.outlining.signs({index: self.entries[index].scan for index in members}, fresh)
             except Exception as error:  # its verdict goes on waiting for the outlines, and so is never NORMAL
                 as_user_error(error)
+            for index in members:
+                if self.outlining.doubt_in(self.entries[index].scan):
+                    self._post(self._note_change, index)
         self._post(self.verdicts.note_signs, signs)
 
     def _faster_model_is_busy(self, model: ModelId) -> bool:

@@ -11,6 +11,7 @@ from octreview.domain.classes import ClassMap, class_of
 from octreview.domain.prediction import ModelId
 from octreview.models.card import Card
 from octreview.review.entry import Entry
+from octreview.review.outlining import Outlining
 from octreview.review.project.circumstances import SUBSET, Term, selection_in_words
 from octreview.review.project.record import Kind
 from octreview.review.session import Session
@@ -99,6 +100,8 @@ def _by_models(session: Session) -> list[Worklist]:
         Worklist(("in-doubt",), lambda entry: entry.in_doubt),
         Worklist(("not-macula",), lambda entry: entry.is_not_macula),
     ]
+    if session.outlining:
+        lists.append(_by_doubt_in_outlines(session.outlining))
     if len(session.cards) > 1:
         lists.append(Worklist(("models-disagree",), partial(_models_disagree, session.cards)))
     for model, card in session.cards.items():
@@ -106,6 +109,15 @@ def _by_models(session: Session) -> list[Worklist]:
             Worklist(("against-label", card.name), partial(_contradicts_label, model, session.class_maps[model]))
         )
     return lists
+
+
+def _by_doubt_in_outlines(outlining: Outlining) -> Worklist:
+    return Worklist(
+        ("outlines-in-doubt",),
+        keeps=lambda entry: outlining.doubt_in(entry.scan) > 0,
+        rank=lambda entry: (-outlining.doubt_in(entry.scan),),
+        by_priority=True,
+    )
 
 
 def random_sample(entries: Sequence[Entry], size: int, seed: int) -> Worklist:

@@ -67,7 +67,9 @@ def _made_pictures(context: Context) -> Flags:
 
 def _trained_on(context: Context) -> str:
     job = context.log.run.job
-    kind_of_label = "their outlines" if job.from_outlines else KINDS_OF_LABEL.get(job.reference, ONE_READER)
+    kind_of_label = KINDS_OF_LABEL.get(job.reference, ONE_READER)
+    if job.from_outlines:
+        kind_of_label = "their outlines" if job.reference == LABELS else "one reader's outlines"
     return f"Scans with {kind_of_label}. {_inherited(context, 'trained_on')}".strip()
 
 

@@ -35,7 +35,7 @@ TOOLS = {
     "Eraser": ToolEntry(Eraser, "Eraser", "Shift+E"),
     "Fill": ToolEntry(Fill, "Fill", "Shift+G"),
     "Cyst": ToolEntry(Cyst, "Select a cyst", "Shift+C"),
-    "Line": ToolEntry(LineDrag, "Drag a layer line", "Shift+L"),
+    "Line": ToolEntry(LineDrag, "Drag a layer line", "Shift+D"),
     "Points": ToolEntry(LinePoints, "Layer line by points", "Shift+P"),
 }
 

@@ -1,19 +1,13 @@
 """These functions find what the training dialog offers. They are slow, so they run in the background."""
 
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from octreview.cache import Cache
 from octreview.errors import UserError
 from octreview.models.saved import SEGMENTER, STARTERS, SavedModel
-from octreview.review.drawing.store import readers_who_drew
-from octreview.review.project.corrections import open_folder
-from octreview.review.project.file import Project
-from octreview.review.project.grade_book import GradeBook
-from octreview.scans.corrections import ListingNotes
 from octreview.training.config.recipe import Recipe, opening_comment, read_toml, recipe_names, recipe_path
 from octreview.training.runs.request import Request
 from octreview.training.runs.study import study_path
@@ -70,14 +64,6 @@ def earlier_models(sources: Sequence[str]) -> list[SavedModel]:
             model = SavedModel.open_any(source)
             models[model.source] = model
     return list(models.values())
-
-
-def readers_who_outlined(path: Path, project: Path | None) -> list[str]:
-    opened = Project(project)
-    folder = open_folder(path, opened)
-    with closing(Cache()) as cache:
-        found = GradeBook(opened, folder, cache).look_up(folder.scans(ListingNotes(tolerant=True)))
-    return readers_who_drew(records.work for records in found)
 
 
 def gpus() -> list[str]:

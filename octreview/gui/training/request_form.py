@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from octreview.errors import UserError
@@ -21,13 +21,14 @@ from octreview.jobs.slurm import why_no_slurm
 from octreview.models.saved import SavedModel
 from octreview.review.project.record import ADJUDICATED
 from octreview.training.config.recipe import Recipe
-from octreview.training.runs.preview import references_of
+from octreview.training.runs.preview import References, references_of
 from octreview.training.runs.request import Request, parse_seeds
 from octreview.training.runs.run_folder import LABELS
 from octreview.training.runs.study import study_names
 
 Result = TypeVar("Result")
 SLURM = "slurm"
+IS_OUTLINES = Qt.ItemDataRole.UserRole + 1  # a reader can have both grades and outlines
 
 
 class RequestForm(QWidget):
@@ -67,6 +68,7 @@ class RequestForm(QWidget):
         self.folder.editingFinished.connect(self._load_references)
         self.method.currentIndexChanged.connect(self._load_method)
         self.start.currentIndexChanged.connect(self._fit_recipe_to_start)
+        self.reference.currentIndexChanged.connect(self._fit_recipe_to_reference)
         self.advanced_link.clicked.connect(self._toggle_advanced)
         self.reset.clicked.connect(self._reset)
         for combo in (self.reference, self.start, self.device):
@@ -257,8 +259,8 @@ class RequestForm(QWidget):
             self._table = ""
             self._load(partial(references_of, _path(self.folder), self._project), self._show_references)
 
-    def _show_references(self, found: tuple[int, list[str]]) -> None:
-        labelled_count, readers = found
+    def _show_references(self, found: References) -> None:
+        labelled_count, readers, outliners = found
         chosen = self.preferred_reference or self.reference.currentData()
         self.preferred_reference = ""
         while self.reference.count() > 1:
@@ -266,14 +268,35 @@ class RequestForm(QWidget):
         for reader in readers:
             text = "The adjudicated grades" if reader == ADJUDICATED else f"Grades by {reader}"
             self.reference.addItem(text, reader)
-        first_usable = 1 if readers and not labelled_count else 0
+        for reader in outliners:
+            self.reference.addItem(f"Outlines by {reader}", reader)
+            self.reference.setItemData(self.reference.count() - 1, True, IS_OUTLINES)
+        if self._recipe and self._recipe.is_segmenter:
+            self.reference.setCurrentIndex(max(self.reference.findData(True, IS_OUTLINES), 0))
+            return
+        first_usable = 1 if (readers or outliners) and not labelled_count else 0
         self.reference.setCurrentIndex(max(self.reference.findData(chosen), first_usable))
+
+    def _fit_recipe_to_reference(self) -> None:
+        """Outlines teach a segmenter, and grades a classifier."""
+        wants_segmenter = bool(self.reference.currentData(IS_OUTLINES))
+        is_segmenter = self._recipe is not None and self._recipe.is_segmenter
+        if self.reference.currentIndex() > 0 and wants_segmenter != is_segmenter:
+            self.method.setCurrentText("segmenter" if wants_segmenter else "default")
+
+    def _fit_reference_to_recipe(self, recipe: Recipe) -> None:
+        """Take a reader's kind of work that the recipe learns from, if possible by the same reader."""
+        box = self.reference
+        if box.currentIndex() > 0 and bool(box.currentData(IS_OUTLINES)) != recipe.is_segmenter:
+            fitting = [at for at in range(1, box.count()) if bool(box.itemData(at, IS_OUTLINES)) == recipe.is_segmenter]
+            box.setCurrentIndex(next((at for at in fitting if box.itemData(at) == box.currentData()), 0))
 
     def _load_method(self) -> None:
         def show(details: MethodDetails) -> None:
             if method != self.method.currentData():
                 return  # it would drop the edits that only the recipe chosen since has keys for
             self._recipe = details.recipe
+            self._fit_reference_to_recipe(details.recipe)
             if not self.start.currentData():
                 own_start = details.recipe.start_from
                 self.start.setItemText(0, f"Fine-tune {own_start}, as the recipe says" if own_start else "ImageNet")

@@ -18,6 +18,7 @@ WORDING = {
     "urgent": "Urgent first",
     "least-certain": "Least certain first",
     "in-doubt": "Unsure or unfamiliar",
+    "outlines-in-doubt": "Outlines most in doubt",
     "not-macula": "Not the macula",
     "models-disagree": "The models disagree",
     "ungraded": "Not graded",

@@ -42,16 +42,16 @@ class DrawnBy(NamedTuple):
     """It names the reader whose outlines a segmenter learns, in place of the data set's."""
 
     reader: str
-    project: Path | None  # None is the usual one
+    project: Project
 
 
-def outlines_of(root: Path, scans: Sequence[Scan], drawn_by: DrawnBy | None) -> list[OutlineFiles]:
+def outlines_of(folder: ScanFolder, scans: Sequence[Scan], drawn_by: DrawnBy | None) -> list[OutlineFiles]:
     """A reader's are named by their content, so that a run keeps them as they were when it was made."""
     if drawn_by is None:
-        return find_outline_files(root, scans)
-    project = Project(drawn_by.project)
+        return find_outline_files(folder.root, scans)
+    project = drawn_by.project
     with closing(Cache()) as cache:
-        works = [found.work for found in GradeBook(project, ScanFolder(root), cache).look_up(scans)]
+        works = [found.work for found in GradeBook(project, folder, cache).look_up(scans)]
     reader = checked_reader(drawn_by.reader, readers_who_drew(works))
     outlines = []
     for work in works:
@@ -61,10 +61,10 @@ def outlines_of(root: Path, scans: Sequence[Scan], drawn_by: DrawnBy | None) -> 
     return outlines
 
 
-def labelled_by_outlines(root: Path, scans: Sequence[Scan], drawn_by: DrawnBy | None = None) -> list[Scan]:
+def labelled_by_outlines(folder: ScanFolder, scans: Sequence[Scan], drawn_by: DrawnBy | None = None) -> list[Scan]:
     """Give each scan, as its label, the most that is known of it."""
     labelled = []
-    for scan, files in zip(scans, outlines_of(root, scans, drawn_by), strict=True):
+    for scan, files in zip(scans, outlines_of(folder, scans, drawn_by), strict=True):
         if files.lines:
             label = WITH_LINES
         elif files.mask:

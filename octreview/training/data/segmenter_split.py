@@ -29,7 +29,7 @@ def with_checked_outlines(
         )
     if WITH_LINES not in data.classes and not recipe.start_from:
         raise UserError("This folder has no lines to learn from. Set start_from=segmenter to keep the starter's.")
-    found = list(zip(data.scans, outlines_of(data.folder.root, data.scans, drawn_by), strict=True))
+    found = list(zip(data.scans, outlines_of(data.folder, data.scans, drawn_by), strict=True))
     checked = in_parallel(lambda pair: _checked(data.folder, recipe.masks, *pair), found)
     return replace(data, outlines=list(watched(checked, "Checking outlines", len(found), progress)))
 

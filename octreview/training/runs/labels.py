@@ -17,7 +17,7 @@ from octreview.review.project.grade_book import GradeBook
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels.from_paths import labelled
-from octreview.training.data.given import labelled_by_outlines
+from octreview.training.data.given import DrawnBy, labelled_by_outlines
 from octreview.training.runs.command import resume_command
 from octreview.training.runs.run_folder import LABELS, FixedData, Job, RunFolder
 
@@ -30,11 +30,11 @@ class LabelledScans(NamedTuple):
 
 def read_labels(job: Job, cache: Cache, notes: ListingNotes) -> LabelledScans:
     """List the job's scans as they are now, labelled by its reference."""
-    project = Project(Path(job.project) if job.project else None)
+    project = _project_of(job)
     folder = open_folder(Path(job.scans), project, job.table)
     found = folder.scans(notes)
     if job.from_outlines:
-        scans = labelled_by_outlines(folder.root, found)
+        scans = labelled_by_outlines(folder, found, drawn_by(job))
     elif job.reference == LABELS:
         scans = labelled(found)
     else:
@@ -42,6 +42,17 @@ def read_labels(job: Job, cache: Cache, notes: ListingNotes) -> LabelledScans:
     scans = [scan for scan in scans if not stated_not_macula(scan)]
     has_label = {(scan.path, scan.frame) for scan in scans}
     return LabelledScans(folder, scans, [scan for scan in found if (scan.path, scan.frame) not in has_label])
+
+
+def drawn_by(job: Job) -> DrawnBy | None:
+    """Return None unless the job teaches a segmenter a reader's outlines."""
+    if not job.from_outlines or job.reference == LABELS:
+        return None
+    return DrawnBy(job.reference, _project_of(job))
+
+
+def _project_of(job: Job) -> Project:
+    return Project(Path(job.project) if job.project else None)
 
 
 @dataclass(frozen=True)

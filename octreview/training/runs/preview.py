@@ -3,16 +3,20 @@
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from octreview.cache import Cache
 from octreview.models.pretrained import WeightsNeeded, find_weights
+from octreview.review.drawing.store import readers_who_drew
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
+from octreview.review.project.references import references_in
 from octreview.scans.corrections import ListingNotes
 from octreview.support.parallel import Progress
 from octreview.training.data.dataset import survey
 from octreview.training.data.preparation import Prepared, Preparer, check_size
+from octreview.training.runs.labels import drawn_by
 from octreview.training.runs.request import Request, prepare_all
 from octreview.training.runs.run_folder import RunFolder
 
@@ -65,7 +69,7 @@ class Previewer:
         with closing(Cache()) as cache:
             folder, scans, unlabelled = request.labelled_scans(cache, notes)
             data = survey(folder, scans, cache, progress)
-        self._preparer = Preparer(data, unlabelled)
+        self._preparer = Preparer(data, unlabelled, drawn_by(request.job()))
         self._left_out = len(unlabelled) + len(scans) - len(data.scans)
         self._warnings = notes.warnings
 
@@ -78,10 +82,17 @@ def _is_missing(backbone: str) -> bool:
     return False
 
 
-def references_of(path: Path, project: Path | None) -> tuple[int, list[str]]:
-    """Return how many of a folder's scans have a label, and who has graded any."""
+class References(NamedTuple):
+    """These are what a folder's scans can be learned from."""
+
+    labelled_count: int  # of the scans that the data set labels
+    graded: list[str]
+    outlined: list[str]  # readers
+
+
+def references_of(path: Path, project: Path | None) -> References:
     folder = open_folder(path, Project(project))
     scans = folder.scans(ListingNotes(tolerant=True))
     with closing(Cache()) as cache:
-        readers = GradeBook(Project(project), folder, cache).references(scans)
-    return sum(bool(scan.label) for scan in scans), readers
+        works = [found.work for found in GradeBook(Project(project), folder, cache).look_up(scans)]
+    return References(sum(bool(scan.label) for scan in scans), references_in(works), readers_who_drew(works))

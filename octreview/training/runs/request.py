@@ -17,7 +17,7 @@ from octreview.training.data.dataset import survey
 from octreview.training.data.preparation import Prepared, Preparer, check_size
 from octreview.training.data.protocol import Partition
 from octreview.training.runs.command import command_line
-from octreview.training.runs.labels import LabelledScans, read_labels, require_unchanged_labels
+from octreview.training.runs.labels import LabelledScans, drawn_by, read_labels, require_unchanged_labels
 from octreview.training.runs.run_folder import LABELS, Job, RunFolder
 from octreview.training.runs.study import Study, StudyFolder, make_study, study_path
 
@@ -46,8 +46,6 @@ class Request:
             return False
         if self.as_study:
             raise UserError("A study compares classifiers. Train a segmenter on its own, with one seed.")
-        if self.reference != LABELS:
-            raise UserError("A segmenter learns from the folder's masks and lines, not from readers' grades.")
         return True
 
     @property
@@ -162,7 +160,7 @@ class Request:
         for recipe in missing.values():
             check_size(recipe, len(scans))
         data = survey(labelled.folder, scans, cache, progress)
-        prepared = prepare_all(Preparer(data, labelled.unlabelled), missing, progress)
+        prepared = prepare_all(Preparer(data, labelled.unlabelled, drawn_by(self.job())), missing, progress)
         new_partitions = next(iter(prepared.values())).parts
         if earlier and (data.digests != earlier.digests or not _test_alike(new_partitions, earlier.partitions)):
             raise UserError(

@@ -38,13 +38,13 @@ class Job(Strict):
     """A job says where a run's scans and labels come from, and where it trains."""
 
     scans: str  # the folder
-    reference: str = LABELS  # or whose grades are the labels
+    reference: str = LABELS  # or whose grades or outlines are the labels
     project: str = ""  # empty for the usual one
     table: str = ""  # of labels and patients
     device: str = "auto"
     sbatch: dict[str, str] | None = None  # None trains on this computer
     in_study: bool = False
-    from_outlines: bool = False  # a segmenter learns from masks and lines, and not from `reference`
+    from_outlines: bool = False  # a segmenter learns from masks and lines
 
 
 class State(Strict):
