@@ -1,5 +1,7 @@
 """This is the `octreview` command. Each subcommand imports what it needs, so none loads torch or Qt in vain."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -44,6 +46,7 @@ COMMANDS = (
 for function in COMMANDS:
     app.command()(function)
 USAGE_ERROR = 2  # an exit status
+atexit.register(gc.freeze)  # or Python would search all of torch for garbage as it ends
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -19,7 +19,6 @@ from octreview.inference.classifier_runner import ClassifierRunner
 from octreview.inference.devices import CPU, choose_device, device_name
 from octreview.inference.notices import announce
 from octreview.inference.runner import Runner
-from octreview.inference.segmenter_runner import SegmenterRunner
 from octreview.inference.threads import GPU_THREAD, run_on
 from octreview.models.saved import SavedModel
 
@@ -64,7 +63,11 @@ class Engine:
             run_on(self._runner.device, self._runner.close)
 
     def _load(self, device: torch.device) -> None:
-        kind = SegmenterRunner if self._model.card.is_segmenter else ClassifierRunner
+        kind: type[Runner] = ClassifierRunner
+        if self._model.card.is_segmenter:
+            from octreview.inference.segmenter_runner import SegmenterRunner  # it loads SciPy
+
+            kind = SegmenterRunner
         self._runner: Runner = run_on(device, partial(kind, self._model, device, self._exact))
         self.device_name = device_name(device)
         if device != CPU:

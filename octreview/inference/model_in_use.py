@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 from octreview.cache import Cache
 from octreview.domain.scan import Scan
 from octreview.inference.answers import BATCH, GPU_BATCH
-from octreview.inference.preload import preload_torch
+from octreview.inference.preload import import_torch
 from octreview.models.pretrained import find_weights
 from octreview.models.saved import SavedModel
 from octreview.scans.folder import ScanFolder
@@ -56,7 +56,7 @@ class ModelInUse(ABC, Generic[AnyOutcome]):
             if self._engine is None:
                 if self.model.card.borrowed_digest:
                     find_weights(self.model.card.network.backbone)  # fail before the slow import
-                preload_torch()
+                import_torch()
                 from octreview.inference.engine import Engine
 
                 self._engine = Engine(self.model, self._device, self._exact)

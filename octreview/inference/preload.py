@@ -1,19 +1,34 @@
-"""This module opens torch's libraries without stopping every other thread."""
+"""This module imports torch quickly, and without stopping every other thread."""
 
 import ctypes
+import gc
 import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 
+def import_torch() -> None:
+    """The import makes objects that all stay alive, which the garbage collector would walk again and again."""
+    if "torch" in sys.modules:
+        return
+    preload_torch()
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        import torch  # noqa: F401
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def preload_torch() -> None:
-    """Call this before importing torch in a background thread.
+    """Open torch's libraries.
 
     An import holds the interpreter lock while it opens a library, which for these is long enough to freeze the window.
     A call through ctypes does not. What fails to open here is left to the import.
     """
-    if sys.platform != "linux" or "torch" in sys.modules:
+    if sys.platform != "linux":
         return
     spec = find_spec("torch")
     if spec is None or not spec.origin:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from octreview.models.card import CascadeSpec
 from octreview.models.heads import Scaler, Stages, new_head
-from octreview.models.network import Network, Output, average
+from octreview.models.network import Network, Output, average, timm_backbone
 from octreview.models.resizer import SCALES, Autoencoder, PlainResizer, scale_sizes
 
 SMALLEST_SIDE = 32  # of a picture that a backbone can read
@@ -25,7 +25,7 @@ class Cascade(Network):
         sizes = [
             (max(height, smallest_side), max(width, smallest_side)) for height, width in scale_sizes(*spec.framing.size)
         ]
-        super().__init__(spec.backbone, sizes, num_classes=0)
+        super().__init__(timm_backbone(spec.backbone, num_classes=0), sizes)
         self.spec = spec
         if hasattr(self.backbone, "pre_logits"):
             self.backbone.pre_logits = nn.Identity()  # VGG's 120 million fully connected weights go unused

@@ -1,13 +1,12 @@
 """These are timm's ordinary networks: one that is fine-tuned whole, and one that was trained elsewhere."""
 
-import timm
 import torch.nn.functional as F
 from torch import Tensor
 
 from octreview.errors import UserError
 from octreview.models.card import CnnSpec, TimmSpec
 from octreview.models.heads import as_softmax_logits
-from octreview.models.network import Network, Output, average
+from octreview.models.network import Network, Output, average, timm_backbone
 
 
 class Cnn(Network):
@@ -15,7 +14,8 @@ class Cnn(Network):
 
     def __init__(self, spec: CnnSpec, classes: int) -> None:
         outputs = 1 if classes == 2 else classes
-        super().__init__(spec.backbone, [spec.framing.size], num_classes=outputs, drop_rate=spec.dropout)
+        backbone = timm_backbone(spec.backbone, num_classes=outputs, drop_rate=spec.dropout)
+        super().__init__(backbone, [spec.framing.size])
 
     def classify(self, pooled: Tensor) -> Tensor:
         return as_softmax_logits(super().classify(pooled))
@@ -28,12 +28,16 @@ class Cnn(Network):
 
 class ImportedNetwork(Network):
     def __init__(self, spec: TimmSpec, classes: int) -> None:
-        if not timm.is_model(spec.architecture):
+        from timm import is_model
+
+        if not is_model(spec.architecture):
             raise UserError(f"timm has no network {spec.architecture}. A name looks like resnet50 or convnext_tiny.")
         config = {"input_size": (len(spec.mean), *spec.framing.size), "mean": spec.mean, "std": spec.std}
         outputs = 1 if spec.single_logit else classes
-        # It is built for its one size, so there are no sizes to try.
-        super().__init__(spec.architecture, [], num_classes=outputs, pretrained_cfg_overlay=config, **spec.arguments)
+        backbone = timm_backbone(
+            spec.architecture, num_classes=outputs, pretrained_cfg_overlay=config, **spec.arguments
+        )
+        super().__init__(backbone, [])  # it is built for its one size, so there are no sizes to try
         self._single_logit = spec.single_logit
 
     def classify(self, pooled: Tensor) -> Tensor:

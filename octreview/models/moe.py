@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from octreview.models.card import MoESpec
 from octreview.models.experts import EXPERTS, STAGE_CHANNELS
 from octreview.models.network import Network, Output
+from octreview.models.resnet import ResNet18
 
 REDUCTION = 8
 ROUTER_WIDTH = 128
@@ -151,14 +152,17 @@ def _grid(positions: Tensor, like: Tensor) -> Tensor:
 
 class MoE(Network):
     def __init__(self, spec: MoESpec, classes: int) -> None:
-        super().__init__(spec.backbone, [spec.framing.size], num_classes=classes)
+        super().__init__(ResNet18(classes), [spec.framing.size])
         self.spec = spec
         self.mixtures = nn.ModuleList(LightMoE(channels, stage, spec) for stage, channels in enumerate(STAGE_CHANNELS))
 
     def forward(self, grey: Tensor) -> Output:
         features, routes = self._route(grey)
         pooled = features.mean((2, 3))
-        return Output(self.backbone.fc(pooled), routes, pooled)
+        return Output(self.classify(pooled), routes, pooled)
+
+    def classify(self, pooled: Tensor) -> Tensor:
+        return self.backbone.fc(pooled)
 
     def feature_maps(self, grey: Tensor) -> list[Tensor]:
         features, _ = self._route(grey)
@@ -168,7 +172,7 @@ class MoE(Network):
         """Return the last feature map, and the routing probabilities as (scans, stages, experts)."""
         resnet = self.backbone
         # ReLU commutes with the maximum, and has a quarter of the values to look at after it.
-        x = resnet.act1(resnet.maxpool(resnet.bn1(resnet.conv1(self.to_rgb(grey)))))
+        x = resnet.maxpool(resnet.bn1(resnet.conv1(self.to_rgb(grey)))).relu_()
         x, first = self.mixtures[0](resnet.layer1(x), [])
         x, second = self.mixtures[1](resnet.layer2(x), [first])
         x, third = self.mixtures[2](resnet.layer4(resnet.layer3(x)), [first, second])

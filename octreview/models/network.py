@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-import timm
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -59,15 +58,15 @@ class PlaceableModule(nn.Module):
 
 
 class Network(PlaceableModule):
-    """This is a classifier built on one of timm's backbones. It takes `as_input` and gives an `Output`."""
+    """This is a classifier built on a backbone of timm's kind. It takes `as_input` and gives an `Output`."""
 
-    def __init__(self, backbone: str, input_sizes: Sequence[tuple[int, int]], **options: Any) -> None:
+    def __init__(self, backbone: Any, input_sizes: Sequence[tuple[int, int]]) -> None:
         super().__init__()
-        model: Any = timm.create_model(backbone, **options)
-        self.backbone = model
-        if not CHANNELS_LAST_BACKBONES.match(backbone):
+        self.backbone = backbone
+        config = backbone.pretrained_cfg
+        if not CHANNELS_LAST_BACKBONES.match(config["architecture"]):
             self.layout = torch.contiguous_format
-        self.to_rgb: nn.Module = GreyToRgb(model.pretrained_cfg, _required_size(model, input_sizes), self.layout)
+        self.to_rgb: nn.Module = GreyToRgb(config, _required_size(backbone, input_sizes), self.layout)
 
     def is_borrowed(self, name: str) -> bool:
         """Tell whether the tensor `name` is ImageNet's, unchanged, and so is left out of the saved model."""
@@ -116,6 +115,12 @@ class Network(PlaceableModule):
         return {
             name: module for name, module in self.named_modules() if module in inside and isinstance(module, nn.Conv2d)
         }
+
+
+def timm_backbone(name: str, **options: Any) -> nn.Module:
+    import timm  # which takes as long to import as torch
+
+    return timm.create_model(name, **options)
 
 
 @torch.no_grad()

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from octreview.domain.outline import LINES, Lesion
 from octreview.models.card import SegmenterSpec
 from octreview.models.network import Network
+from octreview.models.resnet import ResNet18
 
 STRIDE = 2  # of the maps against the frame, except down the lines' columns
 ENCODER_CHANNELS = (64, 64, 128, 256)  # at strides 2, 4, 8 and 16
@@ -39,8 +40,7 @@ class Segmenter(Network):
     """It is the first half of a ResNet18 under a small feature pyramid."""
 
     def __init__(self, spec: SegmenterSpec) -> None:
-        super().__init__(spec.backbone, [spec.framing.size], num_classes=0)
-        del self.backbone.layer4, self.backbone.layer3[1]
+        super().__init__(ResNet18(), [spec.framing.size])
         self.laterals = nn.ModuleList(
             _conv_norm(inputs, outputs, 1) for inputs, outputs in zip(ENCODER_CHANNELS, DECODER_CHANNELS, strict=True)
         )
@@ -69,7 +69,7 @@ class Segmenter(Network):
 
     def _encode(self, grey: Tensor) -> list[Tensor]:
         backbone = self.backbone
-        stem = backbone.act1(backbone.bn1(backbone.conv1(self.to_rgb(grey))))
+        stem = backbone.bn1(backbone.conv1(self.to_rgb(grey))).relu_()
         first = backbone.layer1(backbone.maxpool(stem))
         second = backbone.layer2(first)
         return [stem, first, second, backbone.layer3(second)]

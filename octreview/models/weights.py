@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import timm
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
@@ -29,7 +28,11 @@ SCALE_SUFFIX = ".8-bit scale"
 
 
 def check_backbone(name: str) -> None:
-    if name not in timm.list_pretrained():
+    if name == MoESpec.backbone:  # which needs no timm
+        return
+    from timm import list_pretrained
+
+    if name not in list_pretrained():
         raise UserError(f"timm has no pretrained network {name}. A name looks like densenet121.tv_in1k.")
 
 

@@ -11,7 +11,7 @@ from octreview.gui.common.background import Background
 from octreview.gui.common.preferences import Preferences
 from octreview.gui.common.theme import label, link_button, row
 from octreview.inference.notices import listening
-from octreview.inference.preload import preload_torch
+from octreview.inference.preload import import_torch
 
 REFRESH_MS = 500
 
@@ -88,7 +88,7 @@ class DeviceStatus(QWidget):
 
 
 def _look_up(choice: str) -> str:
-    preload_torch()
+    import_torch()
     from octreview.inference.devices import choose_device, device_name
 
     return device_name(choose_device(choice))

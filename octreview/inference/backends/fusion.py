@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
-from timm.models.densenet import DenseBlock, DenseTransition
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
@@ -14,7 +13,8 @@ from octreview.models.network import Network
 
 def fuse_layers(network: Network) -> None:
     _fuse_batch_norms(network.backbone)
-    _rewrite_dense_blocks(network.backbone)
+    if network.backbone.pretrained_cfg["architecture"].startswith("densenet"):
+        _rewrite_dense_blocks(network.backbone)
     _read_one_channel(network)
 
 
@@ -28,6 +28,8 @@ def _fuse_batch_norms(backbone: nn.Module) -> None:
 
 
 def _rewrite_dense_blocks(backbone: nn.Module) -> None:
+    from timm.models.densenet import DenseBlock, DenseTransition
+
     for name, block in list(backbone.named_modules()):
         if isinstance(block, DenseBlock):
             backbone.set_submodule(name, InPlaceDenseBlock(block))

@@ -10,7 +10,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 
 from octreview.domain.classes import DEFAULT_CLASSES
@@ -94,7 +93,7 @@ def _fault_of(backend: Backend, subject: str, compare: Callable[[Backend], objec
 
 
 def _proof_file(backend: Backend, subject: str) -> Path:
-    software = (version("octreview"), torch.__version__, timm.__version__)
+    software = (version("octreview"), torch.__version__, version("timm"))
     key = f"{subject} {backend.name} {software} {describe_processor(backend.device)}"
     return _proofs_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
 
