@@ -11,12 +11,14 @@ from octreview.support.storage import cache_folder
 
 WAIT_FOR_WRITER_S = 2
 CHECKSUM_BYTES = 4
+LIMIT_BYTES = 4 * 10**9
+EVICTED_SHARE = 0.002  # of the entries at a time, so that no writer waits long
 
 
 class Cache:
     """It stores bytes by key, for all threads and processes. A cache that fails only ever costs time.
 
-    Keys are stored hashed, so the file holds no paths.
+    Keys are stored hashed, so the file holds no paths. Past the limit, the oldest entries make room.
     """
 
     def __init__(self) -> None:
@@ -39,7 +41,8 @@ class Cache:
             try:
                 with self._open() as database:
                     rows = (_row(key, value) for key, value in values.items())
-                    database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows)
+                    database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
+                    _make_room(database)
             except (sqlite3.Error, OSError) as error:
                 self._discard_if_damaged(error)
 
@@ -57,7 +60,8 @@ class Cache:
             # Nothing waits for the disk, since a damaged value is noticed and computed again.
             self._connection.executescript(
                 "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF;"
-                "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID"
+                "DROP TABLE IF EXISTS results;"  # of release 0.3, which would take up room for ever
+                "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB NOT NULL)"
             )
         return self._connection
 
@@ -67,6 +71,23 @@ class Cache:
             for suffix in ("", "-journal", "-wal", "-shm"):
                 with suppress(OSError):
                     self._path.with_name(self._path.name + suffix).unlink()
+
+
+def _make_room(database: sqlite3.Connection) -> None:
+    """Each entry that is written gets a higher row id than all before it."""
+    while _bytes_in_use(database) > LIMIT_BYTES:
+        (oldest,) = database.execute("SELECT min(rowid) FROM entries").fetchone()
+        (newest,) = database.execute("SELECT max(rowid) FROM entries").fetchone()
+        if oldest is None:
+            return
+        database.execute("DELETE FROM entries WHERE rowid <= ?", (oldest + int(EVICTED_SHARE * (newest - oldest)),))
+
+
+def _bytes_in_use(database: sqlite3.Connection) -> int:
+    def pragma(name: str) -> int:
+        return database.execute(f"PRAGMA {name}").fetchone()[0]
+
+    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size")
 
 
 def _hashed(key: str) -> bytes:
@@ -84,7 +105,7 @@ def _with_checksum(key: bytes, value: bytes) -> bytes:
 
 
 def _read_value(database: sqlite3.Connection, key: bytes) -> bytes | None:
-    row = database.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
+    row = database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
     if row is None or not isinstance(row[0], bytes):
         return None
     value = row[0][:-CHECKSUM_BYTES]

@@ -43,3 +43,15 @@ def test_it_uses_no_shared_memory_even_where_release_0_3_did(cache, home):
     cache.put({"other": b"more"})
     assert cache.get(["key", "other"]) == [b"value", b"more"]
     assert not [path for path in (home / "cache").iterdir() if path.name.endswith(("-wal", "-shm"))]
+
+
+def test_past_its_limit_it_forgets_the_oldest_results(home, monkeypatch):
+    monkeypatch.setattr("octreview.cache.LIMIT_BYTES", 200_000)
+    keys = [f"scan {number}" for number in range(300)]
+    with closing(Cache()) as cache:
+        for key in keys:
+            cache.put({key: bytes(3000)})
+        is_kept = [value is not None for value in cache.get(keys)]
+    assert is_kept == sorted(is_kept)
+    assert 30 < sum(is_kept) < 70
+    assert (home / "cache" / "results.sqlite").stat().st_size < 220_000

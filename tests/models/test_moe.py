@@ -2,6 +2,7 @@ import copy
 from functools import partial
 
 import pytest
+import timm
 import torch
 import torch.nn.functional as F
 from torch._subclasses import FakeTensorMode
@@ -9,6 +10,7 @@ from torch._subclasses import FakeTensorMode
 from octreview.models.card import MoESpec
 from octreview.models.experts import EXPERT_KERNELS
 from octreview.models.moe import LightMoE, MoE
+from octreview.models.resnet import ResNet18
 
 
 def count(module):
@@ -128,3 +130,15 @@ def test_independent_routers_read_no_earlier_probabilities():
     assert count(MoE(MoESpec(progressive=False), 4)) == 11_566_384 - 128 * (4 + 8)
     module, features = LightMoE(16, 1, MoESpec(progressive=False)).eval(), torch.rand(2, 16, 4, 4)
     assert torch.equal(*(module(features, [torch.rand(2, 4)])[1] for _ in range(2)))
+
+
+def test_its_resnet_is_the_one_that_timm_builds():
+    theirs = timm.create_model("resnet18.tv_in1k", num_classes=4, zero_init_last=False).eval()
+    ours = ResNet18(classes=4).eval()
+    ours.load_state_dict(theirs.state_dict())
+    features = torch.randn(2, 64, 32, 32)
+    for name in ("maxpool", "layer1", "layer2", "layer3", "layer4"):
+        expected = theirs.get_submodule(name)(features)
+        torch.testing.assert_close(ours.get_submodule(name)(features), expected)
+        features = expected
+    assert ResNet18.pretrained_cfg.items() <= theirs.pretrained_cfg.items()
