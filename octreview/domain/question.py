@@ -47,6 +47,7 @@ class AnswerType(StrEnum):
 
 
 LISTS_CHOICES = (AnswerType.ONE_CHOICE, AnswerType.SEVERAL_CHOICES, AnswerType.SCALE)
+TYPED = (AnswerType.NUMBER, AnswerType.TEXT)
 TAKES_ONE_CHOICE = (AnswerType.ONE_CHOICE, AnswerType.YES_NO, AnswerType.SCALE)
 
 
@@ -132,6 +133,10 @@ class Question(Frozen):
     def is_diagnosis(self) -> bool:
         return self.code == DIAGNOSIS
 
+    @property
+    def may_be_negative(self) -> bool:
+        return self.type == AnswerType.NUMBER and (self.minimum is None or self.minimum < 0)
+
     @cached_property
     def item(self) -> str:
         """Answers are stored under this name, which changes with anything that could change what they mean.
@@ -201,6 +206,8 @@ class Question(Frozen):
             return text
         if text.upper() in spellings:
             return spellings[text.upper()]
+        if self.type == AnswerType.NUMBER and text.upper() == self.keys[UNGRADABLE]:
+            return UNGRADABLE
         if self.type == AnswerType.NUMBER:
             return self._parse_number(text, check_limits=not is_on_record)
         parts = {spellings.get(part.strip().upper(), "") for part in text.split(";")}

@@ -97,7 +97,7 @@ class Desk:
 
     def grade(self, *grades):
         for grade in grades:
-            self.do(self.state.grade, grade)
+            self.do(self.state.answering.choose, grade)
 
     def go_to(self, path, frame=0):
         places = [(entry.scan.path, entry.scan.frame) for entry in self.session.entries]

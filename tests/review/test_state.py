@@ -20,9 +20,9 @@ FIRST, SECOND, LAST = (
 
 def test_the_next_scan_waits_for_the_disk_and_an_impatient_key_grades_nothing(sit, scans, monkeypatch):
     desk = sit(scans)
-    desk.state.grade("CNV")
+    desk.state.answering.choose("CNV")
     monkeypatch.setattr("octreview.review.state.grader.IMPATIENT_AFTER_S", -1)
-    desk.state.grade("CNV")
+    desk.state.answering.choose("CNV")
     assert (desk.state.on_screen.index, desk.grades[0]) == (0, "")
     desk.settle()
     assert desk.state.on_screen.index == 1 and desk.grades[:2] == ["CNV", ""] and len(Project().history()) == 1
@@ -180,7 +180,8 @@ def test_a_blinded_reader_is_told_of_a_bad_file_without_its_name(sit, scans, mon
 
     monkeypatch.setattr(ScanFolder, "read", read)
     desk = sit(scans, blind=True)
-    desk.do(desk.state.grader.grade_many, [0, 1], "CNV")
+    desk.state.scans.select({0, 1})
+    desk.grade("CNV")
     messages = [desk.state.on_screen.reading.problem, desk.session.entries[0].problem, *desk.failures]
     assert messages[0] and "synthetic" not in "".join(messages)
 

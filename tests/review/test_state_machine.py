@@ -63,7 +63,7 @@ def test_any_run_of_commands_keeps_screen_and_disk_in_step(folder, cache, starte
         @rule(grade=GRADES)
         def press_a_grade_key(self, grade):
             self.ever_on_screen |= self.scans.selected
-            self.state.grade(grade)
+            self.state.answering.choose(grade)
 
         @rule(grade=GRADES)
         def grade_and_wait(self, grade):

@@ -12,6 +12,7 @@ from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.common.workers import Workers
 from octreview.gui.eye.localizer_panel import LocalizerPanel
+from octreview.gui.forms.keys import BorrowedKeys
 from octreview.gui.review.marking import Marking
 from octreview.gui.review.reader_panel import ReaderPanel
 from octreview.gui.review.scan_header import DOT, ScanHeader, identity_of
@@ -69,6 +70,9 @@ class ReviewTab(QWidget):
         self.tools.overlay_changed.connect(self._show_overlay)
         self._overlays.arrived.connect(self._show_overlay)
         self.volume.picked.connect(self._scans.go_to)
+        form_keys = BorrowedKeys(self._state, self.reader, lambda: self.marking.has_tool)
+        for view in (self._list_panel.view, self.thumbnails):
+            view.installEventFilter(form_keys)
         self.thumbnails.opened.connect(self.toggle_grid)
         for finished in (self.tools.chosen, self.reader.finished, self._list_panel.controls.chosen):
             finished.connect(self.take_focus)

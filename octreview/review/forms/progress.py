@@ -32,6 +32,39 @@ def is_complete(form: Form, work: Work, reader: str) -> bool:
     return has_begun and not missing_answers(form, work, reader)
 
 
+def ruled_out(form: Form, work: Work, reader: str, question: Question, answer: str) -> list[Question]:
+    """Return the questions that the reader has answered, but that this new answer would no longer ask."""
+
+    def answer_to(other: Question) -> str:
+        return answer if other.item == question.item else work.value(reader, topic_of(other))
+
+    still_asked = form.asked(answer_to)
+    return [other for other in questions_for(form, work, reader) if other not in still_asked and answer_to(other)]
+
+
+def questions_to_adjudicate(form: Form, work: Work) -> list[Question]:
+    """Return those on which the readers differ. Where there are none, their grade can still be overruled."""
+    differing = {question.item: question for question in work.differences()}
+    if not differing:
+        return [form.diagnosis] if form.diagnosis else []
+    in_form = [question for item, question in form.by_item.items() if item in differing or _is_new(question, work)]
+    return in_form + [question for item, question in differing.items() if item not in form.by_item]
+
+
+def undecided_questions(form: Form, work: Work) -> list[Question]:
+    if not work.disputed:
+        return []
+    return [question for question in questions_to_adjudicate(form, work) if not work.decision(question)]
+
+
+def _is_new(question: Question, work: Work) -> bool:
+    """Tell whether the adjudicator's decision calls for a required answer that no reader was asked for."""
+    followed = work.questions.get(question.follows)
+    if followed is None or question.asked_if is None or not question.required or work.answers(question):
+        return False
+    return bool(work.decision(followed)) and question.asked_if.is_met_by(work.final_answer(followed))
+
+
 def answers_in_words(form: Form, works: Iterable[Work], reader: str) -> list[tuple[str, str]]:
     """Return each question with the reader's answer, for the scan, series and visit of these works.
 

@@ -71,6 +71,11 @@ class Visits:
         self._indexed = len(self._scans)
         return self._members[self.unit(index, scope)]
 
+    def middle(self, index: int) -> int:
+        """Return the middle slice of this scan's series."""
+        series = self.members(index, Scope.SERIES)
+        return series[len(series) // 2]
+
     def series_of_visit(self, index: int) -> list[int]:
         """Return the first scan of each series of this scan's visit."""
         firsts: dict[Unit, int] = {}

@@ -13,7 +13,6 @@ from octreview.review.state.plumbing import Event, Runner
 from octreview.review.state.recorder import Edit, Recorder, Step
 from octreview.review.state.scan_list import ScanList
 from octreview.scans.folder import Reading
-from octreview.support.text import counted
 
 # A key that comes after this long a wait is someone pressing again, not grading a scan they have yet to see.
 IMPATIENT_AFTER_S = 0.4
@@ -68,20 +67,13 @@ class Grader:
     def idle(self) -> bool:
         return not self.unsaved and self._on_screen.settled
 
-    def grade(self, grade: str) -> None:
-        """Grade the scan on screen and move on. An empty grade clears the scan's, and stays on it."""
-        self._queue_key(partial(self._grade, grade))
-
-    def grade_many(self, indices: Sequence[int], grade: str) -> None:
-        self._queue_key(partial(self._grade_many, indices, grade))
-
     def in_turn(self, action: Action) -> None:
         """Carry out a key's command once the scan that it is meant for is on screen, and all before it is saved."""
         self._queue_key(action)
 
-    def save_now(self, edits: Sequence[Edit], on_saved: Action) -> None:
+    def save_now(self, edits: Sequence[Edit], on_saved: Action, on_refused: Action = _do_nothing) -> None:
         """Save for a command that has its turn. The keys that wait are kept if `on_saved` goes to another scan."""
-        self._store(edits, on_saved, _do_nothing)
+        self._store(edits, on_saved, on_refused)
 
     def identify_now(self, indices: Sequence[int], then: Callable[[dict[int, Reading]], object]) -> None:
         """Identify scans for a command that has its turn. `then` gets those that are readable and unchanged."""
@@ -191,35 +183,6 @@ class Grader:
         self._keys.clear()
         self.said.emit("Keys pressed before the scan showed were ignored." if had_keys else "")
 
-    def _grade(self, grade: str) -> None:
-        index, reading = self._on_screen.index, self._on_screen.reading
-        if index is None or reading is None or reading.problem:
-            self._keys.clear()
-            self.said.emit("There is no scan on screen to grade.")
-            return
-        edit = Edit(index, self._session.role.topic, grade, reading)
-        if grade or self._session.entries[index].grade:
-            self._store([edit], partial(self._move_on, [index], grade), _do_nothing)
-
-    def _grade_many(self, indices: Sequence[int], grade: str) -> None:
-        session = self._session
-
-        def save(readings: list[Reading]) -> None:
-            edits = [
-                Edit(index, session.role.topic, grade, reading)
-                for index, reading in zip(indices, readings, strict=True)
-                if self._is_unchanged(index, reading)
-            ]
-            graded = [edit.index for edit in edits]
-            move_on = partial(self._move_on, graded, grade, len(indices) - len(graded))
-            self._saving = False
-            self._store(edits, move_on, _do_nothing)
-            self._proceed()
-
-        self._start_saving()
-        scans = [session.entries[index].scan for index in indices]
-        self._saving_runner.run(partial(session.identify, scans), save, self._on_failure)
-
     def _annotate(self, index: int, reading: Reading, topic: Topic, value: str) -> None:
         if value != self._session.entries[index].work.value(self._session.role.reader, topic):
             verb = "Saved" if value else "Removed"
@@ -277,19 +240,6 @@ class Grader:
             index, reading = shown
             is_flagged = self._session.entries[index].work.value(self._session.role.reader, FLAG)
             self._annotate(index, reading, FLAG, "" if is_flagged else "yes")
-
-    def _move_on(self, graded: list[int], grade: str, left_out: int = 0) -> None:
-        scans = self._scans
-        message = _saved_message(len(graded), grade, left_out)
-        # A slice beside the worklist's scan stays on screen, since that scan has yet to be read.
-        if grade and scans.current in graded and scans.current == scans.cursor:
-            if scans.move_on(graded):
-                if len(graded) == 1 and not left_out:
-                    message = f"Saved {grade} for the previous scan."
-            else:
-                self._keys.clear()
-                message += " End of the list."
-        self.said.emit(message)
 
     def _revert(self, source: list[Step], target: list[Step], message: str) -> None:
         """Take back the last step of `source`. What that writes goes onto `target`, to be taken back in turn."""
@@ -356,12 +306,3 @@ class Grader:
         then()
         self.failed.emit(message)
         self._proceed()
-
-
-def _saved_message(graded: int, grade: str, left_out: int) -> str:
-    if graded == 1 and not left_out:
-        return f"Saved {grade}." if grade else "Grade cleared."
-    message = f"Saved {grade} for {counted(graded, 'scan')}" if grade else f"Cleared {counted(graded, 'scan')}"
-    if left_out:
-        message += f"; {left_out:,} unreadable or changed"
-    return f"{message}."

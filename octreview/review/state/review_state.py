@@ -10,6 +10,7 @@ from octreview.review.project.record import NOTE
 from octreview.review.readers_work import News
 from octreview.review.session import Session
 from octreview.review.sightings import Sightings
+from octreview.review.state.answering import Answering
 from octreview.review.state.choice import ScanChoice
 from octreview.review.state.grader import Grader
 from octreview.review.state.grid_mover import GridMover
@@ -43,6 +44,7 @@ class ReviewState:
         self.recorder = Recorder(session, self.choice, runners, sightings)
         self.on_screen.changed.connect(self._log_sighting)
         self.grader = Grader(session, self.scans, self.on_screen, self.recorder, runners.saving)
+        self.answering = Answering(session, self.scans, self.on_screen, self.grader)
         self.grid = GridMover(session, self.series, self.on_screen, self.grader)
         self.reader_changed.connect(self.grid.show_saved_centre)
         self.scans.current_changed.connect(self._show_current)
@@ -74,14 +76,6 @@ class ReviewState:
         outlines = SeriesOutlines(self.session, self.runners.outlines)
         self._other_outlines.append(outlines)
         return outlines
-
-    def grade(self, grade: str) -> None:
-        """Grade the selected scans, or without a selection the scan on screen."""
-        if self.scans.selected:
-            self.grader.grade_many(sorted(self.scans.selected), grade)
-            self.scans.deselect()
-        else:
-            self.grader.grade(grade)
 
     def save_note(self, index: int, reading: Reading, text: str) -> None:
         self.grader.annotate(index, reading, NOTE, text.strip())
