@@ -10,6 +10,7 @@ SCAN_COLUMNS = ("path", "frame", "patient", "label", "status")
 DETAIL_COLUMNS = ("eye", "date", "volume", "spacing_across_mm", "spacing_down_mm")
 STACK = "Array stack"  # a source whose frames need not belong to one eye
 PRINTOUT = "Printout"  # a source whose frames are the B-scans on one picture or in one PDF
+GONE = "it is no longer among the folder's scans"  # the problem of one that has left an open folder
 
 
 class Laterality(StrEnum):

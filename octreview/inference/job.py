@@ -45,6 +45,7 @@ class PredictionJob(Generic[Model]):
         # The queues hold indices. One that is no longer waiting is passed over.
         self._most_urgent: deque[int] = deque()
         self._urgent: deque[int] = deque()
+        self._early: deque[int] = deque()
         self._in_order: deque[int] = deque()
         self._closed = False
         self._changed = threading.Condition()
@@ -56,9 +57,11 @@ class PredictionJob(Generic[Model]):
     def busy(self) -> bool:
         return bool(self._waiting) and not self.paused
 
-    def add(self, scans: Mapping[int, Scan]) -> None:
+    def add(self, scans: Mapping[int, Scan], early: Iterable[int] = ()) -> None:
+        """The `early` ones come after any that are urgent, but before all others."""
         with self._changed:
             self._waiting.update(scans)
+            self._early.extend(early)
             self._in_order.extend(scans)
             self._changed.notify_all()
 
@@ -113,7 +116,8 @@ class PredictionJob(Generic[Model]):
         batch = self._take(self._most_urgent, 1)
         if batch or self._gives_way():
             return batch
-        return self._take(self._urgent, BATCH // 2) or self._take(self._in_order, self.predictor.batch_size)
+        size = self.predictor.batch_size
+        return self._take(self._urgent, BATCH // 2) or self._take(self._early, size) or self._take(self._in_order, size)
 
     def _take(self, queue: deque[int], size: int) -> dict[int, Scan]:
         batch: dict[int, Scan] = {}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.imaging.burnt_in_text import identifying_pixels
 from octreview.review.entry import Entry
@@ -15,21 +16,30 @@ from octreview.support.crash_log import as_user_error
 HIDDEN_CAUSE = "blinded reading hides the cause"
 
 
-def blinded(entries: Sequence[Entry], reader: str, first_number: int = 1) -> list[Entry]:
-    """Shuffle the entries for this reader, since folders list by class. A volume's slices stay together and in order.
+def shuffled(entries: Sequence[Entry], reader: str) -> list[Entry]:
+    """Shuffle the entries for this reader, since folders list by class. A visit's scans stay together and in order."""
 
-    The path stays, to read the file by, and `alias` stands for it on screen.
-    """
+    def shuffle_key(entry: Entry) -> str:
+        scan = entry.scan
+        return _visit_token(scan, reader) or _scrambled(scan.volume or f"{scan.path} {scan.frame}", reader)
 
-    def shuffle_key(entry: Entry) -> bytes:
-        unit = entry.scan.volume or f"{entry.scan.path} {entry.scan.frame}"
-        return hashlib.sha256(f"{reader} {unit}".encode(errors="replace")).digest()
+    return sorted(entries, key=shuffle_key)
 
-    hidden = []
-    for number, entry in enumerate(sorted(entries, key=shuffle_key), first_number):
-        scan = replace(entry.scan, patient="", label="", source="", date=None)
-        hidden.append(replace(entry, scan=scan, alias=f"Scan {number}"))
-    return hidden
+
+def hidden(entry: Entry, number: int, reader: str) -> Entry:
+    """The path stays, to read the file by, and `alias` stands for it on screen."""
+    scan = replace(entry.scan, patient="", label="", source="", date=None)
+    return replace(entry, scan=scan, alias=f"Scan {number}", hidden_visit=_visit_token(entry.scan, reader))
+
+
+def _visit_token(scan: Scan, reader: str) -> str:
+    if scan.patient and scan.eye and scan.date:
+        return _scrambled(f"{scan.patient} {scan.eye} {scan.date}", reader)
+    return ""
+
+
+def _scrambled(name: str, reader: str) -> str:
+    return hashlib.sha256(f"{reader} {name}".encode(errors="replace")).hexdigest()
 
 
 @contextmanager

@@ -4,8 +4,9 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from octreview.domain.patient import GroupKey, group_key, visit_key
 from octreview.domain.prediction import UNFAMILIAR, UNSURE, ModelId, Outcome, Prediction
-from octreview.domain.scan import Scan
+from octreview.domain.scan import GONE, Scan
 from octreview.domain.verdict import Urgency, Verdict
 from octreview.models.card import Card
 from octreview.models.seen import seen_by
@@ -20,11 +21,14 @@ class Entry:
     work: Work = NO_WORK
     grade: str = ""  # the current reader's; while adjudicating, the adjudication
     alias: str = ""  # what a blinded reader knows it as
+    hidden_visit: str = ""  # for a blinded reader, it is the same for the scans of one visit, and tells no more
     problem: str = ""
     predictions: dict[ModelId, Prediction] = field(default_factory=dict)
     declined: dict[ModelId, Prediction] = field(default_factory=dict)  # kept apart, so that none is taken for a call
     verdict: Verdict | None = None  # of its series, in an open folder, once any model has answered
     is_most_telling: bool = False  # of the slices of that series
+    is_provisional: bool = False  # the verdict is, until every model has answered for the whole series
+    index: int = 0  # among the entries of an open folder
     sample_key: int = field(init=False)  # the same on every computer, for drawing samples
 
     def __post_init__(self) -> None:
@@ -40,6 +44,18 @@ class Entry:
         if scan.frame > 0 or scan.volume.startswith(scan.path):
             return f"{scan.path}, slice {scan.frame + 1}"
         return scan.path
+
+    @property
+    def visit_key(self) -> GroupKey | str | None:
+        """It is None for a scan that nothing ties to another."""
+        if self.hidden_visit:
+            return self.hidden_visit
+        group = group_key(self.scan)
+        return visit_key(group) if group else None
+
+    @property
+    def is_gone(self) -> bool:
+        return self.scan.problem == GONE
 
     def call(self, model: ModelId) -> str:
         prediction = self.predictions.get(model)

@@ -8,6 +8,7 @@ from functools import partial
 from octreview.domain.prediction import ModelId
 from octreview.review.entry import Entry
 from octreview.review.project.circumstances import Term, selection_in_words
+from octreview.review.project.record import EYE_GRADE
 from octreview.review.session import Session
 from octreview.review.worklists import Keeps
 
@@ -32,7 +33,7 @@ def class_filters(session: Session, grades: Sequence[str]) -> list[Filter]:
         for model, card in session.cards.items()
         for name in card.classes
     ]
-    by_grade = [Filter(("graded-as", name), partial(_is_graded, name)) for name in grades]
+    by_grade = [Filter(("graded-as", name), partial(_is_graded, session, name)) for name in grades]
     by_label = [Filter(("labelled-as", name), partial(_is_labelled, name)) for name in sorted(session.labels)]
     return [*by_call, *by_grade, *by_label]
 
@@ -46,7 +47,7 @@ def confidence_filters(model: ModelId) -> list[Filter]:
 
 
 def search_filter(text: str) -> Filter | None:
-    """Find part of a name or a patient, or after `patient:` exactly one patient.
+    """Find part of a name, a patient or a date, or after `patient:` exactly one patient.
 
     The text may be a patient's name, so it is no part of the filter's term.
     """
@@ -86,8 +87,8 @@ def _is_called(model: ModelId, name: str, entry: Entry) -> bool:
     return entry.call(model) == name
 
 
-def _is_graded(name: str, entry: Entry) -> bool:
-    return entry.grade == name
+def _is_graded(session: Session, name: str, entry: Entry) -> bool:
+    return name in (entry.grade, entry.work.value(session.role.reader, EYE_GRADE))
 
 
 def _is_labelled(name: str, entry: Entry) -> bool:
@@ -99,4 +100,4 @@ def _has_confidence(model: ModelId, low: float, high: float, entry: Entry) -> bo
 
 
 def _contains(wanted: str, entry: Entry) -> bool:
-    return wanted in (entry.alias or f"{entry.scan.path} {entry.scan.patient}").lower()
+    return wanted in (entry.alias or f"{entry.scan.path} {entry.scan.patient} {entry.scan.iso_date}").lower()

@@ -2,11 +2,11 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from octreview.domain.patient import GroupKey, Patient, Series, group_key, visit_key
-from octreview.domain.scan import Laterality
+from octreview.domain.patient import GroupKey, Patient, Series, group_key
+from octreview.domain.scan import STACK, Laterality
 from octreview.review.entry import Entry
 
 LARGEST_GROUP = 2048  # past this it is a data set in one file, not an eye
@@ -26,32 +26,55 @@ class ListedVisit:
         return [index for series in self.series for index in series]
 
 
+def series_among(entries: Sequence[Entry], indices: Iterable[int]) -> tuple[tuple[int, ...], ...]:
+    """Part the scans of one visit into their series."""
+    series = defaultdict(list)
+    for index in indices:
+        series[entries[index].scan.volume or index].append(index)
+    return tuple(map(tuple, series.values()))
+
+
 class Groups:
     """It keeps the groups of a list of entries up to date while that list grows."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._entries = entries
         self._members: dict[GroupKey, list[int]] = defaultdict(list)
-        self._by_patient: dict[str, list[GroupKey]] = defaultdict(list)
-        self._by_visit: dict[GroupKey, list[GroupKey]] = defaultdict(list)
+        self._by_visit: dict[Hashable, list[int]] = defaultdict(list)
+        self._by_patient: dict[str, dict[Hashable, None]] = defaultdict(dict)  # the visits' keys, as an ordered set
         self._most_urgent: dict[GroupKey | None, int] = {}
         self.any_shared = False  # whether any group has several scans
+        self.any_examination = False  # whether any scan is as a clinic has them, and not as a data set has
 
     def add(self, index: int) -> None:
-        key = group_key(self._entries[index].scan)
-        if key is None:
+        entry = self._entries[index]
+        scan = entry.scan
+        if entry.is_gone:
             return
-        if key in self._members:
-            self.any_shared = True
-        else:
-            self._by_patient[key.patient].append(key)
-            self._by_visit[visit_key(key)].append(key)
-        self._members[key].append(index)
+        if scan.date or (scan.volume and scan.source != STACK):
+            self.any_examination = True
+        key = group_key(scan)
+        if key is not None:
+            self.any_shared = self.any_shared or key in self._members
+            self._members[key].append(index)
+        visit = entry.visit_key
+        if visit is not None:
+            self._by_visit[visit].append(index)
+        if scan.patient:
+            self._by_patient[scan.patient][visit] = None
+
+    def remove(self, index: int) -> None:
+        """Call this before the entry's scan is changed, and `add` after it."""
+        entry = self._entries[index]
+        key = group_key(entry.scan)
+        for members in (self._members.get(key) if key else None, self._by_visit.get(entry.visit_key)):
+            if members and index in members:
+                members.remove(index)
 
     def around(self, entry: Entry) -> list[int]:
         """Return the indices of the entry's group, or none for a scan on its own."""
         key = group_key(entry.scan)
-        members = self._members.get(key, []) if key else []
+        members = self._members.get(key, []) if key and not entry.is_gone else []
         return members if 1 < len(members) <= LARGEST_GROUP else []
 
     def series_of(self, indices: Sequence[int]) -> Series:
@@ -63,19 +86,27 @@ class Groups:
         volume = self.around(entry) if entry.scan.volume else []
         return volume.copy() or [index]
 
+    def visit_members(self, index: int) -> list[int]:
+        """Return the indices of a scan's visit. A scan that nothing ties to another is a visit of its own."""
+        entry = self._entries[index]
+        members = [] if entry.is_gone else self._by_visit.get(entry.visit_key, [])
+        return members if 1 < len(members) <= LARGEST_GROUP else [index]
+
     def visit_around(self, index: int) -> ListedVisit:
-        """Return a scan's visit. A scan that nothing ties to another is a visit of its own."""
         scan = self._entries[index].scan
-        key = group_key(scan)
-        if key is None or len(self._members[key]) > LARGEST_GROUP:
-            return ListedVisit(scan.patient, scan.eye, scan.date, ((index,),))
-        return self._visit(visit_key(key))
+        return ListedVisit(scan.patient, scan.eye, scan.date, series_among(self._entries, self.visit_members(index)))
+
+    def of_patient(self, patient: str) -> list[int]:
+        return [member for visit in self._by_patient.get(patient, ()) for member in self._by_visit[visit]]
+
+    def patient_members(self, index: int) -> list[int]:
+        """Return the indices of all scans of a scan's patient or, if that is unknown, of its visit."""
+        return self.of_patient(self._entries[index].scan.patient) or self.visit_members(index)
 
     def eyes_of_patient(self, index: int) -> dict[Laterality, list[ListedVisit]]:
         """Return the visits of each eye of a scan's patient, oldest first. Of an unknown patient there is only one."""
-        scan = self._entries[index].scan
-        keys = dict.fromkeys(map(visit_key, self._by_patient[scan.patient])) if scan.patient else {}
-        visits = [visit for key in keys if (visit := self._visit(key)).series]
+        of_patient = (self._by_visit[key] for key in self._by_patient.get(self._entries[index].scan.patient, ()))
+        visits = [self.visit_around(members[0]) for members in of_patient if 0 < len(members) <= LARGEST_GROUP]
         if not any(index in series for visit in visits for series in visit.series):
             visits.append(self.visit_around(index))
         visits.sort(key=lambda visit: visit.date or datetime.date.min)
@@ -86,18 +117,6 @@ class Groups:
         """Return the visits of a scan's eye, oldest first. Scans that name no eye are not joined."""
         eye = self._entries[index].scan.eye
         return self.eyes_of_patient(index)[eye] if eye else [self.visit_around(index)]
-
-    def _visit(self, key: GroupKey) -> ListedVisit:
-        series: list[tuple[int, ...]] = []
-        for group in self._by_visit[key]:
-            members = self._members[group]
-            if len(members) > LARGEST_GROUP:
-                continue
-            if group.volume:
-                series.append(tuple(members))
-            else:
-                series += [(index,) for index in members]
-        return ListedVisit(key.patient, key.eye, key.date, tuple(series))
 
     def choose_most_urgent(self, entries: Iterable[Entry]) -> list[int]:
         """Choose again in the groups of these entries. Return the scans that had that place, and that have it now."""
@@ -120,13 +139,9 @@ class Groups:
         """Find the slice at the same place in the same eye, at the visit before or else the one after."""
         scan = self._entries[index].scan
         key = group_key(scan)
-        if not (key and scan.patient and scan.eye and scan.date):
+        if not (key and scan.patient and scan.eye and scan.date) or self._entries[index].is_gone:
             return None
-        indices = {
-            self._entries[member].scan: member
-            for group in self._by_patient[scan.patient]
-            for member in self._members[group]
-        }
+        indices = {self._entries[member].scan: member for member in self.patient_members(index)}
         eye = Patient.of(indices).eye(scan.eye)
         visit = eye.visit_to_compare_with(scan.date) if eye else None
         if visit is None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from pydantic import AliasChoices, BaseModel, Field, field_validator
 
-from octreview.domain.geometry import Point
 from octreview.errors import UserError
 from octreview.review.project.circumstances import Term, parse_selection
 from octreview.review.roles import Role
@@ -18,7 +17,6 @@ class LastPosition(BaseModel):
     scan: int | None = Field(default=None, validation_alias=AliasChoices("scan", "lot"))
     worklist: Term = ()
     sample: tuple[int, int] = (50, 1)  # size and seed
-    grid_centres: dict[str, Point] = {}  # of the ETDRS grids that the reader has moved, by a digest of their series
 
     @field_validator("worklist", mode="before")
     @classmethod

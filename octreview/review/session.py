@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from queue import SimpleQueue
@@ -19,25 +18,19 @@ from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.models.card import Card
 from octreview.models.pretrained import WeightsNeeded
-from octreview.review.blinding import blinded, causes_hidden, without_text
+from octreview.review.blinding import causes_hidden, without_text
 from octreview.review.entry import Entry
+from octreview.review.first_look import first_look, newest_first
 from octreview.review.groups import Groups
+from octreview.review.listing import Found, Listing
 from octreview.review.outlining import Outlining
-from octreview.review.project.contents import learn_pixels
-from octreview.review.project.corrections import follow_folder
 from octreview.review.project.file import Project
-from octreview.review.project.grade_book import GradeBook
 from octreview.review.readers_work import ReadersWork
 from octreview.review.roles import Role
 from octreview.review.triage.verdicts import Verdicts
-from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.crash_log import as_user_error
-from octreview.support.parallel import batches, giving_way
 
-FOUND_AT_ONCE = 500
-FOUND_EVERY_S = 0.05
-DECODED_AT_ONCE = 50
 POLL_BUDGET_S = 0.01
 VERDICTS_BUDGET_S = 0.005
 # Listing and importing torch both need the interpreter, so side by side the list would wait and nothing would gain.
@@ -65,7 +58,6 @@ class Session:
         self.entries: list[Entry] = []
         self.groups = Groups(self.entries)
         self.labels: set[str] = set()
-        self.listing_notes = ListingNotes(tolerant=True, quick=True)  # whole once finding has ended
         self.finding = True
         self.failure: UserError | None = None
         self.unreadable: set[int] = set()
@@ -95,8 +87,11 @@ class Session:
             classifiers_come_first = partial(self._faster_classifier_is_busy, cost)
             self.outlining = Outlining(outliner, folder, classifiers_come_first, self._measure_finished_series)
         self.verdicts = Verdicts(self.entries, self.groups, self.outlining is not None, self._note_change)
-        self._finder = threading.Thread(target=self._find, name="octreview-find")
-        self._finder.start()
+        posted = (self.work.start_from, self._take_in, self._note_files, self._finish_finding, self._release_to_jobs)
+        found = Found(*(partial(self._post, action) for action in posted))
+        self._listing = Listing(folder, project, self.work, cache, found)
+        self.listing_notes = self._listing.notes
+        self._listing.start()
 
     @property
     def role(self) -> Role:
@@ -126,7 +121,7 @@ class Session:
 
     @property
     def threads(self) -> list[threading.Thread]:
-        return [self._finder, *(thread for job in self.all_jobs for thread in job.threads)]
+        return [*self._listing.threads, *(thread for job in self.all_jobs for thread in job.threads)]
 
     def poll(self) -> set[int]:
         """Apply what has arrived, for a few milliseconds at most. Return the indices of new and changed entries."""
@@ -145,6 +140,7 @@ class Session:
     def close(self) -> None:
         """This returns at once, before the session's threads have ended."""
         self._closed = True
+        self._listing.close()
         for job in self.all_jobs:
             job.close()
 
@@ -214,70 +210,14 @@ class Session:
     def _post(self, action: Callable[..., None], *arguments: object) -> None:
         self._inbox.put(partial(action, *arguments))
 
-    def _find(self) -> None:
-        try:
-            book = GradeBook(self.project, self.folder, self.cache)
-            self._post(self.work.start_from, book)
-            with causes_hidden(self.role.blind):
-                entries = self._list_folder(book)
-        except Exception as error:
-            self._post(self._finish_finding, as_user_error(error))
-            return
-        if not self._closed:
-            self._post(self._finish_finding, None)
-            with suppress(UserError):  # a project that cannot be written is reported by the first grade
-                self._tie_project_to_contents(entries + self._add_overlooked(entries, book))
-
-    def _list_folder(self, book: GradeBook) -> list[Entry]:
-        """Post the entries in parts as they are found. A blinded list is shuffled, and so must be whole first."""
-        entries: list[Entry] = []
-        found: list[Scan] = []
-        due = 0.0
-        for scan in giving_way(self.folder.walk(self.listing_notes)):
-            if self._closed:
-                return entries
-            found.append(scan)
-            if not self.role.blind and (len(found) >= FOUND_AT_ONCE or time.monotonic() >= due):
-                part = self.work.entries_for(found, book)
-                self._post(self._append, part)
-                entries += part
-                found = []
-                due = time.monotonic() + FOUND_EVERY_S
-        rest = self.work.entries_for(found, book)
-        if self.role.blind:
-            rest = blinded(rest, self.role.reader)
-        for batch in batches(rest, FOUND_AT_ONCE):
-            self._post(self._append, batch)
-        return entries + rest
-
-    def _add_overlooked(self, listed: list[Entry], book: GradeBook) -> list[Entry]:
-        """A large folder is listed without opening its pictures, so the further B-scans of its printouts come last."""
-        if not self.listing_notes.has_unopened_pictures:
-            return []
-        scans = self.folder.overlooked([entry.scan for entry in listed], lambda: not self._closed)
-        entries = self.work.entries_for(scans, book)
-        if self.role.blind:
-            entries = blinded(entries, self.role.reader, first_number=len(listed) + 1)
-        for batch in batches(entries, FOUND_AT_ONCE):
-            self._post(self._append, batch)
-        self._post(self._release_to_jobs)
-        return entries
-
-    def _tie_project_to_contents(self, entries: list[Entry]) -> None:
-        """Earlier releases, and a window that was killed, leave work that knows its files but not their pixels."""
-        follow_folder(self.project, self.folder, [entry.scan for entry in entries])
-        untied = [entry for entry in entries if entry.work.latest and not entry.work.pixels]
-        for batch in batches(untied, DECODED_AT_ONCE):
-            if self._closed:
-                return
-            files = [(self.folder.root / entry.scan.path, entry.digest, entry.scan.frame) for entry in batch]
-            learn_pixels(self.project, self.cache, files)
-
-    def _append(self, entries: Sequence[Entry]) -> None:
-        for entry in entries:
-            index = len(self.entries)
-            self.entries.append(entry)
-            self.work.note_appended(index)
+    def _take_in(self, numbered: Sequence[tuple[int, Entry]]) -> None:
+        for index, entry in numbered:
+            if index == len(self.entries):
+                entry.index = index
+                self.entries.append(entry)
+                self.work.note_appended(index)
+            else:
+                self._note_relisted(index, entry)
             self.groups.add(index)
             if entry.scan.volume:  # its volume may have a verdict already
                 self.verdicts.note_evidence(index)
@@ -285,13 +225,34 @@ class Session:
             self._held_back[index] = entry.scan
             if entry.scan.label:
                 self.labels.add(entry.scan.label)
-        if time.monotonic() > self._held_until:
+        if time.monotonic() > self._held_until and self.finding:
             self._release_to_jobs()
 
+    def _note_relisted(self, index: int, relisted: Entry) -> None:
+        """A scan or its volume has changed, as when the rest of an export has come. The models look at it again."""
+        entry = self.entries[index]
+        self.verdicts.forget_signs(index)
+        self.groups.remove(index)
+        entry.scan, entry.hidden_visit = relisted.scan, relisted.hidden_visit
+        self.work.note_relisted(index)
+        self._forget_answers(index)
+        for answered in self.answered.values():
+            answered.discard(index)
+        if self.outlining:
+            self.outlining.done.discard(index)
+        self._set_problem(index, entry.scan.problem)
+
+    def _note_files(self, readings: Sequence[tuple[int, Reading]]) -> None:
+        for index, reading in readings:
+            self.note_reading(index, without_text(reading) if self.role.blind else reading)
+
     def _release_to_jobs(self) -> None:
-        for job in self.all_jobs:
-            job.add(self._held_back)
-        self._held_back = {}
+        scans, self._held_back = newest_first(self._held_back), {}
+        early = first_look(scans) if self.groups.any_examination else []
+        for job in self.jobs.values():
+            job.add(scans, early)
+        if self.outlining:  # it measures whole series only
+            self.outlining.job.add(scans)
 
     def _finish_finding(self, failure: UserError | None) -> None:
         self.finding = False
@@ -318,10 +279,7 @@ class Session:
         if replaced:
             self.work.note_replaced(index)
         if replaced or problem:
-            entry.predictions.clear()
-            entry.declined.clear()
-            self.unfamiliar.discard(index)
-            self.not_macula.discard(index)
+            self._forget_answers(index)
         if replaced or recovered:
             for model, job in self.jobs.items():
                 self.answered[model].discard(index)
@@ -333,8 +291,17 @@ class Session:
             self.verdicts.note_evidence(index)
             self._changed.add(index)
         entry.digest = digest or entry.digest
-        entry.problem = problem
-        if problem:
+        self._set_problem(index, problem)
+
+    def _forget_answers(self, index: int) -> None:
+        self.entries[index].predictions.clear()
+        self.entries[index].declined.clear()
+        self.unfamiliar.discard(index)
+        self.not_macula.discard(index)
+
+    def _set_problem(self, index: int, problem: str) -> None:
+        self.entries[index].problem = problem
+        if problem and not self.entries[index].is_gone:
             self.unreadable.add(index)
         else:
             self.unreadable.discard(index)

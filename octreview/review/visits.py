@@ -1,36 +1,37 @@
 """A visit has one verdict, which is that of its most urgent series, and one state of the reading."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 
 from octreview.domain.prediction import stated_not_macula
 from octreview.domain.verdict import Urgency
 from octreview.review.entry import Entry
-from octreview.review.project.record import Kind
-from octreview.review.roles import Role
+from octreview.review.session import Session
 
 
 class ReadingState(IntEnum):
     UNREAD = 0
-    GRADED = 1
-    SIGNED = 2
+    BEGUN = 1
+    GRADED = 2
+    SIGNED = 3
 
     @property
     def words(self) -> str:
         return self.name.lower()
 
 
-def reading_state(entries: Iterable[Entry], role: Role) -> ReadingState:
-    """Say how far this reader has come with the scans of a visit. Any answer counts, of whatever scope."""
-    kinds = {
-        record.topic.kind
-        for entry in entries
-        for record in entry.work.latest.values()
-        if record.value and (record.reader == role.reader or record.topic.kind == Kind.ADJUDICATION)
-    }
-    if Kind.SIGN_OFF in kinds:
+def reading_state(session: Session, members: Sequence[int]) -> ReadingState:
+    """Say how far the reader has come with a visit, given the indices of all its scans."""
+    works = [session.entries[index].work for index in members]
+    records = [record for work in works if work.latest for record in work.latest.values() if record.value]
+    if not records:
+        return ReadingState.UNREAD
+    if session.work.is_signed(members[0]):
         return ReadingState.SIGNED
-    return ReadingState.GRADED if role.topic.kind in kinds else ReadingState.UNREAD
+    if session.work.is_graded(members[0]):
+        return ReadingState.GRADED
+    is_begun = any(record.reader == session.role.reader for record in records)
+    return ReadingState.BEGUN if is_begun else ReadingState.UNREAD
 
 
 def urgency_of(entry: Entry) -> Urgency:

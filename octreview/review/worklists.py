@@ -1,16 +1,15 @@
 """A worklist says which scans to read, and in what order."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 
-from octreview.domain.classes import ClassMap, class_of
+from octreview.domain.classes import ClassMap
 from octreview.domain.prediction import ModelId
-from octreview.models.card import Card
 from octreview.review.entry import Entry
+from octreview.review.model_agreement import models_disagree
 from octreview.review.outlining import Outlining
 from octreview.review.project.circumstances import SUBSET, Term, selection_in_words
 from octreview.review.project.record import Kind
@@ -31,6 +30,7 @@ class Worklist:
     keeps: Keeps = keep_all
     rank: Callable[[Entry], tuple] | None = None  # lowest first; None is the session's own order
     by_priority: bool = False  # a late arrival must not land above the reader, who would never come to it
+    is_tree: bool = False  # its scans are shown by patient, eye and visit
 
     @property
     def name(self) -> str:
@@ -47,9 +47,11 @@ def _by_urgency(entry: Entry) -> tuple:
 
 
 def _undecided_first(entry: Entry) -> tuple:
-    return (bool(entry.work.adjudication),)
+    return (not entry.work.undecided,)
 
 
+PATIENTS = Worklist(("patients",), is_tree=True)
+EYES = Worklist(("eyes",), is_tree=True)  # the same for a blinded reader, who has neither patients nor verdicts
 EVERYTHING = Worklist(("all",))
 RANDOM_SAMPLE = Worklist(("sample",))
 BY_PATIENT = Worklist(("by-patient",), rank=_by_patient)
@@ -64,19 +66,23 @@ def subset_worklist(title: str, entries: Sequence[Entry]) -> Worklist:
 
 def worklists(session: Session) -> list[Worklist]:
     """A blinded reader gets none that depends on a label, a patient, a model or another reader."""
+
+    def is_graded(entry: Entry) -> bool:
+        return bool(entry.work.latest or entry.work.shared) and session.work.is_answered(entry.index)
+
     by_own_work = [
-        Worklist(("ungraded",), lambda entry: not entry.grade and not entry.problem),
-        Worklist(("graded",), lambda entry: bool(entry.grade)),
+        Worklist(("ungraded",), lambda entry: not is_graded(entry) and not entry.problem),
+        Worklist(("graded",), is_graded),
         Worklist(("flagged",), lambda entry: entry.work.flagged),
         Worklist(("annotated",), lambda entry: _is_annotated_by(session.role.reader, entry)),
         RANDOM_SAMPLE,
         Worklist(("unreadable",), lambda entry: bool(entry.problem)),
     ]
     if not session.role.blind:
-        return [EVERYTHING, BY_PATIENT, *_by_models(session), *by_own_work, DISPUTED]
+        return [PATIENTS, EVERYTHING, BY_PATIENT, *_by_models(session), *by_own_work, DISPUTED]
     if session.role.adjudicating:
-        return [EVERYTHING, *by_own_work, DISPUTED]
-    return [EVERYTHING, *by_own_work]
+        return [EYES, EVERYTHING, *by_own_work, DISPUTED]
+    return [EYES, EVERYTHING, *by_own_work]
 
 
 def _by_models(session: Session) -> list[Worklist]:
@@ -98,12 +104,13 @@ def _by_models(session: Session) -> list[Worklist]:
         Worklist(("urgent-volumes",), stands_for_its_volume, _by_urgency, by_priority=True),
         Worklist(("least-certain",), has_certainty, certainty, by_priority=True),
         Worklist(("in-doubt",), lambda entry: entry.in_doubt),
+        Worklist(("other-disease",), _shows_other_disease),
         Worklist(("not-macula",), lambda entry: entry.is_not_macula),
     ]
     if session.outlining:
         lists.append(_by_doubt_in_outlines(session.outlining))
     if len(session.cards) > 1:
-        lists.append(Worklist(("models-disagree",), partial(_models_disagree, session.cards)))
+        lists.append(Worklist(("models-disagree",), partial(models_disagree, session.cards)))
     for model, card in session.cards.items():
         lists.append(
             Worklist(("against-label", card.name), partial(_contradicts_label, model, session.class_maps[model]))
@@ -118,6 +125,10 @@ def _by_doubt_in_outlines(outlining: Outlining) -> Worklist:
         rank=lambda entry: (-outlining.doubt_in(entry.scan),),
         by_priority=True,
     )
+
+
+def _shows_other_disease(entry: Entry) -> bool:
+    return any(answer.is_other_disease for answer in entry.declined.values())
 
 
 def random_sample(entries: Sequence[Entry], size: int, seed: int) -> Worklist:
@@ -142,15 +153,6 @@ def _is_annotated_by(reader: str, entry: Entry) -> bool:
 
 def _has_verdict(entry: Entry) -> bool:
     return entry.verdict is not None
-
-
-def _models_disagree(cards: Mapping[ModelId, Card], entry: Entry) -> bool:
-    """CNV from one model agrees with ABNORMAL from another that knows no diseases."""
-    for one, other in combinations(entry.predictions, 2):
-        call, other_call = entry.call(one), entry.call(other)
-        if class_of(call, cards[other].classes) != other_call and class_of(other_call, cards[one].classes) != call:
-            return True
-    return False
 
 
 def _contradicts_label(model: ModelId, class_map: ClassMap, entry: Entry) -> bool:

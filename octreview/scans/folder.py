@@ -1,7 +1,7 @@
 """A `ScanFolder` lists and decodes the scans of a folder, and never writes there."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +19,7 @@ from octreview.imaging.framing import Framing
 from octreview.scans.corrections import NO_TABLE, Corrections, ListingNotes, frame_name, size_name
 from octreview.scans.decode import BY_SUFFIX, PICTURES, PREPROCESSING_VERSION, READABLE, Frame, read_frame, suffix_of
 from octreview.scans.digests import digests_of
+from octreview.scans.identities import IdentityFinder, with_identity
 from octreview.scans.labels.table import TABLE_SUFFIXES, LabelTable, is_label_table, read_label_table
 from octreview.scans.labels.table_facts import apply_tables
 from octreview.scans.limits import UnreadableScan
@@ -71,16 +72,30 @@ class ScanFolder:
             self.path = self.path.parent
         self.root = self.path if self.path.is_dir() else self.path.parent
         self.was_gone = False
+        self.restated: set[tuple[str, int]] = set()  # the paths and frames of scans with a reader's identity
         self._crops_by_size = sorted((key, box) for key, box in self.corrections.crops.items() if "×" in key)
 
-    def walk(self, findings: ListingNotes | None = None) -> Iterator[Scan]:
-        """Yield scans in natural order: as they are found, or with a table once all are."""
-        notes = findings or ListingNotes()
+    def walk(self, findings: ListingNotes | None = None, only: Collection[str] | None = None) -> Iterator[Scan]:
+        """Yield scans in natural order: as they are found, or with a table once all are.
+
+        `only` gives the prefixes of the subfolders that are wanted. A table is matched to all scans even so.
+        """
+        scans = self._walk(findings or ListingNotes(), only)
+        return self._with_identities(scans) if self.corrections.identities else scans
+
+    def _with_identities(self, scans: Iterator[Scan]) -> Iterator[Scan]:
+        with closing(Cache()) as cache:
+            for scan, identity in IdentityFinder(self.corrections.identities, self.root, cache).identified(scans):
+                if identity:
+                    self.restated.add((scan.path, scan.frame))
+                yield with_identity(scan, identity) if identity else scan
+
+    def _walk(self, notes: ListingNotes, only: Collection[str] | None) -> Iterator[Scan]:
         tables: list[LabelTable] = []
         with _table_errors_handled(notes):
             tables = self._read_tables(notes)
         with closing(Cache()) as cache:
-            walk = Walk(self.corrections, notes, {table.path.name for table in tables}, cache)
+            walk = Walk(self.corrections, notes, {table.path.name for table in tables}, cache, None if tables else only)
             found = walk.scans(self.root, only_file="" if self.path == self.root else self.path.name)
             if not tables:
                 yield from found

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -71,7 +71,16 @@ class Subfolder:
 class Walk:
     """One pass over a folder. It yields scans in natural order, and those of each folder as soon as it is listed."""
 
-    def __init__(self, corrections: Corrections, notes: ListingNotes, table_names: set[str], cache: Cache) -> None:
+    def __init__(
+        self,
+        corrections: Corrections,
+        notes: ListingNotes,
+        table_names: set[str],
+        cache: Cache,
+        only: Collection[str] | None = None,
+    ) -> None:
+        """With `only`, it lists just the files of the subfolders that have those prefixes."""
+        self._only = only
         self._corrections = corrections
         self._notes = notes
         self._table_names = table_names
@@ -90,11 +99,14 @@ class Walk:
             self._notes.warnings.append(f"{warnings[0]}. Such dates are not used ({len(warnings):,} in all).")
 
     def _folder(self, folder: Subfolder) -> Iterator[Scan]:
+        if self._only is not None and not any(prefix.startswith(folder.prefix) for prefix in self._only):
+            return
         target = folder.path.resolve()
         if target in self._visited:
             self._notes.skip(folder.prefix, "a link to a folder that is already listed")
             return
         self._visited.add(target)
+        self._notes.folder_times[folder.prefix] = modification_time(folder.path)
         try:
             file_names, folder_names = _listing(folder.path)
         except OSError as error:
@@ -102,7 +114,8 @@ class Walk:
                 raise UserError(f"Cannot open {folder.path}: {cause_of(error)}.") from error
             yield Scan(folder.prefix)  # so that it shows as unreadable instead of vanishing with its scans
             return
-        yield from self._files(folder, file_names)
+        if self._only is None or folder.prefix in self._only:
+            yield from self._files(folder, file_names)
         masks = mask_folders(folder_names, file_names)
         for name in masks:
             self._notes.skip(f"{folder.prefix}{name}/", MASKS)
@@ -307,6 +320,14 @@ class Walk:
             header.optic_disc,
             header.starts_below,
         )
+
+
+def modification_time(folder: Path) -> int:
+    """It is 0 for a folder that has gone."""
+    try:
+        return folder.stat().st_mtime_ns
+    except OSError:
+        return 0
 
 
 def _pictures(kinds: dict[str, str | None]) -> list[str]:

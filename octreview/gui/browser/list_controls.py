@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
-from octreview.gui.common.theme import label, narrow_combo, row
+from octreview.gui.common.theme import label, narrow_combo, row, toggle_button
 from octreview.review.filters import Filter
 from octreview.review.state.review_state import ReviewState
 from octreview.review.worklists import RANDOM_SAMPLE
@@ -21,42 +21,53 @@ class ListControls(QWidget):
         choice = state.choice
         self._choice = choice
         self._class_filters: list[Filter] = []
-        self.worklist = narrow_combo("Worklist", 16)
+        self.worklist = narrow_combo("Worklist", 8)
         self.search = QLineEdit(clearButtonEnabled=True)
         self.search.setPlaceholderText("Find" if state.session.role.blind else "Find a name or patient")
-        self.sample_size = QSpinBox(minimum=1, maximum=10**6, value=choice.sample_size)
-        self.seed = QSpinBox(maximum=10**6, value=choice.seed)
-        self.of_class = narrow_combo("Class", 10)
-        self.confidence = narrow_combo("Confidence", 9)
+        self.sample_size = QSpinBox(minimum=1, maximum=10**6, value=choice.sample_size, accessibleName="Scans")
+        self.seed = QSpinBox(maximum=10**6, value=choice.seed, accessibleName="Seed")
+        self.of_class = narrow_combo("Class", 4)
+        self.confidence = narrow_combo("Confidence", 4)
         self.confidence.setToolTip("Of the first model's call")
         self.path = QLineEdit(placeholderText=PATH_EXAMPLE)
         self.path.setToolTip("The expert of each stage; * is any")
         self.path.setAccessibleName("Expert path")
-        self.path.setMaximumWidth(self.fontMetrics().horizontalAdvance(PATH_EXAMPLE) + 18)
+        self.more = toggle_button("Filters", "By class, confidence or expert path (Ctrl+K)")
         self._lay_out()
         self.confidence.setHidden(not state.session.cards)
         self.path.setHidden(not choice.routed_model)
         self._show_choice()
         self._connect()
         choice.changed.connect(self._show_choice)
+        choice.suited.connect(self._show_choice)
         state.listed.connect(self._show_choice)  # now all labels are known
 
     def _lay_out(self) -> None:
-        top = row(self.worklist, self.search)
-        top.setStretch(0, 5)
-        top.setStretch(1, 4)
-        sample_row = row(self.sample_size, label("scans, drawn with seed", wrap=False), self.seed, None)
+        sample_row = row(self.sample_size, label("with seed", wrap=False), self.seed, None)
         sample_row.setContentsMargins(0, 0, 0, 0)
         self._sample = QWidget()
         self._sample.setLayout(sample_row)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(top)
+        self._filters = QWidget()
+        filters = _column(self._filters)
+        filters.addWidget(self.of_class)
+        second_line = row(self.confidence, self.path)
+        second_line.setStretch(0, 3)
+        second_line.setStretch(1, 2)
+        filters.addLayout(second_line)
+        layout = _column(self)
+        layout.addWidget(self.worklist)
         layout.addWidget(self._sample)
-        layout.addLayout(row(self.of_class, self.confidence, self.path))
+        layout.addLayout(row(self.search, self.more, stretched=self.search))
+        layout.addWidget(self._filters)
+
+    def ask_class(self) -> None:
+        self.more.setChecked(True)
+        self.of_class.setFocus()
+        QTimer.singleShot(0, self, self.of_class.showPopup)  # once the box has its place
 
     def _connect(self) -> None:
         choice = self._choice
+        self.more.toggled.connect(self._show_choice)
         self.worklist.activated.connect(lambda item: choice.choose(choice.worklists[item]))
         self.of_class.activated.connect(lambda item: choice.set_filters(of_class=_at(item, self._class_filters)))
         self.confidence.activated.connect(
@@ -84,6 +95,15 @@ class ListControls(QWidget):
                 with QSignalBlocker(line):
                     line.setText(text)
         self._sample.setVisible(choice.worklist is RANDOM_SAMPLE)
+        is_filtered = bool(filters.of_class or filters.confidence or filters.expert_path)
+        self._filters.setVisible(self.more.isChecked() or is_filtered)  # a filter that is set is never out of sight
+
+
+def _column(widget: QWidget) -> QVBoxLayout:
+    layout = QVBoxLayout(widget)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    return layout
 
 
 def _at(item: int, filters: Sequence[Filter]) -> Filter | None:

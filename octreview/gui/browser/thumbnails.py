@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from octreview.domain.scan import Scan
-from octreview.gui.browser.scan_table import flag_sign, short_answer
+from octreview.gui.browser.row_text import flag_sign, short_answer
 from octreview.gui.common.background import Background
 from octreview.gui.common.theme import ACCENT, LEFT, MUTED, RIGHT, SELECTED, TEXT, WARNING, class_colour, grey_image
 from octreview.imaging.framing import Framing
@@ -81,7 +81,11 @@ class Thumbnails(QAbstractScrollArea):
         self._follow()
 
     def showEvent(self, event: QEvent) -> None:
+        self._scans.in_grid = True
         self._follow()
+
+    def hideEvent(self, event: QEvent) -> None:
+        self._scans.in_grid = False
 
     def paintEvent(self, event: QPaintEvent) -> None:
         rows = self._scans.rows.indices
@@ -187,7 +191,7 @@ class Thumbnails(QAbstractScrollArea):
         if step := self._steps().get(event.key()):
             self._go((self._scans.row or 0) + step, bool(event.modifiers() & Shift))
         elif event.key() == Key.Key_Space and self._scans.current is not None:
-            self._scans.select(self._scans.selected ^ {self._scans.current})
+            self._scans.toggle_selected([self._scans.current])
         elif event.key() == Key.Key_A and event.modifiers() & Control:
             # Only what is in view: one more key would otherwise grade thousands of scans that nobody has seen.
             rows = (row for row in self._in_view() if self.viewport().rect().contains(self.cell(row).center()))

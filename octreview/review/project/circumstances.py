@@ -12,12 +12,15 @@ Calls = tuple[tuple[str, str], ...]  # each model's name with its call
 
 SUBSET = "subset"  # a list that was opened from an analysis, under its own title
 WORDING = {
+    "patients": "Patients, urgent first",
+    "eyes": "Eye by eye",
     "all": "All scans",
     "by-patient": "By patient, eye and visit",
     "urgent-volumes": "Urgent first, one a volume",
     "urgent": "Urgent first",
     "least-certain": "Least certain first",
     "in-doubt": "Unsure or unfamiliar",
+    "other-disease": "Another disease",
     "outlines-in-doubt": "Outlines most in doubt",
     "not-macula": "Not the macula",
     "models-disagree": "The models disagree",
@@ -39,7 +42,7 @@ WORDING = {
     SUBSET: "{}",
 }
 # Any other worklist, and any filter, picks scans for some property of their own.
-UNSELECTIVE = {"all", "by-patient", "sample", "ungraded"}
+UNSELECTIVE = {"all", "eyes", "by-patient", "sample", "ungraded"}
 
 
 def is_selective(selection: Selection) -> bool:

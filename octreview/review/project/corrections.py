@@ -8,6 +8,7 @@ from octreview.domain.scan import Scan
 from octreview.imaging.crop import Box
 from octreview.review.project.file import Project
 from octreview.review.project.folders import Sample, recognise_folder, remember_folder
+from octreview.review.project.identities import stated_identities
 from octreview.scans.corrections import NO_TABLE, Corrections
 from octreview.scans.digests import digest_of, stamp_of
 from octreview.scans.folder import ScanFolder
@@ -23,7 +24,8 @@ def open_folder(path: Path, project: Project, table: str = "") -> ScanFolder:
         fields["table"] = NO_TABLE
     elif table:
         fields["table"] = str(Path(table).absolute())
-    return ScanFolder(path, Corrections.model_validate(fields))
+    corrections = Corrections.model_validate(fields)
+    return ScanFolder(path, corrections.model_copy(update={"identities": stated_identities(project)}))
 
 
 def save_corrections(

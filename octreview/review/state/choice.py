@@ -32,9 +32,11 @@ class ScanChoice:
 
     def __init__(self, session: Session, vocabulary: Vocabulary, position: LastPosition) -> None:
         self.changed = Event()
+        self.suited = Event()  # the worklist has changed by itself
         self._session, self._vocabulary = session, vocabulary
         self._standard = worklists(session)
         self.worklist = {worklist.term: worklist for worklist in self._standard}.get(position.worklist, EVERYTHING)
+        self.is_chosen = bool(position.worklist)  # until then, the worklist follows what the folder holds
         self.filters = Filters()
         self.sample_size, self.seed = position.sample
         self.confidence_filters = confidence_filters(session.first_model)
@@ -58,12 +60,25 @@ class ScanChoice:
 
     @property
     def is_narrowed(self) -> bool:
-        return self.worklist is not EVERYTHING or self.filters != Filters()
+        return not (self.worklist is EVERYTHING or self.worklist.is_tree) or self.filters != Filters()
+
+    @property
+    def whole_list(self) -> Worklist:
+        """A clinic's scans are listed by patient, and a data set of lone scans in one flat list."""
+        return self._standard[0] if self._session.groups.any_examination else EVERYTHING
 
     @property
     def selection(self) -> Selection:
         """This is what a record stores of the choice."""
         return self.worklist.term, *(active.term for active in self._active_filters())
+
+    def suit_folder(self) -> bool:
+        """Unless the reader has chosen a worklist, take the one that suits the folder. Return whether it is another."""
+        if self.is_chosen or self.worklist is self.whole_list:
+            return False
+        self.worklist = self.whole_list
+        self.suited.emit()
+        return True
 
     def choose(self, worklist: Worklist) -> None:
         """Change the worklist, and keep the filters."""
@@ -85,7 +100,7 @@ class ScanChoice:
 
     def back_out(self) -> None:
         """A reader's worklist stays, so that one Esc too many cannot take them out of their sample."""
-        self.show_only(EVERYTHING if self.shows_subset else self.worklist)
+        self.show_only(self.whole_list if self.shows_subset else self.worklist)
 
     def resolve(self) -> tuple[Worklist, Keeps]:
         """Return the worklist, with a random sample drawn, and the test of it and all filters together."""
@@ -106,6 +121,7 @@ class ScanChoice:
     def _change(self, worklist: Worklist, filters: Filters) -> None:
         if worklist not in self._standard and not self.shows_subset:
             self._before_subset = self.for_analysis()
+        self.is_chosen = self.is_chosen or worklist is not self.worklist
         self.worklist, self.filters = worklist, filters
         self.changed.emit()
 

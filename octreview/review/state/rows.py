@@ -17,13 +17,12 @@ class Rows:
     """An entry that starts to belong gains a row.
 
     One that stops keeps its row until the list is chosen again, so that grading never pulls the list from under the
-    reader. The events come in the pairs that a Qt model must send.
+    reader.
     """
 
     def __init__(self, entries: Sequence[Entry]) -> None:
-        self.about_to_reset, self.was_reset = Event(), Event()
-        self.about_to_insert, self.inserted = Event(), Event()  # with the first and last row
-        self.about_to_remove, self.removed = Event(), Event()  # with the row
+        self.was_reset = Event()  # another list has taken the place of this one
+        self.changed = Event()  # rows have come, gone or moved
         self.indices: list[int] = []  # into the entries, one for each row
         self.worklist = EVERYTHING
         self._entries = entries
@@ -46,7 +45,7 @@ class Rows:
             if start:
                 yield
             part = self._entries[start : start + ENTRIES_A_STEP]
-            run = [index for index, entry in enumerate(part, start) if keeps(entry)]
+            run = [index for index, entry in enumerate(part, start) if keeps(entry) and not entry.is_gone]
             if worklist.rank:
                 ranks |= {index: (*worklist.rank(self._entries[index]), index) for index in run}
                 run.sort(key=ranks.__getitem__)
@@ -61,10 +60,10 @@ class Rows:
                 break
             yield
 
-        self.about_to_reset.emit()
         self.worklist, self._keeps = worklist, keeps
         self.indices, self._ranks = indices, ranks
         self.was_reset.emit()
+        self.changed.emit()
         changed = self._changed_meanwhile or set()
         self._changed_meanwhile = None
         self.admit(changed, None)
@@ -73,9 +72,10 @@ class Rows:
         """Give a row to each changed entry that now belongs. `cursor` is the entry that the reader has come to."""
         if self._changed_meanwhile is not None:
             self._changed_meanwhile |= changed
+        count_before = len(self.indices)
         if self.worklist.by_priority:
             self._remove_misplaced(changed, cursor)
-        new = sorted(index for index in changed if self.row_of(index) is None and self._keeps(self._entries[index]))
+        new = sorted(index for index in changed if self.row_of(index) is None and self._belongs(index))
         if self.worklist.rank:
             self._ranks.update({index: self._rank_on_arrival(index, cursor) for index in new})
             new.sort(key=self._ranks.__getitem__)
@@ -83,9 +83,13 @@ class Rows:
         for index in new:
             by_row[self._row_for(index)].append(index)
         for row, indices in reversed(by_row.items()):
-            self.about_to_insert.emit(row, row + len(indices) - 1)
             self.indices[row:row] = indices
-            self.inserted.emit()
+        if new or len(self.indices) != count_before:
+            self.changed.emit()
+
+    def _belongs(self, index: int) -> bool:
+        entry = self._entries[index]
+        return self._keeps(entry) and not entry.is_gone
 
     def _row_for(self, index: int) -> int:
         """Return the row that the entry has, or would get."""
@@ -111,8 +115,5 @@ class Rows:
             entry = self._entries[index]
             rank = (*self.worklist.rank(entry), index)
             if self._ranks[index][-len(rank) :] != rank or not self.worklist.keeps(entry):
-                row = self._row_for(index)
-                self.about_to_remove.emit(row)
-                del self.indices[row]
+                del self.indices[self._row_for(index)]
                 del self._ranks[index]
-                self.removed.emit()

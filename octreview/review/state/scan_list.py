@@ -11,7 +11,13 @@ from octreview.review.session import Session
 from octreview.review.state.choice import ScanChoice
 from octreview.review.state.plumbing import Event
 from octreview.review.state.rows import Rows
-from octreview.review.worklists import BY_PATIENT, EVERYTHING, RANDOM_SAMPLE, Worklist
+from octreview.review.state.tree import steps
+from octreview.review.state.tree.patient_tree import PatientTree
+from octreview.review.visits import ReadingState, reading_state
+from octreview.review.worklists import BY_PATIENT, EVERYTHING, RANDOM_SAMPLE, Keeps, Worklist
+from octreview.support.parallel import batches
+
+TREE_SCANS_A_STEP = 1000
 
 
 class ScanList:
@@ -19,25 +25,34 @@ class ScanList:
 
     `cursor` is the scan of the row that the reader has come to. `current` is the scan that they are looking at, which
     differs when they have stepped to a slice that the list does not hold.
+
+    `rows` holds the list's scans one by one. For a worklist of patients, `tree` arranges the same scans, and the keys
+    go by that unless the thumbnails are shown. Until the reader has begun, the cursor stays on the tree's first eye.
     """
 
     def __init__(self, session: Session, choice: ScanChoice, position: LastPosition) -> None:
         self.leaving = Event()  # the current scan is about to change
         self.current_changed = Event()
         self.moved = Event()  # the cursor, or the rows around it
+        self.rows_changed = Event()  # of the tree, or of the flat list where there is none
         self.selection_changed = Event()
         self.steps_pending = Event()  # `take_step` is to be called until the list has settled
         self.rows = Rows(session.entries)
+        self.tree: PatientTree | None = None
         self.cursor: int | None = None
         self.current: int | None = None
         self.selected: set[int] = set()
         self.last_scan: int | None = None  # where the reader stopped last time, once that has been found
+        self.has_begun = False
+        self.in_grid = False
         self._session, self._choice = session, choice
         self._last_scan_key = position.scan  # until that scan is back on screen, or given up
+        self._has_returned = False
         self._selection_start: int | None = None
         self._steps: Iterator[None] | None = None
         self._once_settled: Callable[[], object] = self.moved.emit
-        self.rows.was_reset.connect(self._forget_cursor)
+        self.rows.was_reset.connect(self._on_other_rows)
+        self.rows.changed.connect(self._on_rows_changed)
         choice.changed.connect(self._on_choice)
         self._rebuild(self.moved.emit)
 
@@ -52,7 +67,12 @@ class ScanList:
 
     @property
     def row(self) -> int | None:
+        """This is the cursor's place in `rows`."""
         return None if self.cursor is None else self.rows.row_of(self.cursor)
+
+    @property
+    def tree_row(self) -> int | None:
+        return None if self.tree is None or self.cursor is None else self.tree.row_of(self.cursor)
 
     @property
     def visit(self) -> ListedVisit | None:
@@ -62,49 +82,87 @@ class ScanList:
     @property
     def reads_slices(self) -> bool:
         """Tell whether the reader's row is one scan, and not a whole volume or visit."""
-        return True
+        place = self._place_in_tree()
+        if place is None:
+            return True
+        tree, row = place
+        return len(tree.rows[row].indices) == 1
 
     def position(self) -> LastPosition:
         scan = self._last_scan_key if self.current is None else self._session.entries[self.current].sample_key
         sample = (self._choice.sample_size, self._choice.seed)
-        return LastPosition(scan=scan, worklist=self.rows.worklist.term, sample=sample)
+        worklist = self.rows.worklist.term if self._choice.is_chosen else ()
+        return LastPosition(scan=scan, worklist=worklist, sample=sample)
 
     def neighbour(self, step: int) -> int | None:
         """Return the scan so many rows from the cursor."""
+        if place := self._place_in_tree():
+            return steps.rows_away(*place, step)
         row = self.row
         if row is None or not 0 <= row + step < len(self.rows.indices):
             return None
         return self.rows.indices[row + step]
 
+    def begin(self) -> None:
+        """The reader has touched the window, so from now on nothing moves under them."""
+        self.has_begun = True
+        if self.tree and self.cursor is not None:
+            self.tree.note_opened(self.cursor)
+
     def go_to(self, index: int) -> None:
         """A scan that the list lacks is shown all the same, and the cursor stays."""
-        if self.rows.row_of(index) is not None:
-            self.cursor = index
-        self._set_current(index)
+        self.has_begun = True
+        self._go_to(index)
 
     def go_to_row(self, row: int) -> None:
         if 0 <= row < len(self.rows.indices):
             self.go_to(self.rows.indices[row])
 
     def step(self, step: int) -> bool:
-        """Return False at either end of the list."""
-        index = self.neighbour(step)
-        if index is not None:
-            self.go_to(index)
-        return index is not None
+        """Go to the next or the previous scan. Return False at either end of the list."""
+        place = self._place_in_tree()
+        if place and self.cursor is not None:
+            return self._go_if_any(steps.next_scan(*place, self.cursor, step))
+        return self._go_if_any(self.neighbour(step))
+
+    def step_rows(self, count: int) -> None:
+        """Go so many rows down or up, or as far as there are any."""
+        if place := self._place_in_tree():
+            self._go_if_any(steps.rows_away(*place, count))
+        elif self.row is None:
+            self._go_if_any(self._first_scan())
+        else:
+            self.go_to_row(min(len(self.rows.indices) - 1, max(0, self.row + count)))
 
     def move_on(self, finished: Collection[int]) -> bool:
         """Go to what is read after these scans, which have been graded or signed. Return False at the list's end."""
+        if place := self._place_in_tree():
+            return self._go_if_any(steps.after_finishing(*place))
         next_row = max(self.rows.row_of(index) or 0 for index in finished) + 1
         self.go_to_row(next_row)
         return next_row < len(self.rows.indices)
 
     def next_unread(self) -> bool:
         """Go to the next eye that has not been read. Return False if there is none."""
-        return self.visit is not None and self.move_on(self.visit.indices)
+        if place := self._place_in_tree():
+            return self._go_if_any(steps.next_unread(*place))
+        if self.row is None or self.cursor is None:
+            return False
+        groups = self._session.groups
+        passed = set(groups.visit_members(self.cursor))
+        for index in self.rows.indices[self.row :]:
+            if index not in passed:
+                members = groups.visit_members(index)
+                if reading_state(self._session, members) < ReadingState.GRADED:
+                    return self._go_if_any(index)
+                passed.update(members)
+        return False
 
     def step_group(self, direction: int) -> None:
-        """Go to the nearest row of another volume or patient."""
+        """Go to the nearest row of another eye, volume or patient."""
+        if place := self._place_in_tree():
+            self._go_if_any(steps.next_eye(*place, direction))
+            return
         if self.current is None or self.row is None:
             return
         entries, indices = self._session.entries, self.rows.indices
@@ -124,6 +182,13 @@ class ScanList:
             number = members.index(self.current) + steps
             self.go_to(members[min(len(members) - 1, max(0, number))])
 
+    def toggle_fold(self, row: int | None = None) -> None:
+        """Show the slices of a row of the tree, by default the reader's, or fold them away."""
+        row = self.tree_row if row is None else row
+        if self.tree and row is not None:
+            self.begin()
+            self.tree.toggle(self.tree.rows[row])
+
     def toggle_patient_filter(self) -> None:
         if self.current is None:
             return
@@ -136,6 +201,9 @@ class ScanList:
     def select(self, indices: set[int]) -> None:
         self.selected = indices
         self.selection_changed.emit()
+
+    def toggle_selected(self, indices: Collection[int]) -> None:
+        self.select(self.selected - {*indices} if self.selected.issuperset(indices) else self.selected | {*indices})
 
     def extend_selection(self, row: int) -> None:
         """Select the rows from where the selection began to this one, and go there."""
@@ -162,13 +230,22 @@ class ScanList:
             self._once_settled()
 
     def update_entries(self, changed: set[int]) -> None:
+        if not self.has_begun and self._choice.suit_folder():
+            self._rebuild(partial(self.update_entries, set()))
         self.rows.admit(changed, self.cursor)
-        if self.current in changed and self.current != self.cursor:
-            self.go_to(self.current)  # a slice beside the list's scan may have joined the list
+        if self.tree:
+            self._update_tree(self.tree, changed)
+        if self.current is not None and self.current in changed and self.current != self.cursor:
+            self._go_to(self.current)  # a slice beside the list's scan may have joined the list
         if self.returning:
             self._return_to_last_scan(changed)
-        if self.current is None and not self.returning:
-            self.go_to_row(0)
+        if self.returning or not self.settled:
+            return
+        follows_top = self.tree is not None and not self.has_begun and not self._has_returned
+        if self.current is None or follows_top:
+            self._go_to_first_scan()
+        elif self.cursor is None and self.rows.row_of(self.current) is not None:
+            self._go_to(self.current)
 
     def on_listed(self) -> None:
         """A random sample can be drawn only from the whole folder."""
@@ -178,19 +255,75 @@ class ScanList:
             self.update_entries(set())
         self.moved.emit()
 
+    def _place_in_tree(self) -> tuple[PatientTree, int] | None:
+        """Return the tree and the reader's row in it, if the keys go by that."""
+        row = None if self.in_grid else self.tree_row
+        return None if self.tree is None or row is None else (self.tree, row)
+
+    def _first_scan(self) -> int | None:
+        if self.tree and self.tree.rows:
+            return self.tree.rows[0].visit.lead
+        return self.rows.indices[0] if self.rows.indices else None
+
+    def _go_to_first_scan(self) -> None:
+        first = self._first_scan()
+        if first is not None and (first != self.cursor or first != self.current):
+            self._go_to(first)
+
+    def _go_if_any(self, index: int | None) -> bool:
+        if index is not None:
+            self.go_to(index)
+        return index is not None
+
+    def _go_to(self, index: int) -> None:
+        if self.rows.row_of(index) is not None:
+            self.cursor = index
+            if self.tree:
+                self.tree.reveal(index)
+            if self.has_begun:
+                self.begin()
+        self._set_current(index)
+
+    def _update_tree(self, tree: PatientTree, changed: set[int]) -> None:
+        """A scan that has left the folder loses its row, unless the reader is at its visit."""
+        entries = self._session.entries
+        at_hand = None if self.cursor is None else tree.visit_of(self.cursor)
+        gone = {index for index in changed if entries[index].is_gone and tree.visit_of(index) is not at_hand}
+        kept = [index for index in sorted(changed - gone) if self.rows.row_of(index) is not None]
+        tree.update(kept, gone)
+        if self.cursor is not None:
+            tree.reveal(self.cursor)
+
     def _rebuild(self, once_settled: Callable[[], object]) -> None:
         """A short list is made at once. A later choice replaces one that is still being applied."""
-        self._steps = self.rows.rebuild(*self._choice.resolve())
+        self._steps = self._build(*self._choice.resolve())
         self._once_settled = once_settled
         self.take_step()
         if not self.settled:
             self.steps_pending.emit()
 
-    def _forget_cursor(self) -> None:
+    def _build(self, worklist: Worklist, keeps: Keeps) -> Iterator[None]:
+        yield from self.rows.rebuild(worklist, keeps)
+        if tree := self.tree:
+            for number, batch in enumerate(batches(self.rows.indices, TREE_SCANS_A_STEP)):
+                if number:
+                    yield
+                tree.update(batch)
+
+    def _on_other_rows(self) -> None:
         self.cursor = None
+        self.tree = PatientTree(self._session) if self.rows.worklist.is_tree else None
+        if self.tree:
+            self.tree.changed.connect(self.rows_changed.emit)
+        self.rows_changed.emit()
+
+    def _on_rows_changed(self) -> None:
+        if self.tree is None:
+            self.rows_changed.emit()
 
     def _on_choice(self) -> None:
         self._last_scan_key = None
+        self.has_begun = True
         self.deselect()
         self._rebuild(partial(self._go_to_start, self.rows.worklist))
 
@@ -200,19 +333,27 @@ class ScanList:
         stays_put = worklist.term == worklist_before.term or worklist in (EVERYTHING, BY_PATIENT)
         if not self.rows.indices:
             self._set_current(None)
-        elif stays_put and self.current is not None:
-            self.go_to_row(self.rows.row_of(self.current) or 0)
+        elif stays_put and self.current is not None and self.rows.row_of(self.current) is not None:
+            self._go_to(self.current)
         else:
-            self.go_to_row(0)
+            self._go_to_first_scan()
 
     def _return_to_last_scan(self, changed: set[int]) -> None:
-        """Nothing is current meanwhile, or the screen could change under a reader who had begun."""
+        """Nothing is current meanwhile, or the screen could change under a reader who had begun.
+
+        A visit that is signed is finished, so the reader then starts from the top.
+        """
         session = self._session
         if self.last_scan is None:
             keys = {session.entries[index].sample_key: index for index in changed}
             self.last_scan = keys.get(self._last_scan_key or 0)
-        if self.last_scan is not None and self.rows.row_of(self.last_scan) is not None:
-            self.go_to(self.last_scan)
+        if not self.settled:
+            return
+        if self.last_scan is not None and self.tree and session.work.is_signed(self.last_scan):
+            self._last_scan_key = None
+        elif self.last_scan is not None and self.rows.row_of(self.last_scan) is not None:
+            self._has_returned = True
+            self._go_to(self.last_scan)
         elif not session.finding and not self._may_yet_join_list(self.last_scan):
             self._last_scan_key = None
 

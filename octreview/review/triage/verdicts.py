@@ -44,6 +44,9 @@ class Verdicts:
     def note_signs(self, signs: Mapping[int, Signs]) -> None:
         self._signs.update(signs)
         self._stale.update(signs)
+        for first in signs:  # how much each outline is in doubt is known now too
+            for index in self._groups.series_around(first):
+                self._note_change(index)
 
     def forget_signs(self, index: int) -> None:
         """This scan's file has changed, so its series is to be measured again."""
@@ -68,12 +71,13 @@ class Verdicts:
         signs = self._signs.get(members[0])
         if signs and len(signs.declined) != len(members):  # it was measured while the folder was being listed
             signs = None
-        if not (signs or any(entry.predictions or entry.declined or entry.problem for entry in entries)):
-            verdict = None
-        else:
-            verdict = verdict_on(evidence_of(entries, self._cards, signs, self._has_segmenter and not signs))
+        verdict, is_provisional = None, False
+        if signs or any(entry.predictions or entry.declined or entry.problem for entry in entries):
+            evidence = evidence_of(entries, self._cards, signs, self._has_segmenter and not signs)
+            verdict = verdict_on(evidence)
+            is_provisional = evidence.awaits_outlines or bool(evidence.awaited)
         for number, (index, entry) in enumerate(zip(members, entries, strict=True)):
-            if entry.verdict != verdict:
-                entry.verdict = verdict
+            if (entry.verdict, entry.is_provisional) != (verdict, is_provisional):
+                entry.verdict, entry.is_provisional = verdict, is_provisional
                 entry.is_most_telling = verdict is not None and verdict.telling_slice == number
                 self._note_change(index)
