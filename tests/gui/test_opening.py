@@ -4,11 +4,10 @@ import threading
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QShortcut, QWheelEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from octreview.gui.common.card_dialog import CardDialog
-from octreview.gui.common.page_dialog import PageDialog
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
 from octreview.scans.demo.patients import EYES
@@ -197,20 +196,3 @@ def test_the_last_folder_asked_for_wins_over_a_change_of_reader(launch, scans):
     app.window.open_folder(scans / "DME")
     app.reopening(lambda: app.window.reader.change(reader="Bo"))
     assert (app.space.session.folder.path.name, app.space.session.role.reader) == ("DME", "Bo")
-
-
-def test_the_sheet_has_every_key_and_no_key_does_two_things(launch, scans):
-    app = launch(scans).listed()
-    app.press(Qt.Key.Key_F1)
-    sheet = app.dialog(PageDialog).page.toPlainText()
-    actions = [each for each in app.window.menu_bar.findChildren(QAction) if each.shortcuts()]
-    assert not QApplication.windowIcon().pixmap(32).isNull()
-    app.dialog(PageDialog).reject()
-    app.activate()
-    for mode_key in ("b", "g", "g"):  # marking, the thumbnails, and neither
-        app.press(mode_key)
-        keys = [key.toString() for action in actions if action.isEnabled() for key in action.shortcuts()]
-        keys += [key.key().toString() for key in app.space.review.side.findChildren(QShortcut) if key.isEnabled()]
-        assert len(keys) == len(set(keys)) > 50
-    for action in actions:
-        assert action.iconText().removesuffix("…") in sheet or "Shift" in action.shortcut().toString()

@@ -12,7 +12,7 @@ from octreview.gui.shell.menus.builder import (
     MenuBuilder,
     outlining,
 )
-from octreview.gui.shell.menus.key_sheet import key_sheet
+from octreview.gui.shell.menus.key_sheet import KeySheet
 from octreview.gui.shell.window import MainWindow
 from octreview.models.card import Card
 from octreview.reports.figures import NOT_A_DEVICE
@@ -21,7 +21,7 @@ from octreview.support.storage import data_folder
 
 def fill(menu: MenuBuilder, all_menus: list[QMenu]) -> None:
     window = menu.window
-    menu.add("&Keys", "F1", lambda: present(key_sheet(window, all_menus)))
+    menu.add("&Keys", "F1", lambda: present(KeySheet(window, all_menus)))
     for model in window.in_use.models:
         menu.add(f"About {without_mnemonics(model.card.name)}", "", partial(_show_card, model.card, window))
     menu.add("About the segmenter", "", partial(_show_segmenter, window), outlining)

@@ -16,7 +16,7 @@ LAYERS = {
     Layer.OUTLINES: ("Outlines: layers, fluid, drusen", "J"),
     Layer.SCANNER_LINES: ("Scanner's own lines", "Shift+J"),
     Layer.THICKNESS_MAP: ("Thickness map", "Ctrl+J"),
-    Layer.FUNDUS: ("Fundus image or en-face view", "Shift+L"),
+    Layer.FUNDUS: ("Fundus image or en-face view", "Ctrl+Shift+J"),
     Layer.SCANNER_GRID: ("Scanner's own grid", "Shift+M"),
     Layer.MODEL_DETAILS: ("The models' details", "Shift+H"),
 }
@@ -47,23 +47,30 @@ def fill(menu: MenuBuilder) -> None:
     menu.for_scan("Scroll the side panel down", "Alt+PgDown", lambda tab: tab.side.scroll_by(SCROLL_STEP))
     menu.for_scan("Scroll the side panel up", "Alt+PgUp", lambda tab: tab.side.scroll_by(-SCROLL_STEP))
     menu.add_separator()
-    menu.for_scan("Zoom &in", "+ =", lambda tab: tab.viewer.zoom(1))
-    menu.for_scan("Zoom &out", "-", lambda tab: tab.viewer.zoom(-1))
-    menu.for_scan("&Fit", "F", lambda tab: tab.viewer.fit())
-    menu.for_scan("Actual size (1:1)", "Z", lambda tab: tab.viewer.actual_size())
-    menu.for_scan("True or stretched aspect", "A", ReviewTab.toggle_aspect)
-    menu.add_separator()
-    menu.for_scan("Brighter", "W", lambda tab: tab.shift_levels(LEVEL_STEP, 0))
-    menu.for_scan("Darker", "S", lambda tab: tab.shift_levels(-LEVEL_STEP, 0))
-    menu.for_scan("More contrast", "E", lambda tab: tab.shift_levels(0, 2 * LEVEL_STEP))
-    menu.for_scan("Less contrast", "Q", lambda tab: tab.shift_levels(0, -2 * LEVEL_STEP))
-    menu.for_scan("Invert", "I", ReviewTab.toggle_inverted)
+    _add_zoom(menu.add_submenu("&Zoom"))
+    _add_levels(menu.add_submenu("Brightness a&nd contrast"))
     menu.for_scan("Reset the display", "R", ReviewTab.reset_display)
     panning = menu.add_submenu("Pan, or move the marking cursor")
     panning.menu.setToolTip("Shift+arrows")
     for side, (right, down) in ARROWS.items():
         panning.for_scan(side, f"Shift+{side}", partial(_nudge, CURSOR_STEP * right, CURSOR_STEP * down))
         panning.for_scan(f"{side}, finely", f"Ctrl+Shift+{side}", partial(_nudge, right, down))
+
+
+def _add_zoom(menu: MenuBuilder) -> None:
+    menu.for_scan("Zoom &in", "+ =", lambda tab: tab.viewer.zoom(1))
+    menu.for_scan("Zoom &out", "-", lambda tab: tab.viewer.zoom(-1))
+    menu.for_scan("&Fit", "F", lambda tab: tab.viewer.fit())
+    menu.for_scan("Actual size (1:1)", "Z", lambda tab: tab.viewer.actual_size())
+    menu.for_scan("True or stretched aspect", "A", ReviewTab.toggle_aspect)
+
+
+def _add_levels(menu: MenuBuilder) -> None:
+    menu.for_scan("Brighter", "W", lambda tab: tab.shift_levels(LEVEL_STEP, 0))
+    menu.for_scan("Darker", "S", lambda tab: tab.shift_levels(-LEVEL_STEP, 0))
+    menu.for_scan("More contrast", "E", lambda tab: tab.shift_levels(0, 2 * LEVEL_STEP))
+    menu.for_scan("Less contrast", "Q", lambda tab: tab.shift_levels(0, -2 * LEVEL_STEP))
+    menu.for_scan("Invert", "I", ReviewTab.toggle_inverted)
 
 
 def _add_layers(menu: MenuBuilder) -> None:

@@ -1,0 +1,65 @@
+"""The list of keys is read off the menus, so it cannot fall behind them. The sheet and the manual both show it."""
+
+from typing import NamedTuple
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+KEY_NAMES = {"Return": "Enter", "Left": "←", "Right": "→", "Up": "↑", "Down": "↓"}
+
+
+class Key(NamedTuple):
+    names: tuple[str, ...]  # any of them does it
+    meaning: str
+
+
+GRADING = [
+    Key(("1", "2", "3", "…"), "The class or answer on that button"),
+    Key(("O", "U"), "Other, ungradable"),
+    Key(("Delete",), "Clear the grade, or the selected mark"),
+]
+IN_THE_LIST = [
+    Key(("↑", "↓"), "Previous and next row"),
+    Key(("Shift+arrows", "Space"), "Select thumbnails, to grade them at once"),
+    Key(("Ctrl+A",), "Select the thumbnails in view"),
+]
+MOUSE = [
+    Key(("Wheel",), "Through a volume, or zoom a lone scan"),
+    Key(("Ctrl+wheel",), "Zoom"),
+    Key(("Drag",), "Pan"),
+    Key(("Right drag",), "Brightness and contrast"),
+    Key(("Double click",), "Fit"),
+    Key(("Click",), "On the localizer or the strip: go to that slice"),
+]
+
+
+def keys_by_section(menus: list[QMenu]) -> dict[str, list[Key]]:
+    sections = {"Grading": GRADING, "In the list": IN_THE_LIST}
+    for menu in menus:
+        sections[f"{_title(menu.menuAction())} menu"] = _keys_of(menu)
+    sections["Mouse"] = MOUSE
+    return {title: keys for title, keys in sections.items() if keys}
+
+
+def _keys_of(menu: QMenu) -> list[Key]:
+    """A submenu whose tool tip names its keys takes one line."""
+    submenus = {submenu.menuAction(): submenu for submenu in menu.findChildren(QMenu)}
+    keys = []
+    for action in menu.actions():
+        submenu = submenus.get(action)
+        if submenu and submenu.toolTip():
+            keys.append(Key((submenu.toolTip(),), _title(action)))
+        elif submenu:
+            keys += _keys_of(submenu)
+        elif action.shortcuts():
+            keys.append(Key(tuple(dict.fromkeys(map(_name_of, action.shortcuts()))), _title(action)))
+    return keys
+
+
+def _name_of(shortcut: QKeySequence) -> str:
+    parts = shortcut.toString(QKeySequence.SequenceFormat.NativeText).split("+")
+    return "+".join(KEY_NAMES.get(part, part) for part in parts)
+
+
+def _title(action: QAction) -> str:
+    return action.iconText().removesuffix("…")
