@@ -48,9 +48,12 @@ class Project:
 
     def attachments(self, records: Iterable[Record]) -> list[bytes]:
         """Return the content that is attached to each record, which is empty where there is none."""
+        return self.attachments_by_digest(record.attachment for record in records)
+
+    def attachments_by_digest(self, digests: Iterable[str]) -> list[bytes]:
         query = "SELECT content FROM attachments WHERE digest = ?"
         with self.reading() as database:
-            rows = [database.execute(query, (record.attachment,)).fetchone() for record in records]
+            rows = [database.execute(query, (digest,)).fetchone() for digest in digests]
         return [row[0] if row else b"" for row in rows]
 
     def history(self, after_id: int = 0, limit: int = schema.NO_LIMIT) -> list[Record]:
