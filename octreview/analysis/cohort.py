@@ -91,7 +91,9 @@ class Question:
 
     def truth_of(self, entry: Entry) -> str:
         """Return the class that the scan's grade or label is scored as."""
-        name = self.reference_of(entry)
+        return self.truth_for(self.reference_of(entry))
+
+    def truth_for(self, name: str) -> str:
         return name if name in (UNGRADABLE, OTHER) else self.class_map.of(name)
 
     def answer_of(self, entry: Entry) -> Prediction:

@@ -1,7 +1,7 @@
 """This module counts confusion matrices by scan, by volume and by stage of the cascade."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -83,9 +83,10 @@ def matrices(cohort: Cohort) -> dict[str, Matrix]:
     return found
 
 
-def matrix_by_scan(cohort: Cohort) -> Matrix:
+def matrix_by_scan(cohort: Cohort, has_row: Callable[[str], bool]) -> Matrix:
+    """`has_row` chooses among the labels that the model lacks."""
     classes = cohort.scored.classes
-    return Matrix.of(classes, [scan for scan in _tallied(cohort) if scan.truth in classes])
+    return Matrix.of(classes, [scan for scan in _tallied(cohort) if scan.truth in classes or has_row(scan.truth)])
 
 
 def _tallied(cohort: Cohort) -> list[Tallied]:

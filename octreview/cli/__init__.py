@@ -11,7 +11,20 @@ from pathlib import Path
 
 import typer
 
-from octreview.cli import check, measure, models, outlines, readers, report, scans, scores, training, triage, window
+from octreview.cli import (
+    check,
+    measure,
+    models,
+    outlines,
+    readers,
+    report,
+    scans,
+    scores,
+    training,
+    triage,
+    validate,
+    window,
+)
 from octreview.errors import UserError
 from octreview.reports.terminal import say
 from octreview.support.crash_log import as_user_error
@@ -37,6 +50,7 @@ COMMANDS = (
     models.export_model,
     scores.evaluate,
     scores.compare,
+    validate.validate,
     readers.grades,
     readers.agreement,
     outlines.outlines,

@@ -9,10 +9,10 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.reports.terminal import say_findings
 from octreview.review.entry import Entry
+from octreview.review.folder_entries import add_answers, entries_of
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
-from octreview.review.project.record import Record
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
 from octreview.scans.stated_protocol import with_stated_protocol
@@ -23,23 +23,13 @@ if TYPE_CHECKING:
     from octreview.models.saved import SavedModel
 
 
-def entries_with_history(book: GradeBook, scans: Sequence[Scan]) -> list[tuple[Entry, Sequence[Record]]]:
-    return [
-        (Entry(scan, found.digest, found.origin, found.work), found.history)
-        for scan, found in zip(scans, book.look_up(scans), strict=True)
-    ]
-
-
 def classified(
     book: GradeBook, folder: ScanFolder, predictors: Sequence["Predictor"], progress: Progress
 ) -> list[Entry]:
     """Return the folder's entries, with the readers' work and each model's answer."""
-    entries = [entry for entry, _ in entries_with_history(book, scans_of(folder))]
+    entries = entries_of(book, scans_of(folder))
     for predictor in predictors:
-        outcomes = predictor.predict_all(folder, [entry.scan for entry in entries], progress)
-        for entry, outcome in zip(entries, outcomes, strict=True):
-            entry.digest, entry.problem = outcome.digest, outcome.problem
-            entry.set_answer(predictor.model.id, outcome.prediction)
+        add_answers(book, entries, predictor, progress)
     return entries
 
 

@@ -9,11 +9,12 @@ from typing import Annotated
 import typer
 
 from octreview.cache import Cache
-from octreview.cli.opening import classified, entries_with_history, graded_folder, scans_of
+from octreview.cli.opening import classified, graded_folder, scans_of
 from octreview.cli.options import MODEL_HELP, AsJson, Device, ProjectFile, Scans
 from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.terminal import print_table, say, showing_progress
+from octreview.review.folder_entries import entries_with_history
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.outputs import check_output

@@ -2,58 +2,61 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from octreview.cache import Cache
-from octreview.cli.opening import classified, segmenter_or_none
-from octreview.cli.options import MODEL_HELP, Device, LabelTable, ProjectFile, Scans, Segmenter
-from octreview.domain.classes import ClassMap
+from octreview.cli.opening import scans_of, segmenter_or_none
+from octreview.cli.options import MODEL_HELP, Device, LabelTable, Mappings, ProjectFile, Scans, Segmenter
+from octreview.cli.scoring import Identify, IncludeSeen, Reference, check_outputs, predictors_for
+from octreview.domain.classes import ClassMap, parse_mapping
 from octreview.errors import UserError
 from octreview.reports.terminal import say, showing_progress
+from octreview.review.folder_entries import entries_of
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
-from octreview.review.project.grade_book import GradeBook, checked_reference
-from octreview.scans.outputs import check_output
+from octreview.review.project.grade_book import GradeBook
 from octreview.support.storage import check_destination
 from octreview.support.text import counted
-
-if TYPE_CHECKING:
-    from octreview.models.saved import SavedModel
 
 
 def report(
     path: Scans,
     out: Annotated[Path, typer.Option("--out", metavar="r.pdf|.html|.xlsx|.csv", help="The report to write.")],
     model: Annotated[
-        list[str] | None, typer.Option(help=f"{MODEL_HELP} The first is judged, any others shown beside it.")
+        list[str] | None,
+        typer.Option(help=f"{MODEL_HELP} Or a predictions file. The first is judged, any others shown beside it."),
     ] = None,
     errors: Annotated[
-        str, typer.Option(metavar="CLASS:CLASS|all", help="Which errors, in both directions.")
-    ] = "DRUSEN:CNV",
-    reference: Annotated[
-        str, typer.Option(metavar="labels|adjudicated|READER", help="What counts as right.")
-    ] = "labels",
-    include_seen: Annotated[
-        bool, typer.Option("--include-seen", help="Also score patients the model learned from.")
-    ] = False,
-    identify: Annotated[bool, typer.Option("--identify", help="Name patients and files, not pseudonyms.")] = False,
+        str, typer.Option(metavar="CLASS:CLASS|all", help="Which errors, in both directions, if not DRUSEN:CNV.")
+    ] = "",
+    mappings: Mappings = None,
+    reference: Reference = "labels",
+    include_seen: IncludeSeen = False,
+    identify: Identify = False,
     notes: Annotated[bool, typer.Option("--notes", help="Include readers' notes, which may name patients.")] = False,
     key: Annotated[Path | None, typer.Option(metavar="k.csv", help="Also write what the pseudonyms stand for.")] = None,
+    corrected_labels: Annotated[
+        Path | None, typer.Option(metavar="l.csv", help="Also write the labels as the judgements correct them.")
+    ] = None,
     patient: Annotated[str, typer.Option(metavar="ID", help="Write this patient's summary instead.")] = "",
-    outlines: Annotated[bool, typer.Option("--outlines", help="Show each case's layer lines and fluid.")] = False,
+    outlines: Annotated[
+        bool | None, typer.Option(help="Show each case's layer lines and fluid. Judged errors have them by default.")
+    ] = None,
     segmenter: Segmenter = "segmenter",
     device: Device = "auto",
     labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
     """Report a model's errors between two classes, or summarise one patient."""
-    from octreview.analysis.cohort import Question, gather
+    from octreview.analysis.asking import ask, companions_of, open_predictor
+    from octreview.analysis.cohort import gather
+    from octreview.analysis.judging.label_table import check_label_table_output, write_corrected_labels
     from octreview.inference.outliner import Outliner
-    from octreview.inference.predictor import Predictor
-    from octreview.reports.errors.files import SUFFIXES, write_report
-    from octreview.reports.errors.report import Choices, build_report, check_pair, parse_pair
+    from octreview.models.saved import STARTERS
+    from octreview.reports.errors.files import SUFFIXES, write_error_report
+    from octreview.reports.errors.report import Choices, check_pair, has_judged_errors, parse_pair, usual_pair
     from octreview.reports.pages import PAGE_SUFFIXES
     from octreview.reports.patient_summary import scans_of_patient, summarise_patient
     from octreview.reports.scan_details import free_text_of
@@ -64,37 +67,41 @@ def report(
         _check_key(key, out, has_pseudonyms=not (patient or identify))
     if outlines and (patient or out.suffix.lower() not in PAGE_SUFFIXES):
         raise UserError("Only an error report as .pdf or .html can show outlines.")
-    models = _open_models(model)
-    saved_segmenter = segmenter_or_none(segmenter) if outlines or patient else None
-    pair = parse_pair(errors)
+    if patient and (mappings or corrected_labels):
+        raise UserError("--map and --corrected-labels go with an error report, and not with --patient.")
+    saved_segmenter = segmenter_or_none(segmenter)
+    mapping = parse_mapping(mappings or ())
     store = Project(project)
     folder = open_folder(path, store, labels)
-    check_output(out, folder)
-    if key:
-        check_output(key, folder)
-    judged = models[0].id
-    cards = {saved.id: saved.card for saved in models}
-    class_maps = {saved.id: ClassMap(saved.card.classes, folder.corrections.mapping) for saved in models}
+    check_outputs([out, key], folder, [*(model or ()), corrected_labels])
+    if corrected_labels:
+        check_label_table_output(corrected_labels, folder)
+    scans = scans_of(folder)
 
     with closing(Cache()) as cache, showing_progress() as progress:
         book = GradeBook(store, folder, cache)
-        predictors = [Predictor(saved, cache, device) for saved in models]
+        predictors = predictors_for(model or STARTERS[:1], book, scans, device, progress)
+        companions = companions_of([predictor.model for predictor in predictors])
+        predictors += [open_predictor(name, book, scans, device) for name in companions]
         outliner = Outliner(saved_segmenter, cache, device) if saved_segmenter else None
-        asked_for = len(model) if model else 1  # a companion that nobody asked for downloads nothing
-        for predictor in predictors[:asked_for]:
-            predictor.fetched(progress)
         if patient:
-            entries = scans_of_patient(patient, classified(book, folder, (), progress))
+            entries = scans_of_patient(patient, entries_of(book, scans))
             summarise_patient(entries, folder, predictors, outliner, progress).write(out)
             say(f"Wrote {out}.")
             return
-        check_pair(pair, class_maps[judged].classes)
-        entries = classified(book, folder, predictors[:1], progress)
-        reader = "" if reference == "labels" else checked_reference(reference, [entry.work for entry in entries])
-        cohort = gather(Question(entries, entries, cards, class_maps, judged, reader, unseen_only=not include_seen))
+        judged, *others = predictors
+        classes = ClassMap(judged.model.card.classes, folder.corrections.mapping | mapping).classes
+        pair = parse_pair(errors) if errors else usual_pair(classes)
+        check_pair(pair, classes)
+        cohort = gather(ask(book, scans, [judged], mapping, reference, include_seen, progress, shown_beside=others))
         choices = Choices(pair, identify, free_text=free_text_of(cohort.entries) if notes else ())
-        error_report = build_report(cohort, choices, folder, store, predictors, progress)
-        write_report(out, error_report, folder, predictors[0], progress, outliner)
+        if outlines is None:
+            outlines = has_judged_errors(cohort, pair)
+        outliner = outliner if outlines else None
+        error_report = write_error_report(out, cohort, choices, folder, store, predictors, outliner, progress)
+    if corrected_labels:
+        changed = write_corrected_labels(corrected_labels, cohort.question, folder)
+        say(f"Wrote {corrected_labels}, with {counted(changed, 'label')} changed.")
     if key:
         write_key(store, folder, key)
     say(f"Wrote {out}. {error_report.title}: {len(error_report.cases):,} among {counted(len(cohort.entries), 'scan')}.")
@@ -108,16 +115,3 @@ def _check_key(key: Path, out: Path, has_pseudonyms: bool) -> None:
     check_destination(key)
     if str(key.resolve()).casefold() == str(out.resolve()).casefold():
         raise UserError("The key names the patients. Give it another file than the report.")
-
-
-def _open_models(names: list[str] | None) -> list["SavedModel"]:
-    """Open the models that were named, or else the starters. A lone model gets a starter of another kind beside it."""
-    from octreview.models.saved import STARTERS, SavedModel
-
-    models = [SavedModel.open(name) for name in names or STARTERS]
-    if len(models) > 1:
-        return models
-    (judged,) = models
-    starters = map(SavedModel.open, STARTERS)
-    companion = next(starter for starter in starters if starter.card.network.kind != judged.card.network.kind)
-    return [judged, companion]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from octreview.domain.classes import ABNORMAL, NORMAL
 from octreview.evaluation import metrics
 from octreview.evaluation.metrics import Floats
-from octreview.evaluation.summary import Scored
+from octreview.evaluation.summary import Scored, resampled_figures
 
 # A counted figure needs only the confusion matrix, not the probabilities.
 COUNTED = ("accuracy", "balanced_accuracy", "macro_f1", "mcc")
@@ -49,6 +49,12 @@ def all_figures(scored: Scored) -> dict[str, Floats]:
         **metrics.macro_means(ranking),
         **calibration,
     }
+
+
+def resampled_named_figures(scored: Scored) -> dict[str, Floats]:
+    """Return the replicates of each of `all_figures`."""
+    overall, by_class = resampled_figures(scored)
+    return overall | _flat(by_class, scored.classes)
 
 
 def _flat(by_class: dict[str, Floats], classes: Sequence[str]) -> dict[str, Floats]:

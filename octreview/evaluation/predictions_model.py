@@ -36,6 +36,11 @@ class _FileCard(Card):
     network: _FileSpec = _FileSpec()  # type: ignore[assignment]
 
 
+def is_predictions_file(source: str | Path) -> bool:
+    """Tell a file of predictions from a model's name or folder."""
+    return Path(source).suffix.lower() in SUFFIXES and not Path(source).is_dir()
+
+
 def is_from_file(card: Card) -> bool:
     return isinstance(card, _FileCard)
 
@@ -52,7 +57,7 @@ class FilePredictor(Predictor):
     def read(cls, path: Path, folder: ScanFolder, scans: Sequence[Scan], cache: Cache) -> Self:
         table = read_table(path, [FILE_COLUMNS])
         columns = AnswerColumns(table.columns, path)
-        card = _FileCard(name=path.stem, classes=columns.classes)
+        card = _FileCard(name=path.name, classes=columns.classes)
         answers = {}
         rows_used = 0
         for row, names in rows_by_scan(path, table, scans, folder.root):

@@ -19,6 +19,7 @@ from octreview.reports.figures import (
     CLASS_FIGURES,
     NAMES,
     PERCENTAGES,
+    Rows,
     comparison_table,
     decimal,
     figure_name,
@@ -36,8 +37,13 @@ Row = Sequence[Cell]
 @dataclass(frozen=True)
 class DrillDownTable:
     title: str
-    rows: Sequence[Row] = ()  # the first is the header; without rows, the title is a message
+    rows: Sequence[Row] = ()  # the first is the header, and any of one cell a heading; without any, it is a message
     note: str = ""
+
+    @property
+    def text_rows(self) -> Rows:
+        """These are for a file or a terminal, where a count lists nothing."""
+        return [[cell if isinstance(cell, str) else f"{len(cell.entries):,}" for cell in row] for row in self.rows]
 
 
 def reference_name(reference: str) -> str:

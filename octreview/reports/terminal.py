@@ -48,13 +48,32 @@ def say_written(out: Path, statuses: Counter[str], rows: str = "") -> None:
 
 
 def print_table(rows: Rows) -> None:
+    _console().print(_table(rows))
+
+
+def table_text(rows: Rows) -> str:
+    console = _console(force_terminal=False)
+    with console.capture() as capture:
+        console.print(_table(rows))
+    return "\n".join(line.rstrip() for line in capture.get().splitlines())
+
+
+def _table(rows: Rows) -> Table:
+    """A row of one cell is a heading for those below it."""
     header, *body = rows
     number_columns = [Column(name, justify="right") for name in header[1:]]
     table = Table(header[0], *number_columns, box=SIMPLE_HEAD)
-    for row in body:
-        table.add_row(*row)
+    indent = ""
+    for first, *cells in body:
+        table.add_row(indent + first if cells else first, *cells)
+        if not cells:
+            indent = "  "
+    return table
+
+
+def _console(force_terminal: bool | None = None) -> Console:
     # As wide as it needs: a figure cut short would be worse than a wrapped line.
-    Console(markup=False, emoji=False, width=500).print(table)
+    return Console(markup=False, emoji=False, width=500, force_terminal=force_terminal, force_jupyter=False)
 
 
 @contextmanager

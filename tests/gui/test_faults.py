@@ -212,7 +212,7 @@ def start_audit(app, folder):
 @pytest.mark.parametrize(
     ("work", "start", "title"),
     [
-        ("octreview.gui.actions.exports.build_report", start_report, "Export"),
+        ("octreview.gui.actions.exports.write_error_report", start_report, "Export"),
         ("octreview.gui.analysis.audit_page.audit", start_audit, "Audit"),
         ("octreview.gui.actions.adapting.adapt_to", lambda app, _: app.menu("Adapt MoE to my grades…"), "Adapting"),
     ],

@@ -11,8 +11,8 @@ from octreview.domain.classes import ClassMap
 from octreview.domain.vocabulary import Vocabulary
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel
-from octreview.reports.errors.files import write_report
-from octreview.reports.errors.report import Choices, build_report
+from octreview.reports.errors.files import write_error_report
+from octreview.reports.errors.report import Choices
 from octreview.review.marks import Mark, mark_topic
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
@@ -88,8 +88,8 @@ def write(synthetic, tmp_path, octreview, starter, cache):
     cohort = gather(Question(entries, entries, cards, class_maps, models[0].id, "", False, SELECTION))
 
     def write(name, **choices):
-        report = build_report(cohort, Choices(("CLARK", "BAKER"), **choices), folder, project, predictors, no_progress)
-        write_report(tmp_path / name, report, folder, predictors[0], no_progress)
+        chosen = Choices(("CLARK", "BAKER"), **choices)
+        write_error_report(tmp_path / name, cohort, chosen, folder, project, predictors, None, no_progress)
         return tmp_path / name
 
     return write

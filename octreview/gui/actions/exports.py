@@ -14,8 +14,8 @@ from octreview.gui.common.dialogs import ask_file_name, present, tell
 from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.inference.answers import write_folder_predictions
-from octreview.reports.errors.files import SUFFIXES, write_report
-from octreview.reports.errors.report import Choices, build_report, errors_in
+from octreview.reports.errors.files import SUFFIXES, write_error_report
+from octreview.reports.errors.report import Choices, errors_in
 from octreview.reports.pages import PAGE_SUFFIXES
 from octreview.reports.patient_summary import Summary, scans_with, summarise_patient
 from octreview.review.entry import Entry
@@ -80,10 +80,10 @@ class Exports:
         session, question = space.session, space.analysis.question()
 
         def write(cohort: Cohort, choices: Choices, path: Path, progress: Progress) -> str:
-            report = build_report(cohort, choices, session.folder, session.project, session.predictors, progress)
-            predictor = session.jobs[cohort.question.model].predictor
             outliner = session.outlining.outliner if session.outlining and choices.outlines else None
-            write_report(path, report, session.folder, predictor, progress, outliner)
+            report = write_error_report(
+                path, cohort, choices, session.folder, session.project, session.predictors, outliner, progress
+            )
             return counted(len(report.cases), "error")
 
         def ask_where(cohort: Cohort, choices: Choices) -> None:

@@ -53,7 +53,12 @@ class ReportDialog(QDialog):
         form = QFormLayout()
         form.addRow("Errors", row(self.errors, self.count, None))
         layout = QVBoxLayout(self)
-        layout.addWidget(label(joined(basis, left_out_note(self._cohort), "The Analysis tab sets these."), "muted"))
+        layout.addWidget(
+            label(
+                joined(basis, left_out_note(self._cohort.left_out, question.noun), "The Analysis tab sets these."),
+                "muted",
+            )
+        )
         layout.addLayout(form)
         layout.addWidget(self.outlines)
         layout.addWidget(self.pseudonyms)

@@ -1,44 +1,48 @@
 """This module writes an error report in the format that its file name asks for."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from octreview.analysis.cohort import Cohort
 from octreview.domain.prediction import Prediction
 from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.reports.errors.pages import write_error_pages
-from octreview.reports.errors.report import Case, ErrorReport, ReportedModel
-from octreview.reports.figures import NOT_A_DEVICE, Rows
+from octreview.reports.errors.report import Case, Choices, ErrorReport, ReportedModel, build_report
+from octreview.reports.figures import NOT_A_DEVICE
 from octreview.reports.pages import PAGE_SUFFIXES
+from octreview.reports.workbook import Table, cells_of_table, with_numbers, write_workbook
+from octreview.review.project.file import Project
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
-from octreview.support.storage import check_destination, replacing, storable
+from octreview.support.storage import check_destination
 from octreview.support.tables import write_table
 
 SUFFIXES = (*PAGE_SUFFIXES, ".xlsx", ".csv")
 DECIMALS = 6
-WIDEST_COLUMN = 320  # pixels
-Table = Sequence[Sequence[object]]
 
 
-def write_report(
+def write_error_report(
     path: Path,
-    report: ErrorReport,
+    cohort: Cohort,
+    choices: Choices,
     folder: ScanFolder,
-    predictor: Predictor,
+    project: Project,
+    predictors: Sequence[Predictor],
+    outliner: Outliner | None,
     progress: Progress,
-    outliner: Outliner | None = None,
-) -> None:
-    """With an `outliner`, a report that has pictures also shows each case's outline."""
+) -> ErrorReport:
+    """`predictors` are those of all the question's models. With an `outliner`, each pictured case is also outlined."""
     suffix = check_destination(path, SUFFIXES).suffix.lower()
+    report = build_report(cohort, choices, folder, project, predictors, progress)
     if suffix in PAGE_SUFFIXES:
-        write_error_pages(path, report, folder, predictor, progress, outliner)
+        judged = next(predictor for predictor in predictors if predictor.model.id == cohort.question.model)
+        write_error_pages(path, report, folder, judged, progress, outliner)
     elif suffix == ".xlsx":
         _write_workbook(path, report)
     else:
         _write_csv(path, report)
+    return report
 
 
 def _write_csv(path: Path, report: ErrorReport) -> None:
@@ -56,7 +60,7 @@ def _case_header(report: ErrorReport) -> list[str]:
     header = ["scan", "patient", "label", "prediction", "confidence"]
     for model in _judged_first(report):
         header += _model_columns(model)
-    return [*header, "grades", "notes", "marks", "same_pixels"]
+    return [*header, "grades", "notes", "marks", "same_pixels", "judgement", "corrected_label", "judged_by"]
 
 
 def _case_row(report: ErrorReport, case: Case) -> list[object]:
@@ -64,7 +68,8 @@ def _case_row(report: ErrorReport, case: Case) -> list[object]:
     for model in _judged_first(report):
         row += _model_cells(model, case.answers.get(model.id))
     marks = "; ".join(mark.words for mark in case.marks)
-    return [*row, "; ".join(case.grades), "; ".join(case.notes), marks, case.label_conflict]
+    row += ["; ".join(case.grades), "; ".join(case.notes), marks, case.label_conflict]
+    return [*row, case.judgement, case.corrected_label, "; ".join(case.judged_by)]
 
 
 def _model_columns(model: ReportedModel) -> list[str]:
@@ -84,18 +89,8 @@ def _model_cells(model: ReportedModel, answer: Prediction | None) -> Sequence[ob
 
 
 def _write_workbook(path: Path, report: ErrorReport) -> None:
-    import xlsxwriter
-
-    header = _case_header(report)
-    cases: Table = [header, *(_case_row(report, case) for case in report.cases)]
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
-        _add_sheet(workbook, "Summary", _summary_tables(report))
-        sheet = _add_sheet(workbook, "Cases", [cases])
-        sheet.freeze_panes(1, 1)
-        sheet.autofilter(0, 0, len(cases) - 1, len(header) - 1)
-    with replacing(path) as draft:
-        draft.write_bytes(content.getvalue())
+    cases: Table = [_case_header(report), *(_case_row(report, case) for case in report.cases)]
+    write_workbook(path, _summary_tables(report), "Cases", cases)
 
 
 def _summary_tables(report: ErrorReport) -> list[Table]:
@@ -104,37 +99,9 @@ def _summary_tables(report: ErrorReport) -> list[Table]:
         sentences.insert(0, "No errors of this kind.")
     return [
         [[report.title], *report.facts],
-        _with_numbers(report.rates),
-        _with_numbers(report.matrix),
-        _with_numbers(report.patients),
+        with_numbers(report.rates),
+        with_numbers(report.matrix),
+        with_numbers(report.patients),
+        *map(cells_of_table, report.judged),
         [[], *([sentence] for sentence in sentences)],
     ]
-
-
-def _with_numbers(rows: Rows) -> Table:
-    """Turn counts back into numbers. The first column stays text, since a patient's id may be all digits."""
-
-    def as_number(cell: str) -> int | str:
-        digits = cell.replace(",", "")
-        return int(digits) if digits.isdecimal() else cell
-
-    return [[name, *map(as_number, cells)] for name, *cells in rows]
-
-
-def _add_sheet(workbook: Any, name: str, tables: Sequence[Table]) -> Any:
-    """Add a sheet with the tables one below the other, each with its first row in bold."""
-    sheet = workbook.add_worksheet(name)
-    bold = workbook.add_format({"bold": True})
-    top = 0
-    for table in tables:
-        for row, cells in enumerate(table, top):
-            style = bold if row == top else None
-            for column, cell in enumerate(cells):
-                # The sheet's general `write` would make formulas and links of some text.
-                if isinstance(cell, str):
-                    sheet.write_string(row, column, storable(cell), style)
-                else:
-                    sheet.write_number(row, column, cell, style)
-        top += len(table) + 1
-    sheet.autofit(WIDEST_COLUMN)
-    return sheet

@@ -38,7 +38,8 @@ def write_error_pages(
     """`predictor` runs the judged model, for the overlays."""
     pictured = report.cases[: report.most_pictured]
 
-    def case_blocks() -> Iterator[str]:
+    def blocks() -> Iterator[str]:
+        yield from map(macros().section, report.judged)
         for number, case in enumerate(watched(pictured, "Drawing cases", len(pictured), progress), 1):
             reading = folder.read(case.entry.scan)
             is_unchanged = reading.pixels is not None and reading.digest == case.entry.digest
@@ -48,7 +49,7 @@ def write_error_pages(
                 block += macros().outline(_outlined(case, reading, folder, outliner))
             yield block
 
-    write_pages(path, report.title, case_blocks(), cover=macros().cover(report, len(pictured)))
+    write_pages(path, report.title, blocks(), cover=macros().cover(report, len(pictured)))
 
 
 def _pictures(case: Case, reading: Reading, predictor: Predictor) -> list[Picture]:

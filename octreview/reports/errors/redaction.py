@@ -4,6 +4,7 @@ Any such text could name a patient. So each class, model and filter goes through
 """
 
 from octreview.analysis.cohort import Question
+from octreview.analysis.matrices import FURTHER_LABELS
 from octreview.domain.classes import is_known_class
 from octreview.domain.prediction import ModelId
 from octreview.domain.vocabulary import Vocabulary
@@ -28,15 +29,18 @@ class Redactor:
             self.class_name(name)
 
     @property
-    def has_replaced_classes(self) -> bool:
-        return bool(self._stand_ins)
+    def remarks(self) -> list[str]:
+        """These explain the stand-ins that have been given so far."""
+        if not self._stand_ins:
+            return []
+        return ["A class that is no usual diagnosis and not among the project's classes has a number here."]
 
     def may_show(self, label: str) -> bool:
         return self._identify or is_known_class(label) or label in self._vocabulary.classes
 
     def class_name(self, label: str) -> str:
         """Return a label, grade or call as it is, or else a numbered stand-in."""
-        if not label or self.may_show(label):
+        if label in ("", FURTHER_LABELS) or self.may_show(label):
             return label
         return self._stand_ins.setdefault(label, f"Class {len(self._stand_ins) + 1}")
 

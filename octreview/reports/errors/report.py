@@ -4,13 +4,14 @@ All of its text has been through the redactor, so the writers take their words f
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 
 from octreview.analysis.cohort import Cohort, Reason
+from octreview.analysis.judging.judgement import Judgement, correction_of, judgement_of_error, records_of_error
 from octreview.analysis.matrices import matrix_by_scan
 from octreview.domain.patient import Series, group_key
 from octreview.domain.patient_id import canonical_id
@@ -19,7 +20,8 @@ from octreview.errors import UserError
 from octreview.evaluation.bootstrap import interval
 from octreview.evaluation.metrics import ratio
 from octreview.inference.predictor import Predictor
-from octreview.reports.drill_down import grading_note, reference_name
+from octreview.reports.drill_down import DrillDownTable, grading_note, reference_name
+from octreview.reports.errors.judged import judged_tables
 from octreview.reports.errors.label_conflicts import LabelConflicts
 from octreview.reports.errors.redaction import Redactor
 from octreview.reports.figures import (
@@ -89,6 +91,9 @@ class Case:
     notes: list[str]
     marks: list[DescribedMark]
     label_conflict: str  # a sentence, if the same pixels carry another label
+    judgement: str  # a `Judgement`, `DISPUTED`, or nothing
+    judged_by: list[str]  # each reader with their judgement
+    corrected_label: str  # if the judgements have changed it
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,7 @@ class ErrorReport:
     rates: Rows
     matrix: Rows
     patients: Rows
+    judged: list[DrillDownTable]
     cases: list[Case]
     most_pictured: int
     remarks: list[str]
@@ -112,6 +118,16 @@ def parse_pair(text: str) -> Pair:
     if not (first and second):
         raise UserError(f"--errors takes two classes, as in DRUSEN:CNV, or all; not {text!r}.")
     return first.strip(), second.strip()
+
+
+def usual_pair(classes: Sequence[str]) -> Pair:
+    """A model without both of the usual classes, or with the two joined, has all its errors reported."""
+    return USUAL_PAIR if set(USUAL_PAIR) <= set(classes) else None
+
+
+def has_judged_errors(cohort: Cohort, pair: Pair) -> bool:
+    """A report of such errors is outlined unless the user says otherwise."""
+    return any(judgement_of_error(cohort.question, cohort.entries[position]) for position in errors_in(cohort, pair))
 
 
 def check_pair(pair: Pair, classes: Sequence[str]) -> None:
@@ -141,12 +157,14 @@ def confidence_of(cohort: Cohort, position: int) -> float:
     return cohort.question.answer_of(cohort.entries[position]).other_probability or 0
 
 
-def left_out_note(cohort: Cohort, may_show: Callable[[str], bool] | None = None) -> str:
+def left_out_note(
+    left_out: Mapping[Reason, Sequence[Entry]], noun: str, may_show: Callable[[str], bool] | None = None
+) -> str:
     """Count the scans that are left out by reason. Labels that `may_show` refuses are counted together."""
     counts: Counter[Reason] = Counter()
-    for reason, entries in cohort.left_out.items():
+    for reason, entries in left_out.items():
         if reason.label and may_show and not may_show(reason.label):
-            reason = reason._replace(label=f"with a withheld {cohort.question.noun}")
+            reason = reason._replace(label=f"with a withheld {noun}")
         counts[reason] += len(entries)
     if not counts:
         return ""
@@ -164,7 +182,8 @@ def build_report(
 ) -> ErrorReport:
     question = cohort.question
     if not cohort.entries:
-        raise UserError(f"No scan can be scored against {reference_name(question.reference)}. {left_out_note(cohort)}")
+        left_out = left_out_note(cohort.left_out, question.noun)
+        raise UserError(f"No scan can be scored against {reference_name(question.reference)}. {left_out}")
     positions = errors_in(cohort, choices.pair)
     entries = [cohort.entries[position] for position in positions]
     if choices.identify:
@@ -194,7 +213,7 @@ class _Builder:
         self._answers = answers
         self._conflicts = conflicts
         self._volumes = volumes_of(entry.scan for entry in cohort.question.everything)
-        self._matrix = matrix_by_scan(cohort)
+        self._matrix = matrix_by_scan(cohort, redactor.may_show)
         self._classes = [redactor.class_name(name) for name in cohort.scored.classes]
         self._columns = [*self._classes, *WITHOUT_CLASS]
 
@@ -220,18 +239,26 @@ class _Builder:
             notes=[f"{note.reader}: {note.value}" for note in entry.work.standing(NOTE) if note.value in free_text],
             marks=described_marks(entry, free_text),
             label_conflict=self._label_conflict(entry),
+            judgement=judgement_of_error(self._question, entry),
+            judged_by=[
+                f"{record.reader}: {Judgement(record.value).words.lower()}"
+                for record in records_of_error(self._question, entry)
+            ],
+            corrected_label=self._corrected_label(entry),
         )
 
     def report(self, cases: list[Case]) -> ErrorReport:
         noun = self._question.noun
+        labels = [self._redactor.class_name(label) for label in self._matrix.labels]
         return ErrorReport(
             title=self._title(),
             noun=noun,
             models=self._models(cases),
             facts=self._facts(),
             rates=self._rates(),
-            matrix=confusion_table(self._classes, self._columns, self._matrix.full_counts.tolist(), noun),
+            matrix=confusion_table(labels, self._columns, self._matrix.full_counts.tolist(), noun),
             patients=self._patients_with_most_errors(cases),
+            judged=judged_tables(self._cohort, [case.entry for case in cases], self._redactor.class_name),
             cases=cases,
             most_pictured=self._choices.most_pictured,
             remarks=self._remarks_on_figures() + self._remarks_on_privacy(cases),
@@ -244,6 +271,10 @@ class _Builder:
         grades = [(record.reader, record.value) for record in entry.work.standing(GRADE)]
         grades += [("adjudicated", record.value) for record in entry.work.standing(ADJUDICATION)]
         return [f"{source}: {self._redactor.class_name(grade)}" for source, grade in grades]
+
+    def _corrected_label(self, entry: Entry) -> str:
+        label = correction_of(self._question, entry).label
+        return "" if label == self._question.reference_of(entry) else self._redactor.class_name(label)
 
     def _label_conflict(self, entry: Entry) -> str:
         labels = [self._redactor.class_name(label) for label in self._conflicts.other_labels(entry)]
@@ -310,7 +341,7 @@ class _Builder:
 
     def _remarks_on_figures(self) -> list[str]:
         cohort, redactor = self._cohort, self._redactor
-        remarks = [left_out_note(cohort, redactor.may_show)]
+        remarks = [left_out_note(cohort.left_out, self._question.noun, redactor.may_show)]
         if self._matrix.full_counts[:, len(self._classes) :].any():
             remarks.append(WITHOUT_CLASS_NOTE)
         if cohort.seen and not self._question.unseen_only:
@@ -327,8 +358,7 @@ class _Builder:
         remarks = []
         if withheld := set(free_text_of([case.entry for case in cases])) - set(self._choices.free_text):
             remarks.append(f"Withheld: {counted(len(withheld), 'text')} that readers typed as notes or findings.")
-        if self._redactor.has_replaced_classes:
-            remarks.append("A class that is no usual diagnosis and not among the project's classes has a number here.")
+        remarks += self._redactor.remarks
         if self._choices.identify:
             remarks.append("This report names patients and files.")
         else:

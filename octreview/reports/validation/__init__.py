@@ -1,0 +1,1 @@
+"""This package words a validation, for the terminal, the window and files."""
