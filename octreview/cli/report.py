@@ -1,4 +1,4 @@
-"""This command writes error reports and patients' summaries."""
+"""This command writes error reports and the pages of patients' visits."""
 
 from contextlib import closing
 from pathlib import Path
@@ -40,7 +40,8 @@ def report(
     corrected_labels: Annotated[
         Path | None, typer.Option(metavar="l.csv", help="Also write the labels as the judgements correct them.")
     ] = None,
-    patient: Annotated[str, typer.Option(metavar="ID", help="Write this patient's summary instead.")] = "",
+    patient: Annotated[str, typer.Option(metavar="ID", help="Write the page of this patient's visit instead.")] = "",
+    visit: Annotated[str, typer.Option(metavar="YYYY-MM-DD", help="The patient's visit, if not the latest.")] = "",
     outlines: Annotated[
         bool | None, typer.Option(help="Show each case's layer lines and fluid. Judged errors have them by default.")
     ] = None,
@@ -49,7 +50,7 @@ def report(
     labels: LabelTable = "",
     project: ProjectFile = None,
 ) -> None:
-    """Report a model's errors between two classes, or summarise one patient."""
+    """Report a model's errors between two classes, or write the page of one patient's visit."""
     from octreview.analysis.asking import ask, companions_of, open_predictor
     from octreview.analysis.cohort import gather
     from octreview.analysis.judging.label_table import check_label_table_output, write_corrected_labels
@@ -58,13 +59,15 @@ def report(
     from octreview.reports.errors.files import SUFFIXES, write_error_report
     from octreview.reports.errors.report import Choices, check_pair, has_judged_errors, parse_pair, usual_pair
     from octreview.reports.pages import PAGE_SUFFIXES
-    from octreview.reports.patient_summary import scans_of_patient, summarise_patient
     from octreview.reports.scan_details import free_text_of
+    from octreview.reports.visit_page.page import Sources, day_of_visit, days_of, make_page, scans_of_patient
     from octreview.review.project.pseudonyms import write_key
 
     check_destination(out, PAGE_SUFFIXES if patient else SUFFIXES)
     if key:
         _check_key(key, out, has_pseudonyms=not (patient or identify))
+    if visit and not patient:
+        raise UserError("Say whose visit it is, with --patient.")
     if outlines and (patient or out.suffix.lower() not in PAGE_SUFFIXES):
         raise UserError("Only an error report as .pdf or .html can show outlines.")
     if patient and (mappings or corrected_labels):
@@ -86,8 +89,12 @@ def report(
         outliner = Outliner(saved_segmenter, cache, device) if saved_segmenter else None
         if patient:
             entries = scans_of_patient(patient, entries_of(book, scans))
-            summarise_patient(entries, folder, predictors, outliner, progress).write(out)
-            say(f"Wrote {out}.")
+            sources = Sources(folder, store, predictors, outliner)
+            page = make_page(entries, day_of_visit(entries, visit), sources, progress)
+            page.write(out)
+            say(f"Wrote {out}: {page.title}.")
+            if len(days := days_of(entries)) > 1 and not visit:
+                say(f"--visit chooses among {', '.join(days)}.")
             return
         judged, *others = predictors
         classes = ClassMap(judged.model.card.classes, folder.corrections.mapping | mapping).classes

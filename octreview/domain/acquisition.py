@@ -38,3 +38,4 @@ class Acquisition:
     grid: ScannerGrid | None = None
     lines: tuple[Lines | None, ...] = ()  # the scanner's own: one for each slice of the series, or none
     quality_db: tuple[float | None, ...] = ()  # likewise
+    scanner: str = ""  # its maker and model

@@ -41,11 +41,22 @@ def picture(
     padded: bool = True,
     outline: Outline | None = None,
 ) -> Picture:
+    return as_picture(scan_image(reading, marks, overlay, padded, outline))
+
+
+def scan_image(
+    reading: Reading,
+    marks: Sequence[Mark] = (),
+    overlay: tuple[NDArray, str] | None = None,
+    padded: bool = True,
+    outline: Outline | None = None,
+    most_widened: float = 1,
+) -> Image.Image:
     """Draws the B-scan's panel with any text on it blanked.
 
     `overlay` is a map from 0 to 1 over the whole scan, with the class whose colour it takes. `padded` centres the panel
-    on black at the report's full width. Marks are numbered here and named in the report's text, where a reader's own
-    words can be left out.
+    on black at the report's full width, towards which it is stretched by up to `most_widened`. Marks are numbered here
+    and named in the report's text, where a reader's own words can be left out.
     """
     assert reading.pixels is not None
     panel = shown_panel(reading.pixels, reading.crop)
@@ -58,16 +69,21 @@ def picture(
     image = image.crop(panel)
 
     scale = min(WIDTH / image.width, MAX_HEIGHT / image.height)
-    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    across = min(WIDTH / image.width, most_widened * scale)
+    size = (max(1, round(image.width * across)), max(1, round(image.height * scale)))
     image = image.resize(size, Image.Resampling.LANCZOS)
     page = Image.new("RGB", (WIDTH if padded else image.width, image.height))
     left = (page.width - image.width) // 2
     page.paste(image, (left, 0))
 
     for number, mark in enumerate(marks, 1):
-        points = [(left + (x - panel.left) * scale, (y - panel.top) * scale) for x, y in mark.outline]
+        points = [(left + (x - panel.left) * across, (y - panel.top) * scale) for x, y in mark.outline]
         _draw_mark(page, mark, number, points)
-    return Picture(_data_url(page), page.height / page.width)
+    return page
+
+
+def as_picture(image: Image.Image) -> Picture:
+    return Picture(_data_url(image), image.height / image.width)
 
 
 def _tint(image: Image.Image, class_map: NDArray, class_name: str) -> None:

@@ -14,6 +14,7 @@ from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.reports.measurements import SERIES_COLUMNS, series_cells
 from octreview.reports.scan_details import answers_for, missing_weights_note
+from octreview.review.drawing.store import Drawings
 from octreview.review.entry import Entry
 from octreview.review.folder_measurement import series_of, signs_from
 from octreview.review.triage.evidence import evidence_of
@@ -37,6 +38,7 @@ def triage_entries(
     predictors: Sequence[Predictor],
     outliner: Outliner | None,
     progress: Progress,
+    drawings: Drawings | None = None,
 ) -> Triage:
     """Run the models where their answers are not yet known. What its file calls no macular scan is not even decoded."""
     macular = [entry for entry in entries if not stated_not_macula(entry.scan)]
@@ -54,7 +56,7 @@ def triage_entries(
         outcomes = outliner.predict_all(folder, [scan for series in in_order for scan in series.scans], progress)
         for series in in_order:
             of_series = list(islice(outcomes, len(series.scans)))
-            signs[series] = signs_from(folder, series, of_series)
+            signs[series] = signs_from(folder, series, drawings.added_to(of_series) if drawings else of_series)
             for outcome in of_series:
                 answered[outcome.scan].problem = outcome.problem
     verdicts = []

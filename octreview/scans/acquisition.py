@@ -70,7 +70,7 @@ def _of_file(folder: ScanFolder, series: Series) -> Acquisition:
         from octreview.scans.formats.dicom.localizer import read_localizer
 
         placement = contents.placements[frames_in_file.index(first.frame)]
-        return Acquisition(read_localizer(folder.root, path, placement, first.position))
+        return Acquisition(read_localizer(folder.root, path, placement, first.position), scanner=contents.scanner)
     frames = [scan.frame for scan in series.scans]
     if not contents.acquisition or not set(frames_in_file).issuperset(frames):
         return Acquisition()

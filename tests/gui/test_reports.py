@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtPrintSupport import QPrintDialog
 
 from octreview.gui.actions.report_dialog import ReportDialog
-from octreview.gui.actions.summary_dialog import SummaryDialog
+from octreview.gui.actions.visit_page import VisitPageDialog
 from octreview.gui.common.long_task import TaskDialog
 from octreview.reports.errors import pages as error_pages
 from octreview.review.project.record import NOTE
@@ -107,13 +107,13 @@ def test_a_plot_is_saved_as_png_and_svg(app, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the print dialog is the system's own")
-def test_the_summary_shows_a_note_still_being_typed_and_prints_as_one_page(launch, scans, tmp_path):
+def test_a_visits_page_shows_a_note_still_being_typed_and_prints_as_one_page(launch, scans, tmp_path):
     app = launch(scans).classified()
     for key in (Qt.Key.Key_Down, "x", "2", Qt.Key.Key_Up, "n"):
         app.press(key)
     app.qtbot.keyClicks(app.window.focusWidget(), "fluid nasally")
-    app.menu("Print a summary of this patient…")
-    dialog = app.dialog(SummaryDialog)
+    app.menu("Print this visit…")
+    dialog = app.dialog(VisitPageDialog)
     assert all(
         words in dialog.page.toPlainText()
         for words in ("Patient 1000", "fluid nasally", "DME on scan 2", "Flagged by tester: scan 2")
@@ -127,13 +127,13 @@ def test_the_summary_shows_a_note_still_being_typed_and_prints_as_one_page(launc
     assert all(words in page.get_textpage().get_text_range() for words in ("fluid nasally", "Not a medical device"))
 
 
-def test_a_scan_without_a_patient_has_a_summary_of_its_own(launch, scans, tmp_path):
+def test_a_scan_without_a_patient_has_a_page_of_its_own(launch, scans, tmp_path):
     (loose := tmp_path / "loose").mkdir()
     for name, path in zip(("a.png", "b.png"), scans.glob("CNV/*"), strict=True):
         path.rename(loose / name)
     app = launch(loose).classified()
     app.control(Qt.Key.Key_P)
-    app.click(app.dialog(SummaryDialog).save)
+    app.click(app.dialog(VisitPageDialog).save)
     app.answer_file_dialog(out := tmp_path / "s.html")
     app.until(app.window.notice.open.isVisible)
-    assert all(words in out.read_text("utf-8") for words in ("Patient not recorded: a.png", ", 1 scan<"))
+    assert all(words in out.read_text("utf-8") for words in ("Patient not recorded: a.png", "Scans: 1 scan<"))

@@ -49,7 +49,7 @@ def test_reports_count_them_and_never_call_them_normal(mixed, octreview, tmp_pat
         "--out",
         tmp_path / "p.html",
     )
-    assert "verdict: none. Unfamiliar" in (tmp_path / "p.html").read_text("utf-8")
+    assert "Verdict: none. Unfamiliar" in (tmp_path / "p.html").read_text("utf-8")
 
 
 def test_a_model_of_other_pictures_learns_that_they_are_familiar(synthetic, train_small, cache, tmp_path):

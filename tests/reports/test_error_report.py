@@ -66,18 +66,17 @@ def test_no_errors_is_said(scans, report):
     assert "No errors of this kind" in report(scans, "r.html")
 
 
-def test_a_patients_summary_is_one_page_by_eye(tmp_path, write_dicom, slices, report):
+def test_a_patients_page_is_of_the_latest_visit_unless_another_is_named(tmp_path, write_dicom, slices, report):
     for eye in "LR":
-        for month in range(1, 5):
+        for month in range(1, 4):
             write_dicom(tmp_path / "in" / f"{eye}{month}", slices[:2], ImageLaterality=eye, StudyDate=f"20260{month}01")
-    report(tmp_path / "in", "p.pdf", "--patient", "P 7", "--segmenter", "none")
-    (page,) = pypdfium2.PdfDocument(tmp_path / "p.pdf")
-    months = ("2026-04", "2026-03", "2026-02", "2026-01")
-    assert re.findall(r"Patient P 7|\w+ eye \(|2026-0\d", page.get_textpage().get_text_range()) == [
-        "Patient P 7",
-        *(word for eye in ("Right", "Left") for word in (f"{eye} eye (", *months)),
-    ]
-    assert len(list(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))) == 6
+    for visit, months in (((), ["03", "02"]), (("--visit", "2026-02-01"), ["02", "01"])):
+        report(tmp_path / "in", "p.pdf", "--patient", "P 7", "--segmenter", "none", *visit)
+        with pypdfium2.PdfDocument(tmp_path / "p.pdf") as (page,):
+            text = page.get_textpage().get_text_range()
+            assert len(list(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))) >= 2
+        assert re.findall(r"Patient P 7|\w+ eye \(", text) == ["Patient P 7", "Right eye (", "Left eye ("]
+        assert list(dict.fromkeys(re.findall(r"2026-(\d\d)-01", text))) == months
 
 
 @pytest.mark.parametrize(
@@ -85,6 +84,7 @@ def test_a_patients_summary_is_one_page_by_eye(tmp_path, write_dicom, slices, re
     [
         (("--errors", "CNV:AMD"), "two of CNV, DME"),
         (("--patient", "nobody"), "No scan here"),
+        (("--patient", "1000", "--visit", "1/2/26"), "no visit on"),
         (("--reference", "Ann"), "Readers with grades here: none"),
         (("--patient", "1000", "--key", "k.csv"), "no pseudonyms"),
     ],

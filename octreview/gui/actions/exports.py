@@ -9,15 +9,12 @@ from PySide6.QtWidgets import QWidget
 from octreview.analysis.cohort import Cohort, gather
 from octreview.domain.prediction import ModelId
 from octreview.gui.actions.report_dialog import ReportDialog
-from octreview.gui.actions.summary_dialog import SummaryDialog
 from octreview.gui.common.dialogs import ask_file_name, present, tell
 from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.inference.answers import write_folder_predictions
 from octreview.reports.errors.files import SUFFIXES, write_error_report
 from octreview.reports.errors.report import Choices, errors_in
-from octreview.reports.pages import PAGE_SUFFIXES
-from octreview.reports.patient_summary import Summary, scans_with, summarise_patient
 from octreview.review.entry import Entry
 from octreview.review.exchange.coco import write_coco
 from octreview.review.exchange.export import export_grades
@@ -101,32 +98,6 @@ class Exports:
         if space.is_listed():
             on_error = partial(tell, self._parent, "Nothing to report")
             self._workers.other.run(lambda: gather(question()), ask, on_error, listener=space)
-
-    def patient_summary(self, space: Workspace) -> None:
-        session = space.session
-        current = space.state.scans.current
-        everything = session.entries.copy()
-
-        def show(made: tuple[Summary, list[Entry]]) -> None:
-            summary, entries = made
-            space.state.recorder.log_sightings(entries)
-
-            def write(path: Path, progress: Progress) -> str:
-                summary.write(path)
-                return "the summary"
-
-            save = partial(self.ask_and_write, space, "summary", PAGE_SUFFIXES, write)
-            present(SummaryDialog(self._parent, summary, self._workers.other, save, self._say))
-
-        def make(entry: Entry, progress: Progress) -> tuple[Summary, list[Entry]]:
-            entries = scans_with(entry, everything)
-            outliner = session.outlining.outliner if session.outlining else None
-            return summarise_patient(entries, session.folder, session.predictors, outliner, progress), entries
-
-        if current is None:
-            tell(self._parent, "Whose summary?", "Choose one of the patient's scans first.")
-        elif space.is_listed():
-            self._workers.long.run("Summary", partial(make, everything[current]), show, space)
 
     def _table(self, space: Workspace, name: str, suffix: str, write: Callable[[list[Entry], Path], str]) -> None:
         entries = space.session.entries

@@ -18,6 +18,7 @@ from octreview.review.agreement import Agreement, measure_agreement
 from octreview.review.entry import Entry
 from octreview.review.exchange.merge import import_grades
 from octreview.review.project.grade_book import GradeBook
+from octreview.review.project.record import Scope
 from octreview.review.session import Session
 from octreview.support.parallel import Progress
 
@@ -43,6 +44,11 @@ class ReadersMenu:
     def scan_history(self, space: Workspace) -> None:
         current = space.state.scans.current
         self._show_history(space, [] if current is None else [space.session.entries[current]])
+
+    def visit_history(self, space: Workspace) -> None:
+        session, current = space.session, space.state.scans.current
+        members = [] if current is None else session.work.visits.members(current, Scope.VISIT)
+        self._show_history(space, [session.entries[index] for index in members])
 
     def folder_history(self, space: Workspace) -> None:
         self._show_history(space, space.session.entries.copy())

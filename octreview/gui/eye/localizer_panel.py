@@ -31,9 +31,7 @@ class LocalizerPanel(QWidget):
         self.view.setAccessibleName("Localizer")
         self.view.setMinimumSize(LEAST_SIDE, LEAST_SIDE)
         self.map_toggle = toggle_button("Thickness map", "The thickness map and its ETDRS grid (Ctrl+J)")
-        self.fundus_toggle = toggle_button(
-            "Fundus", "The fundus image, without the slices (Ctrl+Shift+J)"
-        )
+        self.fundus_toggle = toggle_button("Fundus", "The fundus image, without the slices (Ctrl+Shift+J)")
         self.problem = label(role="warning")
         self.scale = ColourScale()
         self.centre = ElidedLabel(role="muted")

@@ -55,7 +55,7 @@ class Signer:
             return "An adjudication is not signed."
         if session.finding:
             return "Scans are still being found, and this visit may have more."
-        return ""
+        return self._open_questions(self.index)
 
     def offer(self) -> Offer:
         """The reader's own grades always come before the models' verdict."""
@@ -78,13 +78,20 @@ class Signer:
         if self._series_of_visit(offer.index) != offer.series:
             self._state.grader.failed.emit("A scan of this visit has just arrived. Look at it, and then sign.")
             return
-        edits = []
-        if not offer.is_fixed:
-            proposed_by = offer.proposed_by if conclusion == offer.conclusion else ""
-            edits.append(Edit(offer.index, EYE_GRADE, conclusion, proposed_by=proposed_by))
-            edits.append(Edit(offer.index, COMMENT, comment.strip()))
-        edits.append(Edit(offer.index, SIGN_OFF, json.dumps({"summary": conclusion})))
-        self._state.grader.store(edits, on_saved=on_signed)
+        grader = self._state.grader
+
+        def add_signature() -> None:
+            if open_questions := self._open_questions(offer.index):  # the conclusion may have called for more
+                grader.said.emit(open_questions)
+            else:
+                grader.store([Edit(offer.index, SIGN_OFF, json.dumps({"summary": conclusion}))], on_saved=on_signed)
+
+        if offer.is_fixed:
+            add_signature()
+            return
+        proposed_by = offer.proposed_by if conclusion == offer.conclusion else ""
+        concluded = Edit(offer.index, EYE_GRADE, conclusion, proposed_by=proposed_by)
+        grader.store([concluded, Edit(offer.index, COMMENT, comment.strip())], on_saved=add_signature)
 
     def go_to_next_unread(self, message: str) -> None:
         if not self._state.scans.next_unread():
@@ -120,6 +127,10 @@ class Signer:
             return "Being amended; sign it again"
         others = [record.reader for record in work.standing(SIGN_OFF) if record.reader != reader]
         return f"Not signed by you, but by {', '.join(others)}" if others else "Not signed"
+
+    def _open_questions(self, index: int) -> str:
+        questions = self._session.work.unanswered(index)
+        return f"Answer before you sign: {'; '.join(questions)}" if questions else ""
 
     def _series_of_visit(self, index: int) -> tuple[tuple[int, ...], ...]:
         """A blinded list does not know its visits, but a signature still covers a whole one."""

@@ -32,6 +32,7 @@ class Contents:
     series: str = ""  # joins files that each hold a part of one
     uid: str = ""  # by which other files refer to this one
     placements: Sequence[Placement] = ()  # one for each scan of a DICOM file, whose frames all have one scale
+    scanner: str = ""  # its maker and model, as a DICOM file names them
     skipped: Sequence[tuple[str, str]] = ()  # parts of the file, each with the reason
     date_problems: Sequence[str] = ()  # one for each date that is not understood
     acquisition: Callable[[BinaryIO, Sequence[int]], Acquisition] | None = None  # for the frames of one series

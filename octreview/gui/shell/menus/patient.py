@@ -3,13 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 
+from octreview.gui.actions.visit_page import show_visit_page
+from octreview.gui.common.dialogs import tell
+from octreview.gui.follow_up.both_eyes_page import BothEyesPage
+from octreview.gui.follow_up.visits_page import VisitsPage
 from octreview.gui.shell.menus.builder import Condition, MenuBuilder, browsing, scan_in_sight, unblinded
 from octreview.gui.shell.window import MainWindow
 from octreview.gui.sign_off import panel
 from octreview.gui.sign_off.commands import ask_to_amend, ask_to_sign
 from octreview.gui.sign_off.enter_key import EnterStaysInFields
 from octreview.gui.workspace import Workspace
+from octreview.review.state.follow_up import missing_facts
 from octreview.review.state.signer import Signer
+
+HOW_TO_STATE = "Set them in the Review menu, and try again."
 
 
 def fill(menu: MenuBuilder) -> None:
@@ -20,17 +27,36 @@ def fill(menu: MenuBuilder) -> None:
         menu.for_folder(text, keys, run, *conditions)
         menu.menu.actions()[-1].setObjectName(name)
 
+    menu.for_folder("&Follow-up of this eye", "Ctrl+U", partial(_open_pair, VisitsPage), unblinded)
+    menu.for_folder("&Both eyes", "Ctrl+Shift+U", partial(_open_pair, BothEyesPage), unblinded)
+    menu.add_separator()
     menu.for_folder("Accept and &sign…", "Return Enter", partial(_sign, window), scan_in_sight, browsing)
     either = partial(_sign_or_amend, window)
     add_named(panel.SIGN_OR_AMEND, "Sign, or &amend a signed visit…", "Ctrl+Return Ctrl+Enter", either, scan_in_sight)
+    menu.for_folder("&History of this visit…", "", window.readers.visit_history)
     menu.add_separator()
     text = "Put this slice on the page, or take it &off"
     menu.for_folder(text, "Ctrl+Shift+P", _toggle_key_slice, scan_in_sight, unblinded)
-    add_named(panel.PRINT, "&Print a summary of this patient…", "Ctrl+P", partial(_print_summary, window), unblinded)
+    add_named(panel.PRINT, "&Print this visit…", "Ctrl+P", partial(_print_page, window), unblinded)
+
+
+def _open_pair(kind: type[VisitsPage] | type[BothEyesPage], space: Workspace) -> None:
+    """The key that opens a page also closes it."""
+    index = space.state.scans.current
+    if isinstance(space.page, kind):
+        space.close_page()
+    elif index is None:
+        tell(space, "Which eye?", "Choose one of the patient's scans first.")
+    elif missing := missing_facts(space.session.entries[index].scan):
+        tell(space, "Which eye?", f"This scan's file does not give its {missing}. {HOW_TO_STATE}")
+    elif space.is_listed():
+        page = space.page_of(kind, partial(kind, space))
+        page.open(index)
+        space.show_page(page)
 
 
 def _sign(window: MainWindow, space: Workspace) -> None:
-    window.once_saved(partial(ask_to_sign, space, space.state, partial(_print_summary, window, space)))
+    window.once_saved(partial(ask_to_sign, space, space.state, partial(_print_page, window, space)))
 
 
 def _sign_or_amend(window: MainWindow, space: Workspace) -> None:
@@ -47,5 +73,5 @@ def _toggle_key_slice(space: Workspace) -> None:
     space.state.grader.once_reader_is_known(Signer(space.state).toggle_key_slice)
 
 
-def _print_summary(window: MainWindow, space: Workspace) -> None:
-    window.once_saved(partial(window.exports.patient_summary, space))
+def _print_page(window: MainWindow, space: Workspace) -> None:
+    window.once_saved(partial(show_visit_page, space, window.exports, window.notice.say))

@@ -16,6 +16,7 @@ from octreview.scans.formats.dicom.pixels import PixelData, read_header
 from octreview.scans.formats.dicom.series import Localizer, Slice, stacks_of, with_geometry
 from octreview.scans.formats.page import Pages
 from octreview.scans.limits import NotAScan, UnreadableScan, check_frames, check_size
+from octreview.support.text import joined
 
 warnings.filterwarnings("ignore", module="pydicom")  # they quote header values, which may name the patient
 SOURCE = "DICOM"
@@ -59,6 +60,7 @@ def open_dicom(file: BinaryIO) -> Contents:
         series=_series(header, count),
         uid=str(header.get("SOPInstanceUID", "")),
         placements=[placement for _, placement in slices],
+        scanner=joined(header.get("Manufacturer"), header.get("ManufacturerModelName")),
     )
     if count == 1 and _may_be_page(header):
         return Pages(**vars(contents), read_page=pixels.read_page)

@@ -12,8 +12,10 @@ from octreview.domain.outline import Lines
 from octreview.imaging.depth import Pixels
 from octreview.scans.formats.heidelberg.conventions import ETDRS_DIAMETERS_MM, lines_of, measure_of, zones_in_microns
 from octreview.scans.formats.heidelberg.xml_export import CONTEXT, file_name, spacing_of
+from octreview.support.text import joined
 
 ZONE_BY_NAME = {zone.upper(): zone for zone in ZONES} | {"C0": "cst"}
+SCANNER_NAMES = ("GeneralEquipment/Manufacturer", "GeneralEquipment/ManufacturerModelName")
 PictureReader = Callable[[str], Pixels | None]  # by the name that the XML lists; None if it cannot be read
 
 
@@ -22,9 +24,10 @@ def acquisition_of(series: Element, images: Sequence[Element | None], read_pictu
     fundus = series.find("Image/ImageType[Type='LOCALIZER']/..")
     lines = tuple(None if image is None else _lines(image, read_picture) for image in images)
     quality = tuple(None if image is None else _quality(image) for image in images)
+    scanner = joined(*map(series.findtext, SCANNER_NAMES))
     if fundus is None:
-        return Acquisition(lines=lines, quality_db=quality)
-    return Acquisition(_localizer(fundus, read_picture), _grid(series, spacing_of(fundus)), lines, quality)
+        return Acquisition(lines=lines, quality_db=quality, scanner=scanner)
+    return Acquisition(_localizer(fundus, read_picture), _grid(series, spacing_of(fundus)), lines, quality, scanner)
 
 
 def _size(image: Element) -> tuple[int, int]:
