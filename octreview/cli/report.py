@@ -9,7 +9,7 @@ import typer
 from octreview.cache import Cache
 from octreview.cli.opening import scans_of, segmenter_or_none
 from octreview.cli.options import MODEL_HELP, Device, LabelTable, Mappings, ProjectFile, Scans, Segmenter
-from octreview.cli.scoring import Identify, IncludeSeen, Reference, check_outputs, predictors_for
+from octreview.cli.scoring import Identify, IncludeSeen, Reference, predictors_for
 from octreview.domain.classes import ClassMap, parse_mapping
 from octreview.errors import UserError
 from octreview.reports.terminal import say, showing_progress
@@ -17,6 +17,7 @@ from octreview.review.folder_entries import entries_of
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
+from octreview.scans.outputs import check_outputs
 from octreview.support.storage import check_destination
 from octreview.support.text import counted
 

@@ -1,17 +1,13 @@
 """The commands that score models on a folder share these options and steps."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from octreview.domain.scan import Scan
-from octreview.errors import UserError
 from octreview.reports.terminal import say
 from octreview.review.project.grade_book import GradeBook
-from octreview.scans.folder import ScanFolder
-from octreview.scans.outputs import check_output
 from octreview.support.parallel import Progress
 
 if TYPE_CHECKING:
@@ -20,17 +16,6 @@ if TYPE_CHECKING:
 Reference = Annotated[str, typer.Option(metavar="labels|adjudicated|READER", help="What counts as right.")]
 IncludeSeen = Annotated[bool, typer.Option("--include-seen", help="Also score patients the model learned from.")]
 Identify = Annotated[bool, typer.Option("--identify", help="Give real names in the report, not pseudonyms.")]
-
-
-def check_outputs(outputs: Sequence[Path | None], folder: ScanFolder, others: Sequence[str | Path | None]) -> None:
-    """No output may take the place of a label table, of another output, or of the `others` that the command uses."""
-    taken = {str(Path(other).resolve()).casefold() for other in others if other}
-    for path in filter(None, outputs):
-        check_output(path, folder)
-        place = str(path.resolve()).casefold()
-        if place in taken:
-            raise UserError(f"{path} is given twice. Give each output another file.")
-        taken.add(place)
 
 
 def predictors_for(

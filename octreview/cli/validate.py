@@ -10,13 +10,14 @@ import typer
 from octreview.cache import Cache
 from octreview.cli.opening import scans_of
 from octreview.cli.options import AsJson, Device, LabelTable, Mappings, ProjectFile, Scans
-from octreview.cli.scoring import Identify, IncludeSeen, Reference, check_outputs, predictors_for
+from octreview.cli.scoring import Identify, IncludeSeen, Reference, predictors_for
 from octreview.domain.classes import ABNORMAL, parse_mapping
 from octreview.errors import UserError
 from octreview.reports.terminal import say, showing_progress
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
+from octreview.scans.outputs import check_outputs
 from octreview.support.storage import check_destination
 
 MODELS_HELP = "A starter's name, a model or run folder, or a predictions file. Repeat it for more. A starter is added."

@@ -1,6 +1,7 @@
 """This keeps an output from replacing a table of labels."""
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +25,17 @@ def check_output(path: Path, folder: ScanFolder | None = None, is_listing: bool 
     if not is_unedited and is_label_table(path):
         raise UserError(f"{path} is a table of labels or patients, which may hold edits. Give the output another name.")
     return path
+
+
+def check_outputs(outputs: Sequence[Path | None], folder: ScanFolder, others: Sequence[str | Path | None]) -> None:
+    """No output may take the place of a label table, of another output, or of the `others` that the command uses."""
+    taken = {str(Path(other).resolve()).casefold() for other in others if other}
+    for path in filter(None, outputs):
+        check_output(path, folder)
+        place = str(path.resolve()).casefold()
+        if place in taken:
+            raise UserError(f"{path} is given twice. Give each output another file.")
+        taken.add(place)
 
 
 def remember_listing(path: Path) -> None:
