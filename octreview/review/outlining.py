@@ -92,7 +92,7 @@ class Outlining:
             return self._measure(Drawings.of_entries(self._project, entries, self._reader).added_to(outcomes))
 
     def doubt_in(self, scan: Scan) -> float:
-        """This is 0 unless the scan's outline needs a reader's look, and the higher the more it does."""
+        """This is 0 for a scan that has no outline or whose outline a reader has vouched for."""
         return self._doubts.get((scan.path, scan.frame), 0)
 
     def follow_corrections(
@@ -117,9 +117,8 @@ class Outlining:
     def _measure(self, outcomes: Sequence[OutlineOutcome]) -> Signs:
         series = Series(tuple(outcome.scan for outcome in outcomes))
         measurement = measure_for_verdict(self._folder, series, outcomes)
-        for scan, doubt in zip(series.scans, doubts_of(measurement.retina.slices), strict=True):
-            if doubt or self.doubt_in(scan):
-                self._doubts[scan.path, scan.frame] = doubt
+        for scan, doubt in zip(series.scans, doubts_of(measurement.retina), strict=True):
+            self._doubts[scan.path, scan.frame] = doubt
         return signs_in(measurement)
 
     def outline_again(self, scans: Mapping[int, Scan]) -> None:

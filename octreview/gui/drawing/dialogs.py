@@ -10,7 +10,7 @@ from octreview.review.outline_exchange.export import MarkFormat, MaskFormat
 from octreview.review.outline_exchange.importing import Offer
 
 MASK_FORMATS = {"Indexed PNG, a file for each scan": MaskFormat.PNG, "NIfTI, a file for each series": MaskFormat.NIFTI}
-MARK_FORMATS = {"COCO JSON": MarkFormat.COCO, "labelme JSON, with the scans inside": MarkFormat.LABELME}
+MARK_FORMATS = {"COCO JSON": MarkFormat.COCO, "labelme JSON, with the B-scans inside": MarkFormat.LABELME}
 WIDTH = 460
 
 

@@ -10,7 +10,6 @@ from octreview.domain.outline import LINES
 from octreview.gui.common.theme import label, narrow_combo, row, toggle_button
 from octreview.gui.drawing.toolbox import TOOLS, Toolbox
 from octreview.gui.drawing.tools import Brush
-from octreview.reports.colours import LINE_NAMES
 from octreview.review.drawing.store import MASK
 
 
@@ -29,8 +28,8 @@ class ToolRow(QWidget):
         self.tools = {name: toggle_button(name, f"{entry.title} ({entry.key})") for name, entry in TOOLS.items()}
         for name, button in self.tools.items():
             button.clicked.connect(partial(self._choose, name))
-        self.line = narrow_combo("Layer line", 14)
-        self.line.addItems([LINE_NAMES[name] for name in LINES])
+        self.line = narrow_combo("Layer line", 3)
+        self.line.addItems([name.upper() for name in LINES])
         self.line.setToolTip("The line to draw (Shift+T)")
         self.line.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.line.activated.connect(toolbox.choose_line)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QSlider, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QSlider, QToolButton, QVBoxLayout, QWidget
 
 from octreview.domain.prediction import ModelId
 from octreview.gui.common import dialogs
@@ -70,6 +70,8 @@ class ToolBar(QWidget):
         self._first_row.insertWidget(self._first_row.indexOf(self.outlines), widget)
 
     def add_row(self, widget: QWidget) -> None:
+        """It is squeezed before it widens the window."""
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._rows.addWidget(widget)
 
     def show_findings(self, findings: Findings) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from octreview.anatomy.slices import MICRONS_PER_MM
 from octreview.domain.geometry import Spacing
-from octreview.domain.outline import LESION_NAMES, LINES, Drawing, FindingMask, LayerLines, MaskClass
+from octreview.domain.outline import LESION_NAMES, LINES, Drawing, FindingMask, LayerLines, MaskClass, Part
 from octreview.support.text import joined
 
 
@@ -27,10 +27,10 @@ class Comparison:
 
     def add(self, one: Drawing, other: Drawing, spacing: Spacing | None = None) -> "Comparison":
         provenances = []
-        if one.mask and other.mask and one.mask.shape == other.mask.shape:
+        if one.mask and other.mask and _are_comparable(one.mask, other.mask):
             self._add_masks(one.mask, other.mask)
             provenances.append((one.mask.provenance, other.mask.provenance))
-        if one.lines and other.lines and one.lines.shape == other.lines.shape:
+        if one.lines and other.lines and _are_comparable(one.lines, other.lines):
             self._add_lines(one.lines, other.lines, spacing)
             provenances.append((one.lines.provenance, other.lines.provenance))
         if provenances:
@@ -62,7 +62,7 @@ class Comparison:
             parts.append(f"Dice: {dice}")
         if apart:
             parts.append(f"lines apart: {apart} {self.unit}")
-        return joined(*parts, by="; ") or ("no finding in either" if self.scans else "nothing that both have drawn")
+        return joined(*parts, by="; ") or ("no finding in either" if self.scans else "nothing to compare")
 
     def _add_masks(self, one: FindingMask, other: FindingMask) -> None:
         """A reader who has drawn none of a finding has missed it. A model or a data set may not know it at all."""
@@ -81,6 +81,12 @@ class Comparison:
                 self._microns_apart[line] += rows * spacing.down * MICRONS_PER_MM
         if spacing is None:
             self._has_spacing = False
+
+
+def _are_comparable(one: Part, other: Part) -> bool:
+    """What is in use may be the other side's own outline, and agreement with itself would inflate the figures."""
+    authors = {part.provenance.reader or part.provenance.began_as for part in (one, other)}
+    return one.shape == other.shape and len(authors) == 2
 
 
 def _group(mask_class: MaskClass) -> str:

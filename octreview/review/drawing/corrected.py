@@ -8,9 +8,12 @@ from octreview.domain.outline import (
     BM,
     ILM,
     LESION_CLASSES,
+    RPE,
     Drawing,
     FindingMask,
     LayerLines,
+    Lesion,
+    Lines,
     Outline,
     Provenance,
     Source,
@@ -19,6 +22,7 @@ from octreview.review.drawing.lines import in_order
 from octreview.support.text import capitalised
 
 VOUCHED_SHARE = 0.95  # of the segmenter's ILM and Bruch's membrane, which a reader must have replaced to end the doubt
+LEAST_MOVE = 0.5  # rows
 
 
 def as_proposal(outline: Outline | None, model: str = "") -> Drawing:
@@ -32,13 +36,15 @@ def as_proposal(outline: Outline | None, model: str = "") -> Drawing:
 
 def laid_over(drawing: Drawing, proposal: Drawing) -> Drawing:
     """Return what a viewer shows, and what the next edit starts from."""
-    mask = drawing.mask or proposal.mask
-    if drawing.mask and proposal.mask:
-        mask = _mask_over(drawing.mask, proposal.mask)
     lines = drawing.lines or proposal.lines
+    proposed_mask = proposal.mask
     if drawing.lines and proposal.lines:
         lines = _lines_over(drawing.lines, proposal.lines)
-    return Drawing(mask, lines)
+        if proposed_mask:
+            proposed_mask = _kept_between(proposed_mask, proposal.lines.heights, lines.heights)
+    if drawing.mask and proposed_mask:
+        return Drawing(_mask_over(drawing.mask, proposed_mask), lines)
+    return Drawing(drawing.mask or proposed_mask, lines)
 
 
 def corrected(outline: Outline | None, drawing: Drawing, like: Outline | None = None) -> Outline | None:
@@ -87,6 +93,24 @@ def replaces_lines(lines: LayerLines | None, outline: Outline) -> bool:
 
 def _changes_lesions(mask: FindingMask, outline: Outline | None) -> bool:
     return bool(mask.lesions) or bool(outline and outline.mask[mask.labels > 0].any())
+
+
+def _kept_between(proposed: FindingMask, before: Lines, now: Lines) -> FindingMask:
+    """Where a line has moved, proposed fluid stays only above the RPE, and a detachment only under it."""
+    has_moved = ~np.isclose(before, now, rtol=0, atol=LEAST_MOVE, equal_nan=True)
+    columns = np.flatnonzero(has_moved.any(axis=0))
+    rows, places = np.nonzero(proposed.labels[:, columns])
+    columns = columns[places]
+    is_ped = proposed.lesion_mask[rows, columns] == Lesion.PED
+    upper, lower = np.where(is_ped, RPE, ILM), np.where(is_ped, BM, RPE)
+    is_above = has_moved[upper, columns] & ~(rows + 0.5 > now[upper, columns])
+    is_below = has_moved[lower, columns] & ~(rows + 0.5 < now[lower, columns])
+    is_outside = is_above | is_below
+    if not is_outside.any():
+        return proposed
+    labels = proposed.labels.copy()
+    labels[rows[is_outside], columns[is_outside]] = 0
+    return replace(proposed, labels=labels)
 
 
 def _mask_over(mask: FindingMask, proposed: FindingMask) -> FindingMask:

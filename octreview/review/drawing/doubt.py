@@ -4,28 +4,44 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from octreview.anatomy.slices import Slice
+from octreview.anatomy.retina import Retina
 
 UNSURE = 1  # for lines that are in doubt, which come before all others
+LONE_LESION = 0.15  # it ranks with a slip of this share of the retina's thickness
+LEAST_DOUBT = 0.001
 PERCENTILE = 95  # of the columns, so that a short slip counts but a single column does not
-NOTABLE_SHARE = 0.15  # of the retina's thickness
 ROUGHNESS_SHARE = 0.02  # of the width, to either side
 
 
-def doubts_of(slices: Sequence[Slice]) -> list[float]:
-    """Give 0 to each slice that needs no look, or whose lines a reader has vouched for, and more the more it does."""
+def doubts_of(retina: Retina) -> list[float]:
+    """Give more to a slice the more it needs a look, and 0 only where a reader has vouched or there is no outline."""
+    slices = retina.slices
     thicknesses = [slice_.thickness_px() if slice_.outline else None for slice_ in slices]
-    doubts = []
+    unlike_neighbours = _with_other_lesions_than_neighbours(retina)
+    doubts = [0.0] * len(slices)
     for number, (slice_, thickness) in enumerate(zip(slices, thicknesses, strict=True)):
-        if slice_.outline is None or thickness is None or (slice_.outline.lines_by and not slice_.in_doubt):
-            doubts.append(0.0)
+        if slice_.outline is None or thickness is None:
             continue
-        oddness = _oddness(thickness, thicknesses[max(number - 1, 0) : number] + thicknesses[number + 1 : number + 2])
         if slice_.in_doubt:
-            doubts.append(UNSURE + oddness)
-        else:
-            doubts.append(min(oddness, UNSURE) if oddness > NOTABLE_SHARE else 0.0)
+            doubts[number] += UNSURE
+        if slice_.in_doubt or not slice_.outline.lines_by:
+            neighbours = thicknesses[max(number - 1, 0) : number] + thicknesses[number + 1 : number + 2]
+            doubts[number] += float(np.clip(_oddness(thickness, neighbours), LEAST_DOUBT, UNSURE - LONE_LESION))
+        if not slice_.outline.mask_by:
+            doubts[number] += LONE_LESION if number in unlike_neighbours else LEAST_DOUBT
     return doubts
+
+
+def _with_other_lesions_than_neighbours(retina: Retina) -> set[int]:
+    """Find the slices that have a lesion which neither neighbour has, or lack one that both have."""
+    found = set()
+    for size in retina.lesions.values():
+        with_lesion = set(size.slices)
+        for number in range(1, len(retina.slices) - 1):
+            before, here, after = (number + step in with_lesion for step in (-1, 0, 1))
+            if before == after != here:
+                found.add(number)
+    return found
 
 
 def _oddness(thickness: np.ndarray, neighbours: Sequence[np.ndarray | None]) -> float:

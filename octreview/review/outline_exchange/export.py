@@ -15,6 +15,7 @@ from octreview.domain.outline import FindingMask, LayerLines, Part
 from octreview.domain.patient import Series
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
+from octreview.review.blinding import without_text
 from octreview.review.drawing.findings import Finding, findings_of
 from octreview.review.drawing.store import Whose, checked_reader, drawn_records, read_parts, worked_entries
 from octreview.review.entry import Entry
@@ -150,7 +151,7 @@ class _Writer:
             if reading.problem:
                 raise UserError(f"{entry.title} cannot be read: {reading.problem}.")
             path = self._out / "labelme" / f"{entry.scan.path}.{entry.scan.frame}.json"
-            write_labelme(path, reading, list(marks.values()), self._reader)
+            write_labelme(path, without_text(reading), list(marks.values()), self._reader)
 
     def write_manifest(self) -> None:
         findings = [finding.model_copy(update={"colour": self._colour(finding)}) for finding in self._findings.items]

@@ -58,6 +58,7 @@ class Imported:
     masks: int = 0
     lines: int = 0
     marks: int = 0
+    removed_marks: int = 0
     unchanged: int = 0
     kept: int = 0  # the reader's own masks and lines that differ, and were not replaced
     locked: int = 0  # scans of signed visits
@@ -67,6 +68,8 @@ class Imported:
     def in_words(self) -> str:
         lines = f"the lines of {counted(self.lines, 'scan')}"
         sentences = [f"Imported {counted(self.masks, 'mask')}, {lines} and {counted(self.marks, 'mark')}."]
+        if self.removed_marks:
+            sentences.append(f"Removed, since the files lack them: {counted(self.removed_marks, 'mark')}.")
         if self.unchanged:
             sentences.append(f"Already there, unchanged: {self.unchanged:,}.")
         if self.kept:
@@ -150,15 +153,18 @@ class _Importer:
             work += image.marks
             self.counts.left_out.update(image.left_out)
         is_locked = False
+        marks_by_reader = defaultdict(list)
         for stated_reader, item in work:
             reader = self._named_reader or stated_reader or self._offer.outlines.reader
             blank = self._blank(reading, known, reader)
             if known.work.value(blank.reader, SIGN_OFF):
                 is_locked = True
             elif isinstance(item, Mark):
-                self._add_mark(blank, known, item)
+                marks_by_reader[blank.reader].append(item)
             else:
                 self._add_part(blank, known, item, scan)
+        for reader, marks in marks_by_reader.items():
+            self._add_marks(self._blank(reading, known, reader), known, marks)
         if is_locked:
             self.counts.locked += 1
 
@@ -166,12 +172,19 @@ class _Importer:
         spelling = known_spelling(reader, self._book.all_readers)
         return self._book.new_record(reading.scan, reading.digest, known, spelling)
 
-    def _add_mark(self, blank: Record, known: ScanRecords, mark: Mark) -> None:
-        if mark in marks_of(known.work, blank.reader)[0].values():
-            self.counts.unchanged += 1
-            return
-        self.records.append(replace(blank, topic=mark_topic(new_mark_id()), value=mark.model_dump_json()))
-        self.counts.marks += 1
+    def _add_marks(self, blank: Record, known: ScanRecords, marks: Sequence[Mark]) -> None:
+        """Marks have no names in other tools, so one that was moved there arrives as a new one."""
+        own, _ = marks_of(known.work, blank.reader)
+        for mark in marks:
+            if mark in own.values():
+                self.counts.unchanged += 1
+            else:
+                self.records.append(replace(blank, topic=mark_topic(new_mark_id()), value=mark.model_dump_json()))
+                self.counts.marks += 1
+        for mark_id, mark in own.items():
+            if self._replacing and mark not in marks:
+                self.records.append(replace(blank, topic=mark_topic(mark_id), value=""))
+                self.counts.removed_marks += 1
 
     def _add_part(self, blank: Record, known: ScanRecords, part: Part, scan: Scan) -> None:
         topic = topic_of(part)

@@ -11,6 +11,7 @@ from typing import Any
 import nibabel
 import numpy as np
 from nibabel.filebasedimages import ImageFileError
+from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation, ornt_transform
 from nibabel.spatialimages import HeaderDataError
 from numpy.typing import NDArray
 
@@ -45,28 +46,44 @@ def write_nifti(path: Path, folder: ScanFolder, series: Series, masks: NDArray[n
 def read_nifti(path: Path, folder: ScanFolder, series: Series, shape: tuple[int, ...]) -> NDArray:
     """Return the masks as (slices, rows, columns). `shape` is that of one slice."""
     wanted = (len(series.scans), *shape)
+    source = _source(folder, series)
     try:
-        voxels = _voxels(path, path.stat().st_mtime_ns, math.prod(wanted))
+        voxels, affine = _voxels(path, path.stat().st_mtime_ns, math.prod(wanted))
     except (OSError, EOFError, ValueError, ImageFileError, HeaderDataError, zlib.error) as error:
         raise UserError(f"Cannot read the mask {path.name}: {cause_of(error)}.") from error
+    if source:
+        voxels = _in_order_of(source, voxels, affine)
     fitting = _fitting_axes(voxels.shape, wanted)
     if not fitting:
         size = " × ".join(map(str, voxels.shape))
         raise UserError(f"{path.name} is {size}, but its scans are {wanted[2]} × {wanted[1]} × {wanted[0]}.")
-    source = _source(folder, series) if len(fitting) > 1 else None
     if source and _in_three_axes(source.shape) == voxels.shape:
         return voxels.transpose(_axes_of(source, folder, series, wanted))
     return voxels.transpose(fitting[0])
 
 
 @lru_cache(2)
-def _voxels(path: Path, modified: int, expected_count: int) -> NDArray:
+def _voxels(path: Path, modified: int, expected_count: int) -> tuple[NDArray, NDArray]:
     image: Any = nibabel.load(path, mmap=False)
     if math.prod(image.shape) != expected_count:  # before a volume of any size is loaded
         raise ValueError(f"it is {' × '.join(map(str, image.shape))}, which is not the size of its scans")
     voxels = np.asarray(image.dataobj).reshape(_in_three_axes(image.shape))
     if voxels.dtype.kind not in "uif" or (voxels.dtype.kind == "f" and (voxels != voxels.round()).any()):
         raise ValueError("it holds fractions, and no whole numbers")
+    return voxels, image.affine
+
+
+def _in_order_of(source: Any, voxels: NDArray, affine: NDArray) -> NDArray:
+    """Some tools save a mask with its axes turned or flipped, and an affine that still lays it on the scan.
+
+    A mask whose affine does not do that was saved without its place, and keeps the order that it has.
+    """
+    own, wanted = io_orientation(affine), io_orientation(source.affine)
+    if np.isnan(own).any() or np.isnan(wanted).any():
+        return voxels
+    turn = ornt_transform(own, wanted)
+    if np.allclose(affine @ inv_ornt_aff(turn, voxels.shape), source.affine, rtol=1e-4, atol=1e-4):
+        return apply_orientation(voxels, turn)
     return voxels
 
 

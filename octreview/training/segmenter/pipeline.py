@@ -48,6 +48,8 @@ def train_segmenter(partition: Partition, context: Context) -> SavedModel:
     if context.earlier:
         earlier_scores, _ = _test(context.earlier, scans, tested, context)
         context.log.note(f"On the same test scans {context.earlier.card.name} has {in_words(pooled(earlier_scores))}.")
+        if any(data.outlines[index][0].project for index in tested):
+            context.log.note("Outlines that began as a model's proposals flatter that model, and any tuned from it.")
     context.log.event(
         "outline test",
         scans=len(tested),
