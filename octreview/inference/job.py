@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -57,11 +57,11 @@ class PredictionJob(Generic[Model]):
     def busy(self) -> bool:
         return bool(self._waiting) and not self.paused
 
-    def add(self, scans: Mapping[int, Scan], early: Iterable[int] = ()) -> None:
-        """The `early` ones come after any that are urgent, but before all others."""
+    def add(self, scans: Mapping[int, Scan], early: Sequence[int] = ()) -> None:
+        """The `early` ones come after any that are urgent, but before all others, such as earlier `early` ones."""
         with self._changed:
             self._waiting.update(scans)
-            self._early.extend(early)
+            self._early.extendleft(reversed(early))
             self._in_order.extend(scans)
             self._changed.notify_all()
 

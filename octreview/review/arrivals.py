@@ -11,7 +11,7 @@ from octreview.domain.scan import GONE, Scan
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.watch import Change, FolderWatch
-from octreview.support.parallel import batches, giving_way
+from octreview.support.parallel import QUICK_ITEMS, batches, giving_way
 
 PATIENCE_S = 30  # for so long, a new scan that cannot be read is taken to be half written
 CHECKED_AT_ONCE = 64
@@ -43,14 +43,18 @@ class Arrivals:
         self.watch.list_again(change.prefix for change in changes)
 
     def differences(self, changes: Sequence[Change], is_cancelled: Callable[[], bool]) -> Differences:
-        for index in giving_way(range(self._indexed, len(self._known))):
+        for index in giving_way(range(self._indexed, len(self._known)), QUICK_ITEMS):
             self._by_subfolder[_subfolder_of(self._known[index])].append(index)
         self._indexed = len(self._known)
 
         present = defaultdict(list)
-        walk = self._folder.walk(ListingNotes(tolerant=True), {change.prefix for change in changes})
+        notes = ListingNotes(tolerant=True)
+        walk = self._folder.walk(notes, {change.prefix for change in changes})
         for scan in takewhile(lambda _: not is_cancelled(), giving_way(walk)):
             present[_subfolder_of(scan)].append(scan)
+        if any(change.written.intersection(notes.tables) for change in changes):  # which may speak of any scan
+            unchanged = present.keys() - {change.prefix for change in changes}
+            changes = [*changes, *(Change(prefix, set()) for prefix in sorted(unchanged))]
         differences = Differences()
         for change in changes:
             self._compare(change, present[change.prefix], differences, is_cancelled)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from octreview.domain.scan import Scan
+from octreview.domain.scan import STACK, Scan
 from octreview.errors import UserError
 from octreview.imaging.burnt_in_text import identifying_pixels
 from octreview.review.entry import Entry
@@ -28,7 +28,8 @@ def shuffled(entries: Sequence[Entry], reader: str) -> list[Entry]:
 
 def hidden(entry: Entry, number: int, reader: str) -> Entry:
     """The path stays, to read the file by, and `alias` stands for it on screen."""
-    scan = replace(entry.scan, patient="", label="", source="", date=None)
+    source = STACK if entry.scan.source == STACK else ""  # whose frames must not be taken for one eye's
+    scan = replace(entry.scan, patient="", label="", source=source, date=None)
     return replace(entry, scan=scan, alias=f"Scan {number}", hidden_visit=_visit_token(entry.scan, reader))
 
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from octreview.domain.scan import Scan
 
 CENTRAL_SLICES = 3  # a verdict needs neighbours that agree
+FIRST_ROUND = 600  # scans; an archive's further centres wait for the rest of the latest day
+MOST_OF_A_DAY = 10_000  # scans; any more with one date are no clinic's day, but a data set with its dates replaced
 
 
 def central_slices(series: Sequence[int]) -> Sequence[int]:
@@ -16,18 +18,27 @@ def central_slices(series: Sequence[int]) -> Sequence[int]:
 
 def newest_first(scans: Mapping[int, Scan]) -> Mapping[int, Scan]:
     """Today's scans are waited for, and earlier visits are not. A scan without a date may be today's."""
-    dates = {scan.date for scan in scans.values()} - {None}
-    if not dates:
+    latest = _latest_date(scans)
+    if latest is None:
         return scans
-    latest = max(date or datetime.date.min for date in dates)
-    return dict(sorted(scans.items(), key=lambda item: item[1].date or latest, reverse=True))
+    in_order = sorted(scans, key=lambda index: scans[index].date or latest, reverse=True)
+    return {index: scans[index] for index in in_order}
 
 
 def first_look(scans: Mapping[int, Scan]) -> list[int]:
-    """Choose each volume's central slices, and the lone scans among them. Without a volume, none need go first."""
-    by_volume = defaultdict(list)
+    """Choose each volume's central slices, each lone scan, and all scans of the latest day."""
+    by_series = defaultdict(list)
     for index, scan in scans.items():
-        by_volume[scan.volume].append(index)
-    lone = by_volume.pop("", [])
-    central = [index for series in by_volume.values() for index in central_slices(series)]
-    return [*central, *lone] if central else []
+        by_series[scan.volume or index].append(index)
+    central = [index for series in by_series.values() for index in central_slices(series)]
+    return [*central[:FIRST_ROUND], *latest_day(scans), *central[FIRST_ROUND:]]
+
+
+def latest_day(scans: Mapping[int, Scan]) -> list[int]:
+    latest = _latest_date(scans)
+    of_that_day = [index for index, scan in scans.items() if scan.date == latest] if latest else []
+    return of_that_day if len(of_that_day) <= MOST_OF_A_DAY else []
+
+
+def _latest_date(scans: Mapping[int, Scan]) -> datetime.date | None:
+    return max({scan.date for scan in scans.values() if scan.date}, default=None)

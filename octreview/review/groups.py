@@ -43,6 +43,8 @@ class Groups:
         self._by_visit: dict[Hashable, list[int]] = defaultdict(list)
         self._by_patient: dict[str, dict[Hashable, None]] = defaultdict(dict)  # the visits' keys, as an ordered set
         self._most_urgent: dict[GroupKey | None, int] = {}
+        self._last_alike: tuple = ()
+        self._last_lists: list[list[int]] = []
         self.any_shared = False  # whether any group has several scans
         self.any_examination = False  # whether any scan is as a clinic has them, and not as a data set has
 
@@ -51,17 +53,28 @@ class Groups:
         scan = entry.scan
         if entry.is_gone:
             return
+        # The keys are worked out once for a run of scans, which lists a large folder faster.
+        alike = (scan.patient, scan.eye, scan.date, scan.volume, entry.hidden_visit)
+        if alike != self._last_alike:
+            self._last_alike, self._last_lists = alike, self._lists_for(entry)
+        for members in self._last_lists:
+            members.append(index)
+        if not self.any_shared and (scan.patient or scan.volume):
+            self.any_shared = len(self._last_lists[0]) > 1
+
+    def _lists_for(self, entry: Entry) -> list[list[int]]:
+        """Return the members of the entry's group and of its visit, as far as it has those."""
+        scan, group, visit = entry.scan, group_key(entry.scan), entry.visit_key
         if scan.date or (scan.volume and scan.source != STACK):
             self.any_examination = True
-        key = group_key(scan)
-        if key is not None:
-            self.any_shared = self.any_shared or key in self._members
-            self._members[key].append(index)
-        visit = entry.visit_key
-        if visit is not None:
-            self._by_visit[visit].append(index)
         if scan.patient:
             self._by_patient[scan.patient][visit] = None
+        lists = []
+        if group is not None:
+            lists.append(self._members[group])
+        if visit is not None:
+            lists.append(self._by_visit[visit])
+        return lists
 
     def remove(self, index: int) -> None:
         """Call this before the entry's scan is changed, and `add` after it."""

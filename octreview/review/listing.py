@@ -21,7 +21,7 @@ from octreview.review.readers_work import ReadersWork
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.crash_log import as_user_error
-from octreview.support.parallel import batches, giving_way
+from octreview.support.parallel import QUICK_ITEMS, batches, giving_way
 
 FOUND_AT_ONCE = 500
 FOUND_EVERY_S = 0.05
@@ -82,12 +82,13 @@ class Listing:
         """Report the entries in parts as they are found. A blinded list is shuffled, and so must be whole first."""
         entries: list[Entry] = []
         scans: list[Scan] = []
+        is_blind = self._work.role.blind
         due = 0.0
-        for scan in giving_way(self._folder.walk(self.notes)):
+        for scan in giving_way(self._folder.walk(self.notes), QUICK_ITEMS):
             if self._closed.is_set():
                 return entries
             scans.append(scan)
-            if not self._work.role.blind and (len(scans) >= FOUND_AT_ONCE or time.monotonic() >= due):
+            if not is_blind and time.monotonic() >= due:
                 entries += self._report(scans, book)
                 scans = []
                 due = time.monotonic() + FOUND_EVERY_S
@@ -107,14 +108,26 @@ class Listing:
         """A scan that is among those `listed`, by its path and frame, keeps its index."""
         role = self._work.role
         entries = self._work.entries_for(scans, book)
-        numbered = []
-        for entry in shuffled(entries, role.reader) if role.blind else entries:
-            index = listed.get((entry.scan.path, entry.scan.frame), len(self._scans)) if listed else len(self._scans)
-            self._scans[index : index + 1] = [entry.scan]
-            numbered.append((index, hidden(entry, index + 1, role.reader) if role.blind else entry))
+        if role.blind:
+            entries = shuffled(entries, role.reader)
+        numbered = self._numbered(entries, listed)
+        if role.blind:
+            numbered = [(index, hidden(entry, index + 1, role.reader)) for index, entry in giving_way(numbered)]
         for batch in batches(numbered, FOUND_AT_ONCE):
             self._found.entries(batch)
         return [entry for _, entry in numbered]
+
+    def _numbered(self, entries: list[Entry], listed: dict[tuple[str, int], int] | None) -> list[tuple[int, Entry]]:
+        if not listed:
+            numbered = list(enumerate(entries, len(self._scans)))
+            self._scans += [entry.scan for entry in entries]
+            return numbered
+        numbered = []
+        for entry in entries:
+            index = listed.get((entry.scan.path, entry.scan.frame), len(self._scans))
+            self._scans[index : index + 1] = [entry.scan]
+            numbered.append((index, entry))
+        return numbered
 
     def _tie_project_to_contents(self, entries: list[Entry]) -> None:
         """Earlier releases, and a window that was killed, leave work that knows its files but not their pixels."""

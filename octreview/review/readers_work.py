@@ -29,7 +29,7 @@ from octreview.review.project.record import (
 from octreview.review.project.visits import FOR_EACH_SERIES, Visits, has_shared_records, reach_of
 from octreview.review.roles import Role
 from octreview.scans.folder import Reading, ScanFolder
-from octreview.support.parallel import giving_way
+from octreview.support.parallel import QUICK_ITEMS, giving_way
 
 NEWS_AT_ONCE = 1000  # records; a large merge arrives in parts, so that the window never stops for it
 
@@ -80,7 +80,7 @@ class ReadersWork:
     def entries_for(self, scans: list[Scan], book: GradeBook) -> list[Entry]:
         """Make an entry for each scan, with its work. This runs on the thread that lists the folder."""
         entries = []
-        for scan, found in giving_way(zip(scans, book.look_up(scans), strict=True)):
+        for scan, found in giving_way(zip(scans, book.look_up(scans), strict=True), QUICK_ITEMS):
             entries.append(Entry(scan, found.digest, found.origin, self._work_from(scan, found)))
             if self.role.blind:
                 self._before_blinding[scan.path, scan.frame] = scan

@@ -20,7 +20,7 @@ from octreview.models.card import Card
 from octreview.models.pretrained import WeightsNeeded
 from octreview.review.blinding import causes_hidden, without_text
 from octreview.review.entry import Entry
-from octreview.review.first_look import first_look, newest_first
+from octreview.review.first_look import first_look, latest_day, newest_first
 from octreview.review.groups import Groups
 from octreview.review.listing import Found, Listing
 from octreview.review.outlining import Outlining
@@ -59,6 +59,7 @@ class Session:
         self.groups = Groups(self.entries)
         self.labels: set[str] = set()
         self.finding = True
+        self.listings = 0  # the first walk, and each time since that scans have come, gone or changed
         self.failure: UserError | None = None
         self.unreadable: set[int] = set()
         self.unfamiliar: set[int] = set()  # to any model
@@ -87,7 +88,7 @@ class Session:
             classifiers_come_first = partial(self._faster_classifier_is_busy, cost)
             self.outlining = Outlining(outliner, folder, classifiers_come_first, self._measure_finished_series)
         self.verdicts = Verdicts(self.entries, self.groups, self.outlining is not None, self._note_change)
-        posted = (self.work.start_from, self._take_in, self._note_files, self._finish_finding, self._release_to_jobs)
+        posted = (self.work.start_from, self._take_in, self._note_files, self._finish_finding, self._note_more)
         found = Found(*(partial(self._post, action) for action in posted))
         self._listing = Listing(folder, project, self.work, cache, found)
         self.listing_notes = self._listing.notes
@@ -252,10 +253,16 @@ class Session:
         for job in self.jobs.values():
             job.add(scans, early)
         if self.outlining:  # it measures whole series only
-            self.outlining.job.add(scans)
+            self.outlining.job.add(scans, latest_day(scans) if early else [])
+
+    def _note_more(self) -> None:
+        if self._held_back:
+            self.listings += 1
+        self._release_to_jobs()
 
     def _finish_finding(self, failure: UserError | None) -> None:
         self.finding = False
+        self.listings += 1
         self.failure = failure
         self._release_to_jobs()
 

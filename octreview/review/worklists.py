@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from octreview.domain.classes import ClassMap
+from octreview.domain.classes import ABNORMAL, ClassMap
 from octreview.domain.prediction import ModelId
 from octreview.review.entry import Entry
 from octreview.review.model_agreement import models_disagree
@@ -157,4 +157,9 @@ def _has_verdict(entry: Entry) -> bool:
 
 def _contradicts_label(model: ModelId, class_map: ClassMap, entry: Entry) -> bool:
     label = class_map.of(entry.scan.label)
-    return label in class_map.classes and class_map.of(entry.call(model)) not in ("", label)
+    if label not in class_map.classes:
+        return False
+    answer = entry.answer(model)
+    if answer is not None and answer.is_other_disease:
+        return label != ABNORMAL
+    return class_map.of(entry.call(model)) not in ("", label)

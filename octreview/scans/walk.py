@@ -26,7 +26,7 @@ from octreview.scans.masks import MASKS, mask_files, mask_folders
 from octreview.scans.numbered import SLICES, SLICES_IN_A_VOLUME, VolumeCheck, are_consecutive
 from octreview.scans.outline_files import OUTLINES, outlines_among
 from octreview.scans.page_listing import LOOKED_AT_ONCE, PageListing
-from octreview.support.parallel import batches, giving_way
+from octreview.support.parallel import QUICK_ITEMS, batches, giving_way
 
 NUMBER = re.compile(r"([0-9]+)")
 KEYS_AT_ONCE = 500  # names are joined for their sort keys, since a call for each takes twice as long
@@ -372,7 +372,7 @@ def _listing(folder: Path) -> tuple[list[str], list[str]]:
     files: list[str] = []
     folders: list[str] = []
     with os.scandir(folder) as entries:
-        for entry in giving_way(entries):
+        for entry in giving_way(entries, QUICK_ITEMS):
             name = entry.name
             if name.startswith(JUNK_STARTS) or name.lower() in JUNK_NAMES:
                 continue

@@ -18,6 +18,7 @@ Progress = Callable[[str, int, int], None]  # what is being done, how much of it
 MAX_WORKERS = 16
 FEWEST_PROCESSES = 5  # on fewer cores, threads keep up
 IDLE_PROCESS_S = 10
+QUICK_ITEMS = 32  # take well under a millisecond together
 _WINDOW_AT_WORK = threading.RLock()
 
 
@@ -38,12 +39,17 @@ def window_first() -> AbstractContextManager:
     return _WINDOW_AT_WORK
 
 
-def giving_way(items: Iterable[Item]) -> Iterator[Item]:
-    """Yield the items to a background loop of pure Python, and rest while the window is within `window_first`."""
-    for item in items:
+def giving_way(items: Iterable[Item], every: int = 1) -> Iterator[Item]:
+    """Yield the items to a background loop of pure Python, and rest while the window is within `window_first`.
+
+    Looking whether it is takes as long as listing a file, so such loops look only after `every` few items.
+    """
+    remaining = iter(items)
+    for item in remaining:
         with _WINDOW_AT_WORK:
             pass
         yield item
+        yield from islice(remaining, every - 1)
 
 
 def no_progress(task: str, done: int, total: int) -> None:

@@ -45,7 +45,7 @@ class FolderStrip(QWidget):
         self._session = session
         entries = session.entries
         self._background.run(
-            lambda: summarise_folder([entry.scan for entry in entries], session.listing_notes),
+            lambda: summarise_folder([entry.scan for entry in entries if not entry.is_gone], session.listing_notes),
             partial(self._show_summary, session),
             self.warning.setText,
         )

@@ -40,7 +40,7 @@ class ListControls(QWidget):
         self._connect()
         choice.changed.connect(self._show_choice)
         choice.suited.connect(self._show_choice)
-        state.listed.connect(self._show_choice)  # now all labels are known
+        state.scans_changed.connect(self._show_choice)  # now all labels are known
 
     def _lay_out(self) -> None:
         sample_row = row(self.sample_size, label("with seed", wrap=False), self.seed, None)

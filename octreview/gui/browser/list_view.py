@@ -97,6 +97,8 @@ class ListView(QTableView):
         }
         if event.key() in steps:
             self._scans.step_rows(steps[event.key()])
+            if event.modifiers() & Shift and row is not None:
+                self._extend_selection(row)
         elif event.key() == Key.Key_Space and event.modifiers() & Control and row is not None:
             self._scans.toggle_selected(self.rows.scans_of(row))
         elif event.key() == Key.Key_Space:
@@ -146,14 +148,28 @@ class ListView(QTableView):
         if cursor_row is None or not modifiers & (Shift | Control):
             scans.deselect()
             return
+        if modifiers & Shift:
+            scans.select(scans.selected | self._scans_between(cursor_row, number))
+            return
         if not scans.selected:
             scans.select(set(self.rows.scans_of(cursor_row)))
-        if modifiers & Control:
-            scans.toggle_selected(self.rows.scans_of(number))
+        scans.toggle_selected(self.rows.scans_of(number))
+
+    def _extend_selection(self, row_before: int) -> None:
+        """Select the rows that the cursor has just passed, or deselect them if it is on its way back."""
+        scans, row = self._scans, self.rows.cursor_row
+        if row is None:
             return
-        first, last = sorted((cursor_row, number))
-        between = [row for row in range(first, last + 1) if row == number or not self._is_heading(row)]
-        scans.select(scans.selected.union(*map(self.rows.scans_of, between)))
+        passed, reached = self._scans_between(row_before, row), set(self.rows.scans_of(row))
+        if row != row_before and scans.selected >= passed:
+            scans.select(scans.selected - passed | reached)
+        else:
+            scans.select(scans.selected | passed)
+
+    def _scans_between(self, start: int, end: int) -> set[int]:
+        first, last = sorted((start, end))
+        rows = [row for row in range(first, last + 1) if row == end or not self._is_heading(row)]
+        return set().union(*map(self.rows.scans_of, rows))
 
     def _is_heading(self, number: int) -> bool:
         row = self.rows.tree_row(number)

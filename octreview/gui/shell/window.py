@@ -303,7 +303,7 @@ class MainWindow(QMainWindow):
         state.grader.reader_needed.connect(self.reader.ask)
         state.backup_failed.connect(lambda cause: dialogs.tell(self, "Backups are failing", f"{NO_BACKUP} {cause}"))
         if not self.role.blind:
-            state.listed.connect(partial(self.folder_strip.show_session, space.session))
+            state.scans_changed.connect(partial(self.folder_strip.show_session, space.session))
         space.review.side.measurements.protocol_asked.connect(self.folder_strip.ask_protocol)
         space.scan_alone.connect(self._give_screen_to_scan)
         space.failed.connect(self._on_failure)

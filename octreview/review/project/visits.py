@@ -1,5 +1,6 @@
 """A record of a series or a visit is filed under one of its scans, and holds for all of them."""
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 
@@ -35,12 +36,13 @@ class Visits:
     def __init__(self, work_of: Callable[[int], Work]) -> None:
         self._work_of = work_of
         self._scans: list[Scan] = []
-        self._members: dict[Unit, list[int]] = defaultdict(list)
-        self._indexed = 0  # a large folder is listed faster if this waits until it is needed
+        self._members: dict[Unit, list[int]] = defaultdict(list)  # of volumes, and of visits that have been asked for
+        self._unsorted: dict[str, list[int]] = defaultdict(list)  # by patient, which lists a large folder faster
         self._records: dict[Unit, dict[Slot, Record]] = {}
 
     def add(self, scan: Scan) -> None:
         self._scans.append(scan)
+        self._put_in(len(self._scans) - 1)
 
     def replace(self, index: int, scan: Scan) -> list[int]:
         """Take a new description of a listed scan, and return the scans whose shared records that may change."""
@@ -49,10 +51,11 @@ class Visits:
             return []
         former_visit = self.members(index, Scope.VISIT)
         for scope in (Scope.SERIES, Scope.VISIT):
-            self._records.pop(self.unit(index, scope), None)
+            unit = self.unit(index, scope)
+            self._records.pop(unit, None)
+            self._members[unit] = [member for member in self.members(index, scope) if member != index]
         self._scans[index] = scan
-        self._members = defaultdict(list)
-        self._indexed = 0
+        self._put_in(index)
         for member in former_visit:
             if member == index or has_shared_records(self._work_of(member)):
                 self.gather(member)
@@ -65,11 +68,19 @@ class Visits:
         """Return the scans of this scan's series or visit, in the order of the list."""
         if scope == Scope.SCAN:
             return [index]
-        for new in range(self._indexed, len(self._scans)):
-            self._members[self.unit(new, Scope.SERIES)].append(new)
-            self._members[self.unit(new, Scope.VISIT)].append(new)
-        self._indexed = len(self._scans)
-        return self._members[self.unit(index, scope)]
+        if scope == Scope.VISIT:
+            for new in self._unsorted.pop(self._scans[index].patient, ()):
+                insort(self._members[self.unit(new, scope)], new)
+        return self._members.get(self.unit(index, scope)) or [index]
+
+    def _put_in(self, index: int) -> None:
+        scan = self._scans[index]
+        if scan.volume:
+            insort(self._members[self.unit(index, Scope.SERIES)], index)
+        if scan.patient:
+            self._unsorted[scan.patient].append(index)
+        elif scan.volume:
+            insort(self._members[self.unit(index, Scope.VISIT)], index)
 
     def middle(self, index: int) -> int:
         """Return the middle slice of this scan's series."""

@@ -31,6 +31,7 @@ class ReviewState:
         self, session: Session, vocabulary: Vocabulary, position: LastPosition, runners: Runners, sightings: Sightings
     ) -> None:
         self.listed = Event()  # all of the folder's scans have been found
+        self.scans_changed = Event()  # the same, and again whenever some have come or gone since
         self.reader_changed = Event()
         self.folder_back = Event()
         self.backup_failed = Event()  # with the cause, once until a backup has worked again
@@ -57,7 +58,7 @@ class ReviewState:
 
     def tick(self) -> set[int]:
         """Take in what the session's threads have found, and return the indices of the entries that changed."""
-        was_finding = self.session.finding
+        was_finding, listings_before = self.session.finding, self.session.listings
         changed = self.session.poll()
         if changed or self.scans.returning:
             self.scans.update_entries(changed)
@@ -69,6 +70,8 @@ class ReviewState:
             self.scans.on_listed()
             self.listed.emit()
             self.back_up()
+        if self.session.listings != listings_before:
+            self.scans_changed.emit()
         return changed
 
     def follow_outlines(self) -> SeriesOutlines:
@@ -107,7 +110,7 @@ class ReviewState:
         for job in session.jobs.values():
             job.prioritise([*first, *in_view, *volume])
         if session.outlining:
-            session.outlining.prioritise([*first[:1], *volume, *first])
+            session.outlining.prioritise([*first[:1], *volume, *scans.upcoming(), *first])
 
     def catch_up(self) -> None:
         """Take in the work of other windows and imports. A project that cannot be read is reported by the next save."""

@@ -72,6 +72,9 @@ class Rows:
         """Give a row to each changed entry that now belongs. `cursor` is the entry that the reader has come to."""
         if self._changed_meanwhile is not None:
             self._changed_meanwhile |= changed
+        if changed and not self.worklist.rank and (not self.indices or min(changed) > self.indices[-1]):
+            self._append(changed)
+            return
         count_before = len(self.indices)
         if self.worklist.by_priority:
             self._remove_misplaced(changed, cursor)
@@ -85,6 +88,13 @@ class Rows:
         for row, indices in reversed(by_row.items()):
             self.indices[row:row] = indices
         if new or len(self.indices) != count_before:
+            self.changed.emit()
+
+    def _append(self, found: set[int]) -> None:
+        """While a folder is being listed, all new rows come last, and none need be searched for."""
+        new = list(filter(self._belongs, sorted(found)))
+        if new:
+            self.indices += new
             self.changed.emit()
 
     def _belongs(self, index: int) -> bool:

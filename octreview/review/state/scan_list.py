@@ -103,6 +103,11 @@ class ScanList:
             return None
         return self.rows.indices[row + step]
 
+    def upcoming(self) -> list[int]:
+        """Return the scans of the next few unread eyes, which the reader will soon want measured."""
+        place = self._place_in_tree()
+        return [index for visit in steps.upcoming(*place) for index in visit.indices] if place else []
+
     def begin(self) -> None:
         """The reader has touched the window, so from now on nothing moves under them."""
         self.has_begun = True

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from octreview.review.state.tree.nodes import Level, Row
+from octreview.review.state.tree.nodes import Level, Row, VisitNode
 from octreview.review.state.tree.patient_tree import PatientTree
 from octreview.review.visits import ReadingState
+
+EYES_AHEAD = 5
+ROWS_AHEAD = 300  # within which they are looked for
 
 
 def rows_away(tree: PatientTree, start: int, steps: int) -> int | None:
@@ -49,6 +52,11 @@ def next_unread(tree: PatientTree, start: int) -> int | None:
         return row.level in levels and row.visit is not visit and row.visit.state < ReadingState.GRADED
 
     return _first(tree, chain(_numbers_after(tree, start, 1), range(start)), is_unread)
+
+
+def upcoming(tree: PatientTree, start: int) -> list[VisitNode]:
+    eyes = [row.visit for row in tree.rows[start + 1 : start + ROWS_AHEAD] if row.level == Level.EYE]
+    return [visit for visit in eyes if visit.state < ReadingState.GRADED][:EYES_AHEAD]
 
 
 def after_finishing(tree: PatientTree, start: int) -> int | None:
