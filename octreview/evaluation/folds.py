@@ -4,8 +4,6 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import ttest_rel
-from sklearn.metrics import roc_curve
 
 from octreview.evaluation.metrics import Floats, Integers
 from octreview.evaluation.named_figures import all_figures, positive_classes
@@ -32,6 +30,8 @@ def by_fold(scored: Scored, folds: Integers) -> dict[str, Floats]:
 
 def paired_t_test(first: Floats, second: Floats) -> float | None:
     """Return the two-sided p-value, or None if the differences do not vary, which leaves nothing to test against."""
+    from scipy.stats import ttest_rel  # here, or it would slow the window's start by half a second
+
     if not np.ptp(first - second) >= 1e-12:  # which NaN fails too
         return None
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -40,6 +40,8 @@ def paired_t_test(first: Floats, second: Floats) -> float | None:
 
 def roc_curves(scored: Scored) -> list[Curve]:
     """Return a curve for each positive class, over all folds together."""
+    from sklearn.metrics import roc_curve  # here, for the same reason
+
     curves = []
     for index in positive_classes(scored.classes):
         false_positive_rates, true_positive_rates, _ = roc_curve(scored.truth == index, scored.probabilities[:, index])

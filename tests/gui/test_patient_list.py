@@ -49,6 +49,10 @@ def test_keys_and_clicks_move_unfold_and_select(app):
     assert scans.selected == set(range(3, 12)) and current(app) == ("P3", 1)
     app.click(view.viewport(), pos=view.visualRect(panel.table.index(1)).topLeft() + QPoint(5, 8))
     assert panel.table.rowCount() == 43 and current(app) == ("P3", 1)
+    app.press(Key.Key_Escape)
+    for key in (Key.Key_Down, Key.Key_Down, Key.Key_Up):
+        app.press(key, Qt.KeyboardModifier.ShiftModifier)
+    assert scans.selected == set(range(9, 15)) and panel.count.text() == "6 scans selected"
     app.press(Key.Key_End)
     place = view.visualRect(view.currentIndex())
     assert current(app) == ("P19", 1) and view.viewport().rect().contains(place)

@@ -111,3 +111,15 @@ def test_what_arrives_for_a_blinded_reader_is_blinded(open_clinic, export, until
     assert [(entry.title, entry.scan.patient, entry.scan.date) for entry in desk.session.entries] == [
         (f"Scan {number}", "", None) for number in range(1, 7)
     ]
+
+
+def test_a_table_that_is_edited_names_the_pictures_that_came_before_it(open_clinic, scans, tmp_path, caught_up):
+    desk = open_clinic()
+    changes = []
+    desk.state.scans_changed.connect(lambda: changes.append(len(desk.session.entries)))
+    (tmp_path / "clinic" / "pictures").mkdir()
+    shutil.copy(next(scans.rglob("*.*g")), tmp_path / "clinic" / "pictures" / "a.png")
+    caught_up(desk)
+    (tmp_path / "clinic" / "patients.csv").write_text("file,patient,eye\npictures/a.png,B,OD\n")
+    caught_up(desk)
+    assert (desk.session.entries[3].scan.patient, desk.session.entries[3].scan.eye) == ("B", "OD") and changes[0] == 4
