@@ -51,6 +51,7 @@ COMMANDS = (
     scores.evaluate,
     scores.compare,
     validate.validate,
+    readers.form,
     readers.grades,
     readers.agreement,
     outlines.outlines,

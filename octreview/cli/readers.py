@@ -102,6 +102,7 @@ def agreement(
     model: Annotated[list[str] | None, typer.Option(help=f"{MODEL_HELP} May be repeated.")] = None,
     device: Device = "auto",
     as_json: AsJson = False,
+    out: Annotated[Path | None, typer.Option(metavar="k.csv", help="Write the figures as a table.")] = None,
     plots: Annotated[Path | None, typer.Option(metavar="p.svg", help="Write the Bland–Altman plots.")] = None,
     project: ProjectFile = None,
 ) -> None:
@@ -109,10 +110,12 @@ def agreement(
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
     from octreview.reports.bland_altman import write_plots
-    from octreview.reports.readers import agreement_notes, agreement_table, differences_in_words
+    from octreview.reports.readers import agreement_notes, agreement_table, differences_in_words, write_agreement
     from octreview.review.agreement import measure_agreement
 
     store, folder = graded_folder(path, project, may_be_new=False)
+    if out:
+        check_output(check_destination(out), folder)
     if plots:
         check_output(check_destination(plots, (".svg",)), folder)
     models = [SavedModel.open(name) for name in model or ()]
@@ -122,14 +125,15 @@ def agreement(
     cards = {saved.id: saved.card for saved in models}
     class_maps = {model: ClassMap(card.classes, folder.corrections.mapping) for model, card in cards.items()}
     result = measure_agreement(entries, cards, class_maps, store.form())
-    measured = [row for row in result.questions if row.differences]
+    if out:
+        write_agreement(out, result)
     if plots:
-        write_plots(plots, measured)
+        write_plots(plots, result.plotted)
     if as_json:
         print(json.dumps(asdict(result), indent=1))
         return
     if result.comparisons or result.questions:
         print_table(agreement_table(result))
-    for row in measured:
+    for row in result.plotted:
         say(differences_in_words(row))
     print(agreement_notes(result))

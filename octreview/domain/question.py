@@ -148,9 +148,14 @@ class Question(Frozen):
             return DIAGNOSIS if self.asked_of == Scope.SCAN else EYE_DIAGNOSIS
         choices = {AnswerType.SCALE: self.choices, AnswerType.SEVERAL_CHOICES: sorted(self.choices)}.get(self.type)
         condition = [self.follows, sorted(self.asked_if.answers)] if self.asked_if else None
-        wording = (self.first_text or self.text).casefold().rstrip("?.: ")
+        wording = plain_wording(self.first_text or self.text)
         meaning = json.dumps([wording, self.type, self.asked_of, self.unit, choices, condition])
         return f"{self.code}@{hashlib.sha256(meaning.encode()).hexdigest()[:8]}"
+
+    @property
+    def short_name(self) -> str:
+        """It is the item without its version."""
+        return self.item.partition("@")[0]
 
     @property
     def title(self) -> str:
@@ -213,15 +218,10 @@ class Question(Frozen):
         parts = {spellings.get(part.strip().upper(), "") for part in text.split(";")}
         if self.type == AnswerType.SEVERAL_CHOICES and parts <= set(self.choices):
             return SEPARATOR.join(sorted(parts))
-        raise UserError(f"{text[:60]!r} is none of {', '.join(self.keys)}.")
+        raise UserError(f"{text[:60]!r} is none of {', '.join(map(self.in_words, self.keys))}.")
 
     def _parse_number(self, text: str, check_limits: bool) -> str:
-        digits = text.removesuffix(self.unit).strip()
-        if GROUPED_DIGITS.fullmatch(digits):
-            raise UserError(f"Write {digits} without its comma, or with a decimal point.")
-        if not NUMBER.fullmatch(digits):
-            raise UserError(f"{text[:60]!r} is not a number.")
-        number = float(digits.replace(",", "."))
+        number = parse_number(text.removesuffix(self.unit).strip())
         if check_limits and self.minimum is not None and number < self.minimum:
             raise UserError(f"Give at least {self.in_words(number_as_answer(self.minimum))}.")
         if check_limits and self.maximum is not None and number > self.maximum:
@@ -238,6 +238,20 @@ class Question(Frozen):
         if round(max(numbers) - min(numbers), 9) > self.tolerance:
             return ""
         return number_as_answer(sum(numbers) / len(numbers))
+
+
+def plain_wording(text: str) -> str:
+    """Letter case, spacing and a closing mark are no part of a question's meaning."""
+    return " ".join(text.split()).casefold().rstrip("?.: ")
+
+
+def parse_number(digits: str) -> float:
+    """The decimal mark may be a point or a comma."""
+    if GROUPED_DIGITS.fullmatch(digits):
+        raise UserError(f"Write {digits} without its comma, or with a decimal point.")
+    if not NUMBER.fullmatch(digits):
+        raise UserError(f"{digits[:60]!r} is not a number.")
+    return float(digits.replace(",", "."))
 
 
 def number_as_answer(number: float) -> str:

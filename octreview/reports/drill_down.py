@@ -27,7 +27,7 @@ from octreview.reports.figures import (
     span,
 )
 from octreview.review.entry import Entry
-from octreview.review.project.record import ADJUDICATED
+from octreview.review.project.references import reference_in_words
 from octreview.support.text import counted
 
 Cell = str | Subset
@@ -46,12 +46,8 @@ class DrillDownTable:
         return [[cell if isinstance(cell, str) else f"{len(cell.entries):,}" for cell in row] for row in self.rows]
 
 
-def reference_name(reference: str) -> str:
-    if not reference:
-        return "the data set's labels"
-    if reference == ADJUDICATED:
-        return "the adjudicated grades"
-    return f"{reference}'s grades"
+def reference_name(reference: str, others: Sequence[str] = ()) -> str:
+    return reference_in_words(reference, others) if reference else "the data set's labels"
 
 
 def grading_note(cohort: Cohort) -> str:

@@ -2,19 +2,27 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from octreview.domain.form import Form
-from octreview.domain.question import Scope
+from octreview.domain.question import DIAGNOSIS, Scope
 from octreview.reports.figures import Rows, decimal, percent, span
 from octreview.review.agreement import Agreement, Comparison
 from octreview.review.exchange.merge import Merged, RowOutcome
 from octreview.review.forms.agreement import QuestionAgreement
+from octreview.review.forms.changes import some_of
 from octreview.review.marks import read_mark
 from octreview.review.project.circumstances import calls_in_words, selection_in_words
 from octreview.review.project.record import ADJUDICATION, ANSWER_KINDS, EYE_GRADE, GRADE, Kind, Record, Slot
+from octreview.support.tables import write_table
 from octreview.support.text import counted, joined
 
 HISTORY_COLUMNS = ("time", "scan", "reader", "what", "from", "to", "blind", "shown", "worklist")
+AGREEMENT_COLUMNS = (
+    *("question_id", "question", "part", "asked_of", "between", "count", "agree"),
+    *("statistic", "value", "low", "high", "blind", "mean_difference", "lower_limit", "upper_limit"),
+)
+NO_BOUNDS = (None, None)
 
 
 def agreement_table(agreement: Agreement) -> Rows:
@@ -37,6 +45,21 @@ def _question_row(row: QuestionAgreement, all_rows: Sequence[QuestionAgreement])
     count = f"{row.count:,} series" if row.asked_of == Scope.SERIES else counted(row.count, row.asked_of)
     figures = [percent(row.agreement), decimal(row.value), span(row.interval, decimal)]
     return [title, row.between, count, *figures, row.statistic, f"{row.blind:.0%}"]
+
+
+def write_agreement(path: Path, agreement: Agreement) -> None:
+    """Write the figures unrounded, each in a column of its own."""
+    rows: list[list[object]] = []
+    for comparison in agreement.comparisons:
+        kappa = comparison.kappa
+        figures = [kappa.scans, kappa.agreement, comparison.statistic, kappa.value, *(kappa.interval or NO_BOUNDS)]
+        rows.append([DIAGNOSIS, "Diagnosis", "", Scope.SCAN, comparison.between, *figures, comparison.blind])
+    for row in agreement.questions:
+        figures = [row.count, row.agreement, row.statistic, row.value, *(row.interval or NO_BOUNDS)]
+        rows.append([row.question, row.title, row.part, row.asked_of, row.between, *figures, row.blind])
+        if row.differences:
+            rows[-1] += [row.differences.bias, *(row.differences.limits or NO_BOUNDS)]
+    write_table(path, AGREEMENT_COLUMNS, (cells + [None] * (len(AGREEMENT_COLUMNS) - len(cells)) for cells in rows))
 
 
 def differences_in_words(row: QuestionAgreement) -> str:
@@ -104,6 +127,11 @@ def merge_summary(merged: Merged) -> str:
         sentences.append(f"The first of those is {merged.first_unmatched}; its scan is missing or has changed.")
     if merged.readers:
         sentences.append(f"They are by {', '.join(merged.readers)}.")
+    if merged.other_questions:
+        sentences.append(
+            f"This project's form does not ask {some_of(merged.other_questions)} in the same way. "
+            "Those answers are kept apart, with their own questions."
+        )
     if merged.backup_failure:
         sentences.append(f"No backup was made. {merged.backup_failure}")
     return " ".join(sentences)

@@ -37,6 +37,11 @@ class Agreement:
     questions: list[QuestionAgreement]  # all but the diagnosis of each slice
     unshared: list[str]  # questions that only one of several readers has answered, as under another form
 
+    @property
+    def plotted(self) -> list[QuestionAgreement]:
+        """These rows have a Bland–Altman plot."""
+        return [row for row in self.questions if row.differences]
+
 
 def measure_agreement(
     everything: Sequence[Entry], cards: Mapping[ModelId, Card], class_maps: Mapping[ModelId, ClassMap], form: Form

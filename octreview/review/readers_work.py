@@ -1,11 +1,11 @@
 """This keeps a session's entries in step with the project, and shows a blinded reader only what they may know."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from octreview.cache import Cache
 from octreview.domain.form import DEFAULT_FORM, Form
-from octreview.domain.question import Question
+from octreview.domain.question import DIAGNOSIS, TAKES_ONE_CHOICE, Question
 from octreview.domain.scan import Scan
 from octreview.review.entry import Entry
 from octreview.review.forms.progress import is_complete, missing_answers
@@ -13,6 +13,7 @@ from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook, ScanRecords, blank_record
 from octreview.review.project.readers import known_spelling, reader_key
 from octreview.review.project.record import (
+    ADJUDICATED,
     ANSWER_KINDS,
     EYE_GRADE,
     GRADE,
@@ -26,6 +27,7 @@ from octreview.review.project.record import (
     Topic,
     Work,
 )
+from octreview.review.project.references import reference_to
 from octreview.review.project.visits import FOR_EACH_SERIES, Visits, has_shared_records, reach_of
 from octreview.review.roles import Role
 from octreview.scans.folder import Reading, ScanFolder
@@ -58,6 +60,7 @@ class ReadersWork:
     ) -> None:
         self.role = role
         self.form = DEFAULT_FORM  # the project's, by the time that there is any entry
+        self.form_is_outdated = False  # a key keeps its meaning until the folder is opened again
         self.readers: set[str] = set()  # anywhere in the project
         self.graded = 0  # entries
         self.visits = Visits(lambda index: entries[index].work)
@@ -70,6 +73,7 @@ class ReadersWork:
         self._known_openly: set[tuple[str, int]] = set()  # scans to which this reader cannot be blind again
         self._replaced: set[int] = set()  # entries whose file has changed under their work
         self._before_blinding: dict[tuple[str, int], Scan] = {}  # which alone tell a blinded scan's visit
+        self._answered: dict[str, tuple[Question, set[str]]] = {}  # by item: each question, and who has answered it
         self._last_id = 0  # how far the project has been read
 
     def start_from(self, book: GradeBook) -> None:
@@ -97,6 +101,7 @@ class ReadersWork:
             entry.work = Work(entry.work.latest, shared)
         if entry.work.latest:
             self._update_grade(entry)
+            self._note_answers(entry.work.latest.values())
 
     def note_relisted(self, index: int) -> None:
         """The entry's scan has been described again, and may now belong to another series or visit."""
@@ -118,6 +123,30 @@ class ReadersWork:
             if entry.work.latest or entry.work.shared:
                 self._update_grade(entry)
                 self._on_change(index)
+
+    @property
+    def references(self) -> list[str]:
+        """Name each reader's grades, and then their answers to any other question that can be a reference."""
+        references = sorted(self.readers)
+        for _, (question, names) in sorted(self._answered.items()):
+            adjudicated = [ADJUDICATED] if len(names) > 1 or ADJUDICATED in names else []
+            references += [reference_to(name, question) for name in adjudicated + sorted(names - {ADJUDICATED})]
+        return references
+
+    def _note_answers(self, records: Iterable[Record]) -> None:
+        for record in records:
+            kind, item, _ = record.topic
+            if kind in ANSWER_KINDS and item != DIAGNOSIS and record.value and record.asked.type in TAKES_ONE_CHOICE:
+                _, names = self._answered.setdefault(item, (record.asked, set()))
+                names.add(ADJUDICATED if kind == Kind.ADJUDICATION else record.reader)
+
+    def stands_for_a_dispute(self, index: int) -> bool:
+        """A series on which the readers differ is adjudicated once, at its middle slice, and so is a visit."""
+        scopes = {question.asked_of for question in self._entries[index].work.differences()}
+        if not scopes or Scope.SCAN in scopes:
+            return bool(scopes)
+        first = index if Scope.SERIES in scopes else self.visits.members(index, Scope.VISIT)[0]
+        return index == self.visits.middle(first)
 
     def is_answered(self, index: int) -> bool:
         """Tell whether the reader has finished the form at this scan, or the adjudicator every difference."""
@@ -221,6 +250,7 @@ class ReadersWork:
             if record.topic.scope != Scope.SCAN:
                 self._share(index)
             self._update_grade(entry)
+            self._note_answers([record])
             self.readers.add(record.reader)
             self._on_change(index)
 
@@ -248,10 +278,7 @@ class ReadersWork:
         return dict(zip(replaced, found, strict=True))
 
     def note_news(self, news: News) -> None:
-        if news.form != self.form:
-            self.form = news.form
-            for index in range(len(self._entries)):
-                self._on_change(index)
+        self.form_is_outdated = news.form != self.form
         for index, record in news.records:
             if reader_key(record.reader) == reader_key(self.role.reader):  # another window may have named them first
                 record = replace(record, reader=self.role.reader)

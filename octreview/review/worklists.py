@@ -1,7 +1,7 @@
 """A worklist says which scans to read, and in what order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -55,7 +55,7 @@ EYES = Worklist(("eyes",), is_tree=True)  # the same for a blinded reader, who h
 EVERYTHING = Worklist(("all",))
 RANDOM_SAMPLE = Worklist(("sample",))
 BY_PATIENT = Worklist(("by-patient",), rank=_by_patient)
-DISPUTED = Worklist(("disputed",), lambda entry: entry.work.disputed, _undecided_first)
+DISPUTED = Worklist(("disputed",), rank=_undecided_first)
 
 
 def subset_worklist(title: str, entries: Sequence[Entry]) -> Worklist:
@@ -78,10 +78,11 @@ def worklists(session: Session) -> list[Worklist]:
         RANDOM_SAMPLE,
         Worklist(("unreadable",), lambda entry: bool(entry.problem)),
     ]
+    disputed = replace(DISPUTED, keeps=lambda entry: session.work.stands_for_a_dispute(entry.index))
     if not session.role.blind:
-        return [PATIENTS, EVERYTHING, BY_PATIENT, *_by_models(session), *by_own_work, DISPUTED]
+        return [PATIENTS, EVERYTHING, BY_PATIENT, *_by_models(session), *by_own_work, disputed]
     if session.role.adjudicating:
-        return [EYES, EVERYTHING, *by_own_work, DISPUTED]
+        return [EYES, EVERYTHING, *by_own_work, disputed]
     return [EYES, EVERYTHING, *by_own_work]
 
 

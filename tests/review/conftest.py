@@ -1,5 +1,6 @@
 import pytest
 from desk import Desk
+from reading_centre import write_clinic
 
 from octreview.review.roles import Role
 
@@ -16,3 +17,8 @@ def sit(cache):
     yield sit
     for desk in desks:
         desk.close()
+
+
+@pytest.fixture
+def clinic(tmp_path):
+    return write_clinic(tmp_path / "clinic")

@@ -1,8 +1,6 @@
 """Any record is stored with undo, history and blinding, for a scan, a series or a visit."""
 
-import numpy as np
-import pytest
-import tifffile
+from reading_centre import write_volume
 
 from octreview.errors import UserError
 from octreview.review.project.grade_book import GradeBook
@@ -12,25 +10,6 @@ from octreview.review.state.recorder import Edit
 
 MASK = Topic(Kind.MASK, "fluid")
 ACUITY = Topic(Kind.ACUITY, "2026-01-05", Scope.VISIT)
-
-
-def write_volume(folder, name, patient, date):
-    pixels = np.random.default_rng(list(name.encode())).integers(0, 255, (3, 64, 64), np.uint8)
-    tifffile.imwrite(folder / name, pixels, photometric="minisblack")
-    with (folder / "labels.csv").open("a") as table:
-        table.write(f"{name},,{patient},OD,{date}\n")
-
-
-@pytest.fixture
-def clinic(tmp_path):
-    """The first two volumes are one visit."""
-    folder = tmp_path / "clinic"
-    folder.mkdir()
-    (folder / "labels.csv").write_text("path,label,patient,eye,date\n")
-    write_volume(folder, "a.tif", "p1", "2026-01-05")
-    write_volume(folder, "b.tif", "p1", "2026-01-05")
-    write_volume(folder, "c.tif", "p1", "2026-02-05")
-    return folder
 
 
 def store(desk, *edits):

@@ -1,4 +1,4 @@
-"""The Readers menu shows the open folder's agreement and history, and merges grades files."""
+"""The Readers menu shows the open folder's history, and merges grades files."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -9,12 +9,10 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from octreview.gui.common import dialogs
 from octreview.gui.common.table_dialog import TableDialog
-from octreview.gui.common.theme import button
 from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.reports.figures import Rows
-from octreview.reports.readers import HISTORY_COLUMNS, agreement_notes, agreement_table, history_rows, merge_summary
-from octreview.review.agreement import Agreement, measure_agreement
+from octreview.reports.readers import HISTORY_COLUMNS, history_rows, merge_summary
 from octreview.review.entry import Entry
 from octreview.review.exchange.merge import import_grades
 from octreview.review.project.grade_book import GradeBook
@@ -24,22 +22,9 @@ from octreview.support.parallel import Progress
 
 
 class ReadersMenu:
-    def __init__(self, parent: QWidget, workers: Workers, adjudicate: Callable[[], object]) -> None:
+    def __init__(self, parent: QWidget, workers: Workers) -> None:
         self._parent = parent
         self._workers = workers
-        self._adjudicate = adjudicate
-
-    def agreement(self, space: Workspace) -> None:
-        def show(result: Agreement) -> None:
-            buttons = [button("&Adjudicate", self._adjudicate, primary=True)] if result.undecided else []
-            dialogs.present(TableDialog(space, "Agreement", agreement_notes(result), agreement_table(result), *buttons))
-
-        session = space.session
-        if space.is_listed():
-            measure = partial(
-                measure_agreement, session.entries.copy(), session.cards, session.class_maps, session.work.form
-            )
-            self._workers.other.run(measure, show, self._complaint("Agreement"), space)
 
     def scan_history(self, space: Workspace) -> None:
         current = space.state.scans.current
@@ -73,7 +58,7 @@ class ReadersMenu:
             self._workers.long.run("Merge", partial(merge, path), done)
 
         if space.is_listed():
-            dialogs.ask_file(self._parent, "Merge a grades file", Path.home(), "Tables (*.csv *.xlsx)", start)
+            dialogs.ask_file(self._parent, "Merge grades or answers", Path.home(), "Tables (*.csv *.xlsx)", start)
 
     def _complaint(self, title: str) -> Callable[[str], object]:
         return partial(dialogs.tell, self._parent, title)

@@ -195,9 +195,10 @@ class AnalysisTab(QWidget):
         self._stale = True
 
     def _offer_new_readers(self) -> None:
-        for reader in sorted(self._session.work.readers):
-            if self.reference.findData(reader) < 0:
-                self.reference.addItem(reference_name(reader), reader)
+        references = self._session.work.references
+        for reference in references:
+            if self.reference.findData(reference) < 0:
+                self.reference.addItem(reference_name(reference, references), reference)
 
     def _on_computed(self, computed: _Computed) -> None:
         self.cohort = computed.cohort

@@ -37,7 +37,7 @@ class TableDialog(QDialog):
         self.rows = rows
         self.note = label(note)
         self.buttons = buttons
-        view = QTableView(showGrid=False, wordWrap=False)
+        self.view = view = QTableView(showGrid=False, wordWrap=False)
         view.setTabKeyNavigation(False)
         view.setModel(RowsModel(rows, self))
         view.verticalHeader().hide()
@@ -47,10 +47,11 @@ class TableDialog(QDialog):
         header.setMaximumSectionSize(WIDEST_COLUMN)
         view.resizeColumnsToContents()
         header.setStretchLastSection(True)
-        layout = QVBoxLayout(self)
-        layout.addWidget(self.note)
-        layout.addWidget(view, 1)
-        layout.addLayout(row(None, *buttons, button("Close", self.reject)))
+        self.button_row = row(None, *buttons, button("Close", self.reject))
+        self.column = QVBoxLayout(self)
+        self.column.addWidget(self.note)
+        self.column.addWidget(view, 1)
+        self.column.addLayout(self.button_row)
         for action_button in buttons:
             action_button.clicked.connect(self.accept)
         self.resize(min(max(700, header.length() + 70), parent.window().width() - 60), 460)

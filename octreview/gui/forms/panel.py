@@ -72,7 +72,6 @@ class FormPanel(QWidget):
             QShortcut(QKeySequence(key), self).activated.connect(partial(self.pressed.emit, key))
         for key in CLEARING_KEYS:
             QShortcut(QKeySequence(key), self).activated.connect(partial(self.chosen.emit, ""))
-        QShortcut(QKeySequence(EYE_KEY), self).activated.connect(answering.toggle_eye)
         self.switch.clicked.connect(lambda: answering.toggle_eye())
         self.undo.clicked.connect(self.undo_asked)
         self.card.chosen.connect(self.chosen)

@@ -88,7 +88,7 @@ class MainWindow(QMainWindow):
         self.layers = ShownLayers(self.preferences, self)
         self.notice = Notice(self.statusBar())
         self.exports = Exports(self, workers, self.notice.say)
-        self.readers = ReadersMenu(self, workers, partial(self.reader.change, adjudicating=True))
+        self.readers = ReadersMenu(self, workers)
         self.edits = ProjectEdits(self, workers, self.opener.reopen)
         self._adapting = Adapting(self, workers, self.in_use.use)
 

@@ -19,7 +19,7 @@ from octreview.gui.training.choices import Method, MethodDetails
 from octreview.gui.training.recipe_form import RecipeForm
 from octreview.jobs.slurm import why_no_slurm
 from octreview.models.saved import SavedModel
-from octreview.review.project.record import ADJUDICATED
+from octreview.review.project.references import reference_title
 from octreview.training.config.recipe import Recipe
 from octreview.training.runs.preview import References, references_of
 from octreview.training.runs.request import Request, parse_seeds
@@ -266,8 +266,7 @@ class RequestForm(QWidget):
         while self.reference.count() > 1:
             self.reference.removeItem(1)
         for reader in readers:
-            text = "The adjudicated grades" if reader == ADJUDICATED else f"Grades by {reader}"
-            self.reference.addItem(text, reader)
+            self.reference.addItem(reference_title(reader, readers), reader)
         for reader in outliners:
             self.reference.addItem(f"Outlines by {reader}", reader)
             self.reference.setItemData(self.reference.count() - 1, True, IS_OUTLINES)

@@ -1,4 +1,4 @@
-"""Exporting and merging share these names, which docs/readers.md explains."""
+"""Exporting and merging share these names, which docs/readers.md and docs/forms.md explain."""
 
 import hashlib
 
@@ -31,7 +31,7 @@ ANSWER_COLUMNS = (
     *("path", "frame", "patient", "eye", "date", "volume", "asked_of"),
     *("question", "answer", "unit", "reader", "role", "time", "blind"),
     *("text", "type", "question_id", "shown", "worklist", "proposed_by"),
-    *("digest", "pixels", "revisions", "definition"),
+    *("digest", "pixels", "exported"),
 )
 READER, ADJUDICATOR = "reader", "adjudicator"
 

@@ -20,7 +20,7 @@ from octreview.review.exchange.columns import (
     role_of,
     topic_name,
 )
-from octreview.review.exchange.packing import PACKED_RECORDS, PackedRecord
+from octreview.review.exchange.packing import PACKED_RECORDS, ExportedAnswer, PackedRecord
 from octreview.review.project.circumstances import calls_in_words, selection_in_words
 from octreview.review.project.grade_book import GradeBook, ScanRecords
 from octreview.review.project.record import (
@@ -173,17 +173,18 @@ def _answer_cells(work: ScanWork, record: Record) -> Cells:
     answer: object = record.value
     if question.type == AnswerType.NUMBER and record.value not in ("", UNGRADABLE):
         answer = Decimal(record.value)  # as text, a negative number would be guarded like a formula
+    revisions = tuple(revisions_in(work.found.history, record.slot))
+    exported = ExportedAnswer(reader=record.reader, answer=record.value, revisions=revisions, question=question)
     cells = _circumstance_cells(record) | {
         "asked_of": question.asked_of.value,
-        "question": question.item.partition("@")[0],
+        "question": question.short_name,
         "answer": answer,
         "unit": question.unit,
         "text": question.text,
         "type": question.type.value,
         "question_id": question.item,
         "proposed_by": record.proposed_by,
-        "revisions": " ".join(revisions_in(work.found.history, record.slot)),
-        "definition": question.model_dump_json(exclude_defaults=True, exclude={"help"}),
+        "exported": exported.model_dump_json(exclude_defaults=True, exclude={"question": {"help"}}),
     }
     if question.asked_of == Scope.VISIT:
         cells["volume"] = ""

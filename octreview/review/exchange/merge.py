@@ -12,13 +12,14 @@ from datetime import UTC, datetime
 from enum import Enum
 from pathlib import Path
 
-from octreview.domain.question import Question, Scope
+from octreview.domain.form import Form
+from octreview.domain.question import Scope
 from octreview.domain.scan import Scan
 from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.errors import UserError
 from octreview.review.exchange.columns import has_own_column
 from octreview.review.exchange.matching import ScanMatcher
-from octreview.review.exchange.rows import AnswerRow, GradesRow, Offer, question_of
+from octreview.review.exchange.rows import AnswerRow, Asked, GradesRow, Offer, read_question
 from octreview.review.project.contents import learn_pixels
 from octreview.review.project.grade_book import GradeBook, ScanRecords
 from octreview.review.project.readers import reader_key, tidy_name
@@ -56,6 +57,7 @@ class Merged:
     first_unmatched: str  # the row's place in the file
     readers: list[str]
     backup_failure: str
+    other_questions: list[str]  # the titles of those that were answered, but are not in this project's form
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path, progress: 
             offered.append(ScanOffers(scan, offers))
         elif first.value == answer.value:
             outcomes[RowOutcome.KNOWN] += 1
-        elif questions and first_row.cells.get("revisions") and first.place != answer.place:
+        elif questions and first_row.cells.get("exported") and first.place != answer.place:
             offered.append(ScanOffers(scan, offers))  # two visits there are one here
         else:
             noun = "answers" if questions else "grades"
@@ -111,24 +113,30 @@ def import_grades(book: GradeBook, scans: Sequence[Scan], path: Path, progress: 
     progress("Saving", 0, 0)  # the last report, since a report may cancel the merge
     backup_failure = _add_with_backups(book, records, contents)
     unmatched = next((row.place for row, scan in zip(rows, matches, strict=True) if scan is None), "")
-    return Merged(outcomes + added, unmatched, sorted({row.cells["reader"] for row in rows}), backup_failure)
+    readers = sorted({row.cells["reader"] for row in rows})
+    return Merged(outcomes + added, unmatched, readers, backup_failure, _other_questions(records, book.form))
 
 
-def _read(path: Path, book: GradeBook) -> tuple[list[Row], dict[Place, Question]]:
+def _other_questions(records: list[Record], form: Form) -> list[str]:
+    questions = (record.question for record in records if record.question and record.value)
+    return list(dict.fromkeys(question.title for question in questions if question.item not in form.by_item))
+
+
+def _read(path: Path, book: GradeBook) -> tuple[list[Row], dict[Place, Asked]]:
     """Return the rows and, if they are those of an answers table, the question of each."""
     with open_table(path, GRADES_NEED, lambda columns: has_columns(columns, ANSWERS_NEED)) as table:
         rows = list(table.rows)
     if has_columns(table.columns, GRADES_NEED):
         return rows, {}
-    questions = {row.location: question_of(row, book.form) for row in rows}
+    questions = {row.location: read_question(row, book.form) for row in rows}
     for row in rows:
-        if questions[row.location].asked_of != Scope.SCAN and not row.cells.get("frame"):
+        if questions[row.location].question.asked_of != Scope.SCAN and not row.cells.get("frame"):
             row.cells["frame"] = "0"
     return rows, questions
 
 
 def _where_filed(
-    matches: list[Scan | None], rows: list[Row], questions: dict[Place, Question], here: dict[Scan, ScanRecords]
+    matches: list[Scan | None], rows: list[Row], questions: dict[Place, Asked], here: dict[Scan, ScanRecords]
 ) -> list[Scan | None]:
     """A typed answer for a series or a visit may name any of its scans, and joins the reader's earlier ones."""
     holders = {
@@ -139,7 +147,7 @@ def _where_filed(
     }
     filed: list[Scan | None] = []
     for scan, row in zip(matches, rows, strict=True):
-        question = questions[row.location]
+        question = questions[row.location].question
         if scan and not row.cells.get("digest"):
             key = unit_of(scan, question.asked_of), reader_key(row.cells["reader"]), question.item
             filed.append(holders.get(key, scan))

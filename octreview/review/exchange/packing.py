@@ -1,4 +1,4 @@
-"""The column `more` of a grades file holds, as JSON, all of a row's records that have no column of their own."""
+"""Two columns hold JSON that only a merge reads: `more` in a grades file, and `exported` in an answers table."""
 
 import base64
 from collections.abc import Sequence
@@ -24,7 +24,18 @@ from octreview.review.project.record import (
 )
 
 
+class ExportedAnswer(Frozen):
+    """It is an answer as the export wrote it, in a form that no spreadsheet takes for a number or a date."""
+
+    reader: str
+    answer: str
+    revisions: tuple[str, ...] = Field(min_length=1)
+    question: Question
+
+
 class PackedRecord(Frozen):
+    """It is one of a row's records that have no column of their own."""
+
     kind: Kind
     item: str = ""
     scope: Scope = Scope.SCAN
@@ -100,3 +111,4 @@ class PackedRecord(Frozen):
 
 
 PACKED_RECORDS = TypeAdapter(list[PackedRecord])
+EXPORTED_ANSWER = TypeAdapter(ExportedAnswer)

@@ -8,10 +8,11 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from octreview.domain.form import Form
-from octreview.domain.question import Question
+from octreview.domain.question import Question, plain_wording
 from octreview.errors import UserError, cause_of
 from octreview.review.exchange.columns import ADJUDICATOR, topic_name
-from octreview.review.exchange.packing import PACKED_RECORDS
+from octreview.review.exchange.packing import EXPORTED_ANSWER, PACKED_RECORDS, ExportedAnswer
+from octreview.review.exchange.spreadsheets import is_rewritten
 from octreview.review.marks import Mark
 from octreview.review.project.circumstances import parse_calls, parse_selection
 from octreview.review.project.record import (
@@ -30,7 +31,6 @@ from octreview.support.tables import Row
 Parsed = TypeVar("Parsed")
 YES = ("yes", "true", "1", "y", "x")
 MARKS = TypeAdapter(dict[str, Mark])
-QUESTION = TypeAdapter(Question)
 REVISIONS = TypeAdapter(dict[str, str])
 
 
@@ -78,36 +78,55 @@ class _OfferingRow:
         return text
 
 
+@dataclass(frozen=True)
+class Asked:
+    """This is what a row of an answers table is about."""
+
+    question: Question
+    exported: ExportedAnswer | None = None  # none in a typed row
+
+
 class AnswerRow(_OfferingRow):
-    def answer(self, question: Question) -> Offer:
-        cells = self._cells
-        revisions = cells["revisions"].split()
-        typed = cells["answer"].upper() if question.is_diagnosis else cells["answer"]
-        is_as_exported = bool(revisions) and is_revision_of(revisions[-1], typed)
+    def answer(self, asked: Asked) -> Offer:
+        cells, question, exported = self._cells, asked.question, asked.exported
+        typed = cells["answer"]
+        # An answer on record may date from other choices or limits, and so is not checked against them.
+        is_as_exported = exported is not None and is_rewritten(typed, exported.answer)
         try:
-            value = question.parse(typed, is_on_record=is_as_exported)
+            value = question.parse(exported.answer if exported and is_as_exported else typed, is_as_exported)
         except UserError as error:
             raise UserError(f"{self._place}, {question.code}: {error}") from error
-        if cells["unit"] not in ("", question.unit):
+        if not is_as_exported and cells["unit"] not in ("", question.unit):
             raise UserError(f"{self._place}: {question.code} is not measured in {cells['unit']}.")
         record = replace(self._answer(topic_of(question), value), question=question, proposed_by=cells["proposed_by"])
-        return _offer(record, self._time("time"), revisions)
+        return _offer(record, self._time("time"), list(exported.revisions) if exported else [])
 
 
-def question_of(row: Row, form: Form) -> Question:
-    """An exported row brings its own question. A typed one names a question of this project's form."""
+def read_question(row: Row, form: Form) -> Asked:
+    """An exported row brings its own question, and gets back a reader's name such as 007 that has lost its zeros."""
+    cells = row.cells
+    if not cells.get("exported"):
+        return Asked(_question_in_form(row, form))
+    exported = _parsed(row.place, "column exported", cells["exported"], EXPORTED_ANSWER)
+    question = exported.question
+    is_named = cells["question"].lower() in (question.short_name, question.item)
+    if not is_named or cells.get("question_id", "") not in ("", question.item):
+        advice = "In a row that you have copied for another question, empty question_id and exported."
+        raise UserError(f"{row.place}: this row was exported for {question.short_name}. {advice}")
+    if is_rewritten(cells["reader"], exported.reader):
+        cells["reader"] = exported.reader
+    return Asked(question, exported)
+
+
+def _question_in_form(row: Row, form: Form) -> Question:
     name, item = row.cells["question"], row.cells.get("question_id", "")
-    if row.cells.get("definition"):
-        question = _parsed(row.place, "definition", row.cells["definition"], QUESTION)
-        if name.lower() not in (question.code, question.item) or item not in ("", question.item):
-            raise UserError(f"{row.place}: the definition is not that of {name!r}. Leave it empty in a typed row.")
-        return question
-    known = form.by_item | form.by_code | {question.text.lower(): question for question in form.questions}
-    if item and item not in form.by_item:
-        raise UserError(f"{row.place}: {item} is no question of this project's form, and the row has no definition.")
-    if not item and name.lower() not in known:
+    by_text = {plain_wording(question.text): question for question in form.questions}
+    question = (by_text | form.by_code | form.by_item).get(plain_wording(name))
+    if question is None:
         raise UserError(f"{row.place}: {name!r} is none of this project's questions: {', '.join(form.by_code)}.")
-    return known[item or name.lower()]
+    if item not in ("", question.item):
+        raise UserError(f"{row.place}: {item} is not this project's version of the question {name}.")
+    return question
 
 
 class GradesRow(_OfferingRow):
@@ -160,6 +179,7 @@ def _offer(record: Record, time: str, revisions: list[str]) -> Offer:
         revisions = [revision_of(record.time, record.value)]
     elif is_edited:
         revisions = [*revisions, revision_of(revisions[-1], record.value)]
+        record = replace(record, blind=False)  # nobody knows what was in sight
     record = replace(record, imported_as=revisions[-1], replaces=tuple(revisions[:-1]))
     return Offer(record, bool(time), has_revisions, is_edited)
 

@@ -19,7 +19,7 @@ from octreview.evaluation.agreement import (
     weighted_kappa,
 )
 from octreview.review.entry import Entry
-from octreview.review.project.record import Record, topic_of
+from octreview.review.project.record import Record
 from octreview.review.project.visits import Unit, unit_of
 
 ALL_READERS = "All readers"
@@ -72,7 +72,7 @@ def answered_questions(entries: Sequence[Entry], form: Form) -> list[Answered]:
             questions.setdefault(item, question)
             unit = unit_of(entry.scan, question.asked_of)
             if unit not in subjects[item]:
-                answers = {record.reader: record for record in entry.work.standing(topic_of(question))}
+                answers = {record.reader: record for record in entry.work.answer_records(question)}
                 subjects[item][unit] = Subject(person_of(entry.scan), answers)
     return [Answered(question, list(subjects[item].values())) for item, question in questions.items() if subjects[item]]
 

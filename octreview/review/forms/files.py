@@ -13,7 +13,11 @@ from octreview.domain.vocabulary import MOST_CLASSES
 from octreview.errors import UserError, cause_of
 from octreview.support.storage import read_text, shipped_folder, write_text
 
-SHIPPED = ("four-classes", "neovascular-amd", "diabetic-oedema")
+SHIPPED = {
+    "four-classes": "Four classes",
+    "neovascular-amd": "Neovascular AMD",
+    "diabetic-oedema": "Diabetic macular oedema",
+}
 MAX_BYTES = 2**18
 PLAIN_CAUSES = {"extra_forbidden": "no such key", "missing": "it is missing"}
 

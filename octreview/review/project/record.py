@@ -210,7 +210,21 @@ class Work:
 
     def answers(self, question: Question) -> dict[str, str]:
         """Return each reader's answer."""
-        return {record.reader: record.value for record in self.standing(topic_of(question))}
+        return {record.reader: record.value for record in self.answer_records(question)}
+
+    def answer_records(self, question: Question) -> list[Record]:
+        """An edited table can leave an answer that its reader's earlier one rules out. That does not count."""
+        records = self.standing(topic_of(question))
+        condition = question.asked_if
+        followed = self.questions.get(question.follows) if condition else None
+        if followed is None or condition is None:
+            return records
+        answers = self.answers(followed)
+        return [
+            record
+            for record in records
+            if not self.value(record.reader, topic_of(followed)) or condition.is_met_by(answers.get(record.reader, ""))
+        ]
 
     def decision(self, question: Question) -> str:
         """Return the adjudicator's answer."""
@@ -271,7 +285,7 @@ class Work:
         name, question = self._parts_of(reference)
         if question is None:
             return ""
-        answer = self.value(name, topic_of(question))
+        answer = self.answers(question).get(name, "") if question.asked_if else self.value(name, topic_of(question))
         if not answer and name == ADJUDICATED:
             answer = self.final_answer(question)
         return answer.upper()

@@ -6,7 +6,7 @@ in `Ann:irf`. Once checked, such a reference also names the question's version, 
 
 from collections.abc import Iterable, Sequence
 
-from octreview.domain.question import DIAGNOSIS, TAKES_ONE_CHOICE, Question
+from octreview.domain.question import DIAGNOSIS, EYE_DIAGNOSIS, TAKES_ONE_CHOICE, Question
 from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.errors import UserError
 from octreview.review.project.readers import reader_key
@@ -51,13 +51,28 @@ def checked_reference(reference: str, works: Sequence[Work]) -> str:
 
 
 def reference_in_words(reference: str, others: Sequence[str] = ()) -> str:
-    """Word it for a list or a report. The version is named only where one of the `others` would read the same."""
-    name, item = split_reference(reference)
+    """Word it for a sentence. The version is named only where one of the `others` would read the same."""
+    name, _ = split_reference(reference)
+    whose = "the adjudicated" if name == ADJUDICATED else f"{name}'s"
+    return f"{whose} {_answers_in_words(reference, others)}"
+
+
+def reference_title(reference: str, others: Sequence[str]) -> str:
+    """Word it for a list of choices."""
+    name, _ = split_reference(reference)
+    answers = _answers_in_words(reference, others)
+    return f"The adjudicated {answers}" if name == ADJUDICATED else f"{answers.capitalize()} by {name}"
+
+
+def _answers_in_words(reference: str, others: Sequence[str]) -> str:
+    _, item = split_reference(reference)
     if item == DIAGNOSIS:
-        return "the adjudicated grades" if name == ADJUDICATED else f"grades by {name}"
+        return "grades"
+    if item == EYE_DIAGNOSIS:
+        return "grades of the eye"
     if all(other == reference or _without_version(other) != _without_version(reference) for other in others):
         item = item.partition("@")[0]
-    return f"the adjudicated answers to {item}" if name == ADJUDICATED else f"answers to {item} by {name}"
+    return f"answers to {item}"
 
 
 def _without_version(reference: str) -> str:

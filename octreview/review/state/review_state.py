@@ -153,7 +153,11 @@ class ReviewState:
 
     def _on_news(self, news: News) -> None:
         self._fetching_news = False
-        self.session.work.note_news(news)
+        work = self.session.work
+        was_outdated = work.form_is_outdated
+        work.note_news(news)
+        if work.form_is_outdated and not was_outdated:
+            self.grader.said.emit("The project's form has been changed. F5 takes the new one.")
         if news.has_more:
             self._fetch_news()
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from octreview.gui.actions.forms import ask_to_export_answers
 from octreview.gui.actions.measurements_export import export_measurements
 from octreview.gui.common.theme import without_mnemonics
 from octreview.gui.shell.menus.builder import (
@@ -22,6 +23,7 @@ def fill(menu: MenuBuilder) -> None:
     measurements = partial(export_measurements, window.exports)
     menu.for_folder("Export m&easurements…", "", measurements, unblinded, outlining)
     menu.for_folder("Export gra&des…", "Ctrl+Shift+E", window.exports.grades, named_if_blinded)
+    menu.for_folder("Export ans&wers…", "", partial(ask_to_export_answers, window.exports), named_if_blinded)
     menu.for_folder("Export mar&ks as COCO JSON…", "", window.exports.marks, unblinded)
     menu.add_separator()
     menu.for_folder("Error &report…", "Ctrl+R", window.exports.report, unblinded)
