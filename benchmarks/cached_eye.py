@@ -3,7 +3,8 @@
 python benchmarks/cached_eye.py FOLDER [--home DIR] [--rounds 5]
 
 FOLDER holds two volumes or more. The models answer for all of it first, and the window then goes from one volume to the
-next. The yardstick is Pillow decoding that volume's files on one thread. Each figure is the median of the rounds.
+next. The yardsticks, on one thread, are Pillow decoding that volume's files, and octreview reading them as it does for
+the viewer. Each figure is the median of the rounds.
 """
 
 import argparse
@@ -63,19 +64,21 @@ def measure(folder: Path, rounds: int) -> dict[str, float]:
     times = defaultdict(list)
     for _ in range(rounds):
         for name, members in volumes.items():
-            files = [session.folder.root / session.entries[index].scan.path for index in members]
+            scans = [session.entries[index].scan for index in members]
             shown = timed(partial(open_eye, space, members[len(members) // 2]))
             wait_for(lambda: space.state.series.settled)
-            times[name].append((*shown, *timed(partial(decode, files))))
+            decoded = timed(partial(decode, [session.folder.root / scan.path for scan in scans]))
+            _, read_cpu_s = timed(partial(session.folder.read_all, scans))
+            times[name].append((*shown, *decoded, read_cpu_s))
     wait_for(window.close)
     window.join()
     result = {}
     for name, rows in times.items():
-        shown_s, shown_cpu_s, decoded_s, decoded_cpu_s = map(statistics.median, zip(*rows, strict=True))
+        shown_s, shown_cpu_s, decoded_s, decoded_cpu_s, read_cpu_s = map(statistics.median, zip(*rows, strict=True))
         result[f"{name}: shown_cpu_ms"] = 1000 * shown_cpu_s
-        result[f"{name}: decoded_cpu_ms"] = 1000 * decoded_cpu_s
-        result[f"{name}: cpu_ratio"] = shown_cpu_s / decoded_cpu_s
-        result[f"{name}: clock_ratio"] = shown_s / decoded_s
+        result[f"{name}: cpu_against_pillow"] = shown_cpu_s / decoded_cpu_s
+        result[f"{name}: clock_against_pillow"] = shown_s / decoded_s
+        result[f"{name}: cpu_against_reading"] = shown_cpu_s / read_cpu_s
     return result
 
 

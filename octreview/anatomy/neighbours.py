@@ -1,7 +1,8 @@
 """In a raster of close slices, each slice is checked against those on either side of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,50 +20,65 @@ SPECK_MM2 = 0.002  # a cyst of 50 µm across
 SUPPORT_WITHIN_MM = 0.15  # along the line, which allows for the eye's movement between slices
 
 
+class Profiles(NamedTuple):
+    """They are in microns, at each place along a track."""
+
+    thickness: Floats
+    membrane: Floats  # the depth of Bruch's membrane
+
+
 def checked_against_neighbours(slices: Sequence[Slice]) -> list[Slice]:
     """Mark slices whose lines jump away from both neighbours, and erase specks of fluid that stand on one alone."""
     checked = list(slices)
     sweep = sweep_of(slices)
     if not isinstance(sweep, RasterSweep):
         return checked
+    profiles = {track.number: _profiles(slices[track.number], track) for track in sweep.tracks}
     for index, track in enumerate(sweep.tracks):
         adjacent = sweep.tracks[max(index - 1, 0) : index] + sweep.tracks[index + 1 : index + 2]
         neighbours = [other for other in adjacent if abs(other.offset - track.offset) <= CLOSE_MM]
         outline = slices[track.number].outline
         if outline and neighbours:
-            in_doubt = outline.in_doubt or _jumps(slices, track, neighbours)
+            in_doubt = outline.in_doubt or _jumps(profiles, track, neighbours)
             outline = replace(outline, mask=_without_specks(slices, track, neighbours), in_doubt=in_doubt)
             checked[track.number] = replace(slices[track.number], outline=outline)
     return checked
 
 
-def _jumps(slices: Sequence[Slice], track: Track, neighbours: Sequence[Track]) -> bool:
+def _profiles(slice_: Slice, track: Track) -> Profiles:
+    assert slice_.outline is not None
+    thickness, membrane = slice_.thickness_px(), slice_.outline.lines[BM]
+    return Profiles(slice_.in_microns(thickness)[track.columns], slice_.in_microns(membrane)[track.columns])
+
+
+def _jumps(profiles: Mapping[int, Profiles], track: Track, neighbours: Sequence[Track]) -> bool:
     """Compare the thickness, and the shape of Bruch's membrane for when both lines have left the retina together."""
     if len(neighbours) < 2:
         return False
     gap = max(abs(other.offset - track.offset) for other in neighbours)
     limit = JUMP_UM + JUMP_UM_PER_MM * gap
-    thickness, membrane = _profiles(slices[track.number], track, track.along)
-    thickness_steps, membrane_steps = [], []
-    for other in neighbours:
-        other_thickness, other_membrane = _profiles(slices[other.number], other, track.along)
-        thickness_steps.append(thickness - other_thickness)
-        membrane_steps.append(_without_movement(membrane - other_membrane))
     column_mm = np.gradient(track.along)
-    for steps in (np.array(thickness_steps), np.array(membrane_steps)):
-        stands_out = (steps > limit).all(axis=0) | (steps < -limit).all(axis=0)
-        if column_mm[stands_out].sum() >= JUMP_WIDTH_MM:
-            return True
-    return False
+
+    def step(own: Floats, beside: Floats, other: Track) -> Floats:
+        return own - np.interp(track.along, other.along, beside, left=np.nan, right=np.nan)
+
+    thickness, membrane = profiles[track.number]
+    thickness_steps = (step(thickness, profiles[other.number].thickness, other) for other in neighbours)
+    membrane_steps = (step(membrane, profiles[other.number].membrane, other) for other in neighbours)
+    if _stands_out(thickness_steps, limit, column_mm):
+        return True
+    return _stands_out(map(_without_movement, membrane_steps), limit, column_mm)
 
 
-def _profiles(slice_: Slice, track: Track, places: Floats) -> list[Floats]:
-    """Return the thickness and the depth of Bruch's membrane in microns, at those places along the line."""
-    assert slice_.outline is not None
-    return [
-        np.interp(places, track.along, slice_.in_microns(heights)[track.columns], left=np.nan, right=np.nan)
-        for heights in (slice_.thickness_px(), slice_.outline.lines[BM])
-    ]
+def _stands_out(steps: Iterable[Floats], limit: float, column_mm: Floats) -> bool:
+    """Tell whether all steps pass the limit the same way over a wide stretch. The first one mostly settles it."""
+    above = below = np.ones(len(column_mm), bool)
+    for step in steps:
+        above = above & (step > limit)
+        below = below & (step < -limit)
+        if column_mm[above | below].sum() < JUMP_WIDTH_MM:
+            return False
+    return True
 
 
 def _without_movement(step: Floats) -> Floats:
@@ -82,7 +98,8 @@ def _without_specks(slices: Sequence[Slice], track: Track, neighbours: Sequence[
     slice_ = slices[track.number]
     assert slice_.outline is not None and slice_.spacing is not None
     mask = slice_.outline.mask
-    is_fluid = _is_fluid(mask)
+    band = slice_.lesion_rows
+    is_fluid = _is_fluid(mask[band])
     if not is_fluid.any():
         return mask
     support = np.concatenate([_fluid_places(slices[other.number], other) for other in neighbours])
@@ -96,13 +113,13 @@ def _without_specks(slices: Sequence[Slice], track: Track, neighbours: Sequence[
         start, end = places[columns].min() - SUPPORT_WITHIN_MM, places[columns].max() + SUPPORT_WITHIN_MM
         is_supported = ((start <= support) & (support <= end)).any()
         if pocket.sum() * pixel_mm2 < SPECK_MM2 and not is_supported:
-            mask[rows, columns][pocket] = 0
+            mask[band][rows, columns][pocket] = 0
     return mask
 
 
 def _fluid_places(slice_: Slice, track: Track) -> Floats:
     assert slice_.outline is not None
-    return track.along[np.any(_is_fluid(slice_.outline.mask)[:, track.columns], axis=0)]
+    return track.along[np.any(_is_fluid(slice_.outline.mask[slice_.lesion_rows]), axis=0)[track.columns]]
 
 
 def _is_fluid(mask: NDArray[np.uint8]) -> NDArray[np.bool_]:

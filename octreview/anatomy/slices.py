@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,10 +40,17 @@ class Slice:
         assert self.outline is not None
         return np.maximum(self.outline.lines[lower_line] - self.outline.lines[ILM], 0)
 
+    @cached_property
+    def lesion_rows(self) -> slice:
+        """The mask is empty outside these rows, which are seldom more than a fifth of it."""
+        assert self.outline is not None
+        rows = np.flatnonzero(self.outline.mask.max(axis=1, initial=0))
+        return slice(rows[0], rows[-1] + 1) if len(rows) else slice(0, 0)
+
     def lesion_px(self, lesion: Lesion) -> NDArray[np.integer]:
         """Count the lesion's pixels in each column."""
         assert self.outline is not None
-        return (self.outline.mask == lesion.value).sum(axis=0, dtype=np.int32)
+        return (self.outline.mask[self.lesion_rows] == lesion.value).sum(axis=0, dtype=np.int32)
 
     def in_microns(self, heights_px: NDArray) -> Floats:
         assert self.spacing is not None

@@ -22,6 +22,9 @@ class OutlinedScan:
     def unit(self) -> str:
         return "µm" if self.slice.spacing else "pixels"
 
+    def is_same_as(self, other: "OutlinedScan") -> bool:
+        return all(own is others for own, others in zip(vars(self).values(), vars(other).values(), strict=True))
+
     def thickness_at(self, column: int) -> Quantity | None:
         """Measure from the ILM to Bruch's membrane, in `unit`."""
         return self._thickness(self.outline.lines, column, self.outline.in_doubt) if self.outline else None

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
 from octreview.gui.browser.list_panel import ListPanel
 from octreview.gui.browser.thumbnails import Thumbnails
@@ -202,8 +202,9 @@ class ReviewTab(QWidget):
 
     def _show_outline(self) -> None:
         self.viewer.show_bearings(self._state.series.bearings())
-        outlined = self._state.series.outlined_scan()
-        self.viewer.show_outline(self._layers.shown_part(outlined))
+        outlined = self._layers.shown_part(self._state.series.outlined_scan())
+        if not outlined.is_same_as(self.viewer.canvas.outlines.outlined):
+            self.viewer.show_outline(outlined)
 
     def _show_facts(self) -> None:
         self.header.refresh(GRID_HINT if self.in_grid else self.marking.hint or self._overlay_problem)
@@ -254,6 +255,7 @@ class ReviewTab(QWidget):
 
 def _column(*parts: QWidget) -> QWidget:
     column = QWidget()
+    column.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # it never widens the window
     layout = QVBoxLayout(column)
     layout.setContentsMargins(0, 0, 0, 1)
     layout.setSpacing(1)

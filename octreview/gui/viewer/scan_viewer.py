@@ -147,8 +147,9 @@ class Viewer(QStackedWidget):
         self.image.setLevels(self._look.levels(*self._reading.levels))
 
     def show_bearings(self, bearings: Bearings) -> None:
-        self.canvas.annotations.bearings = bearings
-        self.canvas.viewport().update()
+        if bearings != self.canvas.annotations.bearings:
+            self.canvas.annotations.bearings = bearings
+            self.canvas.viewport().update()
 
     def show_heading(self, text: str) -> None:
         if text != self.canvas.annotations.heading:

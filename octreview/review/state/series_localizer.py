@@ -22,7 +22,7 @@ class SeriesLocalizer:
 
     def __init__(self, session: Session, runners: Runners) -> None:
         self.changed = Event()
-        self.acquisition_read = Event()
+        self.acquisition_read = Event()  # in place of `changed`
         self.acquisition: Acquisition | None = None  # until it has been read
         self.view: FrontView | None = None
         self.unplaced: FrontView | None = None  # a localizer on which the slices of `view` cannot be placed
@@ -58,6 +58,7 @@ class SeriesLocalizer:
         if positions and not self._positions:
             self._positions = tuple(positions)
             self._choose_view()
+            self.changed.emit()
 
     def _on_acquisition(self, acquisition: Acquisition) -> None:
         self.acquisition = acquisition
@@ -77,7 +78,6 @@ class SeriesLocalizer:
         else:
             self.view = localizer
         self.unplaced = None if self.view is localizer else localizer
-        self.changed.emit()
 
     def _en_face(self, series: Series) -> Pixels | None:
         """It is None while it is being computed, and for good if a slice cannot be read."""
@@ -95,3 +95,4 @@ class SeriesLocalizer:
         if len(self._en_faces) > KEPT_EN_FACE_VIEWS:
             self._en_faces.popitem(last=False)
         self._choose_view()
+        self.changed.emit()

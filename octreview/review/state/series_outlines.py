@@ -14,7 +14,7 @@ from octreview.review.session import Session
 from octreview.review.state.plumbing import Event, LatestWork, Runner
 from octreview.review.state.series_drawings import SeriesDrawings
 
-RECALLED_AT_ONCE = 16
+RECALLED_AT_ONCE = 64
 
 
 class SeriesOutlines:
