@@ -91,6 +91,9 @@ MADE: list[tuple[str, list[Change], str, int]] = [
     (NORMAL, [any_slice, made_diseases.with_drusen], DRUSEN, 400),
     (OTHER, [same_slice], OTHER, 550),
     (NORMAL, [any_slice, made_diseases.with_membrane], OTHER, 350),
+    (NORMAL, [any_slice, made_diseases.with_subretinal_fluid, redrawn_scans.shifted_sideways], CNV, 250),
+    (NORMAL, [any_slice, made_diseases.with_detachment, made_diseases.with_subretinal_fluid], CNV, 100),
+    (DRUSEN, [same_slice, made_diseases.with_subretinal_fluid], CNV, 80),
 ]
 
 

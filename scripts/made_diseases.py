@@ -1,4 +1,4 @@
-"""These changes give a real normal scan a slight disease, of the kinds that the open data sets have too few of."""
+"""These changes give a real normal scan a disease, of the kinds that the open data sets have too few of."""
 
 from dataclasses import replace
 
@@ -12,7 +12,8 @@ from octreview.domain.outline import BM, ILM, RPE
 from octreview.training.data.augment import Draws
 from octreview.training.segmenter.lesions import make_lesions
 
-LOWEST_DRUSEN = 0.085 * THICKNESS
+LOWEST_DRUSEN = 0.105 * THICKNESS  # graders pass smaller ones as normal ageing
+LOWEST_FLUID = 0.12 * THICKNESS
 LEAST_SWELLING = 0.25 * THICKNESS  # of an oedema without cysts
 
 
@@ -43,6 +44,18 @@ def with_lower_drusen(scan: FlatScan, random: Generator) -> FlatScan:
     drop = excess * (1 - min(kept_share, 1))
     old = [scan.lines[ILM], scan.row_at(0.92), scan.lines[RPE], scan.lines[BM]]
     return scan.with_rows_moved(old, [old[0] + gaussian_filter1d(drop, 12) / 2, old[1] + drop, old[2] + drop, old[3]])
+
+
+def with_subretinal_fluid(scan: FlatScan, random: Generator) -> FlatScan:
+    """Published scans of CNV cross its membrane, but many slices of such an eye show only the fluid around it."""
+    while True:
+        made = _with_lesion(scan, "subretinal fluid", random)
+        if made.lesion.max() >= LOWEST_FLUID:
+            return made
+
+
+def with_detachment(scan: FlatScan, random: Generator) -> FlatScan:
+    return _with_lesion(scan, "detachment", random)
 
 
 def with_oedema(scan: FlatScan, random: Generator) -> FlatScan:

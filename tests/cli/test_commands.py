@@ -114,13 +114,13 @@ def python(code, **environment):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env, timeout=200)
 
 
-def test_commands_need_no_qt_and_cached_results_need_no_torch(scans, tmp_path):
+def test_predicting_needs_no_qt_or_timm_and_cached_results_need_no_torch(scans, tmp_path):
     command = (
         f"from octreview.cli import main; exit(main(['predict', {str(scans)!r}, '--out', {str(tmp_path / 'p.csv')!r}]))"
     )
     results = []
-    for blocked in ("PySide6", "torch"):
-        done = python(f"import sys; sys.modules[{blocked!r}] = None; {command}")
+    for blocked in (["PySide6", "timm"], ["torch"]):
+        done = python(f"import sys; sys.modules.update(dict.fromkeys({blocked})); {command}")
         assert done.returncode == 0, done.stderr
         results.append((tmp_path / "p.csv").read_text("utf-8"))
     assert results[0] == results[1]
