@@ -52,6 +52,14 @@ class Cache:
                 self._connection.close()
                 self._connection = None
 
+    def delete_all(self) -> None:
+        """Delete all that was computed from scans. Its keys are hashed, so one patient's share cannot be picked out."""
+        with self._lock:
+            self.close()
+            for pattern in (f"{self._path.name}*", "arrays/*", "extractors/*"):
+                for path in self._path.parent.glob(pattern):
+                    path.unlink(missing_ok=True)
+
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
             self._path.parent.mkdir(parents=True, exist_ok=True)

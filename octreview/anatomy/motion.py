@@ -48,6 +48,10 @@ class Motion:
     def inverse(self) -> "Motion":
         return Motion(1 / self.factor, -self.shift / self.factor)
 
+    def between_corners(self, start: Point, end: Point) -> "Motion":
+        """Take a motion between two pictures to the fundus, on which their top left corners lie at these points."""
+        return Motion(self.factor, self.shift - self.factor * complex(*start) + complex(*end))
+
     def of_places(self, places: Places) -> Places:
         return self.factor * places + self.shift
 

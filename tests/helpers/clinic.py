@@ -29,7 +29,7 @@ def moved_eye(motion=STILL, fluid_um=0, pit_um=130):
     return Phantom(seen_after(motion, macula(pit_um=pit_um)), fluid)
 
 
-def write_visit(root, patient, eye, date, fluid_um=0, motion=STILL, name="", slices=SLICES):
+def write_visit(root, patient, eye, date, fluid_um=0, motion=STILL, name="", slices=SLICES, pit_um=130, more_xml=""):
     """No two visits have the same pixels, as no two real ones do."""
     folder = root / (name or f"{patient} {eye} {date}")
     folder.mkdir(parents=True)
@@ -40,12 +40,12 @@ def write_visit(root, patient, eye, date, fluid_um=0, motion=STILL, name="", sli
     table = root / "labels.csv"
     rows = table.read_text() if table.exists() else "path,label,patient,eye,date\n"
     for number, position in enumerate(raster(slices)):
-        picture = picture_of(moved_eye(motion, fluid_um).outline(position))
+        picture = picture_of(moved_eye(motion, fluid_um, pit_um).outline(position))
         picture[165, :8] = random.integers(110, 130, 8)
         Image.fromarray(picture).save(folder / f"{number}.png")
         context = _size(WIDTH, HEIGHT, *SPACING) + _point("Start", *position.start) + _point("End", *position.end)
         images += _image(f"{number}.png", "OCT", context)
         rows += f"{folder.name}/{number}.png,,{patient},{eye},{date}\n"
-    (folder / "export.xml").write_text(f"<Series>{images}</Series>")
+    (folder / "export.xml").write_text(f"<Series>{images}{more_xml}</Series>")
     table.write_text(rows)
     return folder

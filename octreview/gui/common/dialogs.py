@@ -5,7 +5,9 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QInputDialog, QLabel, QMessageBox, QWidget
+
+QUESTION_WIDTH_IN_DIGITS = 56
 
 
 def present(dialog: QDialog) -> None:
@@ -51,6 +53,32 @@ def ask_text(
     dialog.textValueSelected.connect(on_answer)
     if on_cancel:
         dialog.rejected.connect(on_cancel)
+    present(dialog)
+
+
+def ask_required_text(
+    parent: QWidget,
+    title: str,
+    question: str,
+    action: str,
+    on_answer: Callable[[str], object],
+    is_enough: Callable[[str], bool] = bool,
+) -> None:
+    """The action cannot be chosen until what is typed is enough."""
+    dialog = QInputDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(question)
+    dialog.setOkButtonText(action)
+    text, buttons = dialog.findChild(QLabel), dialog.findChild(QDialogButtonBox)
+    assert text and buttons
+    text.setTextFormat(Qt.TextFormat.PlainText)
+    text.setBuddy(None)  # or an ampersand in the question would be lost
+    text.setWordWrap(True)
+    text.setMinimumWidth(QUESTION_WIDTH_IN_DIGITS * text.fontMetrics().horizontalAdvance("0"))
+    accept = buttons.button(QDialogButtonBox.StandardButton.Ok)
+    accept.setEnabled(False)
+    dialog.textValueChanged.connect(lambda typed: accept.setEnabled(is_enough(typed.strip())))
+    dialog.textValueSelected.connect(on_answer)
     present(dialog)
 
 

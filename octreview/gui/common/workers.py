@@ -19,9 +19,12 @@ class Workers:
         self.long = LongTasks(window)
         self.downloader = Downloader(window)
 
+    @property
+    def backgrounds(self) -> list[Background]:
+        return [self.saving, self.other, self.reading, self.pictures, self.outlines, self.overlays, self.analysis]
+
     def join(self) -> None:
         self.long.join()
-        backgrounds = self.saving, self.other, self.reading, self.pictures, self.outlines, self.overlays, self.analysis
-        for background in backgrounds:
+        for background in self.backgrounds:
             background.join()
         self.downloader.join()

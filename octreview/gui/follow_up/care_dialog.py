@@ -39,6 +39,8 @@ class CareDialog(QDialog):
         self.remove = button("&Remove", self._remove)
         self.save = button("Save", self._save, primary=True)
         self._lay_out(eye, "&Acuity" if is_acuity else "Dru&g")
+        if field := self.text.lineEdit():  # it keeps the Enter that completes a drug's name from the dialog
+            field.returnPressed.connect(self.save.click)
         self.date.dateChanged.connect(self._show_day)
         self.earlier.currentRowChanged.connect(self._go_to_entry)
         self._show_day()

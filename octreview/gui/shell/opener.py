@@ -78,6 +78,13 @@ class Opener(QObject):
         if self._wanted:
             self.open(self._wanted)
 
+    def close(self) -> None:
+        """Give up the folder, so that nothing opens it again unasked."""
+        self.stop()
+        self._shown = self._wanted = None
+        self._outdated = False
+        self.lost.emit()
+
     def stop(self) -> None:
         """Discard any request that is under way."""
         self._latest_request += 1

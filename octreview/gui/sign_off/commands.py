@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QDialogButtonBox, QInputDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
-from octreview.gui.common.dialogs import present
+from octreview.gui.common.dialogs import ask_required_text, present
 from octreview.gui.sign_off.sheet import SignOffSheet
 from octreview.review.sign_off import EYE_NAMES
 from octreview.review.state.review_state import ReviewState
@@ -43,18 +43,9 @@ def ask_to_amend(parent: QWidget, state: ReviewState) -> None:
     index = Signer(state).index
     if index is None:
         return
-    dialog = QInputDialog(parent)
-    dialog.setWindowTitle("Amend this visit")
-    dialog.setLabelText(WHY_AMEND)
-    dialog.setOkButtonText("Amend")
-    buttons = dialog.findChild(QDialogButtonBox)
-    assert buttons
-    amend = buttons.button(QDialogButtonBox.StandardButton.Ok)
-    amend.setEnabled(False)
-    dialog.textValueChanged.connect(lambda reason: amend.setEnabled(bool(reason.strip())))
     say_so = partial(state.grader.said.emit, "The visit is open again. Sign it when you have finished.")
-    dialog.textValueSelected.connect(lambda reason: state.grader.amend(index, reason, say_so))
-    present(dialog)
+    amend = partial(state.grader.amend, index, on_saved=say_so)
+    ask_required_text(parent, "Amend this visit", WHY_AMEND, "Amend", amend)
 
 
 def _name_of_visit(state: ReviewState, offer: Offer) -> str:

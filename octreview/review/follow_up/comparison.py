@@ -15,14 +15,15 @@ MAKERS = ("Heidelberg", "Zeiss")  # as the formats that only one maker writes ar
 SAME_DEPTH_SCALE = 0.03  # relative; each kind of scanner has one pixel height, whatever the eye and the pattern
 LEAST_SHARED_AREA = 0.7  # of each of two scans, for their fluid to be compared
 OTHER_LOCALIZERS = "Not comparable: the localizers do not match. Check that both visits are of the same eye."
-NO_LANDMARK = "Nothing in the retina could be aligned, so part of any change may come from where the patient looked."
+NO_LANDMARK = "Not comparable: neither vessels nor a foveal pit could be matched. Move both visits' grids to the fovea."
 
 
 class AlignedBy(StrEnum):
     NOTHING = "Not aligned: the slices are only as far through their volumes."
     LOCALIZERS = "Aligned by the localizers."
+    SHADOWS = "Aligned by the vessels' shadows."
     FOVEA = "Aligned by the fovea."
-    FIXATION = "Aligned by the middle of the scan, since a foveal pit was not found in both."
+    FIXATION = "Aligned only by the middle of the scan."
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,23 +46,22 @@ class Comparison:
 
 def compare_visits(earlier: Examination, later: Examination) -> Comparison:
     """No change is given where it could come from the scanner, or from another eye."""
-    aligned_by, motion, localizers_differ = _align(earlier, later)
-    obstacle = why_not_comparable(earlier, later)
-    if obstacle or localizers_differ:
-        return Comparison(earlier, later, aligned_by, motion, obstacle or OTHER_LOCALIZERS)
+    aligned_by, motion = _align(earlier, later)
+    if obstacle := why_not_comparable(earlier, later) or _why_not_aligned(earlier, later, aligned_by):
+        return Comparison(earlier, later, aligned_by, motion, obstacle)
     assert earlier.thickness_map and earlier.grid and later.thickness_map and later.grid
     changes = change_map(later.thickness_map, earlier.thickness_map, motion) if motion else None
     if changes is None:
         return Comparison(earlier, later, aligned_by, motion, "Not comparable: the scans cover no common ground.")
-    warnings = [NO_LANDMARK] if aligned_by == AlignedBy.FIXATION else []
+    warning = ""
     fluid_change = None
     larger_area = max(scanned_area_mm2(earlier.thickness_map), scanned_area_mm2(later.thickness_map))
     if scanned_area_mm2(changes) < LEAST_SHARED_AREA * larger_area:
-        warnings.append("The scans cover different areas, so their fluid volumes cannot be compared.")
+        warning = "The scans cover different areas, so their fluid volumes cannot be compared."
     elif earlier.fluid_nl and later.fluid_nl:
         fluid_change = difference(later.fluid_nl, earlier.fluid_nl)
     grid = _rounded_like(grid_at(changes, later.grid.centre, later.orientation), earlier.grid, later.grid)
-    return Comparison(earlier, later, aligned_by, motion, " ".join(warnings), changes, grid, fluid_change)
+    return Comparison(earlier, later, aligned_by, motion, warning, changes, grid, fluid_change)
 
 
 def on_grid_of(baseline: Examination, examination: Examination) -> Examination | None:
@@ -154,17 +154,23 @@ def _why_no_map(examination: Examination) -> str:
     return ""
 
 
-def _align(earlier: Examination, later: Examination) -> tuple[AlignedBy, Motion | None, bool]:
-    """Also return whether there are two localizers that do not match."""
-    from octreview.anatomy.registration import can_be_registered, register  # it loads SciPy
+def _why_not_aligned(earlier: Examination, later: Examination, aligned_by: AlignedBy) -> str:
+    """Half a millimetre of unnoticed shift makes a change of tens of microns."""
+    if earlier.localizer and later.localizer and aligned_by != AlignedBy.LOCALIZERS:
+        return OTHER_LOCALIZERS
+    return NO_LANDMARK if aligned_by == AlignedBy.FIXATION else ""
 
-    moving, fixed = later.acquisition.localizer, earlier.acquisition.localizer
-    are_placed = earlier.series.geometry.positions and later.series.geometry.positions
-    if not (moving and fixed and are_placed and can_be_registered(moving) and can_be_registered(fixed)):
-        return *_align_by_fovea(earlier, later), False
-    if registration := register(moving, fixed):
-        return AlignedBy.LOCALIZERS, registration.motion, False
-    return *_align_by_fovea(earlier, later), True
+
+def _align(earlier: Examination, later: Examination) -> tuple[AlignedBy, Motion | None]:
+    """Vessels come before the fovea, since they also show how the eye has turned."""
+    from octreview.anatomy.registration import register  # it loads SciPy
+
+    moving, fixed = later.vessels, earlier.vessels
+    registration = register(moving.localizer, fixed.localizer) if moving and fixed else None
+    if not (moving and fixed and registration):
+        return _align_by_fovea(earlier, later)
+    aligned_by = AlignedBy.LOCALIZERS if earlier.localizer and later.localizer else AlignedBy.SHADOWS
+    return aligned_by, registration.motion.between_corners(moving.corner, fixed.corner)
 
 
 def _align_by_fovea(first: Examination, second: Examination) -> tuple[AlignedBy, Motion | None]:

@@ -9,9 +9,10 @@ import numpy as np
 from octreview.anatomy.etdrs import Grid, Orientation
 from octreview.anatomy.fovea import Fovea
 from octreview.anatomy.lesions import LesionSize
+from octreview.anatomy.shadows import FundusPicture, shadow_picture
 from octreview.anatomy.slices import Quantity, Slice, positions_of
 from octreview.anatomy.thickness_map import ThicknessMap
-from octreview.domain.acquisition import Acquisition
+from octreview.domain.acquisition import Acquisition, Localizer
 from octreview.domain.geometry import Pattern, Position, Spacing
 from octreview.domain.outline import BM, Lesion, OutlineOutcome
 from octreview.domain.patient import Series
@@ -21,7 +22,7 @@ from octreview.inference.outliner import Outliner
 from octreview.review.bearings import Bearings, placed_bearings
 from octreview.review.drawing.store import Drawings
 from octreview.review.entry import Entry
-from octreview.review.grid_centres import readers_grid
+from octreview.review.grid_centres import moved_centre
 from octreview.review.measurement import Measurement, measure_series
 from octreview.review.project.file import Project
 from octreview.scans.acquisition import read_acquisition
@@ -41,9 +42,10 @@ class Examination:
     orientation: Orientation
     thickness_map: ThicknessMap | None
     grid: Grid | None
-    fovea: Fovea | None
+    fovea: Fovea | None  # a reader who has moved the grid has thereby said where it is
     lesions: Mapping[Lesion, LesionSize]
     corrections: str  # in words; empty if the numbers rest on the model's outlines alone
+    shadows: FundusPicture | None = None  # of the vessels, where there is no localizer
     baseline: "Examination | None" = None  # the visit whose grid it has taken over, in place of its own
     covers_baseline: bool = True  # whether it shows so nearly the same retina that their fluid can be compared
 
@@ -82,6 +84,16 @@ class Examination:
         return placed_bearings(scan, slice_.position, self.orientation, slice_.spacing)
 
     @property
+    def localizer(self) -> Localizer | None:
+        """It is of use only if the slices are placed on it."""
+        localizer = self.acquisition.localizer
+        return localizer if localizer and localizer.spacing and self.series.geometry.positions else None
+
+    @property
+    def vessels(self) -> FundusPicture | None:
+        return FundusPicture(self.localizer) if self.localizer else self.shadows
+
+    @property
     def is_macular_map(self) -> bool:
         return bool(self.thickness_map and self.grid)
 
@@ -118,8 +130,14 @@ class Examiner:
         acquisition = read_acquisition(self.folder, series)
         protocol = self.folder.corrections.protocol
         measurement = measure_series(series, self.drawings.added_to(outcomes), acquisition, protocol)
-        grid = readers_grid(self._works[series.scans[0]], self._reader, measurement)
-        return Examination.of(replace(measurement, grid=grid), acquisition)
+        examination = Examination.of(measurement, acquisition)
+        if centre := moved_centre(self._works[series.scans[0]], self._reader, measurement):
+            grid = measurement.retina.grid_at(centre)
+            examination = replace(examination, grid=grid, fovea=Fovea(centre, has_pit=True))
+        if examination.is_macular_map and not examination.localizer:
+            pictures = (self.folder.read(scan).pixels for scan in series.scans)
+            examination = replace(examination, shadows=shadow_picture(measurement.retina.slices, pictures))
+        return examination
 
 
 def most_useful_first(series: Iterable[Series], like: Series | None = None) -> list[Series]:

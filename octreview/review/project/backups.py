@@ -16,6 +16,12 @@ def backups_of(project: Path) -> list[Path]:
     return sorted(_folder(project).glob("????-??-??T*.octreview"))
 
 
+def files_among_backups(project: Path) -> list[Path]:
+    """Return every copy, with the drafts and journals of those that were never finished."""
+    patterns = ("*.octreview", "*.octreview-journal", ".*.part", ".*.part-journal")
+    return [path for pattern in patterns for path in sorted(_folder(project).glob(pattern))]
+
+
 def back_up(database: sqlite3.Connection, project: Path) -> None:
     """Add a rolling copy if the project has changed since the last."""
     existing = backups_of(project)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from octreview.gui.actions.erasing import ask_to_erase
 from octreview.gui.actions.visit_page import show_visit_page
 from octreview.gui.common.dialogs import tell
 from octreview.gui.follow_up.both_eyes_page import BothEyesPage
@@ -38,6 +39,8 @@ def fill(menu: MenuBuilder) -> None:
     text = "Put this slice on the page, or take it &off"
     menu.for_folder(text, "Ctrl+Shift+P", _toggle_key_slice, scan_in_sight, unblinded)
     add_named(panel.PRINT, "&Print this visit…", "Ctrl+P", partial(_print_page, window), unblinded)
+    menu.add_separator()
+    menu.for_folder("&Erase this patient…", "", partial(_erase_patient, window), unblinded)
 
 
 def _open_pair(kind: type[VisitsPage] | type[BothEyesPage], space: Workspace) -> None:
@@ -75,3 +78,12 @@ def _toggle_key_slice(space: Workspace) -> None:
 
 def _print_page(window: MainWindow, space: Workspace) -> None:
     window.once_saved(partial(show_visit_page, space, window.exports, window.notice.say))
+
+
+def _erase_patient(window: MainWindow, space: Workspace) -> None:
+    def close_folder(then: Callable[[], object]) -> None:
+        window.opener.close()
+        window.forget_folders()  # one may bear the patient's name, and the last would open at the next start
+        then()
+
+    window.once_saved(partial(ask_to_erase, space, lambda then: window.once_saved(partial(close_folder, then))))

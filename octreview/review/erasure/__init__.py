@@ -1,0 +1,1 @@
+"""This erases a patient from a project, its backups and the cache."""
