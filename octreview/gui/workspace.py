@@ -64,7 +64,7 @@ class Workspace(QWidget):
         self.state = ReviewState(session, vocabulary, position, runners, sightings)
         self.list_panel = ListPanel(self.state)
         self.review = ReviewTab(self.state, self.list_panel, layers, workers)
-        self.analysis = AnalysisTab(self.state, workers)
+        self.analysis = AnalysisTab(self.state, layers, workers)
         self.progress = ProgressStrip(session)
         self.banner = label(SYNTHETIC, "banner", wrap=False)  # the window places it, beside the tabs
         self.banner.setToolTip(ABOUT_SYNTHETIC)
@@ -133,6 +133,7 @@ class Workspace(QWidget):
 
     def save_what_is_in_hand(self) -> None:
         self.review.reader.save_what_is_in_hand()
+        self.analysis.save_what_is_in_hand()
         self.review.marking.finish()
         self.state.save_position()
 
@@ -179,7 +180,8 @@ class Workspace(QWidget):
             self.review.mode_changed.emit()
 
     def undo(self) -> None:
-        self.tabs.setCurrentWidget(self.review)
+        if not self.analysis.errors_in_sight:
+            self.tabs.setCurrentWidget(self.review)
         if not self.review.marking.undo():
             self.state.grader.undo()
 
@@ -216,6 +218,10 @@ class Workspace(QWidget):
             self.tabs.setCurrentWidget(self.review)
             self.state.show_subset(subset.name, subset.entries)
             self.take_focus()
+
+    def show_analysis(self, page: str) -> None:
+        self.analysis.show_page(page)
+        self.tabs.setCurrentWidget(self.analysis)
 
     def show_similar(self) -> None:
         model, current = self.analysis.model.currentData(), self.state.scans.current

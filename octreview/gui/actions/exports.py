@@ -14,7 +14,8 @@ from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.inference.answers import write_folder_predictions
 from octreview.reports.errors.files import SUFFIXES, write_error_report
-from octreview.reports.errors.report import Choices, errors_in
+from octreview.reports.errors.pairs import errors_in
+from octreview.reports.errors.report import Choices
 from octreview.review.entry import Entry
 from octreview.review.exchange.coco import write_coco
 from octreview.review.exchange.export import export_grades
@@ -35,7 +36,7 @@ class Exports:
     def __init__(self, parent: QWidget, workers: Workers, say: Callable[..., object]) -> None:
         self._parent = parent
         self._workers = workers
-        self._say = say
+        self.say = say
         self._last_destination = Path.home()
 
     def predictions(self, model: ModelId, space: Workspace) -> None:
@@ -92,6 +93,8 @@ class Exports:
                 tell(self._parent, "Nothing to report", "No scan is scored yet. The Analysis tab says why.")
                 return
             dialog = ReportDialog(self._parent, cohort, can_outline=session.outlining is not None)
+            if errors_page := space.analysis.errors_in_sight:
+                dialog.choose_pair(errors_page.pair)
             dialog.chosen.connect(partial(ask_where, cohort))
             present(dialog)
 
@@ -105,16 +108,21 @@ class Exports:
             self.ask_and_write(space, name, [suffix], lambda path, progress: write(entries, path))
 
     def ask_and_write(
-        self, space: Workspace, name: str, suffixes: Sequence[str], write: Callable[[Path, Progress], str]
+        self,
+        space: Workspace,
+        name: str,
+        suffixes: Sequence[str],
+        write: Callable[[Path, Progress], str],
+        is_listing: bool = False,
     ) -> None:
-        """Ask where to write, and then write in the background."""
+        """Ask where to write, and then write in the background. A listing may replace an earlier, unedited one."""
 
         def check_and_write(path: Path, progress: Progress) -> str:
-            checked = check_output(check_destination(path, suffixes), space.session.folder)
+            checked = check_output(check_destination(path, suffixes), space.session.folder, is_listing)
             return write(checked, progress)
 
         def announce(path: Path, written: str) -> None:
-            self._say(f"Exported {written} to {path.name}.", path)
+            self.say(f"Exported {written} to {path.name}.", path)
 
         def start(path: Path) -> None:
             self._last_destination = path.parent

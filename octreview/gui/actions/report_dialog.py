@@ -1,19 +1,16 @@
 """In this dialog the user chooses what goes into an error report, and sees what would leave the project with it."""
 
-from collections.abc import Sequence
-from itertools import combinations
-
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from octreview.analysis.cohort import Cohort
 from octreview.gui.common.theme import button, label, link_button, narrow_combo, row
 from octreview.reports.drill_down import reference_name
-from octreview.reports.errors.report import USUAL_PAIR, Choices, Pair, errors_in, left_out_note
+from octreview.reports.errors.pairs import Pair, errors_in, has_judged_errors, pair_in_words, pairs_on_offer
+from octreview.reports.errors.report import Choices, left_out_note
 from octreview.reports.scan_details import free_text_of
 from octreview.support.text import counted, joined
 
-MOST_CLASSES = 12  # for offering every pair
 WHAT_IS_HIDDEN = (
     "With pseudonyms, a label is named only if it is a usual diagnosis or one of the project's classes. "
     "Pictures always show the B-scan alone, with text on it blanked."
@@ -27,14 +24,15 @@ class ReportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export an error report")
         self._cohort = cohort
-        self._pairs = _pairs_on_offer(cohort.scored.classes)
+        self._pairs = pairs_on_offer(cohort.scored.classes)
         self.errors = narrow_combo("Errors", 24)
-        self.errors.addItems([" ↔ ".join(pair) if pair else "All errors" for pair in self._pairs])
+        self.errors.addItems(list(map(pair_in_words, self._pairs)))
         self.count = label(wrap=False)
         self.pseudonyms = QCheckBox("Use pseudonyms for patients and files; the key stays in the project")
         self.pseudonyms.setChecked(True)
         self.outlines = QCheckBox("Draw the segmenter's layer lines, fluid and drusen on the pictures")
         self.outlines.setEnabled(can_outline)
+        self.outlines.setChecked(can_outline and has_judged_errors(cohort, None))
         self.notes_heading = label(role="heading")
         self.notes = QListWidget()
         self.notes.setWordWrap(True)
@@ -67,6 +65,10 @@ class ReportDialog(QDialog):
         layout.addWidget(self.notes, 1)
         layout.addLayout(row(None, self.export, button("Close", self.reject)))
 
+    def choose_pair(self, pair: Pair) -> None:
+        if pair in self._pairs:
+            self.errors.setCurrentIndex(self._pairs.index(pair))
+
     @property
     def _pair(self) -> Pair:
         return self._pairs[self.errors.currentIndex()]
@@ -98,11 +100,3 @@ class ReportDialog(QDialog):
         self.accept()
         identify = not self.pseudonyms.isChecked()
         self.chosen.emit(Choices(self._pair, identify=identify, free_text=ticked, outlines=self.outlines.isChecked()))
-
-
-def _pairs_on_offer(classes: Sequence[str]) -> list[Pair]:
-    """Offer the usual pair if the model has it, then all errors, and then every other pair."""
-    others = [pair for pair in combinations(classes[:MOST_CLASSES], 2) if set(pair) != set(USUAL_PAIR)]
-    if set(USUAL_PAIR) <= set(classes):
-        return [USUAL_PAIR, None, *others]
-    return [None, *others]

@@ -7,6 +7,15 @@ from PySide6.QtWidgets import QTableWidget
 from octreview.gui.common.theme import ACCENT
 
 
+def keeps_sideways_key(event: QEvent) -> bool:
+    """Claim the left and right arrows for the widget that has the focus. Elsewhere they move between scans."""
+    is_sideways_key = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right)
+    if is_sideways_key and event.type() == QEvent.Type.ShortcutOverride:
+        event.accept()
+        return True
+    return False
+
+
 class CellTable(QTableWidget):
     chosen = Signal(int, int)  # the row and the column
 
@@ -22,11 +31,7 @@ class CellTable(QTableWidget):
         self.cellClicked.connect(self.chosen)
 
     def event(self, event: QEvent) -> bool:
-        is_sideways_key = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right)
-        if is_sideways_key and event.type() == QEvent.Type.ShortcutOverride:
-            event.accept()  # here they move between cells, not between scans
-            return True
-        return super().event(event)
+        return keeps_sideways_key(event) or super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -15,7 +15,7 @@ from octreview.gui.analysis.page import Page
 from octreview.gui.analysis.plot import Plot
 from octreview.gui.common.theme import TEXT, label, narrow_combo, row
 from octreview.reports.drill_down import Row
-from octreview.reports.errors.report import USUAL_PAIR
+from octreview.reports.errors.pairs import USUAL_PAIR
 from octreview.reports.figures import percent
 
 NEUTRAL_THRESHOLD = 50  # in percent; it leaves the model's calls as they are

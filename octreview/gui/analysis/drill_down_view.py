@@ -1,6 +1,7 @@
 """These widgets show tables in which a click on a count lists its scans."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QLabel, QScrollArea, QTableWi
 
 from octreview.analysis.cohort import Subset
 from octreview.gui.analysis.cell_table import CellTable
-from octreview.gui.common.theme import ACCENT, MUTED, label
+from octreview.gui.common.theme import ACCENT, MUTED, RAISED, label
 from octreview.reports.drill_down import Cell, DrillDownTable, Row
 
 COLUMN_GAP = 18
@@ -38,11 +39,21 @@ class DrillDownView(CellTable):
         self.setColumnCount(len(header))
         self.setRowCount(len(self.rows))
         self.setHorizontalHeaderLabels([str(cell) for cell in header])
+        self.clearSpans()
         for row, cells in enumerate(self.rows):
-            for column, cell in enumerate(cells):
+            for column, cell in enumerate(cells if len(cells) > 1 else [""] * len(header)):
                 self.setItem(row, column, self._item(cell))
         self._fit_contents()
+        for row, cells in enumerate(self.rows):
+            if len(cells) == 1:  # only now, so that a heading does not widen the first column
+                self._show_heading(row, str(cells[0]))
         self.setVisible(bool(rows))
+
+    def _show_heading(self, row: int, text: str) -> None:
+        item = QTableWidgetItem(text)
+        item.setBackground(QColor(RAISED))
+        self.setItem(row, 0, item)
+        self.setSpan(row, 0, 1, self.columnCount())
 
     def _item(self, cell: Cell) -> QTableWidgetItem:
         if isinstance(cell, str):
@@ -65,7 +76,7 @@ class DrillDownView(CellTable):
         self.setFixedHeight(height)
 
     def _open(self, row: int, column: int) -> None:
-        cell = self.rows[row][column]
+        cell = self.rows[row][min(column, len(self.rows[row]) - 1)]
         if isinstance(cell, Subset):
             self.opened.emit(cell)
 
@@ -104,5 +115,11 @@ class DrillDownPanel(QScrollArea):
         self.views.append(DrillDownView())
         self._notes.append(label(role="muted"))
         self.views[-1].opened.connect(self.opened)
+        self.views[-1].currentCellChanged.connect(partial(self._scroll_to, self.views[-1]))
         for widget in (self._titles[-1], self.views[-1], self._notes[-1]):
             self._column.insertWidget(self._column.count() - 1, widget)
+
+    def _scroll_to(self, view: DrillDownView, row: int, *_: int) -> None:
+        """The arrow keys move a view's cursor, which the page must follow."""
+        if view.hasFocus():
+            self.ensureVisible(0, view.y() + view.horizontalHeader().height() + view.rowViewportPosition(row))

@@ -1,13 +1,23 @@
 """Each page of the Analysis tab computes a result in the background, and then shows it."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from octreview.analysis.cohort import Cohort, Subset
+from octreview.analysis.cohort import Cohort, Reason, Subset
 from octreview.gui.analysis.drill_down_view import DrillDownPanel
+from octreview.review.entry import Entry
+
+
+class Basis(NamedTuple):
+    """It says which scans a page's figures rest on."""
+
+    scored: int
+    left_out: Mapping[Reason, list[Entry]]
+    seen: int  # scans of patients that were learned from, whether left out or not
+    learner: str = "the model"
 
 
 class Page(QWidget):
@@ -24,6 +34,9 @@ class Page(QWidget):
 
     def show_result(self, result: Any) -> None:
         raise NotImplementedError
+
+    def basis(self, cohort: Cohort, result: Any) -> Basis:
+        return Basis(len(cohort.entries), cohort.left_out, cohort.seen)
 
     def pictures(self) -> dict[str, QWidget]:
         """Return the widgets that can be saved as pictures, by name."""

@@ -97,7 +97,8 @@ class ModelsInUse(QObject):
         self._background.run(lambda: [_open_checked(source) for source in sources], self._replace, self._complain)
 
     def use_starters(self) -> None:
-        """A user who has turned outlining off keeps it off."""
+        """A user who has turned outlining off keeps it off. Any predictions from files are dropped."""
+        self._predictions = {}
         self.use_only([*STARTERS, SEGMENTER] if self.outliner else STARTERS)
 
     def toggle_outlining(self) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMainWindow, QMenuBar, QSizePolicy, QStackedWidget
 from octreview.cache import Cache
 from octreview.domain.prediction import ModelId
 from octreview.gui.actions.adapting import Adapting
+from octreview.gui.actions.analysing import Analysing
 from octreview.gui.actions.exports import Exports
 from octreview.gui.actions.project_edits import ProjectEdits
 from octreview.gui.actions.readers_menu import ReadersMenu
@@ -90,6 +91,7 @@ class MainWindow(QMainWindow):
         self.exports = Exports(self, workers, self.notice.say)
         self.readers = ReadersMenu(self, workers)
         self.edits = ProjectEdits(self, workers, self.opener.reopen)
+        self.analysing = Analysing(self, workers, self.in_use, self.exports, self.edits)
         self._adapting = Adapting(self, workers, self.in_use.use)
 
     def _make_widgets(self) -> None:
@@ -151,6 +153,7 @@ class MainWindow(QMainWindow):
         self.training.new_asked.connect(self.ask_training)
         self._run_errors = RunErrors(self, self.opener, self.in_use, self.workers.other, lambda: self.workspace)
         self.training.page.errors_asked.connect(self._run_errors.show)
+        self.folder_strip.corrected.connect(self.analysing.note_place)
         self.folder_strip.corrected.connect(self.edits.correct)
         self.reader_button.chosen.connect(self.reader.hand_over)
         self.reader_button.other_asked.connect(self.reader.ask)
@@ -307,7 +310,7 @@ class MainWindow(QMainWindow):
         space.review.side.measurements.protocol_asked.connect(self.folder_strip.ask_protocol)
         space.scan_alone.connect(self._give_screen_to_scan)
         space.failed.connect(self._on_failure)
-        space.analysis.report_asked.connect(partial(self.exports.report, space))
+        self.analysing.attach(space, self.folder_strip.show_details)
         space.tabs.currentChanged.connect(self.tabs.setCurrentIndex)
         space.review.mode_changed.connect(self.state_changed)
 

@@ -11,7 +11,7 @@ from octreview.evaluation.named_figures import COUNTED
 from octreview.evaluation.summary import Scored
 from octreview.reports.drill_down import DrillDownTable, Row
 from octreview.reports.estimates import estimate_text
-from octreview.reports.figures import figure_name
+from octreview.reports.figures import figure_name, percent
 from octreview.review.entry import Entry
 from octreview.support.text import capitalised, counted, joined
 
@@ -35,6 +35,17 @@ def by_judgement(question: Question, errors: Sequence[Entry]) -> list[Subset]:
         found[judgement_of_error(question, entry)].append(entry)
     judgements = [*Judgement, DISPUTED, ""] if DISPUTED in found else [*Judgement, ""]
     return [Subset(judgement_words(judgement), found[judgement]) for judgement in judgements]
+
+
+def accuracy_in_words(labelled: Scored, result: Corrected) -> str:
+    lines = [f"Accuracy as labelled: {_accuracy(labelled)}"]
+    if result.judged and len(result.scored.truth):
+        lines.append(f"As corrected: {_accuracy(result.scored)}")
+    return "\n".join(lines)
+
+
+def _accuracy(scored: Scored) -> str:
+    return f"{percent((scored.truth == scored.calls).mean())} of {len(scored.truth):,}"
 
 
 def judged_tables(cohort: Cohort, errors: Sequence[Entry], class_name: Callable[[str], str]) -> list[DrillDownTable]:

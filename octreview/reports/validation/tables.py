@@ -11,7 +11,7 @@ from octreview.domain.prediction import ModelId
 from octreview.evaluation.estimates import Estimate
 from octreview.reports.drill_down import DrillDownTable, Row
 from octreview.reports.errors.judged import judged_tables
-from octreview.reports.errors.report import errors_in
+from octreview.reports.errors.pairs import errors_in
 from octreview.reports.estimates import UNDEFINED, difference_text, estimate_text
 from octreview.reports.figures import WITHOUT_CLASS, confusion_table, figure_name
 from octreview.reports.validation.names import Names

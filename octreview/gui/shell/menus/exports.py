@@ -4,6 +4,7 @@ from functools import partial
 
 from octreview.gui.actions.forms import ask_to_export_answers
 from octreview.gui.actions.measurements_export import export_measurements
+from octreview.gui.analysis.tab import ERRORS, VALIDATION
 from octreview.gui.common.theme import without_mnemonics
 from octreview.gui.shell.menus.builder import (
     MenuBuilder,
@@ -26,5 +27,10 @@ def fill(menu: MenuBuilder) -> None:
     menu.for_folder("Export ans&wers…", "", partial(ask_to_export_answers, window.exports), named_if_blinded)
     menu.for_folder("Export mar&ks as COCO JSON…", "", window.exports.marks, unblinded)
     menu.add_separator()
+    menu.for_folder(
+        "&Validate the models here", "Ctrl+Shift+R", lambda space: space.show_analysis(VALIDATION), unblinded
+    )
+    menu.for_folder("&Judge a model's errors", "", lambda space: space.show_analysis(ERRORS), unblinded)
+    menu.for_folder("Export corrected labels…", "", window.analysing.export_labels, unblinded)
     menu.for_folder("Error &report…", "Ctrl+R", window.exports.report, unblinded)
     menu.for_folder("Export the key to the pseudonyms…", "", window.exports.key, unblinded)

@@ -21,5 +21,6 @@ def fill(menu: MenuBuilder) -> None:
     menu.add("Use another &model…", "", window.in_use.ask, unblinded)
     import_network = partial(ask_network, window, window.workers, window.in_use.use)
     menu.add("Import a timm network…", "", import_network, unblinded)
+    menu.for_folder("Use another tool's predictions…", "", window.analysing.ask_predictions, unblinded)
     menu.add("Use the starter models", "", window.in_use.use_starters, unblinded)
     menu.add_toggle("Out&line and measure the retina", "", window.in_use.toggle_outlining, outlining, unblinded)
