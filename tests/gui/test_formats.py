@@ -36,6 +36,8 @@ def test_a_dicom_volume_opens_scrolls_and_is_classified(launch, tmp_path, slices
     assert (
         review.header.identity.text() == "Patient P 7  ·  OS  ·  2026-03-14" and "11.3 × 3.9 µm" in review.facts.text()
     )
+    app.choose(app.space.list_panel.controls.worklist, "All scans")
+    app.press(Qt.Key.Key_Home)
     turn_wheel(app, 1)
     app.press(Qt.Key.Key_Down)
     assert review.title.text().startswith("IM1, slice 3") and np.array_equal(review.viewer.image.image, deep[2])

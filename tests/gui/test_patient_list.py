@@ -36,7 +36,7 @@ def current(app):
 def test_keys_and_clicks_move_unfold_and_select(app):
     panel, scans = app.space.list_panel, app.space.state.scans
     view = panel.view
-    assert panel.controls.worklist.currentText() == "Patients, urgent first" and panel.width() <= 260
+    assert panel.controls.worklist.currentText() == "Patients, urgent first" and panel.minimumSizeHint().width() <= 240
     assert panel.count.text() == "20 of 20 eyes to read" and panel.in_view()[:3] == [0, 1, 2]
     for key in (Key.Key_Down, Key.Key_Space, Key.Key_Down):
         app.press(key)

@@ -94,7 +94,7 @@ def test_a_volume_has_its_own_strip_summary_projection_and_earlier_visit(launch,
     assert "No other visit" in review.second.viewer.message.text() and review.volume.members == list(range(5, 15))
     for key in ("c", "."):
         app.press(key)
-    app.until(lambda: review.second.caption.text() == "Pinned: P 7 2026-03-14 OD b.dcm, slice 1")
+    app.until(lambda: review.second.caption.text() == "Pinned: P 7 2026-03-14 OD b.dcm, slice 6")
     app.choose(app.space.list_panel.controls.worklist, "By patient, eye and visit")
     assert [title[0] for title in app.titles] == [*"b" * 10, *"c" * 10, *"a" * 5]
 

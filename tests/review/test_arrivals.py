@@ -97,7 +97,8 @@ def test_pictures_that_come_before_their_xml_become_its_volume(open_clinic, tmp_
 def test_a_renamed_file_is_listed_once_and_keeps_its_grade(open_clinic, export, caught_up):
     path = export("b.dcm", "B")
     desk = open_clinic().go_to("b.dcm")
-    desk.do(desk.state.grader.grade_many, [desk.state.scans.current], "CNV")
+    desk.state.scans.select({desk.state.scans.current})
+    desk.grade("CNV")
     desk.go_to("first.dcm")
     path.rename(path.with_name("renamed.dcm"))
     caught_up(desk)
