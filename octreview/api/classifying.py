@@ -12,6 +12,7 @@ from octreview.api.models import load_model
 from octreview.api.results import Results, Row
 from octreview.domain.prediction import Outcome
 from octreview.domain.scan import status_of
+from octreview.inference.answers import EMBEDDING
 from octreview.models.card import Card
 from octreview.models.seen import seen_by
 from octreview.support.parallel import Progress, no_progress
@@ -48,6 +49,13 @@ class Classification:
         }
 
 
+class Classifications(Results[Classification]):
+    def embeddings(self) -> NDArray[np.float32]:
+        """Return them as (scans, 128). An unreadable scan's row is NaN."""
+        missing = np.full(EMBEDDING, np.nan, np.float32)
+        return np.array([missing if result.embedding is None else result.embedding for result in self])
+
+
 def classify(
     scans: Inputs,
     model: PathName = "moe",
@@ -57,7 +65,7 @@ def classify(
     labels: Labels = "",
     project: PathName | None = None,
     progress: Progress = no_progress,
-) -> Results[Classification]:
+) -> Classifications:
     """Return a list with an item for each scan, in the order given.
 
     `scans` is a folder or a file, an array, a tensor or a Pillow image, anything that `octreview.open` lists, or a
@@ -66,11 +74,12 @@ def classify(
     `progress` is called with what is being done, how much of it, and out of how much.
     """
     loaded = load_model(model, device=device, exact=exact)
-    with closing(select(scans, labels, project=project)) as selection, loaded.classifying(progress) as predictor:
+    with closing(select(scans, labels, project=project)) as selection, loaded.classifying() as predictor:
+        predictor.fetched(progress)
         outcomes = list(predictor.predict_all(selection.folder, selection.scans, progress))
     digests = [outcome.digest for outcome in outcomes]
     seen = seen_by(loaded.card, selection.scans, digests, [outcome.match for outcome in outcomes])
-    return Results(
+    return Classifications(
         _classification(outcome, loaded.card, is_seen) for outcome, is_seen in zip(outcomes, seen, strict=True)
     )
 

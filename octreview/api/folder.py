@@ -42,11 +42,7 @@ class Scan:
 
     def pixels(self, native: bool = False) -> NDArray:
         """Return the picture as (height, width) in 8-bit grey or, with `native`, at the file's own depth."""
-        reading = self.folder.files.read(self.listed)
-        values = reading.native if native else reading.pixels
-        if values is None:
-            raise UserError(f"{self.path} cannot be read: {reading.problem}.")
-        return np.array(values[reading.part.slices] if reading.part else values)
+        return pixels_of(self.folder.files, self.listed, native)
 
     def row(self) -> Row:
         across, down = self.spacing or (None, None)
@@ -169,6 +165,14 @@ def open(path: PathName, *, labels: PathName = "", project: PathName | None = No
     for warning in notes.warnings:
         announce(warning)
     return Folder(files, listed, project_path)
+
+
+def pixels_of(files: ScanFolder, scan: domain_scan.Scan, native: bool) -> NDArray:
+    reading = files.read(scan)
+    values = reading.native if native else reading.pixels
+    if values is None:
+        raise UserError(f"{scan.path} cannot be read: {reading.problem}.")
+    return np.array(values[reading.part.slices] if reading.part else values)
 
 
 def _series(series: domain_patient.Series, by_listing: dict[domain_scan.Scan, Scan]) -> Series:

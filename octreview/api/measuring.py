@@ -90,7 +90,7 @@ def measure(
         if reader != NO_READER:
             drawings = Drawings.of_folder(Project(selection.project), folder, loaded.cache, stated, reader)
         for measurement in measure_folder(folder, stated, outliner, progress, drawings):
-            cells = measurement_cells(measurement) | {"segmenter": loaded.name}
+            cells = measurement_cells(measurement) | {"segmenter": outliner.model.card.name}
             row = {column: cells.get(column, None if column.endswith(NUMBER_UNITS) else "") for column in COLUMNS}
             kept = [outcome.outline for outcome in measurement.outcomes] if outlines else []
             results.append(Measurement(row, kept))

@@ -91,14 +91,15 @@ class Model:
         """Write the classifier as an ONNX file, which takes what `preprocess` gives. This needs octreview[onnx]."""
         from octreview.inference.onnx_export import export_onnx
 
+        path = Path(out).expanduser()
         with torch_settings_kept():
-            export_onnx(self._classifier(), Path(out))
-        return Path(out)
+            export_onnx(self._classifier(), path)
+        return path
 
     @contextmanager
-    def classifying(self, progress: Progress) -> Iterator[Predictor]:
+    def classifying(self) -> Iterator[Predictor]:
         self._classifier()
-        with self._in_use(self._predictor.fetched(progress)):
+        with self._in_use(self._predictor):
             yield self._predictor
 
     @contextmanager
@@ -141,7 +142,7 @@ def load_model(model: PathName = "moe", *, device: str = "auto", exact: bool = F
             return model
         device = model.device if device == "auto" else device
         exact = exact or model.exact
-    folder = model_folder(model if isinstance(model, str) else Path(model))
+    folder = model_folder(os.path.expanduser(model) if isinstance(model, str) else Path(model).expanduser())  # noqa: PTH111
     return _kept_model(folder.absolute(), stamp_of_file(folder / CARD_FILE), cache_folder(), str(device), exact)
 
 
@@ -187,7 +188,8 @@ def import_model(
         crop_mode=crop_mode,
         interpolation=interpolation,
     )
+    source, folder = Path(weights).expanduser(), Path(out).expanduser()
     training_folder = None if trained_on is None else opened.open(trained_on).files
     with torch_settings_kept():
-        saved = import_network(Path(weights), Path(out), description, name, training_folder, progress)
+        saved = import_network(source, folder, description, name, training_folder, progress)
     return load_model(os.fspath(saved.folder.absolute()))

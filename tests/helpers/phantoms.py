@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -89,6 +90,8 @@ def as_picture(outline):
 
 class GreyOutliner:
     """It stands in for a segmenter. A picture without the tissue's grey is unfamiliar to it."""
+
+    model = SimpleNamespace(card=SimpleNamespace(name="greys"))
 
     def __init__(self, *arguments):
         self.outlined = []
