@@ -13,6 +13,7 @@ from octreview.review.state.review_state import ReviewState
 from octreview.support.text import counted
 
 KEY_IGNORED = "A more urgent eye had just opened, so that key was ignored."
+LEGEND = "A dot is unread, a ring begun, a tick graded, and a tick on a disc signed. A faint verdict may still change."
 MOST_SERIES = 8  # of one row, whose central slices are classified first
 
 
@@ -83,7 +84,7 @@ class ListPanel(QWidget):
 
     def _show_count(self) -> None:
         self.count.setText(self._count_in_words())
-        self.count.setToolTip(self.count.text())
+        self.count.setToolTip(LEGEND if self._scans.tree else self.count.text())
         self.show_all.setVisible(self._state.choice.is_narrowed)
 
     def _count_in_words(self) -> str:
@@ -91,7 +92,7 @@ class ListPanel(QWidget):
         if scans.selected:
             return f"{counted(len(scans.selected), 'scan')} selected"
         if scans.tree:
-            return f"{scans.tree.unread_eyes:,} of {counted(scans.tree.eyes, 'eye')} to read"
+            return f"● {scans.tree.unread_eyes:,} of {counted(scans.tree.eyes, 'eye')} to read"
         listed, total = len(scans.rows.indices), len(self._state.session.entries)
         text = counted(listed, "scan")
         if scans.row is not None:

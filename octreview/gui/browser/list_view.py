@@ -97,8 +97,6 @@ class ListView(QTableView):
         }
         if event.key() in steps:
             self._scans.step_rows(steps[event.key()])
-            if event.modifiers() & Shift and row is not None:
-                self._extend_selection(row)
         elif event.key() == Key.Key_Space and event.modifiers() & Control and row is not None:
             self._scans.toggle_selected(self.rows.scans_of(row))
         elif event.key() == Key.Key_Space:
@@ -154,17 +152,6 @@ class ListView(QTableView):
         if not scans.selected:
             scans.select(set(self.rows.scans_of(cursor_row)))
         scans.toggle_selected(self.rows.scans_of(number))
-
-    def _extend_selection(self, row_before: int) -> None:
-        """Select the rows that the cursor has just passed, or deselect them if it is on its way back."""
-        scans, row = self._scans, self.rows.cursor_row
-        if row is None:
-            return
-        passed, reached = self._scans_between(row_before, row), set(self.rows.scans_of(row))
-        if row != row_before and scans.selected >= passed:
-            scans.select(scans.selected - passed | reached)
-        else:
-            scans.select(scans.selected | passed)
 
     def _scans_between(self, start: int, end: int) -> set[int]:
         first, last = sorted((start, end))

@@ -58,7 +58,7 @@ def paint_tree_row(painter: QPainter, rect: QRect, row: Row, text: RowText) -> N
             words = "" if text.state is None else text.state.words
             _write(painter, _take_right(free, metrics.horizontalAdvance("unread")), words, QColor(MUTED))
         _paint_state(painter, _take_right(free, metrics.height() * 2 // 3), text.state)
-        _paint_verdict(painter, free, text)
+        _paint_verdict(painter, free, text, is_past=row.level == Level.VISIT)
 
     if is_heading:
         painter.setFont(_weighted(painter.font(), QFont.Weight.DemiBold))
@@ -71,7 +71,7 @@ def fold_arrow_rect(row_rect: QRect, row: Row) -> QRect:
     return QRect(row_rect.left() + row.depth * width, row_rect.top(), width, row_rect.height())
 
 
-def _paint_verdict(painter: QPainter, free: QRect, text: RowText) -> None:
+def _paint_verdict(painter: QPainter, free: QRect, text: RowText, is_past: bool) -> None:
     """A blinded reader's row has their own grade in its place."""
     if not text.verdict:
         _write_right(painter, free, text.grade, class_colour(text.grade))
@@ -84,7 +84,8 @@ def _paint_verdict(painter: QPainter, free: QRect, text: RowText) -> None:
     else:
         painter.setFont(_scaled(painter.font(), 0.9))
         metrics = painter.fontMetrics()
-        _paint_urgency(painter, _take_right(free, metrics.horizontalAdvance("routine")), text.urgency)
+        _paint_urgency(painter, _take_right(free, metrics.horizontalAdvance("routine")), text.urgency, is_past)
+        free.setRight(free.right() - GAP // 2)
         width = max(
             metrics.horizontalAdvance("NORMAL"), min(metrics.horizontalAdvance(text.verdict), free.width() // 2)
         )
@@ -92,9 +93,10 @@ def _paint_verdict(painter: QPainter, free: QRect, text: RowText) -> None:
     painter.restore()
 
 
-def _paint_urgency(painter: QPainter, rect: QRect, urgency: Urgency) -> None:
-    colour = QColor(WARNING if urgency <= Urgency.SOON else MUTED)
-    if urgency == Urgency.FIRST:
+def _paint_urgency(painter: QPainter, rect: QRect, urgency: Urgency, is_past: bool) -> None:
+    """An earlier visit was urgent then, and must not catch the eye now."""
+    colour = QColor(WARNING if urgency <= Urgency.SOON and not is_past else MUTED)
+    if urgency == Urgency.FIRST and not is_past:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(colour)
         painter.drawRoundedRect(rect.adjusted(0, 4, 0, -3), 3, 3)

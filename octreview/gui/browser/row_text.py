@@ -13,6 +13,7 @@ from octreview.review.visits import ReadingState, telling_slice
 from octreview.support.text import counted, joined
 
 WAITING, UNREADABLE = "…", "unreadable"
+STILL_LOOKING = "The models have found nothing so far, and have not finished."
 
 
 class Answer(NamedTuple):
@@ -116,8 +117,9 @@ def _with_verdict(text: RowText, entry: Entry) -> RowText:
     if entry.problem and not (verdict and verdict.name):
         return replace(text, verdict=UNREADABLE, tips=(*text.tips, entry.problem))
     if verdict is None or (entry.is_provisional and not verdict.name and verdict.urgency == Urgency.IN_DOUBT):
-        waiting = "" if entry.alias else WAITING
-        return replace(text, verdict=waiting, is_provisional=True)
+        if entry.alias:
+            return text
+        return replace(text, verdict=WAITING, is_provisional=True, tips=(*text.tips, STILL_LOOKING))
     heading = "The models so far" if entry.is_provisional else "The models"
     tips = (*text.tips, f"{heading}: {verdict.headline}. {verdict.reason}.")
     name = verdict.name or "none"
@@ -143,14 +145,19 @@ def _volume_name(scan: Scan) -> str:
     return name if is_one_file else folder.rpartition("/")[2]
 
 
+def place_of(session: Session, index: int) -> str:
+    """Name a scan by its visit and slice. It is empty for a lone scan without a date, and for a blinded reader."""
+    entry = session.entries[index]
+    scan, number = entry.scan, _slice_number(session, index)
+    if entry.alias or not (number or scan.date):
+        return ""
+    return joined(joined(scan.patient, scan.eye, scan.iso_date), f"slice {number}" if number else "", by=", ")
+
+
 def _scan_name(session: Session, index: int) -> str:
     """A scanner's file names say nothing, so a scan is named by its visit where that is known."""
     entry = session.entries[index]
-    scan = entry.scan
-    if not (scan.patient and scan.date):
-        return entry.title
-    number = _slice_number(session, index)
-    return joined(joined(scan.patient, scan.eye, scan.iso_date), f"slice {number}" if number else "", by=", ")
+    return place_of(session, index) if entry.scan.patient and entry.scan.date else entry.title
 
 
 def _slice_number(session: Session, index: int) -> int:

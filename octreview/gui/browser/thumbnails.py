@@ -10,10 +10,11 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from octreview.domain.scan import Scan
-from octreview.gui.browser.row_text import flag_sign, short_answer
+from octreview.gui.browser.row_text import flag_sign, place_of, short_answer
 from octreview.gui.common.background import Background
 from octreview.gui.common.theme import ACCENT, LEFT, MUTED, RIGHT, SELECTED, TEXT, WARNING, class_colour, grey_image
 from octreview.imaging.framing import Framing
+from octreview.review.entry import Entry
 from octreview.review.session import Session
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading
@@ -110,13 +111,28 @@ class Thumbnails(QAbstractScrollArea):
             painter.setPen(QColor(WARNING))
             painter.drawText(picture, Qt.AlignmentFlag.AlignCenter, "unreadable")
         painter.setPen(QColor(TEXT if index in self._scans.selected else MUTED))
-        call = short_answer(entry, self._session.first_model)
-        painter.drawText(caption, LEFT, f"Call: {call}" if call else entry.alias)
+        painter.drawText(caption, LEFT, self._call_on(entry) or entry.alias)
+        self._paint_place(painter, index, picture)
         painter.setPen(class_colour(entry.grade) if entry.grade else QColor(WARNING))
         painter.drawText(caption, RIGHT, joined(flag_sign(entry), entry.grade[:7]))
         if index == self._scans.current:
             painter.setPen(QPen(QColor(ACCENT), 2))
             painter.drawRect(cell.adjusted(2, 2, -2, -2))
+
+    def _call_on(self, entry: Entry) -> str:
+        model = self._session.first_model
+        call = short_answer(entry, model)
+        return f"{self._session.cards[model].name}: {call}" if call else ""
+
+    def _paint_place(self, painter: QPainter, index: int, picture: QRect) -> None:
+        """The visit and the slice stand above the retina, in the dark of the vitreous."""
+        visit, _, slice_name = place_of(self._session, index).rpartition(", ")
+        metrics = painter.fontMetrics()
+        line = QRect(picture.left() + 3, picture.top(), picture.width() - 6, metrics.height())
+        painter.setPen(QColor(TEXT))
+        for words in filter(None, (visit, slice_name)):
+            painter.drawText(line, LEFT, metrics.elidedText(words, Qt.TextElideMode.ElideLeft, line.width()))
+            line.translate(0, line.height())
 
     def _load_next(self) -> None:
         rows = self._scans.rows.indices

@@ -46,6 +46,7 @@ class Opener(QObject):
     opened = Signal(Opened)
     lost = Signal()  # the folder on screen could not be opened again
     failed = Signal(str)
+    said = Signal(str)
 
     def __init__(
         self,
@@ -93,6 +94,8 @@ class Opener(QObject):
         def end(outcome: Opened | str | None) -> None:
             self._once_saved(partial(self._end, source, request, outcome))
 
+        if source.path is None and source != self._shown:
+            self.said.emit("Drawing the synthetic scans, which takes a few seconds the first time…")
         self._background.run(partial(_load, source, self._role()), on_done=end, on_error=end)
 
     def _end(self, source: Source, request: int, outcome: Opened | str | None) -> None:

@@ -143,6 +143,7 @@ class MainWindow(QMainWindow):
         self.reader.confirmed.connect(self._show_reader)
         self.reader.said.connect(self.notice.say)
         self.opener.opened.connect(self._show_folder)
+        self.opener.said.connect(self.notice.say)
         self.opener.lost.connect(self._close_folder)  # what is on screen may be another reader's or model's
         self.opener.failed.connect(partial(dialogs.tell, self, "Cannot open the folder"))
         self.in_use.changed.connect(self._on_models)
