@@ -1,7 +1,7 @@
 """The list, the scan and the side panel share the window's width, and the scan gets most of it."""
 
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 LIST_SHARE, SIDE_SHARE = 0.187, 0.2  # of the width
 LEAST_DIGITS, MOST_DIGITS = 30, 60  # the width of either, in digits of the font
@@ -11,20 +11,25 @@ HANDLE_WIDTH = 4
 class Columns(QSplitter):
     """A column that is out of the way has no width but is not hidden, so that it still takes its keys."""
 
-    def __init__(self, left: QWidget, main: QWidget, side: QWidget) -> None:
-        """The side panel lies within the main widget."""
-        super().__init__()
-        self._side = side
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.left = QWidget()
+        self.main = QStackedWidget()
+        self._side: QWidget | None = None
         self._dragged_width: int | None = None
         self._is_comparing = False
         self._is_scan_alone = False
-        left.setMinimumWidth(self._width_for(0))  # in place of whatever its contents ask for
-        self.addWidget(left)
-        self.addWidget(main)
+        self.left.setMinimumWidth(self._width_for(0))  # in place of whatever its contents ask for
+        self.addWidget(self.left)
+        self.addWidget(self.main)
         self.setCollapsible(1, False)
         self.setStretchFactor(1, 1)
         self.setHandleWidth(HANDLE_WIDTH)
         self.splitterMoved.connect(self._on_drag)
+
+    def set_side(self, side: QWidget) -> None:
+        """The side panel lies within the main column."""
+        self._side = side
 
     def set_comparing(self, is_comparing: bool) -> None:
         """Two scans need the list's room."""
@@ -44,7 +49,8 @@ class Columns(QSplitter):
         self._dragged_width = position
 
     def _share_width(self) -> None:
-        self._side.setFixedWidth(0 if self._is_scan_alone else self._width_for(SIDE_SHARE))
+        if self._side:
+            self._side.setFixedWidth(0 if self._is_scan_alone else self._width_for(SIDE_SHARE))
         left = self._width_for(LIST_SHARE) if self._dragged_width is None else self._dragged_width
         if self._is_comparing or self._is_scan_alone:
             left = 0

@@ -48,8 +48,9 @@ class Workspace(QWidget):
         layers: ShownLayers,
         workers: Workers,
         sightings: Sightings,
+        parent: QWidget,
     ) -> None:
-        super().__init__()
+        super().__init__(parent)
         runners = Runners(
             reading=BoundBackground(workers.reading, self),
             saving=BoundBackground(workers.saving, self),
@@ -60,16 +61,15 @@ class Workspace(QWidget):
         self.session, self.workers = session, workers
         self.layers = layers
         self.page: QWidget | None = None  # it covers the list and the tabs
-        self._stack = QStackedWidget()
         self.state = ReviewState(session, vocabulary, position, runners, sightings)
+        self._make_frame()
         self.list_panel = ListPanel(self.state)
-        self.review = ReviewTab(self.state, self.list_panel, layers, workers)
+        self.review = ReviewTab(self.state, self.list_panel, layers, workers, self.tabs)
         self.analysis = AnalysisTab(self.state, layers, workers)
         self.progress = ProgressStrip(session)
         self.banner = label(SYNTHETIC, "banner", wrap=False)  # the window places it, beside the tabs
         self.banner.setToolTip(ABOUT_SYNTHETIC)
         self.is_synthetic = synthetic
-        self.tabs = QStackedWidget()
         self._lay_out()
         self._connect()
         self._drawn_status: object = None
@@ -79,28 +79,30 @@ class Workspace(QWidget):
             self._every(BACKUP_MS, self.state.back_up),
         ]
 
-    def _lay_out(self) -> None:
-        self.tabs.addWidget(self.review)
-        self.tabs.addWidget(self.analysis)
-        self._columns = Columns(self._left_column(), self.tabs, self.review.side)
+    def _make_frame(self) -> None:
+        """The containers come first, because Qt styles all of a widget's children anew when it gets another parent."""
+        self._stack = QStackedWidget(self)
+        self._columns = Columns(self._stack)
+        self.tabs = self._columns.main
         self._stack.addWidget(self._columns)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._stack)
 
-    def _left_column(self) -> QWidget:
+    def _lay_out(self) -> None:
         """The localizer stands below the list, so that it takes no room from the scan."""
-        self._below_list = QWidget()  # the localizer shows and hides itself, and this does so for the tabs
+        self.tabs.addWidget(self.review)
+        self.tabs.addWidget(self.analysis)
+        self._columns.set_side(self.review.side)
+        self._below_list = QWidget(self._columns.left)  # the localizer shows and hides itself, and this for the tabs
         below = QVBoxLayout(self._below_list)
         below.setContentsMargins(0, 0, 0, 0)
         below.addWidget(self.review.localizer)
-        column = QWidget()
-        layout = QVBoxLayout(column)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        layout.addWidget(self.list_panel, 1)
-        layout.addWidget(self._below_list)
-        return column
+        left = QVBoxLayout(self._columns.left)
+        left.setContentsMargins(0, 0, 0, 0)
+        left.setSpacing(4)
+        left.addWidget(self.list_panel, 1)
+        left.addWidget(self._below_list)
 
     def _connect(self) -> None:
         state = self.state

@@ -40,7 +40,18 @@ def test_no_key_does_two_things_in_any_view_and_the_keys_of_the_last_release_sta
     app = launch(scans).listed()
     assert not QApplication.windowIcon().pixmap(32).isNull()
     assert set(KEYS_OF_0_3.split()) <= set(live_keys(app.window))
-    views = [("b",), ("B", SHIFT), ("g",), ("g",), ("c",), (Qt.Key.Key_F11,), ("2", CONTROL), ("3", CONTROL)]
+    views = [
+        ("b",),
+        ("B", SHIFT),
+        ("g",),
+        ("g",),
+        ("c",),
+        ("u", CONTROL),
+        (Qt.Key.Key_Escape,),
+        (Qt.Key.Key_F11,),
+        ("2", CONTROL),
+        ("3", CONTROL),
+    ]
     for key in views:
         assert not clashes(live_keys(app.window)), key
         app.press(*key)

@@ -94,7 +94,7 @@ def test_the_side_panel_says_plainly_where_the_models_disagree(app):
         del entry.predictions[app.model]
         session._note_outcomes(app.model, {index: Outcome(entry.scan, entry.digest, answer)})
     app.until(lambda: models.heading.text() == "This slice: the models disagree")
-    assert models.elsewhere.text() == "The models disagree on slices 6–7."
+    assert models.elsewhere.text() == "In this volume they disagree on 2 of 13: slices 6–7."
     panel = models.panels[0]
     assert panel.call.text().startswith("Another disease") and panel.bars.values["DME"] == 1
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from html import escape
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QColor, QCursor, QIcon, QImage, QPainter, QPaintEvent, QPalette
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QToolButton,
-    QToolTip,
     QWidget,
 )
 
@@ -190,6 +189,7 @@ class ElidedLabel(QLabel):
     def __init__(self, text: str = "", role: str = "", mode: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> None:
         super().__init__(text)
         self._mode = mode
+        self._whole_text_tip = ""
         self._most_width: int | None = None
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
@@ -211,16 +211,16 @@ class ElidedLabel(QLabel):
     def minimumSizeHint(self) -> QSize:
         return QSize(0, super().minimumSizeHint().height())
 
-    def event(self, event: QEvent) -> bool:
-        """A text that is cut short shows whole under the pointer."""
-        if event.type() == QEvent.Type.ToolTip and not self.toolTip() and self.visible_text() != self.text():
-            QToolTip.showText(QCursor.pos(), f"<p>{escape(self.text())}</p>", self)
-            return True
-        return super().event(event)
-
     def visible_text(self) -> str:
         return self.fontMetrics().elidedText(self.text(), self._mode, self.width())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), self.visible_text())
+        self._offer_whole_text()
+
+    def _offer_whole_text(self) -> None:
+        """A text that is cut short shows whole under the pointer, unless the label has a tool tip of its own."""
+        if self.toolTip() == self._whole_text_tip:
+            self._whole_text_tip = "" if self.visible_text() == self.text() else f"<p>{escape(self.text())}</p>"
+            self.setToolTip(self._whole_text_tip)

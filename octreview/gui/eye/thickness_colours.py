@@ -1,9 +1,6 @@
-"""Every thickness map has the same colours for the same microns, so that any two can be compared."""
-
-from functools import cache
+"""The thickness map becomes a picture, and has a bar that explains its colours."""
 
 import numpy as np
-import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
@@ -11,8 +8,9 @@ from PySide6.QtWidgets import QWidget
 
 from octreview.anatomy.thickness_map import ThicknessMap
 from octreview.gui.common.theme import MUTED, make_small
+from octreview.reports.map_colours import THICKNESS
 
-THINNEST_UM, THICKEST_UM = 100, 600
+THINNEST_UM, THICKEST_UM = THICKNESS.lowest_um, THICKNESS.highest_um
 OPACITY = 0.7
 OPACITY_IN_DOUBT = 0.35
 BAR_HEIGHT = 6
@@ -22,7 +20,7 @@ def map_image(thickness: ThicknessMap) -> QImage:
     """It is clear where the scan does not reach, and faint where the lines are in doubt."""
     opacity = np.where(thickness.in_doubt, OPACITY_IN_DOUBT, OPACITY)
     opacity[np.isnan(thickness.microns)] = 0
-    return _image(np.nan_to_num(thickness.microns), opacity)
+    return _image(thickness.microns, opacity)
 
 
 class ColourScale(QWidget):
@@ -46,16 +44,8 @@ class ColourScale(QWidget):
                 painter.drawText(self.rect(), alignment | Qt.AlignmentFlag.AlignBottom, text)
 
 
-@cache
-def _colour_table() -> NDArray[np.uint8]:
-    """Turbo runs from blue through green to red, as scanners' own maps do."""
-    return pg.colormap.get("turbo").getLookupTable(nPts=256, alpha=True)
-
-
 def _image(microns: NDArray, opacity: NDArray) -> QImage:
-    shares = (microns - THINNEST_UM) / (THICKEST_UM - THINNEST_UM)
-    rgba = _colour_table()[(255 * shares.clip(0, 1)).astype(np.uint8)]
-    rgba[..., 3] = 255 * opacity
+    rgba = np.dstack([THICKNESS.colours(microns), (255 * opacity).astype(np.uint8)])
     height, width = microns.shape
     image = QImage(rgba.data, width, height, 4 * width, QImage.Format.Format_RGBA8888)
     return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)

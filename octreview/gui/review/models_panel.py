@@ -87,7 +87,8 @@ class ModelsPanel(QWidget):
         numbers = [
             number for number, index in enumerate(members, 1) if models_disagree(session.cards, session.entries[index])
         ]
-        self.elsewhere.setText(f"The models disagree on {numbers_in_words(numbers, 'slice')}." if numbers else "")
+        where = f"{len(numbers)} of {len(members)}: {numbers_in_words(numbers, 'slice')}" if numbers else ""
+        self.elsewhere.setText(f"In this volume they disagree on {where}." if where else "")
         self.elsewhere.setVisible(bool(numbers))
         set_text_colour(self.elsewhere, QColor(WARNING if len(numbers) >= MANY_SLICES * len(members) else MUTED))
 

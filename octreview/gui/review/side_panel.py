@@ -21,11 +21,14 @@ BLIND = "Blinded reading. Names, labels, models and other readers are hidden, an
 class SidePanel(QWidget):
     """What the models say scrolls where it must, so that the reader's own part is always in sight."""
 
-    def __init__(self, state: ReviewState, reader: ReaderPanel, layers: ShownLayers, downloader: Downloader) -> None:
-        super().__init__()
+    def __init__(
+        self, state: ReviewState, reader: ReaderPanel, layers: ShownLayers, downloader: Downloader, parent: QWidget
+    ) -> None:
+        super().__init__(parent)
         session = state.session
         self._state = state
-        findings = QWidget()
+        self.answers = QScrollArea(self, widgetResizable=True)
+        findings = QWidget(self.answers.viewport())
         self.verdict = VerdictPanel(findings)
         self.measurements = MeasurementsPanel(state.series, session, findings)
         self.scanner_grid = ScannerGridPanel(state.series, layers, findings)
@@ -34,7 +37,6 @@ class SidePanel(QWidget):
         self.reader = reader
         self.grades = reader.grades
         self.sign_off = SignOffPanel(state)
-        self.answers = QScrollArea(widgetResizable=True)
         self._lay_out(findings)
         self._layers = layers
         self._shows_details = Layer.MODEL_DETAILS in layers

@@ -31,8 +31,10 @@ class ReviewTab(QWidget):
     comparing = Signal(bool)
     mode_changed = Signal()  # something on which the menus depend
 
-    def __init__(self, state: ReviewState, list_panel: ListPanel, layers: ShownLayers, workers: Workers) -> None:
-        super().__init__()
+    def __init__(
+        self, state: ReviewState, list_panel: ListPanel, layers: ShownLayers, workers: Workers, parent: QWidget
+    ) -> None:
+        super().__init__(parent)
         self._state = state
         self._session = state.session
         self._scans = state.scans
@@ -53,7 +55,7 @@ class ReviewTab(QWidget):
         self.localizer = LocalizerPanel(state, layers)  # the workspace places it, below the list
         self.reader = ReaderPanel(state, self._before_grade)
         self.notes = self.reader.notes
-        self.side = SidePanel(state, self.reader, layers, workers.downloader)
+        self.side = SidePanel(state, self.reader, layers, workers.downloader, self)
         self._overlays = LatestRequest(workers.overlays, kept=32, parent=self)
         self._lay_out()
         self._connect()
@@ -89,16 +91,16 @@ class ReviewTab(QWidget):
         current.setSpacing(2)
         current.addWidget(self._current_caption)
         current.addWidget(self.viewer, 1)
-        self._pair = QWidget()
+        self._stage = QStackedWidget(self)
+        self._pair = QWidget(self._stage)
         pair = QHBoxLayout(self._pair)
         pair.setContentsMargins(0, 0, 0, 0)
         pair.addWidget(self.second, 1)
         pair.addLayout(current, 1)
-        self._stage = QStackedWidget()
         self._stage.addWidget(self._pair)
         self._stage.addWidget(self.thumbnails)
-        self._above = _column(self.header, self.tools)
-        self._below = _column(self.volume)
+        self._above = _column(self, self.header, self.tools)
+        self._below = _column(self, self.volume)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -253,8 +255,8 @@ class ReviewTab(QWidget):
         return f"This folder holds no B-scans as {READABLE} files.\nDrop another here, or choose File > Open folder."
 
 
-def _column(*parts: QWidget) -> QWidget:
-    column = QWidget()
+def _column(parent: QWidget, *parts: QWidget) -> QWidget:
+    column = QWidget(parent)
     column.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # it never widens the window
     layout = QVBoxLayout(column)
     layout.setContentsMargins(0, 0, 0, 1)

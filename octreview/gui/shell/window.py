@@ -47,6 +47,7 @@ from octreview.review.worklists import DISPUTED, RANDOM_SAMPLE
 from octreview.support.parallel import window_first
 
 NO_BACKUP = "Your work is saved, but no copy of it can be kept."
+LEAST_WIDTH = 800
 NO_LIMIT = 2**24 - 1  # Qt's largest size for a widget
 TABS = ("Review", "Analysis", "Training")
 REVIEW_TAB, ANALYSIS_TAB, TRAINING_TAB = range(len(TABS))
@@ -111,6 +112,7 @@ class MainWindow(QMainWindow):
         for name in TABS:
             self.tabs.addTab(name)
         self._pages = QStackedWidget()
+        self._pages.setMinimumWidth(LEAST_WIDTH)  # in place of what the widest page asks for, which may pass the screen
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.training)
 
@@ -259,14 +261,21 @@ class MainWindow(QMainWindow):
     def _show_folder(self, opened: Opened) -> None:
         self.reader.spell_as_in(opened.readers)
         position = self._starting_position(opened)
-        self._close_folder()
+        self._remove_workspace()
         in_use = self.in_use
         in_use.note_folder(opened.folder.root)
         session = Session(opened.folder, opened.project, self.role, in_use.predictors, self._cache, in_use.outliner)
         self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
         with window_first():
             space = Workspace(
-                session, opened.vocabulary, position, opened.synthetic, self.layers, self.workers, self._sightings
+                session,
+                opened.vocabulary,
+                position,
+                opened.synthetic,
+                self.layers,
+                self.workers,
+                self._sightings,
+                self._pages,
             )
         self._set_workspace(space)
         self._connect_workspace(space)
@@ -327,6 +336,10 @@ class MainWindow(QMainWindow):
         self.state_changed.emit()
 
     def _close_folder(self) -> None:
+        self._remove_workspace()
+        self._show_current_tab()
+
+    def _remove_workspace(self) -> None:
         space = self.workspace
         self._set_workspace(None)
         if space:
@@ -340,7 +353,6 @@ class MainWindow(QMainWindow):
         self.folder_strip.clear()
         self.setWindowTitle("octreview")
         self.folder_closed.emit()
-        self._show_current_tab()
 
     def _show_current_tab(self) -> None:
         training = self.tabs.currentIndex() == TRAINING_TAB

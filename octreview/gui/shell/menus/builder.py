@@ -1,6 +1,7 @@
 """A menu's actions are enabled only while their conditions hold."""
 
 from collections.abc import Callable
+from functools import cache
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
@@ -104,8 +105,9 @@ class MenuBuilder:
         self.menu.addSeparator()
 
     def refresh(self) -> None:
+        holds = cache(lambda condition: condition(self.window))  # most actions share the same few
         for action, conditions in self._conditions:
-            action.setEnabled(all(holds(self.window) for holds in conditions))
+            action.setEnabled(all(map(holds, conditions)))
         for action, is_ticked in self._ticks:
             action.setChecked(is_ticked(self.window))
         for submenu in self._submenus:

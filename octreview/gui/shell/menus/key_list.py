@@ -17,11 +17,32 @@ GRADING = [
     Key(("1", "2", "3", "…"), "The class or answer on that button"),
     Key(("O", "U"), "Other, ungradable"),
     Key(("Delete",), "Clear the grade, or the selected mark"),
+    Key(("Tab", "Shift+Tab"), "Next and previous question of a form"),
+    Key(("Enter",), "End a number, a text or several choices"),
+    Key(("Alt+1", "…"), "An answer past the tenth"),
 ]
 IN_THE_LIST = [
     Key(("↑", "↓"), "Previous and next row"),
     Key(("Shift+arrows", "Space"), "Select thumbnails, to grade them at once"),
     Key(("Ctrl+A",), "Select the thumbnails in view"),
+]
+SIGNING = [
+    Key(("1", "2", "3", "…"), "Another conclusion"),
+    Key(("N",), "Write a comment"),
+    Key(("Enter",), "Sign, and go to the next unread eye"),
+    Key(("Ctrl+P",), "Sign and print"),
+]
+FOLLOW_UP = [
+    Key(("↑", "↓"), "Through the slices of both scans"),
+    Key(("←", "→"), "Choose the earlier visit"),
+    Key(("Ctrl+←", "Ctrl+→"), "Choose the later visit"),
+    Key(("A",), "Enter a visual acuity"),
+    Key(("I",), "Enter an injection"),
+]
+ANALYSIS = [
+    Key(("Ctrl+Tab", "Ctrl+PgDown"), "Next page"),
+    Key(("Ctrl+Shift+Tab", "Ctrl+PgUp"), "Previous page"),
+    Key(("1 to 5", "Delete"), "Judge an error, or clear that"),
 ]
 MOUSE = [
     Key(("Wheel",), "Through a volume, or zoom a lone scan"),
@@ -34,10 +55,10 @@ MOUSE = [
 
 
 def keys_by_section(menus: list[QMenu]) -> dict[str, list[Key]]:
-    sections = {"Grading": GRADING, "In the list": IN_THE_LIST}
+    sections = {"Grading": GRADING, "Signing": SIGNING, "In the list": IN_THE_LIST}
     for menu in menus:
         sections[f"{_title(menu.menuAction())} menu"] = _keys_of(menu)
-    sections["Mouse"] = MOUSE
+    sections |= {"Follow-up": FOLLOW_UP, "Analysis": ANALYSIS, "Mouse": MOUSE}
     return {title: keys for title, keys in sections.items() if keys}
 
 
