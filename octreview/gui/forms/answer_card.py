@@ -8,9 +8,15 @@ from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QSizePolicy, 
 
 from octreview.domain.question import LONGEST_TEXT_ANSWER, TYPED, AnswerType, Question
 from octreview.gui.common.theme import class_colour, label, make_small, without_mnemonics
+from octreview.support.text import joined
 
 Key = Qt.Key
 ENDING_KEYS = (Key.Key_Return, Key.Key_Enter, Key.Key_Tab)
+HINTS = {
+    AnswerType.SEVERAL_CHOICES: "Keys tick and untick, and Enter goes on.",
+    AnswerType.NUMBER: "Type it, and Enter goes on.",
+    AnswerType.TEXT: "Enter opens the field, and ends it.",
+}
 LONGEST_BESIDE_ANOTHER = 14  # characters of an answer whose button shares its row
 
 
@@ -75,8 +81,8 @@ class AnswerCard(QWidget):
 
     def _set_question(self, question: Question) -> None:
         self.question = question
-        self.help.setText(question.help)
-        self.help.setVisible(bool(question.help))
+        self.help.setText(joined(question.help, HINTS.get(question.type, ""), by="\n"))
+        self.help.setVisible(bool(self.help.text()))
         self.field.setVisible(question.type in TYPED)
         self.field.setAccessibleName(question.title)
         self.field.setPlaceholderText(_placeholder(question))

@@ -18,11 +18,6 @@ from octreview.support.text import joined
 ANSWER_KEYS = (*DIGITS, "O", "U")
 CLEARING_KEYS = ("Delete", "Backspace")
 EYE_KEY = "Shift+S"
-HINTS = {
-    AnswerType.SEVERAL_CHOICES: "Keys tick and untick. Enter goes on.",
-    AnswerType.NUMBER: "Type the number. Enter goes on.",
-    AnswerType.TEXT: "Enter goes on. Esc leaves the field.",
-}
 GRADE_HINT = "A key grades the {} and moves on."
 FORM_HINT = "A key answers. Tab and Shift+Tab move."
 AGREED = "The readers do not differ here."
@@ -122,9 +117,9 @@ class FormPanel(QWidget):
         role, focus = self._session.role, self._focus
         by_whom = f" by {role.reader}" if role.reader and (role.confirmed or not role.blind) else ""
         if self.list is None:
-            noun = "Eye's grade" if questions[0].item == EYE_DIAGNOSIS else "Grade"
-            grade = focus.answer_to(questions[0]) or "none yet"
-            return f"{'Adjudication' if role.adjudicating else noun}{by_whom}: {grade}"
+            noun = "adjudication" if role.adjudicating else "grade"
+            noun = f"Eye's {noun}" if questions[0].item == EYE_DIAGNOSIS else noun.capitalize()
+            return f"{noun}{by_whom}: {focus.answer_to(questions[0]) or 'none yet'}"
         answered = sum(bool(focus.answer_to(question)) for question in questions)
         noun = "Adjudication" if role.adjudicating else "Answers"
         return f"{noun}{by_whom}: {answered} of {len(questions)}"
@@ -180,14 +175,11 @@ class FormPanel(QWidget):
             return AGREED
         if self.list is None:
             return GRADE_HINT.format("eye" if question.item == EYE_DIAGNOSIS else "scan")
-        if question.type == AnswerType.TEXT and not self.card.field.hasFocus():
-            return "Enter opens the field. Tab goes on."
-        return HINTS.get(question.type, FORM_HINT)
+        return FORM_HINT
 
     def _enter_field(self) -> None:
         self.card.field.setFocus()
         self.card.field.end(False)
-        self._draw()
 
     def _show_message(self, message: str) -> None:
         self._message = message

@@ -8,7 +8,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from octreview.domain.question import Question
-from octreview.gui.common.theme import ACCENT, RIGHT, ElidedLabel
+from octreview.gui.common.theme import ACCENT, BASE, RIGHT, ElidedLabel
 
 CARD_LINES = 9  # the height of a usual card, in lines of text
 WIDEST_ANSWER = 130
@@ -34,7 +34,7 @@ class QuestionLine(QWidget):
         self.answer.ask_for_room(WIDEST_ANSWER)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         layout = QHBoxLayout(self)
-        layout.setContentsMargins(8, 1, 2, 1)
+        layout.setContentsMargins(6, 1, 6, 1)
         layout.addWidget(self.title, 1)
         layout.addWidget(self.answer)
 
@@ -58,10 +58,11 @@ class QuestionList(QScrollArea):
         self._question_count = question_count
         self._share_of_window = MOST_OF_BLINDED_WINDOW if is_blinded else MOST_OF_WINDOW
         self._order: list[QWidget] = []
-        self._frame = QFrame(objectName="focus")
-        self._frame.setStyleSheet(f"#focus {{ border-left: 2px solid {ACCENT}; }}")
+        self._frame = QFrame()
+        self._frame.setObjectName("card")
+        self._frame.setStyleSheet(f"#card {{ background: {BASE}; border: 1px solid {ACCENT}; border-radius: 4px; }}")
         in_frame = QVBoxLayout(self._frame)
-        in_frame.setContentsMargins(6, 3, 2, 4)
+        in_frame.setContentsMargins(5, 3, 5, 5)
         in_frame.addWidget(card)
         self._frame.installEventFilter(self)
         content = QWidget()

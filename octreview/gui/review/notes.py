@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
+from octreview.domain.question import AnswerType
 from octreview.gui.common.theme import label, row, toggle_button
 from octreview.review.entry import Entry
 from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
@@ -44,7 +45,7 @@ class Notes(QWidget):
         self.flag = toggle_button("⚑ Flag", "Flag for a second look (X)")
         self.note = NoteField(placeholderText="A note (N); Enter ends it")
         self.note.setAccessibleName("Note")
-        self.others = label(role="title" if adjudicating else "", wrap=adjudicating)
+        self.others = label(role="verdict" if adjudicating else "", wrap=adjudicating)
         self.others.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -112,6 +113,10 @@ def _others_in_words(entry: Entry, role: Role) -> str:
         for record in entry.work.standing(topic):
             if record.reader != role.reader or (role.adjudicating and topic == GRADE):
                 by_reader[record.reader].append(template.format(record.value))
+    for question in entry.work.questions.values():
+        if role.adjudicating and question.type == AnswerType.TEXT:  # these are never adjudicated, but may say why
+            for reader, text in entry.work.answers(question).items():
+                by_reader[reader].append(f"“{text}”")
     readers = (f"{reader}: {' '.join(parts)}" for reader, parts in sorted(by_reader.items()))
     final = (f"Adjudicated by {record.reader}: {record.value}" for record in entry.work.standing(ADJUDICATION))
     return joined(*readers, *final, by="  ·  ")

@@ -25,6 +25,7 @@ GRADE_COLUMNS = (
     "annotated",
     "pixels",
     "revisions",
+    "eye_grade",
     "more",
 )
 ANSWER_COLUMNS = (

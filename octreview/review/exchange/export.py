@@ -20,7 +20,7 @@ from octreview.review.exchange.columns import (
     role_of,
     topic_name,
 )
-from octreview.review.exchange.packing import PACKED_RECORDS, ExportedAnswer, PackedRecord
+from octreview.review.exchange.packing import PACKED_RECORDS, ExportedAnswer, PackedRecord, eye_grade_in
 from octreview.review.project.circumstances import calls_in_words, selection_in_words
 from octreview.review.project.grade_book import GradeBook, ScanRecords
 from octreview.review.project.record import (
@@ -63,7 +63,7 @@ def export_grades(book: GradeBook, scans: Sequence[Scan], path: Path, blinded_re
     ]
     attached = [record for work in works for record in work.records if record.attachment]
     contents = dict(zip((record.attachment for record in attached), book.project.attachments(attached), strict=True))
-    rows = [work.cells | _column_cells(work) | _more_cell(work, contents) for work in works]
+    rows = [work.cells | _column_cells(work) | _more_cells(work, contents) for work in works]
     _write(book, path, GRADE_COLUMNS, rows)
     answers = (record for work in works for record in work.records if record.topic.kind in ANSWER_KINDS)
     return sum(bool(record.value) for record in answers)
@@ -159,13 +159,15 @@ def _column_cells(work: ScanWork) -> Cells:
     return cells
 
 
-def _more_cell(work: ScanWork, contents: dict[str, bytes]) -> Cells:
+def _more_cells(work: ScanWork, contents: dict[str, bytes]) -> Cells:
     packed = [
         PackedRecord.of(record, work.found.history, contents.get(record.attachment, b""))
         for record in work.records
         if not has_own_column(record.topic)
     ]
-    return {"more": PACKED_RECORDS.dump_json(packed, exclude_defaults=True).decode()} if packed else {}
+    if not packed:
+        return {}
+    return {"eye_grade": eye_grade_in(packed), "more": PACKED_RECORDS.dump_json(packed, exclude_defaults=True).decode()}
 
 
 def _answer_cells(work: ScanWork, record: Record) -> Cells:

@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import Field, TypeAdapter, field_validator, model_validator
 
-from octreview.domain.question import Frozen, Question
+from octreview.domain.question import EYE_DIAGNOSIS, Frozen, Question
 from octreview.review.exchange.columns import has_own_column
 from octreview.review.project.circumstances import calls_in_words, parse_calls, parse_selection, selection_in_words
 from octreview.review.project.record import (
@@ -108,6 +108,13 @@ class PackedRecord(Frozen):
             imported_as=self.revisions[-1],
             replaces=self.revisions[:-1],
         )
+
+
+def eye_grade_in(records: Sequence[PackedRecord]) -> str:
+    """A grades file repeats this in a column, for people to read."""
+    return next(
+        (record.value for record in records if record.kind in ANSWER_KINDS and record.item == EYE_DIAGNOSIS), ""
+    )
 
 
 PACKED_RECORDS = TypeAdapter(list[PackedRecord])

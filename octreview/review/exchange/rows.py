@@ -11,8 +11,8 @@ from octreview.domain.form import Form
 from octreview.domain.question import Question, plain_wording
 from octreview.errors import UserError, cause_of
 from octreview.review.exchange.columns import ADJUDICATOR, topic_name
-from octreview.review.exchange.packing import EXPORTED_ANSWER, PACKED_RECORDS, ExportedAnswer
-from octreview.review.exchange.spreadsheets import is_rewritten
+from octreview.review.exchange.packing import EXPORTED_ANSWER, PACKED_RECORDS, ExportedAnswer, eye_grade_in
+from octreview.review.exchange.spreadsheets import LONGEST_CELL, is_rewritten
 from octreview.review.marks import Mark
 from octreview.review.project.circumstances import parse_calls, parse_selection
 from octreview.review.project.record import (
@@ -159,9 +159,16 @@ class GradesRow(_OfferingRow):
         ]
 
     def more(self) -> list[Offer]:
+        text = self._cells["more"]
+        if len(text) == LONGEST_CELL and not text.endswith("]"):
+            raise UserError(f"{self._place}: a spreadsheet has cut the column more short. Merge the file as exported.")
+        records = _parsed(self._place, "column more", text or "[]", PACKED_RECORDS)
+        eye_grade = self._cells["eye_grade"].upper()
+        if eye_grade and not is_rewritten(eye_grade, eye_grade_in(records)):
+            raise UserError(f"{self._place}: eye_grade cannot be changed in this file. Use a table of answers.")
         return [
             Offer(packed.unpacked(self._blank), is_dated=True, has_revisions=True, content=packed.content)
-            for packed in _parsed(self._place, "column more", self._cells["more"] or "[]", PACKED_RECORDS)
+            for packed in records
         ]
 
     def _offer(self, record: Record, time: str) -> Offer:

@@ -3,6 +3,7 @@
 import math
 import re
 
+LONGEST_CELL = 32_767  # characters, in Excel
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")  # where the decimal mark is a comma, this is read as thousands
 MAY_BE_A_DATE = re.compile(r"\d{1,4}( ?[-/.] ?\d{1,4}){1,2}")  # as are 6/9, 1-5 and 12.5

@@ -258,8 +258,10 @@ class Answering:
         else:
             self.focus.start_over()
             self.changed.emit()
-            if message and len(answered) == 1 and ";" not in message:
-                message = f"{message.removesuffix('.')} for the previous {_noun(scope, len(finished))}."
+            if len(answered) == 1 and ";" not in message:
+                message = (
+                    f"{message.removesuffix('.') or 'That was all'} for the previous {_noun(scope, len(finished))}."
+                )
             say(message)
 
     def _deselect(self) -> None:

@@ -135,6 +135,18 @@ def test_a_blinded_readers_table_names_nobody_and_finds_renamed_scans(sit, clini
     assert answers(sit(copy, "Bo", project=tmp_path / "here"), 8)["activity"] == "dry"
 
 
+def test_a_grades_file_shows_the_grade_of_an_eye_and_refuses_a_change_to_it(
+    sit, clinic, tmp_path, octreview, read_csv, merge
+):
+    desk = sit(clinic)
+    press(desk.do(desk.state.answering.toggle_eye), "2")
+    octreview("grades", clinic, "--out", tmp_path / "g.csv")
+    (row,) = read_csv(tmp_path / "g.csv")
+    assert (row["grade"], row["eye_grade"]) == ("", "DME")
+    with pytest.raises(UserError, match="eye_grade cannot be changed"):
+        merge(write(tmp_path / "g.csv", [row | {"eye_grade": "CNV"}]))
+
+
 @pytest.fixture
 def read_twice(sit, clinic):
     Project().set_form(fluid_form())
