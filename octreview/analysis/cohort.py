@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from octreview.domain.classes import ClassMap
 from octreview.domain.patient_id import person_of
 from octreview.domain.prediction import UNFAMILIAR, ModelId, Prediction
+from octreview.domain.question import Scope
 from octreview.domain.vocabulary import OTHER, UNGRADABLE
 from octreview.evaluation.metrics import Floats
 from octreview.evaluation.predictions_model import is_from_file
@@ -54,6 +55,7 @@ class GradingShares(NamedTuple):
 
     blind: float
     selective: float
+    is_shared: bool  # whether slices of a volume take the answer for their series or visit
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,7 @@ class Cohort:
         return GradingShares(
             blind=fmean(record.blind for record in records),
             selective=fmean(is_selective(record.selection) for record in records),
+            is_shared=records[0].topic.scope != Scope.SCAN and any(entry.scan.volume for entry in self.entries),
         )
 
 

@@ -32,7 +32,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: schedule.cycles=3.")
 ]
-Reference = Annotated[str, typer.Option(metavar="labels|adjudicated|READER", help="Whose work to learn from.")]
+Reference = Annotated[
+    str,
+    typer.Option(metavar="labels|adjudicated|READER", help="Whose work counts. Add :CODE for a question of the form."),
+]
 SEGMENTER_HELP = "The starter segmenter's name, or a segmenter's model or run folder."
 MODEL_HELP = "A starter model's name, or a model or run folder."
 NONE = "none"

@@ -53,12 +53,14 @@ def reference_name(reference: str, others: Sequence[str] = ()) -> str:
 def grading_note(cohort: Cohort) -> str:
     if not cohort.grading:
         return ""
-    blind, selective = cohort.grading
+    blind, selective, is_shared = cohort.grading
     note = f"Of these grades {blind:.0%} were given blind, and {selective:.0%} came from a selective worklist."
     if blind < 1:
         note += " Seeing a call pulls a grade towards it."
     if selective > 0:
         note += " Selected scans are not typical ones."
+    if is_shared:
+        note += " Each slice takes the answer for its whole series or visit, though it may not show the finding."
     return note
 
 

@@ -43,7 +43,7 @@ def _question_row(row: QuestionAgreement, all_rows: Sequence[QuestionAgreement])
     if any(other.title == row.title and other.question != row.question for other in all_rows):
         title += f" [{row.question}]"
     count = f"{row.count:,} series" if row.asked_of == Scope.SERIES else counted(row.count, row.asked_of)
-    figures = [percent(row.agreement), decimal(row.value), span(row.interval, decimal)]
+    figures = [percent(row.agreement), decimal(row.value), _interval(row.interval)]
     return [title, row.between, count, *figures, row.statistic, f"{row.blind:.0%}"]
 
 
@@ -78,10 +78,14 @@ def _comparison_row(comparison: Comparison) -> list[str]:
         f"{kappa.scans:,}",
         percent(kappa.agreement),
         decimal(kappa.value),
-        span(kappa.interval, decimal),
+        _interval(kappa.interval),
         comparison.statistic,
         f"{comparison.blind:.0%}",
     ]
+
+
+def _interval(bounds: list[float] | None) -> str:
+    return span(bounds, decimal).replace("errors", "differences")
 
 
 def agreement_notes(agreement: Agreement) -> str:

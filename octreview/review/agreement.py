@@ -46,7 +46,7 @@ class Agreement:
 def measure_agreement(
     everything: Sequence[Entry], cards: Mapping[ModelId, Card], class_maps: Mapping[ModelId, ClassMap], form: Form
 ) -> Agreement:
-    worked = [entry for entry in everything if entry.work.latest or entry.work.shared]
+    worked = [entry for entry in everything if entry.work.latest]  # each series and visit with work has such a scan
     entries = [entry for entry in worked if entry.work.grades or entry.work.adjudication]
     all_references = references_in(entry.work for entry in entries)
     references = [reference for reference in all_references if split_reference(reference)[1] == DIAGNOSIS]

@@ -142,7 +142,10 @@ class ReadersWork:
 
     def stands_for_a_dispute(self, index: int) -> bool:
         """A series on which the readers differ is adjudicated once, at its middle slice, and so is a visit."""
-        scopes = {question.asked_of for question in self._entries[index].work.differences()}
+        work = self._entries[index].work
+        if not work.latest and (not work.shared or index != self.visits.middle(index)):
+            return False
+        scopes = {question.asked_of for question in work.differences()}
         if not scopes or Scope.SCAN in scopes:
             return bool(scopes)
         first = index if Scope.SERIES in scopes else self.visits.members(index, Scope.VISIT)[0]

@@ -38,7 +38,7 @@ def test_two_readers_answer_by_keys_and_a_third_decides_what_differs(launch, vol
     ]
     app.reopening(lambda: app.window.reader.hand_over("Bo"))
     panel = app.space.review.reader.grades
-    assert panel.heading.text() == "Answers by Bo: 0 of 5" and panel.card.others.isHidden()
+    assert panel.heading.text() == "Answered: 0 of 5" and panel.card.others.isHidden()
     type_keys(app, "\t1")
     app.press(Key.Key_Backtab, Modifier.ShiftModifier)
     app.click(panel.list.lines[fluid_form().questions[0].item])

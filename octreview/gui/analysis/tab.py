@@ -107,7 +107,7 @@ class AnalysisTab(QWidget):
         self.model = narrow_combo("Model", 16)
         for model, card in self._session.cards.items():
             self.model.addItem(card.name, model)
-        self.reference = narrow_combo("Reference", 19)
+        self.reference = narrow_combo("Reference", 28)
         self._offer_references()
         self.unseen_only = QCheckBox()
         self.unseen_only.setChecked(True)

@@ -18,7 +18,7 @@ from octreview.support.text import joined
 ANSWER_KEYS = (*DIGITS, "O", "U")
 CLEARING_KEYS = ("Delete", "Backspace")
 EYE_KEY = "Shift+S"
-GRADE_HINT = "A key grades the {} and moves on."
+GRADE_HINT = "A key grades and moves on."
 FORM_HINT = "A key answers. Tab and Shift+Tab move."
 AGREED = "The readers do not differ here."
 
@@ -114,15 +114,18 @@ class FormPanel(QWidget):
         self._column.insertWidget(place, self.list)
 
     def _heading(self, questions: list[Question]) -> str:
-        role, focus = self._session.role, self._focus
-        by_whom = f" by {role.reader}" if role.reader and (role.confirmed or not role.blind) else ""
-        if self.list is None:
-            noun = "adjudication" if role.adjudicating else "grade"
-            noun = f"Eye's {noun}" if questions[0].item == EYE_DIAGNOSIS else noun.capitalize()
-            return f"{noun}{by_whom}: {focus.answer_to(questions[0]) or 'none yet'}"
-        answered = sum(bool(focus.answer_to(question)) for question in questions)
-        noun = "Adjudication" if role.adjudicating else "Answers"
-        return f"{noun}{by_whom}: {answered} of {len(questions)}"
+        focus, is_adjudicating = self._focus, self._session.role.adjudicating
+        if self.list:
+            answered = sum(bool(focus.answer_to(question)) for question in questions)
+            return f"{'Adjudicated' if is_adjudicating else 'Answered'}: {answered} of {len(questions)}"
+        (question,) = questions
+        if question.item == EYE_DIAGNOSIS:
+            title = "Eye, adjudicated" if is_adjudicating else "Grade of the eye"
+        elif is_adjudicating:
+            title = "Adjudicated"
+        else:
+            title = "Grade of the slice" if focus.has_several_scans else "Grade"
+        return f"{title}: {focus.answer_to(question) or 'none yet'}"
 
     def _show_question(self, question: Question) -> None:
         answer, typing = self._focus.answer_to(question), self._answering.typing
@@ -173,9 +176,9 @@ class FormPanel(QWidget):
     def _hint(self, question: Question | None) -> str:
         if question is None:
             return AGREED
-        if self.list is None:
-            return GRADE_HINT.format("eye" if question.item == EYE_DIAGNOSIS else "scan")
-        return FORM_HINT
+        if self.list:
+            return FORM_HINT
+        return " " if self._focus.can_grade_eye else GRADE_HINT  # the line above then says what the keys grade
 
     def _enter_field(self) -> None:
         self.card.field.setFocus()

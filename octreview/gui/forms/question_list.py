@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWi
 from octreview.domain.question import Question
 from octreview.gui.common.theme import ACCENT, BASE, RIGHT, ElidedLabel
 
-CARD_LINES = 9  # the height of a usual card, in lines of text
+CARD_LINES = 12  # the height of a large card, in lines of text
 WIDEST_ANSWER = 130
 MOST_OF_WINDOW = 0.45
 MOST_OF_BLINDED_WINDOW = 0.7  # where no model's result needs the room

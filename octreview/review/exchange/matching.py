@@ -23,6 +23,7 @@ class ScanMatcher:
         for scan in scans:
             self._by_path[split_path(storable(scan.path)), scan.frame].append(scan)
         self._files_of_several_frames = {split_path(storable(scan.path)) for scan in scans if scan.frame}
+        self._digests: dict[str, str] = {}  # by path, since a table of answers has many rows for a file
         self._by_pixels: dict[int, dict[str, list[Scan]]] = {}  # by frame, once a row has needed that frame
 
     def match(self, row: Row) -> Scan | None:
@@ -47,7 +48,9 @@ class ScanMatcher:
         return max(alike, key=likeness, default=None)
 
     def digest_of(self, scan: Scan) -> str:
-        return digests_of([self._book.root / scan.path], self._book.cache)[0]
+        if scan.path not in self._digests:
+            (self._digests[scan.path],) = digests_of([self._book.root / scan.path], self._book.cache)
+        return self._digests[scan.path]
 
     def _frame(self, row: Row) -> int:
         if row.cells.get("frame"):

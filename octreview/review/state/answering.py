@@ -259,9 +259,8 @@ class Answering:
             self.focus.start_over()
             self.changed.emit()
             if len(answered) == 1 and ";" not in message:
-                message = (
-                    f"{message.removesuffix('.') or 'That was all'} for the previous {_noun(scope, len(finished))}."
-                )
+                saved = message.removesuffix(".") or "That was all"
+                message = f"{saved} for the previous {_noun(scope, len(finished))}."
             say(message)
 
     def _deselect(self) -> None:
