@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from octreview.evaluation.bootstrap import interval, patient_groups
-from octreview.evaluation.metrics import Floats, Integers
+from octreview.evaluation.bootstrap import interval
+from octreview.evaluation.metrics import Floats
 from octreview.evaluation.named_figures import all_figures, counted_figures, resampled_named_figures
 from octreview.evaluation.summary import Scored, defined
 
@@ -28,17 +28,15 @@ class Resampled:
     """It has the figures of some scans by their flat names, as observed and in each resampling of their patients."""
 
     scored: Scored
-    groups: Integers
     observed: dict[str, Floats]
     replicates: dict[str, Floats]
 
     @classmethod
     def of(cls, scored: Scored, with_probabilities: bool) -> "Resampled":
-        groups = patient_groups(scored.patients)
         if with_probabilities:
-            return cls(scored, groups, all_figures(scored), resampled_named_figures(scored))
+            return cls(scored, all_figures(scored), resampled_named_figures(scored))
         observed = counted_figures(scored.counts, scored.classes)
-        return cls(scored, groups, observed, counted_figures(scored.resampled_counts(), scored.classes))
+        return cls(scored, observed, counted_figures(scored.resampled_counts(), scored.classes))
 
     def estimate(self, name: str) -> Estimate:
         value = defined(self.observed[name])
@@ -49,9 +47,9 @@ class Resampled:
         if share is None:
             return Estimate(value, bounds)
         among, hits = share
-        patients = len(np.unique(self.groups[among]))
-        if bounds is None or patients < FEWEST_TO_RESAMPLE:
-            bounds = exact_interval(value, patients)
+        # Resampling cannot make more kinds of error than the few patients show, so its interval would be too narrow.
+        if bounds is None or min(self._patients(among & hits), self._patients(among & ~hits)) < FEWEST_TO_RESAMPLE:
+            bounds = exact_interval(value, self._patients(among))
         return Estimate(value, bounds, int((among & hits).sum()), int(among.sum()))
 
     def difference(self, other: "Resampled", name: str) -> Estimate:
@@ -61,13 +59,16 @@ class Resampled:
             return Estimate(None)
         return Estimate(value, self._interval(self.replicates[name] - other.replicates[name]))
 
+    def _patients(self, scans: Mask) -> int:
+        return len(np.unique(self.scored.groups[scans]))
+
     def _is_meaningful(self, name: str) -> bool:
         """A mean over the classes says something else in a group that has only one of them."""
         return name not in ("balanced_accuracy", "macro_f1") or len(np.unique(self.scored.truth)) > 1
 
     def _interval(self, replicates: Floats) -> list[float] | None:
         bounds = interval(replicates)
-        if bounds is None or np.isclose(*bounds) or self.groups.max() + 1 < FEWEST_TO_RESAMPLE:
+        if bounds is None or np.isclose(*bounds) or self.scored.groups.max() + 1 < FEWEST_TO_RESAMPLE:
             return None
         return bounds
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,11 @@ class Scored:
         """This confusion matrix has a row for each class, and the `columns`."""
         return metrics.confusion(self.truth, self.calls, len(self.columns))[:-1]
 
+    @cached_property
+    def groups(self) -> Integers:
+        """This numbers each scan's patient."""
+        return patient_groups(self.patients)
+
     def only(self, scans: Integers) -> "Scored":
         """Return the scans at these positions."""
         patients = [self.patients[scan] for scan in scans]
@@ -71,7 +77,7 @@ class Scored:
 
         The same patients are drawn for any two `Scored` of the same scans, which pairs them.
         """
-        groups = patient_groups(self.patients)
+        groups = self.groups
         resampled = resampled_confusions(self.truth, self.calls, groups, len(self.columns))[:, :-1]
         return resampled if groups.any() else resampled[:0]  # one patient drawn again would pass for certainty
 
@@ -120,7 +126,7 @@ def summarise(scored: Scored) -> dict[str, Any]:
 
 def resampled_figures(scored: Scored) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Return the replicates of the overall figures, and of those by class."""
-    groups = patient_groups(scored.patients)
+    groups = scored.groups
     counts = scored.resampled_counts()
     ranking = resampled_ranking(scored.truth, scored.probabilities, groups)
     calibration = resampled_calibration(scored.truth, scored.likeliest, scored.probabilities, groups)

@@ -6,8 +6,8 @@ from octreview.reports.figures import PERCENTAGES
 SHARES = frozenset({*PERCENTAGES, "sensitivity", "specificity", "precision", "f1", "ppv", "npv", "refused"})
 UNDEFINED = "–"
 ABOUT_INTERVALS = (
-    "Brackets hold 95% intervals, from resampling patients. A share that rests on fewer than five patients, or that is "
-    "0% or 100%, has an exact binomial interval with one trial for each patient; other figures then have none."
+    "Brackets hold 95% intervals, from resampling patients. A share whose hits or misses come from fewer than five "
+    "patients has an exact binomial interval, with one trial for each patient."
 )
 
 

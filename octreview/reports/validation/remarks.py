@@ -41,6 +41,12 @@ def suggested_mappings(question: Question) -> list[str]:
     ]
 
 
+def labels_without_class(validation: Validation) -> dict[str, int]:
+    """Count the scans of each label that is none of the first model's classes, the commonest first."""
+    answers = validation.units[SCAN].answers[validation.question.model]
+    return dict(Counter(label for label in answers.truth.tolist() if label not in answers.classes).most_common())
+
+
 def _on_models(validation: Validation, names: Names) -> list[str]:
     question, population = validation.question, validation.population
     remarks = [
@@ -70,9 +76,8 @@ def _on_labels(validation: Validation, names: Names) -> list[str]:
             if (label := question.class_maps[model].of(call)) != call:
                 joined_calls.setdefault(class_name(label), {})[class_name(call)] = None
     remarks += [f"A call of {' or '.join(calls)} counts as {label}." for label, calls in joined_calls.items()]
-    of_first = answers[question.model]
-    if lacking := Counter(class_name(label) for label in of_first.truth.tolist() if label not in of_first.classes):
-        scans = ", ".join(f"{count:,} {label}" for label, count in lacking.most_common())
+    if lacking := labels_without_class(validation):
+        scans = ", ".join(f"{count:,} {class_name(label)}" for label, count in lacking.items())
         model = names.models[question.model]
         remarks.append(f"{model} has no class for {scans}, so its figures among the classes leave those scans out.")
     if len({frozenset(of.classes) for of in answers.values()}) > 1:

@@ -15,6 +15,7 @@ from octreview.reports.errors.pairs import errors_in
 from octreview.reports.estimates import UNDEFINED, difference_text, estimate_text
 from octreview.reports.figures import WITHOUT_CLASS, confusion_table, figure_name
 from octreview.reports.validation.names import Names
+from octreview.reports.validation.remarks import labels_without_class
 from octreview.support.text import counted, joined
 
 TASK_ORDER = (SCREENING, CLASSES, OPERATING, REFUSALS, AS_ERRORS)
@@ -68,6 +69,8 @@ class Tables:
         size = counted(group.size, group.unit)
         if group.patients:
             size += f" of {counted(group.patients, 'patient')}"
+        if refused := int((~self._validation.units_named(unit).refused_by_none).sum()):
+            size += f", less {refused:,} that a model refused"
         return DrillDownTable(f"By {group.unit}: {size}", rows)
 
     def differences(self, unit: str) -> list[DrillDownTable]:
@@ -143,6 +146,9 @@ class Tables:
         point = self._validation.operating_point
         if task == OPERATING and point:
             return f"{self._class_name(point.target)} at the point chosen for {100 * point.sensitivity:g}% sensitivity"
+        lacking = labels_without_class(self._validation)
+        if task == CLASSES and lacking:
+            return f"{TASK_WORDS[task]}, so without {', '.join(map(self._class_name, lacking))}"
         return TASK_WORDS[task]
 
     def _figure_words(self, key: FigureKey) -> str:
