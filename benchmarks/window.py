@@ -54,10 +54,12 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
     application = QApplication([])
     walk = min(bare_walk(folder) for _ in range(2))
     beats: list[float] = []  # a gap between two is a time for which the GUI thread was held
+    cpu_beats: list[float] = []  # by that thread's own work alone, which other programs do not lengthen
     start = time.perf_counter()
     window = open_window(application, Options([SavedModel.open(name) for name in models], folder, reader="benchmark"))
     heart = QTimer(interval=BEAT_MS)
     heart.timeout.connect(lambda: beats.append(time.perf_counter()))
+    heart.timeout.connect(lambda: cpu_beats.append(time.thread_time()))
     heart.start()
 
     def since_start(condition: Callable[[], object]) -> float:
@@ -101,6 +103,7 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
         result[name] = change_list(lambda: QTest.keyClick(controls.worklist, Qt.Key.Key_Down))
     holds = [1000 * (later - earlier) for earlier, later in pairwise(beats)]
     result |= {"longest_hold_loading_ms": max(holds[:loaded]), "longest_hold_after_ms": max(holds[loaded:])}
+    result["longest_hold_cpu_ms"] = max(1000 * (later - earlier) for earlier, later in pairwise(cpu_beats))
     wait_for(window.close)  # it refuses while a grade is being saved
     window.join()
     return {"scans": len(space.session.entries), **result}

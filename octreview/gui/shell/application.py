@@ -16,15 +16,18 @@ from octreview.support.crash_log import log_native_crashes
 
 # Each call from Qt into Python waits this long for a busy background thread, and one repaint makes hundreds.
 THREAD_SWITCH_S = 0.0002
-# A full garbage collection stops every thread, and importing torch would set off several at the default thresholds.
+# A full garbage collection stops every thread for a third of a second once torch is loaded. It has little to find
+# until a folder has been closed, so till then it is put off.
+GC_THRESHOLDS_AT_FIRST = (5000, 10, 1000)
 GC_THRESHOLDS = (5000, 10, 50)
 
 
 def open_window(application: QApplication, options: Options) -> MainWindow:
     sys.setswitchinterval(THREAD_SWITCH_S)
-    gc.set_threshold(*GC_THRESHOLDS)
+    gc.set_threshold(*GC_THRESHOLDS_AT_FIRST)
     apply_theme(application)
     window = MainWindow(options)
+    window.workspace_removed.connect(lambda: gc.set_threshold(*GC_THRESHOLDS))
     Menus(window)
     window.resize(application.primaryScreen().availableSize())
     window.showMaximized()

@@ -57,7 +57,8 @@ class MainWindow(QMainWindow):
     """It knows nothing of its menus, which call its methods and follow its signals."""
 
     state_changed = Signal()
-    folder_closed = Signal()
+    folder_closed = Signal()  # also where none was open
+    workspace_removed = Signal()
 
     def __init__(self, options: Options) -> None:
         super().__init__()
@@ -350,6 +351,7 @@ class MainWindow(QMainWindow):
             space.banner.hide()
             space.banner.deleteLater()
             space.deleteLater()
+            self.workspace_removed.emit()
         self.folder_strip.clear()
         self.setWindowTitle("octreview")
         self.folder_closed.emit()
