@@ -10,7 +10,10 @@ from octreview.domain.outline import Lesion
 from octreview.errors import UserError
 from octreview.jobs.worker import attempt
 from octreview.models.saved import SavedModel
+from octreview.support.parallel import no_progress
 from octreview.training.config.recipe import Augmentation
+from octreview.training.runs.request import Request
+from octreview.training.runs.run_folder import RunFolder
 from octreview.training.segmenter import augment, examples
 from octreview.training.segmenter.targets import Targets, flags_of, lesion_bit
 
@@ -124,3 +127,20 @@ def test_lines_and_masks_follow_the_pixels_through_augmentation_and_made_lesions
         inside = targets.flags & lesion_bit(lesion) > 0
         assert inside.any() and not (inside & ((rows < top[:, None]) | (rows > bottom[:, None]))).any()
     assert np.median(grey[:, 0][targets.flags == lesion_bit(Lesion.SRF)]) < 0.2
+
+
+def test_a_run_learns_a_readers_outlines_as_they_were_when_it_was_made(outlined, octreview, cache, tmp_path, events):
+    given = tmp_path / "given"
+    for name in ("masks", "lines"):
+        shutil.move(outlined / name, given / name)
+    importing = ("outlines", outlined, "--import", given, "--reader", "Ann", "--replace", "--legend")
+    octreview(*importing, "1=srf")
+    settings = (*TINY, "schedule.min_updates=1", "schedule.cycles=1")
+    request = Request(outlined, tmp_path / "run", (RECIPE,), settings=settings, reference="ann", device="cpu")
+    request.set_up(cache, no_progress)
+    octreview(*importing, "1=irf")
+    card = attempt(RunFolder(tmp_path / "run"), "cpu")[0].model.card
+    assert "dice_srf" in card.test and "dice_irf" not in card.test and "one reader's outlines" in card.trained_on
+    assert events(tmp_path / "run", "cycle")[0]["validation_loss"] > 0
+    refusal = octreview("train", outlined, "--recipe", RECIPE, "--reference", "Bo", "--out", tmp_path / "b", fails=True)
+    assert "Readers with outlines here: Ann" in refusal

@@ -13,9 +13,9 @@ SEED_REACH = 2  # pixels within which the darkest one stands for the click
 # Most cysts fit the first window, which is quick to search. Each is so many rows and columns either side of the click.
 WINDOWS = ((48, 64), (140, 400))
 TISSUE_PERCENTILE = 90
-LEVELS = np.linspace(0.08, 0.7, 14)  # from the interior's brightness up to the tissue's
+LEVELS = np.linspace(0.03, 0.7, 20)  # from the interior's brightness up to the tissue's
 WALL = 2  # pixels
-LEAST_CONTRAST = 0.12  # of the wall over the interior, as a share of the tissue's
+LEAST_CONTRAST = 0.05  # of the wall over the interior, as a share of the tissue's
 LEAST_PIXELS = 6
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from octreview.domain.geometry import Point
@@ -20,6 +21,8 @@ EDGE_SMOOTHING = (1.3, 2.5)  # rows and columns
 BAND_SMOOTHING = (2.2, 2.5)
 STEP_COSTS = (0.12, 0.25, 0.9)  # for each line; Bruch's membrane is the smoothest, and must not climb a detachment
 LINE_SMOOTHING = 2  # columns
+ROWS_ABOVE = (3, 24)  # the nearest and the furthest in which the ILM must have no tissue over it
+TISSUE_ABOVE_COST = 0.5
 FORBIDDEN = 1e4
 
 
@@ -128,4 +131,19 @@ def _costs(strip: NDArray, line: int) -> NDArray:
     else:
         strength = ndimage.gaussian_filter(strip, BAND_SMOOTHING)
         strength = (strength - strength.min()) ** 2
-    return 1 - strength / (np.median(strength.max(axis=0)) or 1)
+    costs = 1 - strength / (np.median(strength.max(axis=0)) or 1)
+    if line == ILM:
+        costs += TISSUE_ABOVE_COST * _tissue_above(strip)
+    return costs
+
+
+def _tissue_above(strip: NDArray) -> NDArray:
+    """Brightness also rises at the photoreceptors, but more tissue lies over those than over the reader's points."""
+    from scipy import ndimage
+
+    nearest, furthest = ROWS_ABOVE
+    smooth = ndimage.gaussian_filter(strip, EDGE_SMOOTHING)
+    padded = np.pad(smooth, ((furthest, 0), (0, 0)), mode="edge")
+    brightest = sliding_window_view(padded, furthest - nearest + 1, axis=0)[: len(strip)].max(axis=2)
+    at_points = brightest[len(strip) // 2, [0, -1]].max()
+    return np.maximum(brightest - at_points, 0) / max(np.percentile(smooth, 90) - at_points, 1)

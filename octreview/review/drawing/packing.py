@@ -34,7 +34,10 @@ def unpack(stored: bytes) -> Part:
         height, width = map(int, header["size"])
         if min(height, width) < 1 or height * width > MOST_PIXELS:
             raise ValueError("its size is impossible")
-        content = zlib.decompressobj().decompress(compressed, max(height, 4 * len(LINES)) * width)
+        stream = zlib.decompressobj()
+        content = stream.decompress(compressed, max(height, 4 * len(LINES)) * width + 1)
+        if not stream.eof:
+            raise ValueError("it is cut short, or larger than it says")
         if "legend" in header:
             return _mask(content, header["legend"], height, width)
         steps = np.frombuffer(content, "<i4").reshape(len(LINES), width).cumsum(axis=1)

@@ -23,8 +23,8 @@ from octreview.review.exchange.coco import write_coco
 from octreview.review.folder_measurement import series_of
 from octreview.review.marks import marks_of
 from octreview.review.outline_exchange.labelme import write_labelme
+from octreview.review.outline_exchange.legend import NOT_OUTLINED
 from octreview.review.outline_exchange.manifest import MANIFEST, ExportedPart, ExportedScan, Manifest
-from octreview.review.outline_exchange.nifti_masks import NOT_OUTLINED, write_nifti
 from octreview.review.outline_exchange.outline_folder import volume_name
 from octreview.review.project.grade_book import GradeBook
 from octreview.review.project.record import Record
@@ -199,6 +199,8 @@ class _Writer:
         return file
 
     def _write_volume(self, file: str, series: Series, masks: dict[int, NDArray[np.uint8]]) -> None:
+        from octreview.review.outline_exchange.nifti_masks import write_nifti  # nibabel is slow to import
+
         shape, *other_shapes = {mask.shape for mask in masks.values()}
         if other_shapes:
             raise UserError(f"The slices of {series.scans[0].volume} differ in size. Export their masks as PNG.")

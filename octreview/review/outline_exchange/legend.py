@@ -15,6 +15,7 @@ from octreview.review.project.file import Project
 
 Legend = Mapping[int, MaskClass | None]  # None is background, as 0 is unless the legend names it
 NOTHING = "none"
+NOT_OUTLINED = 255  # fills each slice of a volume that has no mask, which must not pass for one without findings
 SEGMENTER_LEGEND: Legend = {mask_class.lesion.value: mask_class for mask_class in LESION_CLASSES if mask_class.lesion}
 _SHORT_NAMES = {"irf": LESION_CLASSES[0], "srf": LESION_CLASSES[1]}
 

@@ -21,7 +21,6 @@ from octreview.scans.folder import ScanFolder
 from octreview.scans.formats.nifti import SOURCE
 from octreview.support.storage import replacing
 
-NOT_OUTLINED = 255  # fills each slice that has no mask, which must not pass for one without findings
 Axes = tuple[int, ...]  # those of the voxels that count the slices, the rows and the columns
 USUAL_AXES = (2, 1, 0)
 

@@ -15,9 +15,8 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.review.drawing.lines import uncrossed
 from octreview.review.folder_measurement import series_of
-from octreview.review.outline_exchange.legend import SEGMENTER_LEGEND, Legend, mask_from
+from octreview.review.outline_exchange.legend import NOT_OUTLINED, SEGMENTER_LEGEND, Legend, mask_from
 from octreview.review.outline_exchange.manifest import MANIFEST, ExportedScan, Manifest, read_manifest
-from octreview.review.outline_exchange.nifti_masks import NOT_OUTLINED, read_nifti
 from octreview.scans.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.given_outlines import OutlineFiles, files_under, find_outline_files, read_lines, read_mask
@@ -106,6 +105,8 @@ class OutlineFolder:
         files = self.files[_key(scan)]
         if not self._is_nifti(scan):
             return read_mask(self.root, files)
+        from octreview.review.outline_exchange.nifti_masks import read_nifti  # nibabel is slow to import
+
         numbers = read_nifti(self.root / files.mask, self.folder, self.series[_key(scan)], shape)[files.mask_frame]
         return None if (numbers == NOT_OUTLINED).all() else numbers
 

@@ -203,6 +203,8 @@ class OutlineEditor:
             if not is_as_before:
                 self._say(f"Nothing was {action}, since you had gone on.")
                 return
+            for target, reading, _ in carried:  # numbers count a drawing only once its scan's pixels are known
+                self._session.note_reading(target, reading)
             self._save(carried, action, message)
             if then and self._state.on_screen.index == index:
                 then()
