@@ -83,7 +83,7 @@ class ChartView(QWidget):
         dots = {}
         if len(curve.x) <= MARKED_POINTS:
             dots = {"symbol": symbol, "symbolSize": 7, "symbolBrush": curve.colour, "symbolPen": None}
-        pen = pg.mkPen(curve.colour, style=Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine)
+        pen = pg.mkPen(curve.colour, width=2, style=Qt.PenStyle.DashLine) if curve.dashed else pg.mkPen(curve.colour)
         self.plot.plot(list(curve.x), list(curve.y), pen=pen, antialias=True, **dots)
 
 

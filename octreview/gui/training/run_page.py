@@ -85,6 +85,8 @@ class RunPage(QWidget):
         bottom.addLayout(pictures)
         results = (self.use, self.errors, self.use_all, self.report)
         buttons = (*results, self.resume, self.stop, self.cancel, self.folder, self.remove)
+        for by_state in (*results, self.resume, self.stop, self.cancel):
+            by_state.hide()  # a run shows a few of these, and all together would not fit a small screen
         layout = QVBoxLayout(self)
         layout.addLayout(row(self.title, *buttons, stretched=self.title))
         for widget in (self.status, self.comparison, self.bar, self.warnings, self.legend):
