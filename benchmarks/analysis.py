@@ -16,6 +16,8 @@ from octreview.analysis.curves import TradeOff, ranking_curves
 from octreview.analysis.embeddings import map_of
 from octreview.analysis.matrices import matrices
 from octreview.analysis.routing import routing_of
+from octreview.analysis.validation.run import Wanted, validate
+from octreview.analysis.validation.subgroups import cells_of, grouping_of
 from octreview.domain.classes import ClassMap
 from octreview.domain.scan import Scan
 from octreview.evaluation.bootstrap import REPLICATES
@@ -28,6 +30,7 @@ from octreview.review.entry import Entry
 
 MODELS = ("first", "second")
 SCANS_PER_PATIENT = 18
+SITES = "ABCDE"
 LOOPED_REPLICATES = 20  # the loop is timed on these few, and scaled up
 
 
@@ -73,12 +76,15 @@ def measure(scans: int) -> dict[str, float]:
     question = made_up_question(scans)
     cohort = gather(question)
     other = gather(question.about(MODELS[1]))
+    listed = [entry.scan for entry in question.listed]
+    sites = grouping_of("site", cells_of(listed, [SITES[int(scan.patient) % len(SITES)] for scan in listed]))
     result = {
         "confusion_s": seconds(lambda: matrices(gather(question))),
         "figures_s": seconds(lambda: figure_tables(cohort)),
         "curves_s": seconds(lambda: (ranking_curves(cohort), TradeOff(cohort, "DRUSEN", "CNV").line())),
         "experts_s": seconds(lambda: routing_tables(routing_of(cohort))),
         "map_s": seconds(lambda: map_of(cohort)),
+        "validation_s": seconds(lambda: validate(question, [sites], Wanted(0.95))),
         "paired_bootstrap_s": seconds(lambda: compare_scored(cohort.scored, other.scored)),
     }
     loop = seconds(lambda: bootstrap_in_a_loop(cohort.scored, other.scored)) * REPLICATES / LOOPED_REPLICATES

@@ -11,6 +11,7 @@ from octreview.errors import UserError
 from octreview.support.tables import Row
 
 CALLED = "ok"  # the status of a row that has a class
+PROBABILITY_PREFIXES = ("p_", "prob_", "proba_", "probability_")
 SUM_TOLERANCE = 0.03  # room for probabilities rounded to two decimals
 
 
@@ -18,10 +19,13 @@ class AnswerColumns:
     """These are `prediction`, `status` and a `p_<CLASS>` for each class. Only the last are required."""
 
     def __init__(self, header: Sequence[str], path: Path) -> None:
-        self._probability_columns = [column.lower() for column in header if column.lower().startswith("p_")]
-        self.classes = [column.removeprefix("p_").upper() for column in self._probability_columns]
-        if len(self.classes) < 2:
-            raise UserError(f"{path} needs a p_<CLASS> column for each of at least two classes.")
+        names = [column.lower() for column in header]
+        for prefix in PROBABILITY_PREFIXES:
+            self._probability_columns = [name for name in names if name.startswith(prefix)]
+            self.classes = [name.removeprefix(prefix).upper() for name in self._probability_columns]
+            if len(self.classes) > 1:
+                return
+        raise UserError(f"{path} needs a p_<CLASS> column for each of at least two classes.")
 
     def status(self, row: Row) -> str:
         """Return `CALLED`, the status of a scan that got no class, or nothing if the row has no answer."""

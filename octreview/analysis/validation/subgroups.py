@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from octreview.analysis.validation.numbers import PLAIN, numbers_among
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.evaluation.table_rows import ScanName
@@ -22,7 +23,6 @@ MOST_EDGES = 4
 FEWEST_NUMBERS_FOR_BANDS = 5
 LARGEST_CODE = 12  # whole numbers up to this are grades or codes, and each is a group
 MOSTLY = 0.8  # of a column's cells decide whether it holds numbers or dates
-NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]?\d{1,2})?", re.IGNORECASE)
 DATE = re.compile(r"((?:19|20)\d\d)[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/.]\w{1,3}[-/.]((?:19|20)\d\d)\b")
 Cells = Mapping[ScanName, str]
 
@@ -68,7 +68,7 @@ def _is_stated(text: str) -> bool:
 
 def _bands(column: str, texts: Sequence[str], edges: str) -> tuple[dict[str, str], list[str]]:
     """Return the band of each text that has one, and the bands in order."""
-    numbers = {text: float(text.replace(",", ".")) for text in set(texts) if NUMBER.fullmatch(text)}
+    numbers = numbers_among(column, texts)
     if edges and not numbers:
         raise UserError(f"The column {column} holds no numbers, so it cannot be cut at {edges}.")
     if edges or (_is_mostly(numbers, texts) and _wants_bands(set(numbers.values()))):
@@ -92,7 +92,7 @@ def _wants_bands(numbers: set[float]) -> bool:
 
 def _stated_edges(edges: str) -> list[float]:
     parts = [part.strip() for part in edges.split(",")]
-    if not all(map(NUMBER.fullmatch, parts)) or len(parts) >= MOST_GROUPS:
+    if not all(map(PLAIN.fullmatch, parts)) or len(parts) >= MOST_GROUPS:
         raise UserError(f"Give a few edges of bands as in age:50,70, or age:{EACH}; not {edges!r}.")
     return sorted(set(map(float, parts)))
 
