@@ -2,6 +2,7 @@
 
 import datetime
 
+from octreview.anatomy.slices import Quantity
 from octreview.reports.amounts import amount
 from octreview.review.follow_up.comparison import Comparison
 from octreview.review.follow_up.examination import Examination
@@ -33,8 +34,8 @@ def change_in_words(comparison: Comparison) -> str:
     central, fluid = comparison.central_change_um, comparison.fluid_change_nl
     earlier, later = comparison.first.date, comparison.second.date
     changes = joined(
-        central and f"central thickness {amount(central, 'µm', signed=True)}",
-        fluid and f"fluid {amount(fluid, 'nL', signed=True)}",
+        central and f"central thickness {_change(central, 'µm')}",
+        fluid and f"fluid {_change(fluid, 'nL')}",
         by=", ",
     )
     if not (changes and earlier and later):
@@ -42,6 +43,13 @@ def change_in_words(comparison: Comparison) -> str:
     if earlier == later:
         return f"Between two scans of one day: {changes}."
     return f"In {interval_in_words(earlier, later)}: {changes}."
+
+
+def _change(quantity: Quantity, unit: str) -> str:
+    """Otherwise "fluid 0 nL" would be taken for a dry retina."""
+    if round(quantity.value):
+        return amount(quantity, unit, signed=True)
+    return "perhaps unchanged" if quantity.in_doubt else "unchanged"
 
 
 def whose_outlines(*examinations: Examination) -> str:

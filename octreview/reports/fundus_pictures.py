@@ -22,7 +22,6 @@ SHARE_IN_DOUBT = 0.55  # of the map's colour; the rest is the ground's
 FONT_SIZE = 38
 DIRECTIONS = {"right": 1, "up": -1j, "left": -1, "down": 1j}
 SLICE_COLOUR, CHOSEN_COLOUR = (80, 220, 120, 70), (255, 220, 60, 255)
-Bounds = tuple[float, float, float, float]  # left, top, right and bottom
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,6 @@ class MapPicture:
 
     image: Image.Image
     centre: Point
-    numbers: list[Bounds]  # where the zones' means are written
 
     def pixel_of(self, point: Point) -> Point:
         x, y = (np.subtract(point, self.centre) / MAP_REACH_MM + 1) * SIDE / 2
@@ -62,10 +60,10 @@ def draw_map(
         cells.transform((SIDE, SIDE), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR, fillcolor=GROUND)
     )
     draw = ImageDraw.Draw(image)
-    numbers = _draw_grid(draw, grid, scale.is_signed)
+    _draw_grid(draw, grid, scale.is_signed)
     _draw_side_letters(draw, orientation)
     _draw_scale(image, scale, ink)
-    return MapPicture(image, grid.centre, numbers)
+    return MapPicture(image, grid.centre)
 
 
 def draw_front_view(view: FrontView, chosen: Collection[int]) -> Image.Image:
@@ -84,11 +82,11 @@ def draw_front_view(view: FrontView, chosen: Collection[int]) -> Image.Image:
             draw.line([start, end], CHOSEN_COLOUR, 4)
             _write(draw, complex(max(start[0], FONT_SIZE), start[1]), str(number + 1))
         else:
-            draw.line([start, end], SLICE_COLOUR, 1)
+            draw.line([start, end], SLICE_COLOUR, 2)
     return image
 
 
-def _draw_grid(draw: ImageDraw.ImageDraw, grid: Grid, is_signed: bool) -> list[Bounds]:
+def _draw_grid(draw: ImageDraw.ImageDraw, grid: Grid, is_signed: bool) -> None:
     middle = complex(SIDE / 2, SIDE / 2)
     radii = [radius / MAP_REACH_MM * SIDE / 2 for radius in RADII_MM]
     for radius in radii:
@@ -96,15 +94,13 @@ def _draw_grid(draw: ImageDraw.ImageDraw, grid: Grid, is_signed: bool) -> list[B
     for direction in DIRECTIONS.values():
         ends = [middle + radius * direction * (1 + 1j) / math.sqrt(2) for radius in (radii[0], radii[-1])]
         draw.line([(end.real, end.imag) for end in ends], "black", 2)
-    numbers = []
     for sector in SECTORS:
         place = middle
         if sector != "centre":
             ring = int(sector[-1])
             place += DIRECTIONS[sector[:-1]] * (radii[ring - 1] + radii[ring]) / 2
         if mean := grid.sectors.get(sector):
-            numbers.append(_write(draw, place, amount(mean, signed=is_signed)))
-    return numbers
+            _write(draw, place, amount(mean, signed=is_signed))
 
 
 def _draw_side_letters(draw: ImageDraw.ImageDraw, orientation: Orientation) -> None:
@@ -129,7 +125,6 @@ def _draw_scale(image: Image.Image, scale: ColourScale, ink: str) -> None:
         ImageDraw.Draw(image).text((x, image.height - 2), text, ink, anchor=anchor, font_size=FONT_SIZE - 4)
 
 
-def _write(draw: ImageDraw.ImageDraw, place: complex, text: str) -> Bounds:
+def _write(draw: ImageDraw.ImageDraw, place: complex, text: str) -> None:
     point = place.real, place.imag
     draw.text(point, text, "black", anchor="mm", font_size=FONT_SIZE, stroke_width=3, stroke_fill="white")
-    return draw.textbbox(point, text, anchor="mm", font_size=FONT_SIZE)

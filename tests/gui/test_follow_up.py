@@ -52,7 +52,7 @@ def test_an_eye_is_followed_from_the_keyboard_and_its_patient_is_then_erased(app
     assert app.window.size() == size
     app.press(Qt.Key.Key_Escape)
     app.control(Qt.Key.Key_U, Qt.KeyboardModifier.ShiftModifier)
-    assert "no dated scan of this patient's other eye" in app.space.page.panes.panes[1].viewer.message.text()
+    assert "no scan of this patient's other eye" in app.space.page.panes.panes[1].viewer.message.text()
 
     app.menu("Erase this patient…")
     question = app.dialog(QInputDialog)

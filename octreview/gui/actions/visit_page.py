@@ -1,9 +1,12 @@
 """The window shows a visit's page, to check and then print or save."""
 
+import base64
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtPrintSupport import QPrintDialog, QPrinter
 from PySide6.QtWidgets import QWidget
 
@@ -17,6 +20,8 @@ from octreview.reports.pages import PAGE_SUFFIXES, style_sheet
 from octreview.reports.pdf import WIDTH, draw_pages
 from octreview.reports.visit_page.page import Sources, VisitPage, make_page, scans_with
 from octreview.support.parallel import Progress
+
+SMOOTHLY = Qt.TransformationMode.SmoothTransformation
 
 
 def show_visit_page(space: Workspace, exports: Exports, notify: Callable[[str], object]) -> None:
@@ -63,8 +68,17 @@ class VisitPageDialog(PageDialog):
         self._notify = notify
         self._show_error = partial(dialogs.tell, parent, "Nothing was printed")
         self.page.setStyleSheet("QTextBrowser { background: white }")
+        self._smooth_pictures()
         self.print.setDefault(True)
         self.save.clicked.connect(self.accept)
+
+    def _smooth_pictures(self) -> None:
+        """Qt shrinks a document's pictures by dropping pixels, which would garble the maps' numbers."""
+        document, kind = self.page.document(), QTextDocument.ResourceType.ImageResource
+        for shown in (each.toImageFormat() for each in document.allFormats() if each.isImageFormat()):
+            image = QImage.fromData(base64.b64decode(shown.name().partition(",")[2]))
+            width = round(shown.width() * self.devicePixelRatioF())
+            document.addResource(kind, shown.name(), image.scaledToWidth(width, SMOOTHLY))
 
     def _find_printer(self) -> None:
         # A printer on the network can be slow to answer.

@@ -15,7 +15,7 @@ from octreview.review.follow_up.examination import Examination
 from octreview.review.state.follow_up import BothEyes
 from octreview.review.state.side_by_side import LEFT, RIGHT
 
-ONLY_EYE = "This folder has no dated scan of this patient's other eye."
+ONLY_EYE = "This folder has no scan of this patient's other eye."
 HEADER = ["µm", "Central", *(f"{ring} {side}" for ring in ("Inner", "Outer") for side in "NSTI")]
 
 
@@ -47,7 +47,7 @@ class BothEyesPage(PairPage):
             rows.append(["OD less OS", *(amount(quantity, signed=True) for quantity in differences)])
         self.zones.setText(html_table(rows) if any(right_zones + left_zones) else "")
         are_of_other_days = comparison and comparison.first.date != comparison.second.date
-        self.finding.setText("The eyes were scanned on different days." if are_of_other_days else "")
+        self.show_finding("The eyes were scanned on different days." if are_of_other_days else "")
 
 
 def _zones(examination: Examination | None) -> list[Quantity | None]:

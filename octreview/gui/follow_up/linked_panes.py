@@ -79,7 +79,7 @@ class LinkedPanes(QWidget):
                 chooser.clear()
                 chooser.addItems(names)
             chooser.setCurrentIndex(choices.index(shown) if shown else -1)
-        chooser.setEnabled(bool(choices))
+        chooser.setVisible(len(choices) > 1 or bool(shown))
 
     def _name(self, members: Members) -> str:
         scan = self._pair.series(members).scans[0]

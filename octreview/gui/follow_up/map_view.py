@@ -2,15 +2,17 @@
 
 from PIL import Image
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QRegion, QResizeEvent
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from octreview.anatomy.etdrs import Grid
+from octreview.anatomy.etdrs import RADII_MM, Grid
 from octreview.anatomy.thickness_map import ThicknessMap
 from octreview.gui.common.theme import BASE, MUTED, PANEL, TEXT
-from octreview.reports.fundus_pictures import SCALE_HEIGHT, SIDE, MapPicture, draw_map
+from octreview.reports.fundus_pictures import MAP_REACH_MM, SCALE_HEIGHT, SIDE, MapPicture, draw_map
 from octreview.reports.map_colours import ColourScale
 from octreview.review.state.side_by_side import SideBySide
+
+SLICE_COLOUR = "#ff40ff"  # no map has it
 
 
 class MapView(QWidget):
@@ -71,26 +73,22 @@ class MapView(QWidget):
             image = self._image.scaledToWidth(round(square.width() * ratio), Qt.TransformationMode.SmoothTransformation)
             image.setDevicePixelRatio(ratio)
             painter.drawImage(square.topLeft(), image)
-            painter.setClipRegion(self._clear_of_numbers(self.picture, square))
             self._paint_slice(painter, self.picture, square)
 
-    def _clear_of_numbers(self, picture: MapPicture, square: QRectF) -> QRegion:
-        """A line through a number could be read as its minus sign."""
-        region = QRegion(square.toRect())
-        for left, top, right, bottom in picture.numbers:
-            box = QRectF(QPointF(left, top) * self._zoom(), QPointF(right, bottom) * self._zoom())
-            region -= QRegion(box.translated(square.topLeft()).toRect().adjusted(-4, -1, 4, 1))
-        return region
-
     def _paint_slice(self, painter: QPainter, picture: MapPicture, square: QRectF) -> None:
+        """It shows only outside the grid, since beside a number it would be read as a minus sign."""
         slice_ = self._pair.slice_on_view(self._side)
-        if slice_ and slice_.position:
-            start, end = (
-                square.topLeft() + QPointF(*picture.pixel_of(point)) * self._zoom() for point in slice_.position
-            )
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QPen(QColor(200, 0, 200, 170), 1.5))
-            painter.drawLine(start, end)
+        if not (slice_ and slice_.position):
+            return
+        start, end = (square.topLeft() + QPointF(*picture.pixel_of(point)) * self._zoom() for point in slice_.position)
+        radius = RADII_MM[-1] / MAP_REACH_MM * square.width() / 2
+        outside = QPainterPath()
+        outside.addRect(square)
+        outside.addEllipse(square.center(), radius, radius)
+        painter.setClipPath(outside)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(SLICE_COLOUR), 3))
+        painter.drawLine(start - (end - start), end + (end - start))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.picture:

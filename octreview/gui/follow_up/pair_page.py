@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QKeySequence, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from octreview.gui.common.shown_layers import Layer
 from octreview.gui.common.theme import ElidedLabel, button, label, row
@@ -50,12 +50,17 @@ class PairPage(QWidget):
         layout.setContentsMargins(8, 4, 8, 2)
         layout.setSpacing(4)
         layout.addLayout(self.top)
+        self.panes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         layout.addWidget(self.panes, SCANS_SHARE)
         findings = row(self.finding, self.basis, stretched=self.basis)
         findings.setSpacing(12)
         layout.addLayout(findings)
         layout.addWidget(self.warning)
-        layout.addLayout(self.below, BELOW_SHARE)
+        strip = QWidget()  # it gets its share of the page whatever it holds, and never widens the window
+        strip.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        strip.setLayout(self.below)
+        self.below.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(strip, BELOW_SHARE)
         layout.addWidget(ElidedLabel(hint, "muted"))
 
     def _viewing_keys(self, space: Workspace) -> dict[str, Callable[[], object]]:
@@ -75,16 +80,21 @@ class PairPage(QWidget):
         for side, view in enumerate(self.maps):
             members, examination = self._pair.sides[side].members, self._pair.examination(side)
             scan = self._pair.series(members).scans[0] if members else None
-            title = f"{scan.eye} {scan.date}, µm" if scan else ""
+            title = f"{joined(scan.eye, scan.date)}, µm" if scan else ""
+            view.setVisible(bool(members))
             if examination:
                 view.show_map(title, examination.thickness_map, examination.grid, "No map of the macula")
             else:
-                view.show_map(title, None, None, self.waiting_message if members else "")
+                view.show_map(title, None, None, self.waiting_message)
         comparison = self._pair.comparison
         warning = self._pair.failure or (comparison.warning if comparison else "")
         self.warning.setText(warning)
         self.warning.setVisible(bool(warning))
         self._show_basis()
+
+    def show_finding(self, text: str) -> None:
+        self.finding.setText(text)
+        self.finding.setVisible(bool(text))
 
     @property
     def waiting_message(self) -> str:

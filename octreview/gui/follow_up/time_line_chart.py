@@ -139,6 +139,8 @@ class TimeLineChart(QWidget):
             left = max(self.x_of(date) - box.width() / 2, NAMES_IN_DIGITS * self._digit)
             box.moveLeft(min(left, self.width() - box.width()))
             if not any(box.intersects(other) for other in taken):
+                if bottom < self.height():  # a visit's line must not strike a number through
+                    painter.fillRect(box.adjusted(2, 2, -2, -2), QColor(BASE))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
                 taken.append(box)
 

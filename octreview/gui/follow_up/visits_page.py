@@ -55,13 +55,11 @@ class VisitsPage(PairPage):
         follow_up, comparison = self.follow_up, self.follow_up.comparison
         time_line = follow_up.time_line()
         self.chart.show_time_line(time_line, follow_up.shown_dates)
-        self.finding.setText(change_in_words(comparison) if comparison else "")
+        self.show_finding(change_in_words(comparison) if comparison else "")
         if time_line.has_breaks:
             self.warning.setText(joined(self.warning.text(), BROKEN_LINE))
             self.warning.show()
-        has_two = bool(follow_up.sides[LEFT].members)
-        self.maps[LEFT].setVisible(has_two)
-        self.change_map.setVisible(has_two)
+        self.change_map.setVisible(bool(follow_up.sides[LEFT].members))
         if comparison:
             self.change_map.show_map("Change, µm", comparison.change_map, comparison.change_grid, "Not comparable")
         else:

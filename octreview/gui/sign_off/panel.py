@@ -20,6 +20,7 @@ class SignOffPanel(QWidget):
         super().__init__()
         self._state = state
         self._signer = Signer(state)
+        self._shown: object = None
         self.status = ElidedLabel(role="muted")
         self.sign = self._button("Sign (Enter)", SIGN_OR_AMEND, primary=True)
         self.amend = self._button("Amend…", SIGN_OR_AMEND)
@@ -39,14 +40,20 @@ class SignOffPanel(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        signer = self._signer
+        signer, session = self._signer, self._state.session
         if not self._state.on_screen.settled:
             return
+        work = None if signer.index is None else session.entries[signer.index].work
+        shown = (signer.index, work, session.role, len(session.entries))
+        if shown == self._shown:  # most changes of a series are to its outlines
+            return
+        self._shown = shown
         status = signer.status()
         self.status.setText(f"{status} · slice on the page" if signer.is_key_slice else status or " ")
         self.status.setToolTip(f"<p>{escape(self.status.text())}</p>")
-        self.sign.setVisible(not signer.can_amend)
-        self.amend.setVisible(signer.can_amend)
+        can_amend = signer.can_amend
+        self.sign.setVisible(not can_amend)
+        self.amend.setVisible(can_amend)
         self.setEnabled(signer.index is not None)
 
     def _button(self, text: str, action_name: str, primary: bool = False) -> QPushButton:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QPoint, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QDialog, QGridLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
@@ -11,8 +11,8 @@ from octreview.gui.common.theme import button, label, row, without_mnemonics
 from octreview.gui.sign_off.enter_key import ENTER_KEYS
 from octreview.review.state.signer import Offer
 
-WIDTH_IN_DIGITS = 64
-COLUMNS = 3
+WIDTH_IN_DIGITS = 40
+COLUMNS = 2
 LONGEST_COMMENT = 2000
 LOCKS = "Signing locks your work on this visit. Amending it later asks for a reason."
 
@@ -38,18 +38,26 @@ class SignOffSheet(QDialog):
         self.sign_and_print.setShortcut(QKeySequence("Ctrl+P"))
         self.choices: dict[str, QPushButton] = {}
         layout = QVBoxLayout(self)
-        layout.addWidget(label(heading, "title"))
+        layout.addWidget(label(heading, "heading"))
         layout.addLayout(self._make_choices(vocabulary))
         layout.addWidget(self.remark)
         layout.addWidget(self.comment)
         layout.addWidget(label(LOCKS, "muted"))
-        layout.addLayout(row(button("Cancel", self.reject), None, self.sign_and_print, self.sign))
+        layout.addWidget(self.sign)
+        layout.addLayout(row(self.sign_and_print, button("Cancel", self.reject)))
         self.sign_and_print.setVisible(can_print)
         self.setMinimumWidth(WIDTH_IN_DIGITS * self.fontMetrics().horizontalAdvance("0"))
         self.sign.setDefault(True)
         QShortcut(QKeySequence("N"), self).activated.connect(self.comment.setFocus)
         self._choose(offer.conclusion)
         self.setFocus()  # and not the comment, which would take the classes' keys for text
+        self._move_to_corner(parent)
+
+    def _move_to_corner(self, parent: QWidget) -> None:
+        """Over the grade's buttons, it leaves in view the scan that is being signed for."""
+        self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
+        title_bar = QPoint(0, 2 * self.fontMetrics().height())
+        self.move(parent.mapToGlobal(parent.rect().bottomRight()) - self.rect().bottomRight() - title_bar)
 
     def _make_choices(self, vocabulary: Vocabulary) -> QGridLayout:
         keys = vocabulary.keys

@@ -47,7 +47,8 @@ class CareEvent(NamedTuple):
     @property
     def value(self) -> str:
         """A removal has a value too, so that it holds against what another reader entered."""
-        return json.dumps({"text": self.text, "summary": self.text or "removed"}, ensure_ascii=False)
+        summary = f"{self.text or 'none'} on {self.date}"
+        return json.dumps({"text": self.text, "summary": summary}, ensure_ascii=False)
 
 
 def care_events(works: Iterable[Work], kind: Kind) -> list[CareEvent]:

@@ -1,6 +1,7 @@
 """A reader follows one eye over its visits, or sets a patient's two eyes side by side."""
 
 import datetime
+import math
 from functools import partial
 
 from octreview.domain.scan import Laterality, Scan
@@ -18,10 +19,16 @@ from octreview.review.state.side_by_side import LEFT, RIGHT, Members, SideBySide
 MOST_BASELINES_TRIED = 3
 
 
-def missing_facts(scan: Scan) -> str:
+def missing_facts(scan: Scan, needs_date: bool) -> str:
     """Name what must be known of a scan before others can be set beside it, or nothing if all is known."""
-    facts = {"patient": scan.patient, "eye": scan.eye, "date": scan.date}
+    facts = {"patient": scan.patient, "eye": scan.eye, "date": scan.date or not needs_date}
     return ", ".join(name for name, value in facts.items() if not value)
+
+
+def _days_between(one: datetime.date | None, other: datetime.date | None) -> float:
+    if one and other:
+        return abs(one - other).days
+    return 0 if one == other else math.inf
 
 
 class FollowUp(SideBySide):
@@ -120,15 +127,14 @@ class BothEyes(SideBySide):
     def open(self, index: int) -> None:
         """Set this scan's series beside the other eye on the same day, or else on the nearest."""
         groups, scan = self._session.groups, self._session.entries[index].scan
-        assert scan.date
         eyes = groups.eyes_of_patient(index)
-        visits = [[visit for visit in eyes.get(eye, []) if visit.date] for eye in (Laterality.RIGHT, Laterality.LEFT)]
+        visits = [eyes.get(eye, []) for eye in (Laterality.RIGHT, Laterality.LEFT)]
         of_right_eye, of_left_eye = ([members for visit in of_eye for members in visit.series] for of_eye in visits)
         self.choices = (of_right_eye, of_left_eye)
         current = tuple(groups.series_around(index))
         side = LEFT if scan.eye == Laterality.RIGHT else RIGHT
         other: Members = ()
-        days_away = {visit: abs(visit.date - scan.date) for visit in visits[1 - side] if visit.date}
+        days_away = {visit: _days_between(visit.date, scan.date) for visit in visits[1 - side]}
         if days_away:
             other = self._most_like(min(days_away, key=days_away.__getitem__), current)
         left, right = (current, other) if side == LEFT else (other, current)

@@ -17,7 +17,7 @@ from octreview.gui.workspace import Workspace
 from octreview.review.state.follow_up import missing_facts
 from octreview.review.state.signer import Signer
 
-HOW_TO_STATE = "Set them in the Review menu, and try again."
+HOW_TO_STATE = "F2 in the list sets the patient, eye and date."
 
 
 def fill(menu: MenuBuilder) -> None:
@@ -50,7 +50,7 @@ def _open_pair(kind: type[VisitsPage] | type[BothEyesPage], space: Workspace) ->
         space.close_page()
     elif index is None:
         tell(space, "Which eye?", "Choose one of the patient's scans first.")
-    elif missing := missing_facts(space.session.entries[index].scan):
+    elif missing := missing_facts(space.session.entries[index].scan, needs_date=kind is VisitsPage):
         tell(space, "Which eye?", f"This scan's file does not give its {missing}. {HOW_TO_STATE}")
     elif space.is_listed():
         page = space.page_of(kind, partial(kind, space))
