@@ -101,6 +101,7 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
     change_list(controls.search.clear)
     for name in ("by_patient_ms", "urgent_first_ms"):
         result[name] = change_list(lambda: QTest.keyClick(controls.worklist, Qt.Key.Key_Down))
+    result["patients_ms"] = change_list(lambda: QTest.keyClick(controls.worklist, Qt.Key.Key_Home))
     holds = [1000 * (later - earlier) for earlier, later in pairwise(beats)]
     result |= {"longest_hold_loading_ms": max(holds[:loaded]), "longest_hold_after_ms": max(holds[loaded:])}
     result["longest_hold_cpu_ms"] = max(1000 * (later - earlier) for earlier, later in pairwise(cpu_beats))

@@ -111,7 +111,7 @@ class Workspace(QWidget):
         state.grader.failed.connect(partial(self.failed.emit, "That was not saved"))
         state.reader_changed.connect(self.review.refresh)
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._on_focus)
-        self.list_panel.scrolled.connect(self._prioritise)
+        self.list_panel.in_view_changed.connect(self._prioritise)
         self.review.reader.undo_asked.connect(self.undo)
         self.review.comparing.connect(self._columns.set_comparing)
         self.tabs.currentChanged.connect(lambda: self.set_scan_alone(False))

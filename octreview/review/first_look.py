@@ -25,13 +25,13 @@ def newest_first(scans: Mapping[int, Scan]) -> Mapping[int, Scan]:
     return {index: scans[index] for index in in_order}
 
 
-def first_look(scans: Mapping[int, Scan]) -> list[int]:
-    """Choose each volume's central slices, each lone scan, and all scans of the latest day."""
+def first_look(scans: Mapping[int, Scan]) -> tuple[list[int], list[int]]:
+    """Choose each series' central slices and all scans of the latest day, as a first round and a second."""
     by_series = defaultdict(list)
     for index, scan in scans.items():
         by_series[scan.volume or index].append(index)
     central = [index for series in by_series.values() for index in central_slices(series)]
-    return [*central[:FIRST_ROUND], *latest_day(scans), *central[FIRST_ROUND:]]
+    return central[:FIRST_ROUND], [*latest_day(scans), *central[FIRST_ROUND:]]
 
 
 def latest_day(scans: Mapping[int, Scan]) -> list[int]:

@@ -20,7 +20,7 @@ from octreview.models.card import Card
 from octreview.models.pretrained import WeightsNeeded
 from octreview.review.blinding import causes_hidden, without_text
 from octreview.review.entry import Entry
-from octreview.review.first_look import first_look, latest_day, newest_first
+from octreview.review.first_look import FIRST_ROUND, first_look, latest_day, newest_first
 from octreview.review.groups import Groups
 from octreview.review.listing import Found, Listing
 from octreview.review.outlining import Outlining
@@ -28,6 +28,7 @@ from octreview.review.project.file import Project
 from octreview.review.readers_work import ReadersWork
 from octreview.review.roles import Role
 from octreview.review.triage.verdicts import Verdicts
+from octreview.review.turns import Turns, Wanted, Worker
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.crash_log import as_user_error
 
@@ -80,13 +81,12 @@ class Session:
         self._held_until = time.monotonic() + LISTING_FIRST_S
         self.jobs: dict[ModelId, PredictionJob] = {}  # the classifiers'
         self.outlining: Outlining | None = None
+        self._turns = Turns()
+        self._scout = min(self.cards, key=lambda model: self.cards[model].network.cost, default="")
         for model, predictor in by_id.items():
-            deliver = partial(self._post, self._note_outcomes, model)
-            self.jobs[model] = PredictionJob(predictor, folder, deliver, partial(self._faster_model_is_busy, model))
+            self._start_classifier(model, predictor)
         if outliner and not role.blind:
-            cost = outliner.model.card.network.cost
-            classifiers_come_first = partial(self._faster_classifier_is_busy, cost)
-            self.outlining = Outlining(outliner, folder, classifiers_come_first, self._measure_finished_series)
+            self.outlining = self._start_segmenter(outliner)
         self.verdicts = Verdicts(self.entries, self.groups, self.outlining is not None, self._note_change)
         posted = (self.work.start_from, self._take_in, self._note_files, self._finish_finding, self._note_more)
         found = Found(*(partial(self._post, action) for action in posted))
@@ -138,6 +138,13 @@ class Session:
             self.outlining.follow_corrections(self.project, self.entries, changed, self.role.reader)
         return changed
 
+    def prioritise(self, wanted: Wanted) -> None:
+        self._turns.wanted = wanted
+        for model, job in self.jobs.items():
+            job.prioritise(self._turns.for_scout() if model == self._scout else wanted.eye_by_eye())
+        if self.outlining:
+            self.outlining.prioritise(wanted.eye_by_eye())
+
     def close(self) -> None:
         """This returns at once, before the session's threads have ended."""
         self._closed = True
@@ -165,6 +172,25 @@ class Session:
         """Bring an entry in line with what the viewer has just read, in case the file has changed."""
         self._note_file(index, reading.digest, reading.problem)
 
+    def _start_classifier(self, model: ModelId, predictor: Predictor) -> None:
+        cost, answered = self.cards[model].network.cost, self.answered[model]
+        deliver = partial(self._post, self._note_outcomes, model)
+        gives_way = partial(self._turns.must_wait, cost, answered, is_scout=model == self._scout)
+        self.jobs[model] = PredictionJob(predictor, self.folder, deliver, gives_way)
+        self._turns.workers.append(Worker(cost, self.jobs[model], answered))
+
+    def _start_segmenter(self, outliner: Outliner) -> Outlining:
+        cost = outliner.model.card.network.cost
+
+        def classifiers_come_first(shown: Collection[int] | None) -> bool:
+            if shown is None:
+                return self._turns.must_wait(cost, outlining.done)
+            return self._turns.is_faster_busy(cost, shown)
+
+        outlining = Outlining(outliner, self.folder, classifiers_come_first, self._measure_finished_series)
+        self._turns.workers.append(Worker(cost, outlining.job, outlining.done, lambda: outlining.started))
+        return outlining
+
     def _note_change(self, index: int) -> None:
         self._changed.add(index)
 
@@ -191,18 +217,6 @@ class Session:
                 if self.outlining.doubt_in(self.entries[index].scan):
                     self._post(self._note_change, index)
         self._post(self.verdicts.note_signs, signs)
-
-    def _faster_model_is_busy(self, model: ModelId) -> bool:
-        cost = self.cards[model].network.cost
-        outlining = self.outlining
-        if outlining and outlining.started and outlining.job.busy and outlining.card.network.cost < cost:
-            return True
-        return self._faster_classifier_is_busy(cost, None)
-
-    def _faster_classifier_is_busy(self, cost: float, indices: Collection[int] | None) -> bool:
-        """Tell whether one has yet to answer for any of these scans or, given None, for any at all."""
-        busy = [model for model, job in self.jobs.items() if job.busy and self.cards[model].network.cost < cost]
-        return any(indices is None or not self.answered[model].issuperset(indices) for model in busy)
 
     def _classifiers_are_under_way(self) -> bool:
         """Loading the segmenter before then would hold up their first answers."""
@@ -249,11 +263,15 @@ class Session:
 
     def _release_to_jobs(self) -> None:
         scans, self._held_back = newest_first(self._held_back), {}
-        early = first_look(scans) if self.groups.any_examination else []
+        if not scans:
+            return
+        first_round, second_round = first_look(scans) if self.groups.any_examination else ([], [])
+        self._turns.first_round = [*first_round, *self._turns.first_round][:FIRST_ROUND]
+        self.prioritise(self._turns.wanted)
         for job in self.jobs.values():
-            job.add(scans, early)
+            job.add(scans, [*first_round, *second_round])
         if self.outlining:  # it measures whole series only
-            self.outlining.job.add(scans, latest_day(scans) if early else [])
+            self.outlining.job.add(scans, latest_day(scans) if first_round else [])
 
     def _note_more(self) -> None:
         if self._held_back:

@@ -197,16 +197,23 @@ def test_a_blinded_reader_gets_eyes_in_an_order_of_their_own_without_patients_da
 def test_the_centres_of_the_newest_series_are_classified_first(export, monkeypatch):
     export("A", date="2025-01-01")
     scans = newest_first(dict(enumerate(ScanFolder(export("B")).scans())))
-    assert list(dict.fromkeys(first_look(scans))) == [6, 7, 8, 1, 2, 3, 5, 9] and list(scans)[:5] == [5, 6, 7, 8, 9]
+    assert first_look(scans) == ([6, 7, 8, 1, 2, 3], [5, 6, 7, 8, 9]) and list(scans)[:5] == [5, 6, 7, 8, 9]
     monkeypatch.setattr("octreview.review.first_look.FIRST_ROUND", 3)  # as if the earlier visits were an archive
-    assert list(dict.fromkeys(first_look(scans))) == [6, 7, 8, 5, 9, 1, 2, 3]
+    assert first_look(scans) == ([6, 7, 8], [5, 6, 7, 8, 9, 1, 2, 3])
 
 
 def test_the_eyes_that_come_next_are_measured_next(morning):
     desk = morning()
     call(desk, "C", "CNV")
     paths = [desk.session.entries[index].scan.path[:2] for index in desk.state.scans.upcoming()]
-    assert paths == ["AR"] * 5 + ["AL"] * 5 + ["BR"] * 5
+    assert paths == ["CR"] * 5 + ["AR"] * 5 + ["AL"] * 5 + ["BR"] * 5
+
+
+def test_an_eye_that_opened_by_itself_is_not_returned_to(morning):
+    scans = morning().state.scans
+    assert scans.position().scan is None
+    scans.begin()
+    assert scans.position().scan is not None
 
 
 def test_a_stack_of_lone_scans_stays_flat_for_a_blinded_reader(sit, tmp_path):

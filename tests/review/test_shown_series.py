@@ -34,6 +34,7 @@ from octreview.review.project.record import SIGN_OFF
 from octreview.review.roles import Role
 from octreview.review.session import Session
 from octreview.review.state.recorder import Edit
+from octreview.review.turns import Wanted
 from octreview.scans.corrections import Corrections
 
 
@@ -242,8 +243,7 @@ def test_the_segmenter_waits_for_the_classifiers_but_not_with_the_volume_on_scre
     session = Session(open_folder(eyes, project), project, Role("a"), [SlowPredictor(starter)], cache, outliner)
     second_eye = range(SLICES, 2 * SLICES)
     session.outlining.subscribe().indices = frozenset(second_eye)
-    session.outlining.prioritise(second_eye)
-    session.jobs[starter.id].prioritise(second_eye)
+    session.prioritise(Wanted(at_hand=second_eye))
     try:
         until(lambda: session.poll() is None or not session.finding)
         assert not session.outlining.started and not outlined

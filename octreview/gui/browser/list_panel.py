@@ -18,7 +18,7 @@ MOST_SERIES = 8  # of one row, whose central slices are classified first
 
 
 class ListPanel(QWidget):
-    scrolled = Signal()
+    in_view_changed = Signal()
 
     def __init__(self, state: ReviewState) -> None:
         super().__init__()
@@ -45,7 +45,8 @@ class ListPanel(QWidget):
         down_from_search.setContext(Qt.ShortcutContext.WidgetShortcut)
         down_from_search.activated.connect(self.view.setFocus)
         self.show_all.clicked.connect(self._show_all)
-        self.view.verticalScrollBar().valueChanged.connect(self.scrolled)
+        self.view.verticalScrollBar().valueChanged.connect(self.in_view_changed)
+        self._scans.rows_changed.connect(self.in_view_changed.emit)
         self._stepper.timeout.connect(self._take_step)
         self._scans.steps_pending.connect(self._stepper.start)
         self._scans.moved.connect(self._show_count)

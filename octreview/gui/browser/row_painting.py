@@ -17,7 +17,7 @@ URGENCY_WORDS = {
     Urgency.IN_DOUBT: "doubt",
     Urgency.LAST: "last",
 }
-FADED = 0.55  # the opacity of what is not final, or is finished with
+FADED = 0.65  # the opacity of what is not final, or is finished with
 ROOM_FOR_STATE_WORD = 55  # letters
 
 

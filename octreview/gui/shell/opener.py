@@ -95,11 +95,13 @@ class Opener(QObject):
             self._once_saved(partial(self._end, source, request, outcome))
 
         if source.path is None and source != self._shown:
-            self.said.emit("Drawing the synthetic scans, which takes a few seconds the first time…")
+            self.said.emit("Drawing the synthetic scans…")
         self._background.run(partial(_load, source, self._role()), on_done=end, on_error=end)
 
     def _end(self, source: Source, request: int, outcome: Opened | str | None) -> None:
         """The outcome is the opened folder, an error's message, or None for a remembered folder that has gone."""
+        if source.path is None and source != self._shown:
+            self.said.emit("")
         if request != self._latest_request:
             return
         if isinstance(outcome, Opened):

@@ -20,6 +20,7 @@ from octreview.review.state.recorder import Recorder
 from octreview.review.state.scan_list import ScanList
 from octreview.review.state.series_outlines import SeriesOutlines
 from octreview.review.state.shown_series import ShownSeries
+from octreview.review.turns import Wanted
 from octreview.review.worklists import subset_worklist
 from octreview.scans.folder import Reading
 
@@ -99,18 +100,11 @@ class ReviewState:
         self.grader.resume()
 
     def prioritise(self, in_view: Sequence[int]) -> None:
-        """Have the current scan classified first, then the next two, then those in view and the rest of its volume.
-
-        The segmenter takes the rest of the volume before any other scan, since its numbers need all of it.
-        """
+        """Tell the models which scans the reader is waiting for."""
         scans, session = self.scans, self.session
         nearest = (scans.last_scan if scans.returning else scans.current, scans.neighbour(1), scans.neighbour(2))
-        volume = [] if scans.current is None else session.groups.around(session.entries[scans.current])
-        first = [index for index in nearest if index is not None]
-        for job in session.jobs.values():
-            job.prioritise([*first, *in_view, *volume])
-        if session.outlining:
-            session.outlining.prioritise([*first[:1], *volume, *scans.upcoming(), *first])
+        volume = [] if scans.current is None else session.groups.series_around(scans.current)
+        session.prioritise(Wanted([index for index in nearest if index is not None], volume, in_view, scans.upcoming()))
 
     def catch_up(self) -> None:
         """Take in the work of other windows and imports. A project that cannot be read is reported by the next save."""

@@ -90,6 +90,8 @@ class ScanList:
 
     def position(self) -> LastPosition:
         scan = self._last_scan_key if self.current is None else self._session.entries[self.current].sample_key
+        if self._follows_top and not self.returning:  # the reader did not choose this eye, so it is not returned to
+            scan = None
         sample = (self._choice.sample_size, self._choice.seed)
         worklist = self.rows.worklist.term if self._choice.is_chosen else ()
         return LastPosition(scan=scan, worklist=worklist, sample=sample)
@@ -104,7 +106,7 @@ class ScanList:
         return self.rows.indices[row + step]
 
     def upcoming(self) -> list[int]:
-        """Return the scans of the next few unread eyes, which the reader will soon want measured."""
+        """Return the scans of the reader's visit and of the next few unread eyes, which they will soon want whole."""
         place = self._place_in_tree()
         return [index for visit in steps.upcoming(*place) for index in visit.indices] if place else []
 
@@ -246,8 +248,7 @@ class ScanList:
             self._return_to_last_scan(changed)
         if self.returning or not self.settled:
             return
-        follows_top = self.tree is not None and not self.has_begun and not self._has_returned
-        if self.current is None or follows_top:
+        if self.current is None or self._follows_top:
             self._go_to_first_scan()
         elif self.cursor is None and self.rows.row_of(self.current) is not None:
             self._go_to(self.current)
@@ -259,6 +260,10 @@ class ScanList:
         else:
             self.update_entries(set())
         self.moved.emit()
+
+    @property
+    def _follows_top(self) -> bool:
+        return self.tree is not None and not self.has_begun and not self._has_returned
 
     def _place_in_tree(self) -> tuple[PatientTree, int] | None:
         """Return the tree and the reader's row in it, if the keys go by that."""

@@ -56,7 +56,8 @@ def next_unread(tree: PatientTree, start: int) -> int | None:
 
 def upcoming(tree: PatientTree, start: int) -> list[VisitNode]:
     eyes = [row.visit for row in tree.rows[start + 1 : start + ROWS_AHEAD] if row.level == Level.EYE]
-    return [visit for visit in eyes if visit.state < ReadingState.GRADED][:EYES_AHEAD]
+    unread = [visit for visit in eyes if visit.state < ReadingState.GRADED]
+    return [tree.rows[start].visit, *unread[:EYES_AHEAD]]
 
 
 def after_finishing(tree: PatientTree, start: int) -> int | None:
