@@ -1,10 +1,11 @@
 """Time how long a cached eye takes to show its verdict, outlines and map, against decoding its slices.
 
-python benchmarks/cached_eye.py FOLDER [--home DIR] [--rounds 5]
+python benchmarks/cached_eye.py FOLDER [--home DIR] [--rounds 5] [--next]
 
 FOLDER holds two volumes or more. The models answer for all of it first, and the window then goes from one volume to the
-next. The yardsticks, on one thread, are Pillow decoding that volume's files, and octreview reading them as it does for
-the viewer. Each figure is the median of the rounds.
+next. With --next each is the one that the window expects, and has measured in the background beforehand; otherwise each
+comes unexpected. The yardsticks, on one thread, are Pillow decoding that volume's files, and octreview reading them as
+it does for the viewer. Each figure is the median of the rounds.
 """
 
 import argparse
@@ -41,6 +42,12 @@ def decode(files: list[Path]) -> None:
             picture.convert("L")
 
 
+def expect(space: Workspace, indices: list[int]) -> None:
+    ahead = space.state.series.ahead
+    ahead.expect(indices)
+    wait_for(lambda: ahead.idle)
+
+
 def open_eye(space: Workspace, index: int) -> None:
     state = space.state
     state.scans.go_to(index)
@@ -50,12 +57,13 @@ def open_eye(space: Workspace, index: int) -> None:
         QApplication.processEvents()
 
 
-def measure(folder: Path, rounds: int) -> dict[str, float]:
+def measure(folder: Path, rounds: int, is_expected: bool) -> dict[str, float]:
     window = open_window(QApplication([]), Options([], folder, reader="benchmark"))
     window.showNormal()
     window.resize(1366, 768)
     wait_for(lambda: window.workspace and not window.workspace.session.finding)
     space = window.workspace
+    space.state._look_ahead = lambda: None  # the benchmark says what is expected, whatever the list's order
     session = space.session
     wait_for(lambda: len(session.outlining.done) == len(session.entries) and session.verdicts.are_current)
     wait_for(lambda: not any(job.busy for job in session.all_jobs))
@@ -65,7 +73,9 @@ def measure(folder: Path, rounds: int) -> dict[str, float]:
     for _ in range(rounds):
         for name, members in volumes.items():
             scans = [session.entries[index].scan for index in members]
-            shown = timed(partial(open_eye, space, members[len(members) // 2]))
+            middle = members[len(members) // 2]
+            expect(space, [middle] if is_expected else [])
+            shown = timed(partial(open_eye, space, middle))
             wait_for(lambda: space.state.series.settled)
             decoded = timed(partial(decode, [session.folder.root / scan.path for scan in scans]))
             _, read_cpu_s = timed(partial(session.folder.read_all, scans))
@@ -86,11 +96,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--next", action="store_true")
     parser.add_argument("--home", help="a data folder and cache to use, in place of empty ones")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["OCTREVIEW_HOME"] = arguments.home or scratch
-        show(measure(arguments.folder, arguments.rounds))
+        show(measure(arguments.folder, arguments.rounds, arguments.next))
 
 
 if __name__ == "__main__":

@@ -83,6 +83,18 @@ def test_the_scale_the_strip_and_the_pointer_tell_where_the_scan_lies(app):
     QApplication.sendEvent(localizer, QEvent(QEvent.Type.Leave))
     assert canvas.annotations.column is None
 
+    side_map = review.side.map.view
+    assert localizer.overlay and not side_map.isVisible()
+    app.window.resize(1920, 1080)  # which has room for the localizer and the map apart
+    app.until(side_map.isVisible)
+    assert side_map.overlay and not localizer.overlay
+    app.move_mouse(canvas.viewport(), canvas.on_screen((60, 100)))
+    assert side_map.marker == localizer.marker == pytest.approx((3, 4.5), abs=0.02)
+    app.click(side_map, pos=side_map.on_screen((6, 2.5)).toPoint())
+    app.until(lambda: side_map.current == localizer.current != 6)
+    app.window.resize(1366, 768)
+    app.until(lambda: localizer.overlay and not side_map.isVisible() and app.window.width() == 1366)
+
 
 def test_the_side_panel_says_plainly_where_the_models_disagree(app):
     session, models = app.space.session, app.space.review.side.models

@@ -286,3 +286,29 @@ def test_part_of_a_volume_is_never_measured(sit, eyes, outliner, measured, until
     monkeypatch.setattr(Outliner, "_outline", working)
     desk.session.outlining.job.resume()
     assert measured(desk).numbers.thickness_map
+
+
+def test_the_next_eye_is_measured_ahead_unless_it_changes_meanwhile(sit, eyes, outliner, measured, until, monkeypatch):
+    monkeypatch.setattr("octreview.review.state.review_state.LOOK_AHEAD_S", 0)
+    desk = sit(eyes, outliner=outliner)
+    until(lambda: desk.settle() and len(desk.session.outlining.done) == 2 * SLICES + 1)
+    series = measured(desk.go_to("b/6.png"))
+    desk.state.grid.nudge(0.5, 0)
+    expected = desk.settle().state.series.numbers.grid
+    for entry in desk.session.entries:  # as the classifiers would
+        entry.digest = desk.session.read(entry.scan).digest
+
+    def step_to_next_eye():
+        desk.state.scans.step(1)
+        assert desk.state.on_screen.settled and series.series.scans[0].eye == "OS"
+
+    measured(desk.go_to(f"a/{SLICES - 1}.png"))
+    desk.settle()
+    step_to_next_eye()
+    assert series.settled and series.numbers.is_moved and series.numbers.grid == expected
+    assert series.localizer.view.slices and series.outlined_scan().outline
+
+    measured(desk.go_to(f"a/{SLICES - 1}.png"))
+    desk.settle().session.entries[SLICES + 6].digest = "of another file"
+    step_to_next_eye()
+    assert series.numbers.measurement is None

@@ -34,14 +34,15 @@ SELECTED = "#33456b"
 WARNING = "#ffb86b"
 POINTER_COLOUR = "#ffe14d"  # of the pointer's place on the scan and on the localizer
 SMALL = 0.9  # of the usual size of text
+LARGE_ROLES = {"title": 1.5, "verdict": 1.25}  # likewise
+UNSCALED_4K_HEIGHT = 2000  # a desktop that scales such a screen reports half of that
+UNSCALED_4K_TEXT = 1.5
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 STYLE = f"""
 QLabel[role=muted] {{ color: {MUTED}; }}
 QLabel[role=heading] {{ font-weight: 600; }}
-QLabel[role=title] {{ font-size: 14pt; font-weight: 600; }}
-QLabel[role=verdict] {{ font-size: 11pt; font-weight: 600; }}
 QLabel[role=warning] {{ color: {WARNING}; }}
 QLabel[role=banner] {{ color: {BASE}; background: {WARNING}; padding: 0 8px; font-weight: 600; }}
 QPushButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 5px 12px; }}
@@ -89,8 +90,25 @@ def apply_theme(application: QApplication) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, text_role, QColor(LINE).lighter())
     application.setStyle("Fusion")
     application.setPalette(palette)
-    application.setStyleSheet(STYLE)
+    _suit_font_to_screen(application)
+    application.setStyleSheet(STYLE + _large_roles_style(application.font().pointSizeF()))
     application.setWindowIcon(QIcon(str(shipped_folder("resources") / "icon.svg")))
+
+
+def _suit_font_to_screen(application: QApplication) -> None:
+    """Text of the usual size can hardly be read on a 4K screen that the desktop does not scale."""
+    screen = application.primaryScreen()
+    if min(screen.size().width(), screen.size().height()) >= UNSCALED_4K_HEIGHT:
+        font = application.font()
+        font.setPointSizeF(font.pointSizeF() * UNSCALED_4K_TEXT)
+        application.setFont(font)
+
+
+def _large_roles_style(usual_points: float) -> str:
+    return "".join(
+        f"QLabel[role={role}] {{ font-size: {round(size * usual_points)}pt; font-weight: 600; }}\n"
+        for role, size in LARGE_ROLES.items()
+    )
 
 
 def make_small(widget: QWidget) -> None:

@@ -1,5 +1,7 @@
 """This panel has the localizer with its slices and thickness map, and below it the map's key."""
 
+from enum import Enum, auto
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
@@ -16,6 +18,14 @@ LEAST_SIDE = 120
 SCALE_WIDTH_IN_DIGITS = 15
 
 
+class Shows(Enum):
+    """Where there is room, one panel has the localizer and another the map, which would hide the vessels."""
+
+    BOTH = auto()
+    LOCALIZER = auto()
+    MAP = auto()
+
+
 class LocalizerPanel(QWidget):
     pointed = Signal(object)  # the column of the scan that the pointer stands for, or None
 
@@ -24,6 +34,7 @@ class LocalizerPanel(QWidget):
         self._state = state
         self._shown = state.series
         self._layers = layers
+        self._shows: Shows | None = Shows.BOTH
         self._pointer: Point | None = None  # while it is on this panel
         self._column: float | None = None  # while it is on the scan
         self.heading = ElidedLabel(role="heading")
@@ -68,26 +79,47 @@ class LocalizerPanel(QWidget):
         layout.addWidget(self.view, 1)
         layout.addWidget(self._key)
 
+    def set_shows(self, shows: Shows | None) -> None:
+        """With None, the panel stays out of sight."""
+        if shows != self._shows:
+            self._shows = shows
+            self.refresh()
+
     def show_column(self, column: float | None) -> None:
         """Mark where the pointer is while it is on the scan."""
         self._column = column
         self._show_pointer()
 
     def refresh(self) -> None:
-        shown, localizer, numbers = self._shown, self._shown.localizer, self._shown.numbers
+        if self._shows is None:
+            self.hide()
+        elif self._shows == Shows.MAP:
+            self._show_map_alone()
+        else:
+            self._show_localizer()
+
+    def _show_map_alone(self) -> None:
+        shown, overlay = self._shown, self._overlay()
+        self.setVisible(overlay is not None)
+        self.view.show_view(shown.localizer.view, shown.number, overlay, shown.orientation)
+        self.heading.setText(self._name_of_map() or "Thickness map")
+        for part in (self.problem, self.fundus_toggle, self.map_toggle):
+            part.hide()
+        self._show_key(overlay)
+        self._show_pointer()
+
+    def _show_localizer(self) -> None:
+        shown, localizer = self._shown, self._shown.localizer
         fundus = shown.fundus()
         view = self._chosen_view(fundus)
         # It keeps its room until the next series is known to have no picture, or the list would jump at every step.
         is_on_its_way = shown.series is not None and localizer.acquisition is None
         self.setVisible(view is not None or (is_on_its_way and not self.isHidden()))
-        has_map = numbers.thickness_map is not None and view is localizer.view
-        overlay = None
-        if numbers.thickness_map and has_map and Layer.THICKNESS_MAP in self._layers:
-            overlay = MapOverlay(numbers.thickness_map, numbers.grid)
+        has_map = shown.numbers.thickness_map is not None and view is localizer.view
+        overlay = self._overlay() if has_map and self._shows == Shows.BOTH else None
         self.view.show_view(view, shown.number, overlay, shown.orientation if view is localizer.view else None)
-        self.heading.setText(view.name if view else " ")
-        if overlay and numbers.measurement and numbers.measurement.corrected_by:
-            self.heading.setText("Corrected map")
+        name = view.name if view else " "
+        self.heading.setText((overlay and self._name_of_map()) or name)
         self.problem.setText(localizer.problem)
         self.problem.setVisible(bool(localizer.problem))
         self.fundus_toggle.setVisible(bool(fundus and localizer.view and localizer.view.slices))
@@ -97,6 +129,16 @@ class LocalizerPanel(QWidget):
         self._show_key(overlay)
         self._show_pointer()
 
+    def _overlay(self) -> MapOverlay | None:
+        numbers = self._shown.numbers
+        if numbers.thickness_map and Layer.THICKNESS_MAP in self._layers:
+            return MapOverlay(numbers.thickness_map, numbers.grid)
+        return None
+
+    def _name_of_map(self) -> str:
+        measurement = self._shown.numbers.measurement
+        return "Corrected map" if measurement and measurement.corrected_by else ""
+
     def _chosen_view(self, fundus: FrontView | None) -> FrontView | None:
         placed = self._shown.localizer.view
         if fundus and (placed is None or not placed.slices or Layer.FUNDUS in self._layers):
@@ -105,9 +147,9 @@ class LocalizerPanel(QWidget):
 
     def _show_key(self, overlay: MapOverlay | None) -> None:
         numbers = self._shown.numbers
-        self._key.setVisible(
-            self._state.session.outlining is not None and bool(self.view.view and self.view.view.slices)
-        )
+        has_slices = bool(self.view.view and self.view.view.slices)
+        may_have_map = self._state.session.outlining is not None and self._shows != Shows.LOCALIZER
+        self._key.setVisible(overlay is not None or (has_slices and may_have_map))
         self.scale.setVisible(overlay is not None)
         centre = whose_centre(numbers) if overlay or numbers.is_moved else ""
         self.centre.setText(centre)
@@ -123,10 +165,13 @@ class LocalizerPanel(QWidget):
         elif self._pointer:
             column = shown.column_at(self._pointer)
         self.view.show_marker(None if column is None else shown.point_of(column))
-        self.pointed.emit(column if self._pointer else None)
+        if self._pointer:
+            self.pointed.emit(column)
 
     def _on_pointer(self, point: Point | None) -> None:
         self._pointer = point
+        if point is None:
+            self.pointed.emit(None)
         self._show_pointer()
 
     def _on_pick(self, x: float, y: float) -> None:

@@ -138,7 +138,7 @@ class LocalizerView(QWidget):
             if thickness := _map_of(self.overlay):
                 painter.drawImage(transform.mapRect(_rectangle_of(thickness)), map_image(thickness))
                 line_colour = QColor("black")
-                line_opacity = 0.25
+                line_opacity = 0.4
             line_colour.setAlphaF(line_opacity * LINES_AT_FULL_STRENGTH / max(LINES_AT_FULL_STRENGTH, len(view.slices)))
             painter.setPen(QPen(line_colour, 1))
             for position in view.slices:

@@ -1,11 +1,13 @@
 """Right of the scan are its series' verdict and measurements, each model's answer, and the reader's own work."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from octreview.gui.common.download import Downloader
 from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.theme import label, rule
+from octreview.gui.eye.localizer_panel import LocalizerPanel, Shows
 from octreview.gui.eye.measurements_panel import MeasurementsPanel
 from octreview.gui.eye.scanner_grid_panel import ScannerGridPanel
 from octreview.gui.review.models_panel import ModelsPanel
@@ -15,11 +17,15 @@ from octreview.gui.sign_off.panel import SignOffPanel
 from octreview.review.state.review_state import ReviewState
 
 LAYOUT_MS = 30
+LINES_WITHOUT_MAP = 49  # of text, which the other parts usually take
+LEAST_MAP_LINES = 15
 BLIND = "Blinded reading. Names, labels, models and other readers are hidden, and the scans are shuffled for you."
 
 
 class SidePanel(QWidget):
     """What the models say scrolls where it must, so that the reader's own part is always in sight."""
+
+    has_map = Signal(bool)  # whether the window is tall enough for the thickness map to stand here
 
     def __init__(
         self, state: ReviewState, reader: ReaderPanel, layers: ShownLayers, downloader: Downloader, parent: QWidget
@@ -33,6 +39,8 @@ class SidePanel(QWidget):
         self.measurements = MeasurementsPanel(state.series, session, findings)
         self.scanner_grid = ScannerGridPanel(state.series, layers, findings)
         self.models = ModelsPanel(session, layers, downloader, findings)
+        self.map = LocalizerPanel(state, layers)
+        self.map.set_shows(None)
         self.panels = self.models.panels
         self.reader = reader
         self.grades = reader.grades
@@ -56,7 +64,8 @@ class SidePanel(QWidget):
         if session.cards:
             stack.addWidget(rule())
         stack.addWidget(self.models)
-        stack.addStretch()
+        stack.addStretch(1)
+        stack.addWidget(self.map)
         self.answers.setFrameShape(QFrame.Shape.NoFrame)
         self.answers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.answers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -75,6 +84,14 @@ class SidePanel(QWidget):
         self.verdict.show_verdict(entry)
         self.models.show_entry(entry)
         self.reader.refresh(gradable=shown is not None or in_grid)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        line = self.fontMetrics().height()
+        room = self.height() - LINES_WITHOUT_MAP * line
+        has_room = room >= LEAST_MAP_LINES * line and self.width() > 0
+        self.map.view.setFixedHeight(max(0, min(room, self.width())))
+        self.map.set_shows(Shows.MAP if has_room else None)
+        self.has_map.emit(has_room)
 
     def _on_layers(self) -> None:
         """Details that have just been unfolded are brought into sight, once they have been laid out."""

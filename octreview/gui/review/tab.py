@@ -11,7 +11,7 @@ from octreview.gui.common.latest_request import LatestRequest
 from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.common.workers import Workers
-from octreview.gui.eye.localizer_panel import LocalizerPanel
+from octreview.gui.eye.localizer_panel import LocalizerPanel, Shows
 from octreview.gui.forms.keys import BorrowedKeys
 from octreview.gui.review.marking import Marking
 from octreview.gui.review.reader_panel import ReaderPanel
@@ -80,8 +80,10 @@ class ReviewTab(QWidget):
             finished.connect(self.take_focus)
         self._on_screen.changed.connect(self._show_scan)
         self._state.series.changed.connect(self._show_series)
-        self.viewer.canvas.pointed.connect(self.localizer.show_column)
-        self.localizer.pointed.connect(self.viewer.canvas.point_from_outside)
+        for front_view in (self.localizer, self.side.map):
+            self.viewer.canvas.pointed.connect(front_view.show_column)
+            front_view.pointed.connect(self.viewer.canvas.point_from_outside)
+        self.side.has_map.connect(lambda has_map: self.localizer.set_shows(Shows.LOCALIZER if has_map else Shows.BOTH))
         self._layers.changed.connect(self._show_outline)
 
     def _lay_out(self) -> None:

@@ -1,5 +1,6 @@
 """This joins the parts of a reader's state in one open folder. Widgets draw it and send it commands."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -23,6 +24,8 @@ from octreview.review.state.shown_series import ShownSeries
 from octreview.review.turns import Wanted
 from octreview.review.worklists import subset_worklist
 from octreview.scans.folder import Reading
+
+LOOK_AHEAD_S = 0.3  # after the last move, so that it takes nothing from a reader who is scrolling
 
 
 class ReviewState:
@@ -54,6 +57,7 @@ class ReviewState:
         self._saved_position = position
         self._fetching_news = False
         self._backups_fail = False
+        self._look_ahead_at = 0.0
         if session.role.confirmed:
             runners.saving.run(partial(sightings.attribute_to, session.role.reader))
 
@@ -65,6 +69,8 @@ class ReviewState:
             self.scans.update_entries(changed)
         self.series.tick(changed)
         self.grid.tick(changed)
+        if self.series.settled and time.monotonic() >= self._look_ahead_at:
+            self._look_ahead()
         for outlines in self._other_outlines:
             outlines.tick()
         if was_finding and not self.session.finding:
@@ -135,6 +141,13 @@ class ReviewState:
 
     def _show_current(self) -> None:
         self.on_screen.show(self.scans.current, self.scans.neighbour(1))
+        self._look_ahead_at = time.monotonic() + LOOK_AHEAD_S
+
+    def _look_ahead(self) -> None:
+        """The reader goes either to the next unread eye or to the next row."""
+        self._look_ahead_at = time.monotonic() + LOOK_AHEAD_S
+        likely = [*self.scans.upcoming()[:1], self.scans.neighbour(1)]
+        self.series.ahead.expect(index for index in likely if index is not None and index not in self.series.members)
 
     def _log_sighting(self) -> None:
         if shown := self.on_screen.scan:

@@ -38,16 +38,19 @@ class SeriesLocalizer:
     def settled(self) -> bool:
         return self._reading.idle and self._projecting.idle
 
-    def show(self, series: Series | None) -> None:
+    def show(self, series: Series | None, acquisition: Acquisition | None = None) -> None:
+        """An acquisition that is given here is neither read again nor announced."""
         self._series = series
         self._positions = series.geometry.positions if series else ()
-        self.acquisition = None
+        self.acquisition = acquisition
         self.view = None
         self.unplaced = None
         self.problem = ""
         self._reading.cancel()
         self._projecting.cancel()
-        if series and self._session.role.blind:
+        if acquisition:
+            self._choose_view()
+        elif series and self._session.role.blind:
             self._on_acquisition(Acquisition())
         elif series:
             read = partial(read_acquisition, self._session.folder, series)

@@ -66,13 +66,19 @@ class SeriesNumbers:
 
     def measure(self, series: Series, outcomes: Sequence[OutlineOutcome], acquisition: Acquisition) -> None:
         """If only corrections have changed, the map and the numbers stay until the new ones take their place."""
-        measured_from = (series, acquisition, [(outcome.digest, outcome.declined) for outcome in outcomes])
+        measured_from = _basis(series, outcomes, acquisition)
         earlier = self.measurement if measured_from == self._measured_from else None
         if earlier is None:
             self.await_outlines(series, acquisition)
         self._measured_from = measured_from
         measure = partial(measure_series, series, outcomes, acquisition, self._protocol, earlier)
         self._measuring.run(measure, self._on_measured, self._on_failure)
+
+    def adopt(self, measurement: Measurement, acquisition: Acquisition) -> None:
+        """Take a measurement that was made ahead of time."""
+        self.await_outlines(measurement.series, acquisition)
+        self._measured_from = _basis(measurement.series, measurement.outcomes, acquisition)
+        self._on_measured(measurement)
 
     def move_grid(self, centre: Point) -> None:
         """The centre stays on the map, where it can be taken hold of again."""
@@ -113,6 +119,11 @@ class SeriesNumbers:
         self.grid = measurement.retina.grid_at(self.moved_centres[self._key]) if self.is_moved else measurement.grid
         if self._stated_grid is None and measurement.scanner_retina and self.grid:
             self.scanner_grid = measurement.scanner_retina.grid_at(self.grid.centre)
+
+
+def _basis(series: Series, outcomes: Sequence[OutlineOutcome], acquisition: Acquisition) -> tuple:
+    """Name all that a measurement rests on, apart from the readers' corrections."""
+    return series, acquisition, [(outcome.digest, outcome.declined) for outcome in outcomes]
 
 
 def _stated_grid(series: Series, acquisition: Acquisition) -> Grid | None:

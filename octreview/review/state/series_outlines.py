@@ -1,6 +1,6 @@
 """The outlines of a series come from the cache when it is shown, or from the segmenter as it gets to them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -84,17 +84,20 @@ class SeriesOutlines:
             return measurement.proposals[self.members.index(index)].outline
         return outcome.outline if outcome else None
 
-    def show(self, index: int | None) -> bool:
-        """Hold the outlines of this scan's series, fetched from it outwards. Return whether that is another series."""
+    def show(self, index: int | None, recalled: Mapping[int, OutlineOutcome] | None = None) -> bool:
+        """Hold the outlines of this scan's series, and return whether that is another series.
+
+        Unless they have been `recalled` already, they are fetched from that scan outwards.
+        """
         members = [] if index is None else self._session.groups.series_around(index)
         if members == self.members:
             return False
         self.members = members
-        self._outcomes = {}
+        self._outcomes = dict(recalled or {})
         self._subscription.indices = frozenset(members)
         self._recalling.cancel()
         self.drawings.show(members)
-        if index is not None:
+        if index is not None and not recalled:
             nearest_first = sorted(members, key=lambda member: abs(member - index))
             self._recall(nearest_first[:1], nearest_first[1:])
         return True

@@ -13,6 +13,7 @@ from octreview.review.outlined_scan import OutlinedScan
 from octreview.review.session import Session
 from octreview.review.state.on_screen import OnScreen
 from octreview.review.state.plumbing import Event, Runners
+from octreview.review.state.series_ahead import PreparedSeries, SeriesAhead
 from octreview.review.state.series_localizer import SeriesLocalizer
 from octreview.review.state.series_numbers import SeriesNumbers
 from octreview.review.state.series_outlines import SeriesOutlines
@@ -28,6 +29,7 @@ class ShownSeries:
         self.outlines = SeriesOutlines(session, runners.outlines)
         self.localizer = SeriesLocalizer(session, runners)
         self.numbers = SeriesNumbers(runners.outlines, session.folder.corrections.protocol, {})
+        self.ahead = SeriesAhead(session, runners.pictures)
         self._session = session
         self._on_screen = on_screen
         self._may_grow = False
@@ -130,6 +132,7 @@ class ShownSeries:
         """Give up what is being computed, of which an en-face view could take long."""
         self.numbers.clear()
         self.localizer.show(None)
+        self.ahead.expect([])
 
     def _measured_slice(self) -> Slice | None:
         measurement = self.numbers.measurement
@@ -155,14 +158,26 @@ class ShownSeries:
     def _follow_series(self) -> bool:
         """Return whether the series is another than before."""
         index = self._on_screen.index
-        is_other_series = self.outlines.show(index)
-        self.number = 0 if index is None else self.members.index(index)
-        if is_other_series:
-            self.series = self._session.groups.series_of(self.members) if self.members else None
-            self._may_grow = self._is_being_listed()
-            self.numbers.clear()
-            self.localizer.show(self.series)
-        return is_other_series
+        members = [] if index is None else self._session.groups.series_around(index)
+        self.number = 0 if index is None else members.index(index)
+        if members == self.members:
+            return False
+        prepared = self.ahead.take(tuple(members))
+        self.outlines.show(index, prepared.outcomes if prepared else None)
+        self.series = self._session.groups.series_of(members) if members else None
+        self._may_grow = self._is_being_listed()
+        self.numbers.clear()
+        self.localizer.show(self.series, prepared.acquisition if prepared else None)
+        if prepared:
+            self._take_numbers(prepared)
+        return True
+
+    def _take_numbers(self, prepared: PreparedSeries) -> None:
+        """They were measured without the readers' corrections, so a series that has any is measured again."""
+        if self.has_outlines_to_come or self.outlines.drawings.readers:
+            self._measure()
+        else:
+            self.numbers.adopt(prepared.measurement, prepared.acquisition)
 
     def _is_being_listed(self) -> bool:
         """Tell whether the last scan found so far is one of its slices, so that more of them may follow."""
