@@ -11,5 +11,5 @@ def amount(quantity: Quantity | None, unit: str = "", decimals: int = 0, signed:
     if quantity is None:
         return NO_VALUE
     sign = "+" if signed and round(quantity.value, decimals) else ""
-    doubt = "?" if quantity.in_doubt else ""
-    return joined(f"{quantity.value:{sign}z,.{decimals}f}{doubt}", unit, by="\N{NO-BREAK SPACE}")
+    text = joined(f"{quantity.value:{sign}z,.{decimals}f}", unit)
+    return f"{text}?" if quantity.in_doubt else text

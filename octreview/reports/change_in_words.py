@@ -54,7 +54,7 @@ def _change(quantity: Quantity, unit: str) -> str:
 
 def whose_outlines(*examinations: Examination) -> str:
     """Say what the numbers rest on."""
-    if not any(examination.lesions for examination in examinations):
+    if not any(examination.is_macular_map or examination.corrections for examination in examinations):
         return ""
     corrections = [
         joined(examination.corrections, f"({examination.date})" if len(examinations) > 1 else "") + "."

@@ -9,6 +9,7 @@ from made_up import made_up_prediction
 
 from octreview.anatomy.motion import Motion
 from octreview.domain.scan import Laterality, Scan
+from octreview.errors import UserError
 from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.reports.visit_page.page import Sources, day_of_visit, make_page, scans_with
@@ -165,6 +166,16 @@ def test_notes_and_marks_are_whole_and_flow_onto_further_pages(series, page_of, 
         text = " ".join(page.get_textpage().get_text_bounded(**TEXT_AREA) for page in document)
     assert re.findall(r"w\d+x", text) == words  # a line that a page break cuts would be there twice
     assert re.findall(r"finding (\d)", text) == list("012345")
+
+
+def test_a_full_disk_leaves_the_earlier_pdf_whole(series, page_of, pdf_writer, tmp_path, full_disk):
+    page, path = page_of(series(1, "NN")), tmp_path / "out" / "p.pdf"
+    pdf_writer()
+    page.write(path)
+    before = path.read_bytes()
+    with full_disk(len(before) // 2), pytest.raises(UserError, match="disk full"):
+        page.write(path)
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
 
 
 def test_a_patients_page_joins_only_equal_ids():

@@ -1,7 +1,10 @@
 import pytest
 from clinic import write_visit
 
-from octreview.review.project.record import EYE_GRADE, GRADE, SIGN_OFF
+from octreview.domain.form import DEFAULT_FORM, Form
+from octreview.domain.question import Condition, Question
+from octreview.review.project.file import Project
+from octreview.review.project.record import EYE_GRADE, GRADE, SIGN_OFF, topic_of
 from octreview.review.sign_off import COMMENT, KEY_SLICE
 from octreview.review.state.recorder import Edit
 from octreview.review.state.signer import Signer
@@ -80,3 +83,34 @@ def test_an_amended_visit_says_so_and_keeps_its_comment(desk):
     assert signer.offer().comment == "dry"
     sign(desk)
     assert desk.session.entries[0].work.value("a", SIGN_OFF)
+
+
+def test_a_full_disk_signs_nothing_and_says_so(desk, full_disk):
+    desk.do(desk.state.grader.store, [Edit(0, EYE_GRADE, "DME")])
+    with full_disk():
+        sign(desk)
+    assert "Cannot write to the project" in desk.failures[0]
+    assert not Signer(desk.state).is_signed and len(desk.session.project.history()) == 1
+    sign(desk)
+    assert Signer(desk.state).is_signed
+
+
+def test_a_question_that_the_conclusion_calls_for_is_answered_before_signing(sit, clinic):
+    if_cnv = Condition(question="diagnosis", answers=("CNV",))
+    question = Question(code="active", text="Is it active?", type="yes-no", asked_of="visit", required=True)
+    form = Form(questions=(DEFAULT_FORM.eye_diagnosis, question.changed(asked_if=if_cnv)))
+    Project().set_form(form)
+    desk = sit(clinic).go_to("p1 OD 2026-01-05/1.png")
+    sign(desk, "CNV")
+    signer = Signer(desk.state)
+    assert not signer.is_signed and desk.said[-1] == signer.obstacle() == "Answer before you sign: Is it active?"
+    desk.do(desk.state.grader.store, [Edit(1, topic_of(form.by_code["active"]), "yes")])
+    sign(desk)
+    assert signer.is_signed
+
+
+def test_a_form_without_a_diagnosis_is_signed_without_one(sit, clinic):
+    Project().set_form(Form(questions=(Question(code="remark", text="Remark", type="text"),)))
+    desk = sit(clinic).go_to("p1 OD 2026-01-05/1.png")
+    assert not Signer(desk.state).offer().needs_conclusion
+    assert sign(desk) is None and Signer(desk.state).is_signed

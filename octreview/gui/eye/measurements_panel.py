@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QWidget
 
 from octreview.gui.common.theme import MUTED, TEXT, WARNING, make_small
-from octreview.gui.eye.wording import CENTRAL_THICKNESS, NO_VALUE, Remark, Row, remarks_on, rows_of
+from octreview.gui.eye.wording import CENTRAL_THICKNESS, Remark, Row, remarks_on, rows_of
+from octreview.reports.amounts import NO_VALUE
 from octreview.review.session import Session
 from octreview.review.state.shown_series import ShownSeries
 

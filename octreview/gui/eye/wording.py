@@ -8,15 +8,15 @@ from octreview.anatomy.lesions import LesionSize
 from octreview.anatomy.slices import Quantity
 from octreview.domain.outline import LESION_NAMES, Lesion
 from octreview.domain.prediction import UNFAMILIAR
+from octreview.reports.amounts import NO_VALUE, amount
 from octreview.reports.colours import LESION_COLOURS
 from octreview.reports.figures import shortened
 from octreview.review.measurement import Centring, Measurement
 from octreview.review.session import Session
 from octreview.review.state.series_numbers import SeriesNumbers
 from octreview.review.state.shown_series import ShownSeries
-from octreview.support.text import capitalised, counted, joined, numbers_in_words
+from octreview.support.text import capitalised, counted, numbers_in_words
 
-NO_VALUE = "–"
 CENTRAL_THICKNESS = "Central thickness"
 NONE_FOUND = "none found"
 CENTRES = {
@@ -42,14 +42,6 @@ class Remark(NamedTuple):
     text: str
     is_warning: bool = False
     offers_protocol: bool = False
-
-
-def amount(quantity: Quantity | None, unit: str = "", decimals: int = 0) -> str:
-    """A question mark says that the number rests on lines in doubt."""
-    if quantity is None:
-        return NO_VALUE
-    text = joined(f"{quantity.value:,.{decimals}f}", unit)
-    return f"{text}?" if quantity.in_doubt else text
 
 
 def why_no_outline(declined: str) -> str:

@@ -88,7 +88,9 @@ class LinkedPanes(QWidget):
 
     def _show_slices(self) -> None:
         for pane, shown in zip(self.panes, self._pair.sides, strict=True):
-            caption = " " if shown.number is None else f"Slice {shown.number + 1} of {len(shown.members)}"
+            caption = " "
+            if shown.number is not None and len(shown.members) > 1:
+                caption = f"Slice {shown.number + 1} of {len(shown.members)}"
             pane.show_entry(shown.index, NO_SLICE if shown.members else self._nothing_to_show, caption)
 
     def _on_chosen(self, side: int, number: int) -> None:

@@ -14,6 +14,7 @@ from octreview.gui.follow_up.map_view import MapView
 from octreview.gui.workspace import Workspace
 from octreview.reports.change_in_words import whose_grid, whose_outlines
 from octreview.reports.map_colours import THICKNESS
+from octreview.review.follow_up.comparison import why_no_map
 from octreview.review.state.side_by_side import LEFT, RIGHT, SideBySide
 from octreview.support.text import joined
 
@@ -83,7 +84,8 @@ class PairPage(QWidget):
             title = f"{joined(scan.eye, scan.date)}, µm" if scan else ""
             view.setVisible(bool(members))
             if examination:
-                view.show_map(title, examination.thickness_map, examination.grid, "No map of the macula")
+                no_map = f"No map: the scan {why_no_map(examination)}."
+                view.show_map(title, examination.thickness_map, examination.grid, no_map)
             else:
                 view.show_map(title, None, None, self.waiting_message)
         comparison = self._pair.comparison

@@ -20,7 +20,8 @@ def ask_to_sign(parent: QWidget, state: ReviewState, print_page: Callable[[], ob
     signer = Signer(state)
 
     def sign(offer: Offer, conclusion: str, comment: str, then_print: bool) -> None:
-        go_on = partial(signer.go_to_next_unread, f"Signed {_name_of_visit(state, offer)}: {conclusion}.")
+        signed = joined(f"Signed {_name_of_visit(state, offer)}", conclusion, by=": ")
+        go_on = partial(signer.go_to_next_unread, f"{signed}.")
         signer.sign(offer, conclusion, comment, print_page if then_print else go_on)
 
     def ask() -> None:

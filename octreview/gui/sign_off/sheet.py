@@ -60,7 +60,7 @@ class SignOffSheet(QDialog):
         self.move(parent.mapToGlobal(parent.rect().bottomRight()) - self.rect().bottomRight() - title_bar)
 
     def _make_choices(self, vocabulary: Vocabulary) -> QGridLayout:
-        keys = vocabulary.keys
+        keys = vocabulary.keys if self._offer.needs_conclusion else {}
         if self._offer.conclusion:  # the reader's grade may be of a class that the project has since dropped
             keys.setdefault(self._offer.conclusion, "")
         grid, group = QGridLayout(), QButtonGroup(self)
@@ -80,8 +80,9 @@ class SignOffSheet(QDialog):
         if name:
             self.choices[name].setChecked(True)
         self.remark.setText(self._offer.remark if name == self._offer.conclusion else "This is your own conclusion.")
-        self.sign.setEnabled(bool(name))
-        self.sign_and_print.setEnabled(bool(name))
+        can_sign = bool(name) or not self._offer.needs_conclusion
+        self.sign.setEnabled(can_sign)
+        self.sign_and_print.setEnabled(can_sign)
 
     def _sign(self, then_print: bool) -> None:
         self.accept()

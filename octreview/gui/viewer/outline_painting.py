@@ -13,9 +13,10 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 from octreview.domain.outline import BM, ILM, LINES, Drawing, Outline, Part
 from octreview.gui.common.captions import GROUND, paint_caption
 from octreview.gui.common.theme import ACCENT, TEXT, WARNING
-from octreview.gui.eye.wording import amount, why_no_outline
+from octreview.gui.eye.wording import why_no_outline
 from octreview.gui.viewer.mask_image import MaskImage, finding_colour
 from octreview.imaging.crop import Box
+from octreview.reports.amounts import amount
 from octreview.reports.colours import LINE_COLOURS, LINE_NAMES
 from octreview.review.drawing.corrected import as_proposal, authors_in_words
 from octreview.review.outlined_scan import OutlinedScan

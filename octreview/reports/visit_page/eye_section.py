@@ -75,7 +75,9 @@ class SectionMaker:
         notes = readers_notes(visit, self._form)
         fitting = _count_that_fit(notes)
         by_models = [*verdict_lines(visit, self._verdicts), *measurement_lines(examination, comparison)]
-        warning = f"Against {comparison.first.date}: {comparison.warning}" if comparison and comparison.warning else ""
+        warning = ""
+        if comparison and comparison.warning:
+            warning = f"The last visit was on {comparison.first.date}. {comparison.warning}"
         return EyeSection(
             heading=EYE_NAMES[visit.eye],
             scans=visit.description,

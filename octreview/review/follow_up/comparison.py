@@ -19,7 +19,7 @@ NO_LANDMARK = "Not comparable: neither vessels nor a foveal pit could be matched
 
 
 class AlignedBy(StrEnum):
-    NOTHING = "Not aligned: the slices are only as far through their volumes."
+    NOTHING = "Not aligned, so the two scans may show different places."
     LOCALIZERS = "Aligned by the localizers."
     SHADOWS = "Aligned by the vessels' shadows."
     FOVEA = "Aligned by the fovea."
@@ -96,7 +96,7 @@ def why_not_comparable(earlier: Examination, later: Examination) -> str:
     if scanners := different_scanners(earlier, later):
         return scanners
     for examination in (later, earlier):
-        if cause := _why_no_map(examination):
+        if cause := why_no_map(examination):
             return f"No change can be measured: the scan of {examination.date} {cause}."
     if earlier.orientation != later.orientation:
         return "Not comparable: only one of the scans says which way its slices run."
@@ -142,7 +142,7 @@ def _maker(examination: Examination) -> str:
     return next((maker for maker in MAKERS if maker.casefold() in stated), scanner)
 
 
-def _why_no_map(examination: Examination) -> str:
+def why_no_map(examination: Examination) -> str:
     if not examination.lesions:
         return "has no outlines"
     if examination.spacing is None:

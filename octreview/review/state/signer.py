@@ -23,6 +23,7 @@ class Offer:
     proposed_by: str = ""  # the models, if the conclusion is their verdict
     remark: str = ""  # where the conclusion comes from, or why there is none
     is_fixed: bool = False  # an earlier signature holds the conclusion and the comment
+    needs_conclusion: bool = True  # a grading form may ask for no diagnosis
 
 
 class Signer:
@@ -64,6 +65,8 @@ class Signer:
         reader, work = session.role.reader, session.entries[index].work
         series = self._series_of_visit(index)
         comment = work.value(reader, COMMENT)
+        if session.work.form.diagnosis is None:
+            return Offer(index, series, "", comment, is_fixed=self.can_amend, needs_conclusion=False)
         if self.can_amend:
             remark = "A series has arrived since you signed. To change the conclusion, amend it (Ctrl+Enter)."
             return Offer(index, series, work.value(reader, EYE_GRADE), comment, remark=remark, is_fixed=True)
@@ -84,14 +87,15 @@ class Signer:
             if open_questions := self._open_questions(offer.index):  # the conclusion may have called for more
                 grader.said.emit(open_questions)
             else:
-                grader.store([Edit(offer.index, SIGN_OFF, json.dumps({"summary": conclusion}))], on_saved=on_signed)
+                signature = json.dumps({"summary": conclusion or "signed"})
+                grader.store([Edit(offer.index, SIGN_OFF, signature)], on_saved=on_signed)
 
         if offer.is_fixed:
             add_signature()
             return
         proposed_by = offer.proposed_by if conclusion == offer.conclusion else ""
-        concluded = Edit(offer.index, EYE_GRADE, conclusion, proposed_by=proposed_by)
-        grader.store([concluded, Edit(offer.index, COMMENT, comment.strip())], on_saved=add_signature)
+        edits = [Edit(offer.index, EYE_GRADE, conclusion, proposed_by=proposed_by)] if conclusion else []
+        grader.store([*edits, Edit(offer.index, COMMENT, comment.strip())], on_saved=add_signature)
 
     def go_to_next_unread(self, message: str) -> None:
         if not self._state.scans.next_unread():
