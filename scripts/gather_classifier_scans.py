@@ -82,7 +82,7 @@ def any_slice(scan: FlatScan, random: Generator) -> FlatScan:
 MADE: list[tuple[str, list[Change], str, int]] = [
     (NORMAL, [same_slice], NORMAL, 500),
     (NORMAL, [another_slice], NORMAL, 1000),
-    (DRUSEN, [redrawn_scans.lesion_free_stretch, same_slice], NORMAL, 120),
+    (DRUSEN, [redrawn_scans.lesion_free_stretch, same_slice], NORMAL, 220),
     (CNV, [same_slice], CNV, 700),
     (DME, [same_slice], DME, 850),
     (NORMAL, [any_slice, made_diseases.with_oedema], DME, 500),
@@ -94,6 +94,7 @@ MADE: list[tuple[str, list[Change], str, int]] = [
     (NORMAL, [any_slice, made_diseases.with_subretinal_fluid, redrawn_scans.shifted_sideways], CNV, 250),
     (NORMAL, [any_slice, made_diseases.with_detachment, made_diseases.with_subretinal_fluid], CNV, 100),
     (DRUSEN, [same_slice, made_diseases.with_subretinal_fluid], CNV, 80),
+    (NORMAL, [redrawn_scans.beside_the_fovea, same_slice], NORMAL, 400),
 ]
 
 
@@ -192,6 +193,7 @@ def made_picture(sources: list[Real], out: Path, kind: int, number: int) -> tupl
     while flat is None:
         source = sources[random.choice(len(sources), p=weights / weights.sum())]
         flat = changed(source.flat, changes, random)
+    flat = redrawn_scans.with_aged_vitreous(flat, random)
     path = f"train/made/{kind}x{number}x{label.lower()}.jpg"  # no name may read as a numbered slice
     Image.fromarray(redrawn_scans.as_picture(flat, random)).save(out / path, quality=int(random.integers(60, 96)))
     return path, source.patient, label

@@ -113,6 +113,21 @@ def with_vessels(scan: FlatScan, random: Generator, most: int) -> FlatScan:
     return replace(scan, grey=grey)
 
 
+def with_aged_vitreous(scan: FlatScan, random: Generator) -> FlatScan:
+    """In many old eyes the vitreous has come away as a faint arc, or holds floaters that cast shadows."""
+    if random.random() < 0.3:
+        rise = THICKNESS * random.uniform(0.1, 0.9) * hill(random.uniform(0, WIDTH), WIDTH * random.uniform(0.15, 0.5))
+        arc = gaussian_filter1d(scan.lines[ILM], 30) - rise + random.uniform(0, 6)
+        clearance = ((scan.lines[ILM] - arc - 1) / 3).clip(0, 1)
+        cover = np.exp(-(((ROWS - arc) / random.uniform(0.8, 1.6)) ** 2)) * clearance
+        strength = (random.uniform(0.3, 0.8) + 0.2 * wave(random, 60)).clip(0, 1)
+        scan = scan.painted(0.7 * scan.brightest, cover * strength)
+    if random.random() < 0.12:
+        shadow = hill(random.uniform(0, WIDTH), random.uniform(5, 30)) * random.uniform(0.3, 0.75)
+        scan = replace(scan, grey=scan.grey * (1 - shadow))
+    return scan
+
+
 def as_picture(scan: FlatScan, random: Generator) -> Pixels:
     """Bend the scan, give it another scanner's depth, sharpness and noise, and crop it."""
     across = np.linspace(-1, 1, WIDTH)
