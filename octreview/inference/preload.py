@@ -18,6 +18,9 @@ def import_torch() -> None:
     try:
         import torch  # noqa: F401
     finally:
+        if not gc.get_freeze_count():  # this makes them old at once, or the next collection would walk them all
+            gc.freeze()
+            gc.unfreeze()
         if was_collecting:
             gc.enable()
 

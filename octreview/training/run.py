@@ -153,6 +153,9 @@ def _predict_test_subset(model: SavedModel, partition: Partition, context: Conte
 def _compare_with(earlier: SavedModel, outcomes: list[Outcome], context: Context) -> None:
     """Give counts, since the few test scans of a fine-tuning would make percentages look surer than they are."""
     scans = [outcome.scan for outcome in outcomes]
+    known = earlier.card.classes
+    if any(class_of(scan.label, known) not in known for scan in scans):
+        return  # it cannot be right about a class that it lacks
     with closing(Predictor(earlier, context.cache, str(context.device))) as predictor:
         earlier_outcomes = list(predictor.predict_all(context.data.folder, scans, context.log.scan_progress))
     context.log.note(
