@@ -45,6 +45,10 @@ class Form(Frozen):
     def by_item(self) -> dict[str, Question]:
         return {question.item: question for question in (self.eye_diagnosis, *self.questions) if question}
 
+    @cached_property
+    def asks_of_visit(self) -> bool:
+        return any(question.asked_of == Scope.VISIT for question in self.questions)
+
     @property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.diagnosis.choices) if self.diagnosis else Vocabulary()

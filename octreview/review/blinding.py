@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from octreview.domain.form import Form
 from octreview.domain.scan import STACK, Scan
 from octreview.errors import UserError
 from octreview.imaging.burnt_in_text import identifying_pixels
@@ -16,25 +17,27 @@ from octreview.support.crash_log import as_user_error
 HIDDEN_CAUSE = "blinded reading hides the cause"
 
 
-def shuffled(entries: Sequence[Entry], reader: str) -> list[Entry]:
+def shuffled(entries: Sequence[Entry], reader: str, form: Form) -> list[Entry]:
     """Shuffle the entries for this reader, since folders list by class. A visit's scans stay together and in order."""
 
     def shuffle_key(entry: Entry) -> str:
         scan = entry.scan
-        return _visit_token(scan, reader) or _scrambled(scan.volume or f"{scan.path} {scan.frame}", reader)
+        return _visit_token(scan, reader, form) or _scrambled(scan.volume or f"{scan.path} {scan.frame}", reader)
 
     return sorted(entries, key=shuffle_key)
 
 
-def hidden(entry: Entry, number: int, reader: str) -> Entry:
+def hidden(entry: Entry, number: int, reader: str, form: Form) -> Entry:
     """The path stays, to read the file by, and `alias` stands for it on screen."""
     source = STACK if entry.scan.source == STACK else ""  # whose frames must not be taken for one eye's
     scan = replace(entry.scan, patient="", label="", source=source, date=None)
-    return replace(entry, scan=scan, alias=f"Scan {number}", hidden_visit=_visit_token(entry.scan, reader))
+    return replace(entry, scan=scan, alias=f"Scan {number}", hidden_visit=_visit_token(entry.scan, reader, form))
 
 
-def _visit_token(scan: Scan, reader: str) -> str:
-    if scan.patient and scan.eye and scan.date:
+def _visit_token(scan: Scan, reader: str, form: Form) -> str:
+    """A patient's undated pictures are read apart, unless one answer of the form is for all of them."""
+    shares_answers = form.asks_of_visit and not scan.volume
+    if scan.patient and ((scan.eye and scan.date) or shares_answers):
         return _scrambled(f"{scan.patient} {scan.eye} {scan.date}", reader)
     return ""
 

@@ -109,10 +109,12 @@ class Listing:
         role = self._work.role
         entries = self._work.entries_for(scans, book)
         if role.blind:
-            entries = shuffled(entries, role.reader)
+            entries = shuffled(entries, role.reader, book.form)
         numbered = self._numbered(entries, listed)
         if role.blind:
-            numbered = [(index, hidden(entry, index + 1, role.reader)) for index, entry in giving_way(numbered)]
+            numbered = [
+                (index, hidden(entry, index + 1, role.reader, book.form)) for index, entry in giving_way(numbered)
+            ]
         for batch in batches(numbered, FOUND_AT_ONCE):
             self._found.entries(batch)
         return [entry for _, entry in numbered]

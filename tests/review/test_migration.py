@@ -1,9 +1,12 @@
 """The projects in tests/samples were written by the releases that they are named after."""
 
+import multiprocessing
+import os
 import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -96,6 +99,43 @@ def test_without_a_backup_nothing_is_migrated(sample):
     with pytest.raises(UserError, match="Cannot write"):
         Project(path).add(Project(path).history()[0])
     assert path.read_bytes() == before
+
+
+def test_a_full_disk_leaves_an_earlier_project_as_it_was(sample, full_disk):
+    path = sample("0.3")[1]
+    before, history = path.read_bytes(), Project(path).history()
+    with full_disk(len(before)), pytest.raises(UserError, match="Cannot write"):
+        Project(path).add(history[0])
+    assert path.read_bytes() == before
+
+
+def migrate_until(statements, path):
+    """The process dies as SQLite begins that statement, with every changed page already in the file."""
+    connect, counter = sqlite3.connect, count()
+
+    def doomed(*arguments):
+        database = connect(*arguments)
+        database.execute("PRAGMA cache_size = 1")
+        database.set_trace_callback(lambda _: next(counter) == statements and os._exit(9))
+        return database
+
+    sqlite3.connect = doomed
+    Project(path).set_setting("migrated", "yes")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="starts its writers by forking")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_kill_at_any_point_of_a_migration_loses_nothing(sample):
+    path = sample("0.3")[1]
+    history = Project(path).history()
+    for statements in count(0, 9):
+        writer = multiprocessing.get_context("fork").Process(target=migrate_until, args=(statements, path))
+        writer.start()
+        writer.join()
+        assert Project(path).history() == history
+        if writer.exitcode != 9:
+            break
+    assert statements > 60 and Project(path).setting("migrated") == "yes"
 
 
 def test_a_position_that_release_0_3_stored_keeps_its_scan_and_its_sample():

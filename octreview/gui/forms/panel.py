@@ -40,6 +40,8 @@ class FormPanel(QWidget):
         self.heading = ElidedLabel(role="heading")
         self.undo = link_button("Undo")
         self.undo.setEnabled(False)
+        self.next = link_button("Next")
+        self.next.hide()
         self.other_grade = ElidedLabel(role="muted")
         self.switch = link_button()
         self.card = AnswerCard()
@@ -52,11 +54,24 @@ class FormPanel(QWidget):
     def buttons(self) -> dict[str, QPushButton]:
         return self.card.buttons
 
+    @property
+    def prompt(self) -> str:
+        """It puts the question in focus on one line, for when the panel is out of sight. The grade needs none."""
+        question = self._focus.question
+        if question is None or self.list is None:
+            return ""
+        ticked = question.ticked(self._focus.answer_to(question))
+        answers = [
+            joined(key, question.in_words(answer), "✓" if answer in ticked else "")
+            for answer, key in question.keys.items()
+        ]
+        return joined(question.title, ", ".join(answers), by=": ")
+
     def _lay_out(self) -> None:
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.setSpacing(3)
-        self._column.addLayout(row(self.heading, self.undo, stretched=self.heading))
+        self._column.addLayout(row(self.heading, self.next, self.undo, stretched=self.heading))
         self._column.addWidget(self.card)
         self._column.addLayout(row(self.other_grade, self.switch, stretched=self.other_grade))
         self._column.addWidget(self.outcome)
@@ -68,6 +83,8 @@ class FormPanel(QWidget):
         for key in CLEARING_KEYS:
             QShortcut(QKeySequence(key), self).activated.connect(partial(self.chosen.emit, ""))
         self.switch.clicked.connect(lambda: answering.toggle_eye())
+        self.next.clicked.connect(self.finished)
+        self.next.clicked.connect(lambda: answering.go_on())
         self.undo.clicked.connect(self.undo_asked)
         self.card.chosen.connect(self.chosen)
         field.textEdited.connect(answering.type)
@@ -112,6 +129,7 @@ class FormPanel(QWidget):
         self.list = QuestionList(self.card, len(self._session.work.form.questions), self._session.role.blind)
         self.list.picked.connect(self._answering.focus_on)
         self._column.insertWidget(place, self.list)
+        self.next.show()
 
     def _heading(self, questions: list[Question]) -> str:
         focus, is_adjudicating = self._focus, self._session.role.adjudicating

@@ -80,6 +80,7 @@ class ReviewTab(QWidget):
             finished.connect(self.take_focus)
         self._on_screen.changed.connect(self._show_scan)
         self._state.series.changed.connect(self._show_series)
+        self._state.answering.changed.connect(self._show_facts)
         for front_view in (self.localizer, self.side.map):
             self.viewer.canvas.pointed.connect(front_view.show_column)
             front_view.pointed.connect(self.viewer.canvas.point_from_outside)
@@ -220,7 +221,9 @@ class ReviewTab(QWidget):
             return ""
         entry = self._session.entries[self._on_screen.index]
         grade = f"graded {entry.grade}" if entry.grade else ""
-        return joined(identity_of(entry), self.volume.position, grade, "Esc returns", by=DOT)
+        return joined(
+            identity_of(entry), self.volume.position, self.reader.grades.prompt or grade, "Esc returns", by=DOT
+        )
 
     def _show_overlay(self) -> None:
         choice, shown = self.tools.overlay.currentData(), self._on_screen.scan

@@ -38,8 +38,7 @@ from octreview.scans.labels.from_paths import SURE_CLASSES
 from octreview.support.parallel import Progress, no_progress, watched
 from octreview.support.tables import Place, Row, has_columns, open_table
 
-GRADES_NEED = ("path", "reader", "grade")
-ANSWERS_NEED = ("path", "reader", "question", "answer")
+EITHER_NEEDS = ("path", "reader", ("grade", "answer"))
 SignOffs = dict[tuple[Unit, str], Record]  # by series and reader
 
 
@@ -124,10 +123,12 @@ def _other_questions(records: list[Record], form: Form) -> list[str]:
 
 def _read(path: Path, book: GradeBook) -> tuple[list[Row], dict[Place, Asked]]:
     """Return the rows and, if they are those of an answers table, the question of each."""
-    with open_table(path, GRADES_NEED, lambda columns: has_columns(columns, ANSWERS_NEED)) as table:
+    with open_table(path, EITHER_NEEDS) as table:
         rows = list(table.rows)
-    if has_columns(table.columns, GRADES_NEED):
+    if has_columns(table.columns, ["grade"]):
         return rows, {}
+    if not has_columns(table.columns, ["question", "answer"]):
+        raise UserError(f"{path} needs the column grade, or the columns question and answer.")
     questions = {row.location: read_question(row, book.form) for row in rows}
     for row in rows:
         if questions[row.location].question.asked_of != Scope.SCAN and not row.cells.get("frame"):

@@ -105,6 +105,8 @@ class AnswerRow(_OfferingRow):
 def read_question(row: Row, form: Form) -> Asked:
     """An exported row brings its own question, and gets back a reader's name such as 007 that has lost its zeros."""
     cells = row.cells
+    if not cells["question"]:
+        raise UserError(f"{row.place}: the question is missing.")
     if not cells.get("exported"):
         return Asked(_question_in_form(row, form))
     exported = _parsed(row.place, "column exported", cells["exported"], EXPORTED_ANSWER)

@@ -11,8 +11,8 @@ from octreview.review.project.record import NOTE
 from octreview.review.readers_work import News
 from octreview.review.session import Session
 from octreview.review.sightings import Sightings
-from octreview.review.state.answering import Answering
 from octreview.review.state.choice import ScanChoice
+from octreview.review.state.form.answering import Answering
 from octreview.review.state.grader import Grader
 from octreview.review.state.grid_mover import GridMover
 from octreview.review.state.on_screen import OnScreen

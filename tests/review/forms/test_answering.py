@@ -1,9 +1,14 @@
 """Keys take a reader through the form. Scans 0 to 2 and 3 to 5 are one visit's two series, and 6 to 8 another visit."""
 
+import random
+from functools import partial
+
 import pytest
 from reading_centre import answers, fluid_form, form_of, press
 
+from octreview.domain.question import Scope
 from octreview.errors import UserError
+from octreview.review.forms.progress import questions_for
 from octreview.review.last_position import LastPosition
 from octreview.review.project.file import Project
 from octreview.review.project.record import EYE_GRADE
@@ -127,6 +132,16 @@ def test_a_blinded_reader_has_only_their_own_answers(desk, sit, clinic):
     assert (Project().history()[-1].value, Project().history()[-1].blind) == ("poor", True)
 
 
+def test_a_blinded_reader_gets_together_the_pictures_that_one_answer_is_for(sit, scans):
+    for number, path in enumerate(sorted(scans.glob("*/*.png"))):
+        path.rename(scans / f"CNV-{number % 2 + 1}-{number}.png")
+    Project().set_form(form_of(type="yes-no", asked_of="visit"))
+    session = sit(scans, blind=True).session
+    for index in range(8):
+        assert session.groups.visit_members(index) == session.work.visits.members(index, Scope.VISIT)
+    assert session.groups.visit_members(0) == [0, 1, 2, 3]
+
+
 def test_a_form_that_changes_elsewhere_changes_no_key_here(desk):
     Project().set_form(fluid_form(quality={"choices": ["poor", "fair", "good"]}))
     assert "F5" in desk.do(desk.state.catch_up).said[-1]
@@ -153,3 +168,23 @@ def test_a_decision_that_no_reader_gave_brings_its_own_questions(desk, sit, clin
     press(sit(clinic, "b"), "1U")
     judge = press(sit(clinic, "c", adjudicating=True, position=DISPUTES), "130 ")
     assert judge.session.entries[0].work.final_answer(judge.session.work.form.by_code["height"]) == "30"
+
+
+def test_no_run_of_keys_leaves_the_window_and_the_project_apart(sit, clinic):
+    form = fluid_form(others={"asked_of": "slice", "asked_if": {"question": "fluid", "answers": ["yes", "no"]}})
+    Project().set_form(form)
+    desk, chance = sit(clinic, position=BY_EYE), random.Random(0)
+    state = desk.state
+    commands = [partial(state.answering.press, key) for key in "111220U"]
+    commands += [state.answering.go_on] * 3 + [state.answering.go_back, state.grader.undo, state.grader.redo]
+    commands += [partial(state.answering.choose, ""), lambda: state.scans.go_to(chance.randrange(9))]
+    for _ in range(300):
+        chance.choice(commands)()
+        if chance.random() < 0.6:
+            desk.settle()
+    desk.settle()
+    reopened = sit(clinic)
+    for index, entry in enumerate(desk.session.entries):
+        assert answers(desk, index) == answers(reopened, index)
+        assert set(entry.work.questions.values()) <= set(questions_for(form, entry.work, "a"))
+    assert len(Project().history()) > 50

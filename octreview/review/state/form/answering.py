@@ -8,8 +8,8 @@ from octreview.errors import UserError
 from octreview.review.forms.progress import questions_for, ruled_out
 from octreview.review.project.record import ANSWER_KINDS, Topic, topic_of
 from octreview.review.session import Session
-from octreview.review.state.form_focus import FormFocus
-from octreview.review.state.form_route import move_past, unfinished_in_visit
+from octreview.review.state.form.focus import FormFocus
+from octreview.review.state.form.route import move_past, unfinished_in_visit
 from octreview.review.state.grader import Grader
 from octreview.review.state.on_screen import OnScreen
 from octreview.review.state.plumbing import Event
@@ -153,6 +153,8 @@ class Answering:
         question, index = self.focus.question, self._on_screen.index
         if question is None or index is None:
             return
+        if self.typing and self.typing.question != question:  # another window has ruled its question out
+            self.keep_typed()
         if self.typing is None:
             finished = sorted(self._scans.selected | {index})
             self._grader.save_now([], partial(self._move_on, question, finished, ""))
