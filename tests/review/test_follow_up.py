@@ -12,6 +12,7 @@ from scipy import ndimage
 from octreview.anatomy.motion import Motion
 from octreview.anatomy.registration import register
 from octreview.anatomy.shadows import shadow_picture
+from octreview.domain.patient import Series
 from octreview.errors import UserError
 from octreview.inference.outliner import Outliner
 from octreview.review.follow_up.care import CareEvent
@@ -22,6 +23,8 @@ from octreview.review.project.record import SIGN_OFF, Kind
 from octreview.review.state.follow_up import BothEyes, FollowUp
 from octreview.review.state.recorder import Edit
 from octreview.review.state.side_by_side import LEFT, RIGHT
+from octreview.scans.acquisition import read_acquisition
+from octreview.scans.folder import ScanFolder
 
 JANUARY, FEBRUARY, MARCH = (datetime.date(2026, month, 2) for month in (1, 2, 3))
 SHIFTED = Motion(shift=0.4 + 0.5j)  # which is one slice down
@@ -123,6 +126,12 @@ def test_visits_that_cannot_be_compared_say_why_and_give_no_change(clinic, follo
     assert cause in comparison.warning
     assert comparison.change_map is comparison.central_change_um is comparison.fluid_change_nl is None
     assert not any(point.continues for point in pair.time_line().central_um)
+
+
+def test_a_dicom_file_names_its_scanner(tmp_path, write_dicom, slices):
+    write_dicom(tmp_path / "in" / "a.dcm", slices[:2], Manufacturer="Topcon", ManufacturerModelName="Triton")
+    folder = ScanFolder(tmp_path / "in")
+    assert read_acquisition(folder, Series(tuple(folder.walk()))).scanner == "Topcon Triton"
 
 
 def test_fluid_is_not_compared_between_scans_of_different_areas(clinic, follow):

@@ -16,12 +16,13 @@ from octreview.review.session import Session
 from octreview.support.parallel import Progress
 from octreview.support.text import counted, joined
 
+Say = Callable[[str], object]
 WITHOUT_AN_ID = "erase"
 NOT_ERASED = "The scans' files, exports, printed pages, training runs and models are not touched."
 WHAT_NEXT = "Take the scans out of the folder before you open it again, or they will be listed and measured afresh."
 
 
-def ask_to_erase(space: Workspace, close_folder: Callable[[Callable[[], object]], object]) -> None:
+def ask_to_erase(space: Workspace, close_folder: Callable[[Callable[[], object]], object], say: Say) -> None:
     """`close_folder` does so once all work is saved, and then calls back."""
     session, current = space.session, space.state.scans.current
     window, workers = space.window(), space.workers
@@ -33,7 +34,7 @@ def ask_to_erase(space: Workspace, close_folder: Callable[[Callable[[], object]]
 
     def confirm(erasure: Erasure) -> None:
         word = erasure.traces.patient or WITHOUT_AN_ID
-        start = partial(close_folder, partial(_erase, window, workers, session, erasure))
+        start = partial(close_folder, partial(_erase, window, workers, session, erasure, say))
         question = f"{_what_goes(erasure)}\n\n{NOT_ERASED}\n\nThis cannot be undone. Type “{word}” to go on."
         dialogs.ask_required_text(space, "Erase a patient", question, "Erase", lambda _: start(), word.__eq__)
 
@@ -57,7 +58,7 @@ def _what_goes(erasure: Erasure) -> str:
     )
 
 
-def _erase(window: QWidget, workers: Workers, session: Session, erasure: Erasure) -> None:
+def _erase(window: QWidget, workers: Workers, session: Session, erasure: Erasure, say: Say) -> None:
     """It takes its turn with opening, so no folder opens meanwhile."""
     turns = {background: Event() for background in workers.backgrounds if background is not workers.saving}
     for background, turn in turns.items():
@@ -71,7 +72,15 @@ def _erase(window: QWidget, workers: Workers, session: Session, erasure: Erasure
             thread.join()
         erase(erasure, session.project, session.cache)
 
-    mentions = f"Their id is still in {counted(erasure.mentions, 'note')} on other patients' scans."
-    text = joined("The patient is erased.", erasure.mentions and mentions, WHAT_NEXT)
-    say_done = partial(dialogs.tell, window, "Erased", text, QMessageBox.Icon.NoIcon)
-    workers.saving.run(wait_and_erase, lambda _: say_done(), partial(dialogs.tell, window, "Erasing failed"))
+    def on_erased(_: None) -> None:
+        say("Erased.")
+        mentions = f"Their id is still in {counted(erasure.mentions, 'note')} on other patients' scans."
+        text = joined("The patient is erased.", erasure.mentions and mentions, WHAT_NEXT)
+        dialogs.tell(window, "Erased", text, QMessageBox.Icon.NoIcon)
+
+    def on_failure(message: str) -> None:
+        say("Erasing failed.")
+        dialogs.tell(window, "Erasing failed", message)
+
+    say("Erasing the patient…")
+    workers.saving.run(wait_and_erase, on_erased, on_failure)

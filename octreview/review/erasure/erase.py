@@ -37,7 +37,7 @@ def plan_erasure(book: GradeBook, theirs: Sequence[Entry], everything: Sequence[
         traces = with_known_frames(traces, database)
         records, others = sorted_records(database, traces)
     signatures = sum(row.kind == Kind.SIGN_OFF and bool(row.value) for row in records)
-    traces = replace(traces, elsewhere=frozenset(row.place for row in records) - traces.places)
+    traces = replace(traces, elsewhere=frozenset(Path(row.place) for row in records) - traces.places)
     return Erasure(traces, len(theirs), len(records), signatures, count_mentions(others, traces))
 
 

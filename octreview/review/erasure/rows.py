@@ -17,7 +17,7 @@ FREE_TEXT_KINDS = (Kind.NOTE, Kind.AMENDMENT, Kind.JUDGEMENT)
 
 class RecordRow(NamedTuple):
     id: int
-    place: Path
+    place: str
     kind: str
     value: str
 
@@ -40,7 +40,7 @@ def sorted_records(
     theirs, others = [], []
     query = f"SELECT id, folder, path, origin, digest, frame, kind, value FROM {table}"
     for number, folder, path, origin, digest, frame, kind, value in database.execute(query):
-        row = RecordRow(number, Path(folder, path), kind, value)
+        row = RecordRow(number, f"{folder}/{path}", kind, value)
         is_of_their_scan = (digest, frame) in traces.frames or traces.held_their_scan(row.place)
         if is_of_their_scan and (origin, digest, frame) not in traces.spared:
             theirs.append(row)

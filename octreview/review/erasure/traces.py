@@ -30,13 +30,18 @@ class Traces:
 
     def is_named_in(self, text: str) -> bool:
         """The id must stand as a word of its own, so that `12` is not found in `3124`."""
-        return bool(self.patient and re.search(rf"(?<![^\W_]){re.escape(self.patient)}(?![^\W_])", text))
+        if not self.patient or self.patient not in text:
+            return False
+        return bool(re.search(rf"(?<![^\W_]){re.escape(self.patient)}(?![^\W_])", text))
 
-    def held_their_scan(self, place: Path) -> bool:
+    def held_their_scan(self, path: str) -> bool:
         """Tell whether a file that has since changed or gone was theirs.
 
         Its place alone does not show it, since a scanner's outbox uses the same names for one patient after another.
         """
+        if not self.is_named_in(path):
+            return False
+        place = Path(path)
         if place in self.places and self.is_named_in(place.name):
             return True
         return any(folder in self.own_folders and self.is_named_in(folder.name) for folder in place.parents)

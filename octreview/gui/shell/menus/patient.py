@@ -86,4 +86,7 @@ def _erase_patient(window: MainWindow, space: Workspace) -> None:
         window.forget_folders()  # one may bear the patient's name, and the last would open at the next start
         then()
 
-    window.once_saved(partial(ask_to_erase, space, lambda then: window.once_saved(partial(close_folder, then))))
+    def close_once_saved(then: Callable[[], object]) -> None:
+        window.once_saved(partial(close_folder, then))
+
+    window.once_saved(partial(ask_to_erase, space, close_once_saved, window.notice.say))
