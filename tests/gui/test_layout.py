@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from drawn_eye import call_everything_normal, read_outlines_off_pictures, save_stand_in, write_export
 from made_up import made_up_prediction
+from PIL import Image
 from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtWidgets import QApplication, QLabel
 
@@ -13,6 +15,7 @@ from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
+BELOW_TITLE_BAR = (1366, 746)  # of a screen of 1366 by 768
 
 
 @pytest.fixture
@@ -22,7 +25,7 @@ def app(launch, tmp_path, starter, monkeypatch):
     read_outlines_off_pictures(monkeypatch)
     second = SavedModel(starter.folder, starter.card.model_copy(update={"name": "Second"}))
     app = launch(write_export(tmp_path / "eye"), [starter, second, save_stand_in(tmp_path / "segmenter")]).measured()
-    app.window.resize(1366, 768)
+    app.window.resize(*BELOW_TITLE_BAR)
     app.space.state.scans.go_to(6)
     return app.measured()
 
@@ -36,7 +39,7 @@ def test_the_scan_has_half_of_the_screen_and_all_of_it_on_one_key(app):
     review, viewer = app.space.review, app.space.review.viewer
     usual = viewer.size()
     shown = scan_on_screen(viewer)
-    assert app.window.size().toTuple() == (1366, 768) and shown.width() * shown.height() >= 1366 * 768 / 2
+    assert app.window.size().toTuple() == BELOW_TITLE_BAR and shown.width() * shown.height() >= 1366 * 768 / 2
 
     app.press(Qt.Key.Key_F11)
     app.until(lambda: app.window.isFullScreen() and viewer.size() == app.window.size())
@@ -115,3 +118,24 @@ def test_the_side_panel_says_plainly_where_the_models_disagree(app):
     assert panel.explanation.isVisible()
     app.press(Qt.Key.Key_H, SHIFT)
     assert not panel.explanation.isVisible()
+
+
+def test_the_verdict_of_a_scan_names_a_more_urgent_scan_of_the_same_eye(launch, tmp_path, monkeypatch):
+    monkeypatch.setattr(Predictor, "predict", call_everything_normal)
+    rows = ["file,patient,eye,date"]
+    for seed, (name, eye) in enumerate((("a", "OD"), ("b", "OD"), ("c", "OS"))):
+        pixels = np.random.default_rng(seed).integers(0, 255, (200, 240), np.uint8)
+        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+        rows.append(f"{name}.png,P1,{eye},2024-05-06")
+    (tmp_path / "patients.csv").write_text("\n".join(rows))
+    app = launch(tmp_path).classified()
+    session, panel = app.space.session, app.space.review.side.verdict
+    wet = made_up_prediction(session.cards[app.model], [1, 0, 0, 0])
+    session._note_outcomes(app.model, {1: Outcome(session.entries[1].scan, session.entries[1].digest, wet)})
+    app.until(lambda: session.entries[1].verdict.name == "CNV")
+    said = []
+    for index in range(3):
+        app.space.state.scans.go_to(index)
+        app.listed()
+        said.append(panel.of_eye.text() if panel.of_eye.isVisible() else "")
+    assert said == [f"Another scan of this eye: {session.entries[1].verdict.headline}.", "", ""]

@@ -53,6 +53,8 @@ def remarks(app):
 
 def test_a_volume_shows_its_outlines_map_and_numbers(launch, tmp_path, starter, segmenter):
     app = launch(write_export(tmp_path / "eye", in_doubt=[0]), [starter, segmenter]).measured()
+    app.space.state.scans.go_to(0)
+    app.measured()
     viewer, localizer = app.space.review.viewer, app.space.review.localizer
     view = localizer.view
     assert "Lines in doubt" in legend(viewer) and "in doubt (?) on slice 1." in remarks(app)

@@ -27,7 +27,7 @@ class ProgressStrip(QWidget):
         self.button.clicked.connect(self.cancel_or_resume)
         self.text.setMinimumHeight(self.button.sizeHint().height())  # so that nothing moves when the button goes
         layout = QHBoxLayout(self)
-        layout.setContentsMargins(8, 4, 8, 0)
+        layout.setContentsMargins(8, 0, 8, 0)
         for widget in (self.text, self.bar, self.button):
             layout.addWidget(widget)
         layout.addStretch()

@@ -59,6 +59,7 @@ QLineEdit:focus {{ border-color: {ACCENT}; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
 QPushButton[role=primary]:enabled {{ background: {SELECTED}; border-color: {ACCENT}; font-weight: 600; }}
 QAbstractItemView::indicator:unchecked, QMenu::indicator:non-exclusive:unchecked {{ border: 1px solid {MUTED}; }}
+QMenu::separator {{ height: 1px; background: {LINE}; margin: 3px 6px; }}
 QMenu::indicator {{ width: 12px; height: 12px; margin-left: 4px; }}
 QTabBar::tab {{ padding: 4px 14px; color: {MUTED}; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}

@@ -119,6 +119,8 @@ class LocalizerPanel(QWidget):
         overlay = self._overlay() if has_map and self._shows == Shows.BOTH else None
         self.view.show_view(view, shown.number, overlay, shown.orientation if view is localizer.view else None)
         name = view.name if view else " "
+        if view and view is localizer.view and localizer.is_projecting:
+            name += " is being drawn…"
         self.heading.setText((overlay and self._name_of_map()) or name)
         self.problem.setText(localizer.problem)
         self.problem.setVisible(bool(localizer.problem))

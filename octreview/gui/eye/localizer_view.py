@@ -21,6 +21,7 @@ MOST_OF_WINDOW = 0.42  # of its height
 MARKER_RADIUS = 4
 UNDER_LINES = 0.8  # the brightness of a picture that has lines on it, which white would hide
 SLICE_COLOUR = "#7dff9b"
+SLICE_ON_MAP_COLOUR = "#ff8af0"  # the map has every other hue, and its grid is white
 LINES_AT_FULL_STRENGTH = 25  # more lines are drawn fainter, or they would hide the fundus
 
 
@@ -146,7 +147,7 @@ class LocalizerView(QWidget):
         return backdrop
 
     def _paint_current_slice(self, painter: QPainter, line: QLineF) -> None:
-        for colour, width in (("black", 4), ("white" if self.overlay else SLICE_COLOUR, 2)):
+        for colour, width in (("black", 4), (SLICE_ON_MAP_COLOUR if self.overlay else SLICE_COLOUR, 2)):
             painter.setPen(QPen(QColor(colour), width))
             painter.drawLine(line)
 

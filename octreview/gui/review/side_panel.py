@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from octreview.domain.verdict import Verdict
 from octreview.gui.common.download import Downloader
 from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.theme import label, rule
@@ -15,6 +16,7 @@ from octreview.gui.review.reader_panel import ReaderPanel
 from octreview.gui.review.verdict_panel import VerdictPanel
 from octreview.gui.sign_off.panel import SignOffPanel
 from octreview.review.state.review_state import ReviewState
+from octreview.review.visits import leading_scan
 
 LAYOUT_MS = 30
 LINES_WITHOUT_MAP = 49  # of text, which the other parts usually take
@@ -81,9 +83,16 @@ class SidePanel(QWidget):
     def refresh(self, in_grid: bool) -> None:
         shown = self._state.on_screen.scan
         entry = self._state.session.entries[shown[0]] if shown else None
-        self.verdict.show_verdict(entry)
+        self.verdict.show_verdict(entry, self._verdict_of_eye(shown[0]) if shown else None)
         self.models.show_entry(entry)
         self.reader.refresh(gradable=shown is not None or in_grid)
+
+    def _verdict_of_eye(self, index: int) -> Verdict | None:
+        session = self._state.session
+        visit = session.groups.visit_around(index)
+        if len(visit.series) < 2 or not visit.eye:
+            return None
+        return session.entries[leading_scan(session.entries, visit.series)].verdict
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         line = self.fontMetrics().height()

@@ -28,17 +28,20 @@ class VerdictPanel(QWidget):
         self.heading = ElidedLabel(role="muted")
         self.headline = label(role="verdict")
         self.reason = _Reason()
+        self.of_eye = label(role="warning")
+        make_small(self.of_eye)
         make_small(self.heading)
         make_small(self.reason)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        for part in (self.heading, self.headline, self.reason):
+        for part in (self.heading, self.headline, self.reason, self.of_eye):
             layout.addWidget(part)
         self.show_verdict(None)
 
-    def show_verdict(self, entry: Entry | None) -> None:
+    def show_verdict(self, entry: Entry | None, of_eye: Verdict | None = None) -> None:
+        """`of_eye` is the verdict of the eye's most urgent series at this visit."""
         verdict = entry.verdict if entry else None
         subject = "volume" if entry and entry.scan.volume else "scan"
         self.heading.setText(f"The models' verdict on this {subject}")
@@ -47,6 +50,9 @@ class VerdictPanel(QWidget):
             self.reason.setText(f"{verdict.reason}.")
         else:
             self.reason.setText("The models have yet to answer. You can read and grade meanwhile." if entry else "")
+        is_outranked = bool(verdict and of_eye and of_eye.name and of_eye.urgency < verdict.urgency)
+        self.of_eye.setText(f"Another scan of this eye: {_headline(of_eye)}." if of_eye and is_outranked else "")
+        self.of_eye.setVisible(is_outranked)
         set_text_colour(self.headline, class_colour(verdict.name) if verdict and verdict.name else QColor(MUTED))
 
 

@@ -121,6 +121,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("octreview")
         self.setAcceptDrops(True)
         self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setStyleSheet("QPushButton { padding: 0 4px }")  # which leaves the height to the scan
         self.statusBar().addPermanentWidget(self.device.name)
         self.statusBar().addPermanentWidget(label(f"{NOT_A_DEVICE} ", "muted", wrap=False))
         self._banner_place = row()

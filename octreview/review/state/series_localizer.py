@@ -38,6 +38,11 @@ class SeriesLocalizer:
     def settled(self) -> bool:
         return self._reading.idle and self._projecting.idle
 
+    @property
+    def is_projecting(self) -> bool:
+        """Tell whether the view is an en-face view that has only its lines so far."""
+        return not self._projecting.idle
+
     def show(self, series: Series | None, acquisition: Acquisition | None = None) -> None:
         """An acquisition that is given here is neither read again nor announced."""
         self._series = series

@@ -23,6 +23,9 @@ GRADING = [
 ]
 IN_THE_LIST = [
     Key(("↑", "↓"), "Previous and next row"),
+    Key(("PgUp", "PgDown", "Home", "End"), "Further through the list"),
+    Key(("Space",), "Unfold or fold an eye's slices"),
+    Key(("Ctrl+Space",), "Select the row"),
     Key(("Shift+arrows", "Space"), "Select thumbnails, to grade them at once"),
     Key(("Ctrl+A",), "Select the thumbnails in view"),
 ]
