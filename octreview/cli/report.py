@@ -17,7 +17,7 @@ from octreview.review.folder_entries import entries_of
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
-from octreview.scans.outputs import check_outputs
+from octreview.scans.outputs import check_distinct, check_outputs
 from octreview.support.storage import check_destination
 from octreview.support.text import counted
 
@@ -55,6 +55,7 @@ def report(
     from octreview.analysis.asking import ask, companions_of, open_predictor
     from octreview.analysis.cohort import gather
     from octreview.analysis.judging.label_table import check_label_table_output, write_corrected_labels
+    from octreview.evaluation.predictions_model import is_predictions_file
     from octreview.inference.outliner import Outliner
     from octreview.models.saved import STARTERS
     from octreview.reports.errors.files import SUFFIXES, write_error_report
@@ -67,19 +68,20 @@ def report(
 
     check_destination(out, PAGE_SUFFIXES if patient else SUFFIXES)
     if key:
-        _check_key(key, out, has_pseudonyms=not (patient or identify))
+        _check_key(key, has_pseudonyms=not (patient or identify))
     if visit and not patient:
         raise UserError("Say whose visit it is, with --patient.")
     if outlines and (patient or out.suffix.lower() not in PAGE_SUFFIXES):
         raise UserError("Only an error report as .pdf or .html can show outlines.")
-    if patient and (mappings or corrected_labels):
-        raise UserError("--map and --corrected-labels go with an error report, and not with --patient.")
+    if patient and (mappings or corrected_labels or any(map(is_predictions_file, model or ()))):
+        raise UserError("--map, --corrected-labels and predictions files are for an error report, not for --patient.")
     saved_segmenter = segmenter_or_none(segmenter)
     mapping = parse_mapping(mappings or ())
     store = Project(project)
     folder = open_folder(path, store, labels)
-    check_outputs([out, key], folder, [*(model or ()), corrected_labels])
+    check_outputs([out, key], folder, model or ())
     if corrected_labels:
+        check_distinct([corrected_labels], [out, key, *(model or ())])
         check_label_table_output(corrected_labels, folder)
     scans = scans_of(folder)
 
@@ -118,9 +120,7 @@ def report(
         say(remark)
 
 
-def _check_key(key: Path, out: Path, has_pseudonyms: bool) -> None:
+def _check_key(key: Path, has_pseudonyms: bool) -> None:
     if not has_pseudonyms:
         raise UserError("That report has no pseudonyms, so leave --key out.")
     check_destination(key)
-    if str(key.resolve()).casefold() == str(out.resolve()).casefold():
-        raise UserError("The key names the patients. Give it another file than the report.")

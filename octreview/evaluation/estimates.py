@@ -42,35 +42,21 @@ class Resampled:
         value = defined(self.observed[name])
         if value is None or not self._is_meaningful(name):
             return Estimate(None)
-        bounds = self._interval(self.replicates[name])
         share = self._share(name)
         if share is None:
-            return Estimate(value, bounds)
-        among, hits = share
-        # Resampling cannot make more kinds of error than the few patients show, so its interval would be too narrow.
-        if bounds is None or min(self._patients(among & hits), self._patients(among & ~hits)) < FEWEST_TO_RESAMPLE:
-            bounds = exact_interval(value, self._patients(among))
-        return Estimate(value, bounds, int((among & hits).sum()), int(among.sum()))
+            return Estimate(value, _interval(self.scored, self.replicates[name]))
+        return estimate_share(self.scored, *share, self.replicates[name])
 
     def difference(self, other: "Resampled", name: str) -> Estimate:
         """Return this figure less the other's. Both must be of the same scans, so that the same patients were drawn."""
         value = defined(self.observed[name] - other.observed[name])
         if value is None or not self._is_meaningful(name):
             return Estimate(None)
-        return Estimate(value, self._interval(self.replicates[name] - other.replicates[name]))
-
-    def _patients(self, scans: Mask) -> int:
-        return len(np.unique(self.scored.groups[scans]))
+        return Estimate(value, _interval(self.scored, self.replicates[name] - other.replicates[name]))
 
     def _is_meaningful(self, name: str) -> bool:
         """A mean over the classes says something else in a group that has only one of them."""
         return name not in ("balanced_accuracy", "macro_f1") or len(np.unique(self.scored.truth)) > 1
-
-    def _interval(self, replicates: Floats) -> list[float] | None:
-        bounds = interval(replicates)
-        if bounds is None or np.isclose(*bounds) or self.scored.groups.max() + 1 < FEWEST_TO_RESAMPLE:
-            return None
-        return bounds
 
     def _share(self, name: str) -> tuple[Mask, Mask] | None:
         """Return the scans that a figure is a share of, and those that count towards it."""
@@ -87,6 +73,29 @@ class Resampled:
             "precision": (calls == index, truth == index),
         }
         return shares.get(figure)
+
+
+def estimate_share(scored: Scored, among: Mask, hits: Mask, replicates: Floats) -> Estimate:
+    """Estimate which share of the scans `among` are `hits`."""
+
+    def patients(scans: Mask) -> int:
+        return len(np.unique(scored.groups[scans]))
+
+    count, out_of = int((among & hits).sum()), int(among.sum())
+    if not out_of:
+        return Estimate(None, None, count, out_of)
+    bounds = _interval(scored, replicates)
+    # Resampling only repeats the errors that there are, so with those of a few patients its interval is too narrow.
+    if bounds is None or min(patients(among & hits), patients(among & ~hits)) < FEWEST_TO_RESAMPLE:
+        bounds = exact_interval(count / out_of, patients(among))
+    return Estimate(count / out_of, bounds, count, out_of)
+
+
+def _interval(scored: Scored, replicates: Floats) -> list[float] | None:
+    bounds = interval(replicates)
+    if bounds is None or np.isclose(*bounds) or scored.groups.max() + 1 < FEWEST_TO_RESAMPLE:
+        return None
+    return bounds
 
 
 def exact_interval(share: float, patients: int) -> list[float]:

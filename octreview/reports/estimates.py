@@ -6,8 +6,8 @@ from octreview.reports.figures import PERCENTAGES
 SHARES = frozenset({*PERCENTAGES, "sensitivity", "specificity", "precision", "f1", "ppv", "npv", "refused"})
 UNDEFINED = "–"
 ABOUT_INTERVALS = (
-    "Brackets hold 95% intervals, from resampling patients. A share whose hits or misses come from fewer than five "
-    "patients has an exact binomial interval, with one trial for each patient."
+    "Intervals are for 95%, and come from resampling patients. A share whose hits or misses come from fewer than "
+    "five patients has an exact binomial interval, with one trial for each patient."
 )
 
 

@@ -85,10 +85,14 @@ def signs_in(measurement: Measurement) -> Signs:
     return signs._replace(corrected_by=measurement.corrected_by)
 
 
-def checked_outline(folder: ScanFolder, series: Series, scan: Scan, outliner: Outliner) -> Outline | None:
+def checked_outline(
+    folder: ScanFolder, series: Series, scan: Scan, outliner: Outliner, drawings: Drawings | None = None
+) -> Outline | None:
     """Return one slice's outline as a measurement of its series has it, running only it and its neighbours."""
     number = series.scans.index(scan)
     nearby = slice(max(number - 1, 0), number + 2)
     outcomes = [OutlineOutcome(member) for member in series.scans]
     outcomes[nearby] = outliner.predict(folder, series.scans[nearby])
+    if drawings:
+        outcomes[nearby] = drawings.added_to(outcomes[nearby])
     return checked_slices(series, outcomes, folder.corrections.protocol)[number].outline

@@ -29,9 +29,14 @@ def check_output(path: Path, folder: ScanFolder | None = None, is_listing: bool 
 
 def check_outputs(outputs: Sequence[Path | None], folder: ScanFolder, others: Sequence[str | Path | None]) -> None:
     """No output may take the place of a label table, of another output, or of the `others` that the command uses."""
-    taken = {str(Path(other).resolve()).casefold() for other in others if other}
     for path in filter(None, outputs):
         check_output(path, folder)
+    check_distinct(outputs, others)
+
+
+def check_distinct(outputs: Sequence[Path | None], others: Sequence[str | Path | None]) -> None:
+    taken = {str(Path(other).resolve()).casefold() for other in others if other}
+    for path in filter(None, outputs):
         place = str(path.resolve()).casefold()
         if place in taken:
             raise UserError(f"{path} is given twice. Give each output another file.")

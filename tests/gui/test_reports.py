@@ -41,7 +41,7 @@ def test_the_reports_counts_are_the_confusion_views(app, tmp_path):
     app.until(out.exists)
     summary, cases = (list(sheet.values) for sheet in openpyxl.load_workbook(out))
     rows = {row[0]: row[1:] for row in summary}
-    assert [list(rows[name][:4]) for name in ("CNV", "DME", "DRUSEN", "NORMAL")] == counts.tolist()
+    assert [list(rows[name][:5]) for name in ("CNV", "DME", "DRUSEN", "NORMAL")] == counts.tolist()
     assert (rows["DRUSEN called CNV"][0], rows["CNV called DRUSEN"][0]) == (counts[2, 0], counts[0, 2])
     assert len(cases) - 1 == counts[2, 0] + counts[0, 2] > 0
 

@@ -44,9 +44,14 @@ class Judge:
         self.changed.emit()
 
     def begin(self) -> None:
-        """Go to the first error that the reader has not judged, unless they are at an error already."""
-        if self.indices and self._state.scans.current not in self._positions and not self._go_to_unjudged(0):
+        """Go to the first error that the reader has not judged, or else to the first."""
+        if self.indices and not self._go_to_unjudged(0):
             self._state.scans.go_to(self.indices[0])
+
+    def resume(self) -> None:
+        """Stay if the reader is at an error, as they are when they come back from looking at it in the Review tab."""
+        if self._state.scans.current not in self._positions:
+            self.begin()
 
     def step(self, step: int) -> None:
         if self._last_error not in self._positions:

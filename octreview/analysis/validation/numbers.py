@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from octreview.errors import UserError
 
 PLAIN = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]?\d{1,2})?", re.IGNORECASE)
-GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<thousands>[., '’])\d{3}((?P=thousands)\d{3})*(?P<decimals>[.,]\d+)?")
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<thousands>[., '\u2019])\d{3}((?P=thousands)\d{3})*(?P<decimals>[.,]\d+)?")
 
 
 def numbers_among(column: str, cells: Iterable[str]) -> dict[str, float]:

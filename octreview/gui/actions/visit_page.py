@@ -10,6 +10,7 @@ from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtPrintSupport import QPrintDialog, QPrinter
 from PySide6.QtWidgets import QWidget
 
+from octreview.evaluation.predictions_model import is_from_file
 from octreview.gui.actions.exports import Exports
 from octreview.gui.common import dialogs
 from octreview.gui.common.background import Background
@@ -29,7 +30,8 @@ def show_visit_page(space: Workspace, exports: Exports, notify: Callable[[str], 
     session, current = space.session, space.state.scans.current
     everything = session.entries.copy()
     outliner = session.outlining.outliner if session.outlining else None
-    sources = Sources(session.folder, session.project, session.predictors, outliner, session.role.reader)
+    predictors = [predictor for predictor in session.predictors if not is_from_file(predictor.model.card)]
+    sources = Sources(session.folder, session.project, predictors, outliner, session.role.reader)
 
     def make(index: int, progress: Progress) -> VisitPage:
         entry = everything[index]

@@ -47,7 +47,8 @@ class ErrorsPage(Page):
         self._layers = layers
         self._errors: Errors | None = None
         self._wanted: list[Pair] = []  # the reader's choice, once they have made one
-        self._begun_with: object = None
+        self._subject: object = None  # whose errors, against what, and of which pair
+        self._has_come_back = False
         self.judge = Judge(state)
         self.pairs = narrow_combo("Which errors", 16)
         self.heading = label(role="heading", wrap=False)
@@ -127,9 +128,13 @@ class ErrorsPage(Page):
         self.panel.show_totals(result.by_judgement, result.accuracy)
         self.judge.take(result.question, result.indices)
         subject = (result.question.model, result.question.reference, result.pair)
-        if result.indices and subject != self._begun_with:
-            self._begun_with = subject
+        if result.indices and subject != self._subject:
+            self._subject = subject
+            self.said.setText(HINT)
             self.judge.begin()
+        elif self._has_come_back:
+            self.judge.resume()
+        self._has_come_back = False
         self._show_scan()
 
     def event(self, event: QEvent) -> bool:
@@ -145,8 +150,7 @@ class ErrorsPage(Page):
             super().keyPressEvent(event)
 
     def showEvent(self, event: QShowEvent) -> None:
-        if not event.spontaneous():
-            self._begun_with = None
+        self._has_come_back = not event.spontaneous()
         self._show_scan()
 
     def _on_pair(self, number: int) -> None:

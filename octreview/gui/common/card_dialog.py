@@ -4,6 +4,7 @@ from html import escape
 
 from PySide6.QtWidgets import QWidget
 
+from octreview.evaluation.predictions_model import is_from_file
 from octreview.gui.common.page_dialog import PageDialog, html_table
 from octreview.gui.common.theme import WARNING
 from octreview.models.card import Card
@@ -16,6 +17,7 @@ SEGMENTER_IN_DOUBT = (
     "Lines that may be wrong are dashed, and each number that rests on them has a question mark. "
     "A picture in which it finds no retina is unfamiliar, and gets no outline and no number."
 )
+FROM_FILE = "These are another tool's predictions. The file does not say what its model learned from, or how it did."
 ROBUSTNESS = (
     "Balanced accuracy under changes that imitate other scanners; an unfamiliar scan counts as an error. "
     "Real scans from elsewhere will be harder."
@@ -28,6 +30,8 @@ class CardDialog(PageDialog):
 
 
 def _page(card: Card) -> str:
+    if is_from_file(card):
+        return f"<h2>{escape(card.name)}</h2><p>{FROM_FILE}</p>"
     parts = [
         f"<h2>{escape(card.name)}</h2>",
         f"<h3>What it learned from</h3><p>{escape(_origin(card))}</p>",

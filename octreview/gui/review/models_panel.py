@@ -3,6 +3,7 @@
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from octreview.evaluation.predictions_model import is_from_file
 from octreview.gui.common.download import Downloader, DownloadOffer
 from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.theme import (
@@ -96,4 +97,6 @@ class ModelsPanel(QWidget):
 def _why_no_answer(job: PredictionJob) -> str:
     if job.failure:
         return str(job.failure)
+    if is_from_file(job.predictor.model.card) and not (job.busy or job.paused):
+        return "Not in the file."
     return "Cancelled. Choose Resume to classify." if job.paused else "Classifying…"

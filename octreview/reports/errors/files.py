@@ -12,6 +12,7 @@ from octreview.reports.errors.report import Case, Choices, ErrorReport, Reported
 from octreview.reports.figures import NOT_A_DEVICE
 from octreview.reports.pages import PAGE_SUFFIXES
 from octreview.reports.workbook import Table, cells_of_table, with_numbers, write_workbook
+from octreview.review.drawing.store import Drawings
 from octreview.review.project.file import Project
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress
@@ -37,7 +38,8 @@ def write_error_report(
     report = build_report(cohort, choices, folder, project, predictors, progress)
     if suffix in PAGE_SUFFIXES:
         judged = next(predictor for predictor in predictors if predictor.model.id == cohort.question.model)
-        write_error_pages(path, report, folder, judged, progress, outliner)
+        drawings = Drawings.of_entries(project, [case.entry for case in report.cases])
+        write_error_pages(path, report, folder, judged, progress, outliner, drawings)
     elif suffix == ".xlsx":
         _write_workbook(path, report)
     else:

@@ -83,7 +83,7 @@ def _figures(labelled: Scored, as_corrected: Scored, class_name: Callable[[str],
 def _about_corrections(result: Corrected) -> str:
     note = (
         f"As corrected, the label is changed for {counted(result.relabelled, 'scan')}, either finding is right for "
-        f"{result.with_two_findings:,}, and {result.left_out:,} left out as ambiguous, of poor quality or of no class. "
+        f"{result.with_two_findings:,}, and there is no right class for {result.left_out:,}, as for an ambiguous scan. "
         f"That takes in the judgements of every model's errors. {FLATTERS}"
     )
     if result.changed_since:

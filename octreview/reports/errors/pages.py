@@ -14,6 +14,7 @@ from octreview.reports.errors.report import Case, ErrorReport
 from octreview.reports.figures import Rows, probability
 from octreview.reports.pages import macros, write_pages
 from octreview.reports.pictures import Picture, picture
+from octreview.review.drawing.store import Drawings
 from octreview.review.folder_measurement import checked_outline
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.parallel import Progress, watched
@@ -23,6 +24,7 @@ class Outlined(NamedTuple):
     """It is what a report shows of one case's outline."""
 
     picture: Picture | None
+    author: str
     legend: list[tuple[str, str]]  # names with their colours
     warning: str
 
@@ -34,6 +36,7 @@ def write_error_pages(
     predictor: Predictor,
     progress: Progress,
     outliner: Outliner | None,
+    drawings: Drawings,
 ) -> None:
     """`predictor` runs the judged model, for the overlays."""
     pictured = report.cases[: report.most_pictured]
@@ -43,34 +46,36 @@ def write_error_pages(
         for number, case in enumerate(watched(pictured, "Drawing cases", len(pictured), progress), 1):
             reading = folder.read(case.entry.scan)
             is_unchanged = reading.pixels is not None and reading.digest == case.entry.digest
-            pictures = _pictures(case, reading, predictor) if is_unchanged else []
-            block = macros().case(number, case, report.noun, pictures, _probability_table(case, report))
-            if outliner and is_unchanged:
-                block += macros().outline(_outlined(case, reading, folder, outliner))
-            yield block
+            scan = overlay = outlined = None
+            if is_unchanged:
+                scan = picture(reading, [described.mark for described in case.marks])
+                overlay = _overlay(case, reading, predictor)
+                outlined = _outlined(case, reading, folder, outliner, drawings) if outliner else None
+            yield macros().case(number, case, report.noun, scan, overlay, outlined, _probability_table(case, report))
 
     write_pages(path, report.title, blocks(), cover=macros().cover(report, len(pictured)))
 
 
-def _pictures(case: Case, reading: Reading, predictor: Predictor) -> list[Picture]:
-    """Return the scan with its marks and then with the overlay of its call."""
-    pictures = [picture(reading, [described.mark for described in case.marks])]
+def _overlay(case: Case, reading: Reading, predictor: Predictor) -> Picture | None:
     call = case.entry.call(predictor.model.id)
-    if not call:  # another disease, which has no overlay
-        return pictures
-    with suppress(UserError):  # a network with no feature maps, or a predictions file
-        class_map = predictor.activation(reading)[predictor.model.card.classes.index(call)]
-        pictures.append(picture(reading, overlay=(class_map, call)))
-    return pictures
+    if call:  # another disease has no overlay
+        with suppress(UserError):  # nor has a network with no feature maps, or a predictions file
+            class_map = predictor.activation(reading)[predictor.model.card.classes.index(call)]
+            return picture(reading, overlay=(class_map, call))
+    return None
 
 
-def _outlined(case: Case, reading: Reading, folder: ScanFolder, outliner: Outliner) -> Outlined:
-    outline = checked_outline(folder, case.series, case.entry.scan, outliner)
+def _outlined(case: Case, reading: Reading, folder: ScanFolder, outliner: Outliner, drawings: Drawings) -> Outlined:
+    outline = checked_outline(folder, case.series, case.entry.scan, outliner, drawings)
     if outline is None:
-        return Outlined(None, [], "The segmenter gives this scan no outline.")
+        return Outlined(None, "", [], "The segmenter gives this scan no outline.")
     legend = [(LINE_NAMES[line], LINE_COLOURS[line]) for line in LINES]
     legend += [(LESION_NAMES[lesion], LESION_COLOURS[lesion]) for lesion in Lesion if lesion in outline.mask]
-    return Outlined(picture(reading, outline=outline), legend, "Its lines are in doubt." if outline.in_doubt else "")
+    author = "Outlined by a model"
+    if readers := sorted({outline.lines_by, outline.mask_by} - {""}):
+        author = f"Outlines as corrected by {' and '.join(readers)}"
+    warning = "Its lines are in doubt." if outline.in_doubt else ""
+    return Outlined(picture(reading, outline=outline), author, legend, warning)
 
 
 def _probability_table(case: Case, report: ErrorReport) -> Rows:

@@ -17,7 +17,7 @@ from octreview.domain.patient import Series, group_key
 from octreview.domain.patient_id import canonical_id
 from octreview.domain.prediction import ModelId, Prediction
 from octreview.errors import UserError
-from octreview.evaluation.bootstrap import interval
+from octreview.evaluation.estimates import estimate_share
 from octreview.evaluation.metrics import ratio
 from octreview.inference.predictor import Predictor
 from octreview.reports.drill_down import DrillDownTable, grading_note, reference_name
@@ -25,6 +25,7 @@ from octreview.reports.errors.judged import judged_tables
 from octreview.reports.errors.label_conflicts import LabelConflicts
 from octreview.reports.errors.pairs import USUAL_PAIR, Pair, confidence_of, errors_in
 from octreview.reports.errors.redaction import Redactor
+from octreview.reports.estimates import ABOUT_INTERVALS
 from octreview.reports.figures import (
     WITHOUT_CLASS,
     WITHOUT_CLASS_NOTE,
@@ -108,6 +109,7 @@ class ErrorReport:
     cases: list[Case]
     most_pictured: int
     remarks: list[str]
+    about_intervals: str = ABOUT_INTERVALS
 
 
 def left_out_note(
@@ -278,10 +280,11 @@ class _Builder:
         rows = [["Error", "Scans", "Out of", "Rate", "95% interval"]]
         for truth, call in directions:
             name = f"{self._classes[truth]} called {self._columns[call]}"
-            errors, total = counts[truth, call], counts[truth].sum()
-            rate = errors / total if total else None
-            bounds = interval(ratio(resampled[:, truth, call], resampled[:, truth].sum(1)))
-            rows.append([name, f"{errors:,}", f"{total:,}", percent(rate), span(bounds, percent)])
+            replicates = ratio(resampled[:, truth, call], resampled[:, truth].sum(1))
+            rate = estimate_share(scored, scored.truth == truth, scored.calls == call, replicates)
+            rows.append(
+                [name, f"{rate.count:,}", f"{rate.out_of:,}", percent(rate.value), span(rate.interval, percent)]
+            )
         return rows
 
     def _patients_with_most_errors(self, cases: Sequence[Case]) -> Rows:

@@ -40,7 +40,8 @@ def write_validation(
     facts = _facts(validation, names)
     remarks = [*_all_remarks(validation, names), *_on_privacy(names, identify)]
     if suffix in PAGE_SUFFIXES:
-        blocks = [macros().heading(TITLE, facts, remarks), *map(macros().section, tables)]
+        first, *others = map(macros().section, tables)
+        blocks = [macros().title_block(TITLE, facts), first, macros().remarks_block(remarks), *others]
         write_pages(path, TITLE, blocks)
         return names
     summary: list[Table] = [[[TITLE], *facts], [[], *([remark] for remark in (*remarks, NOT_A_DEVICE))]]

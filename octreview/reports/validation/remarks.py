@@ -50,7 +50,7 @@ def labels_without_class(validation: Validation) -> dict[str, int]:
 def _on_models(validation: Validation, names: Names) -> list[str]:
     question, population = validation.question, validation.population
     remarks = [
-        f"{names.redactor.model_name(model)} takes no part, since that would leave no scan. Most would be: {reason}."
+        f"{names.redactor.model_name(model)} takes no part, since it can be scored on no scan here ({reason})."
         for model, reason in population.absent.items()
     ]
     for model, name in names.models.items():
@@ -60,9 +60,8 @@ def _on_models(validation: Validation, names: Names) -> list[str]:
         elif not card.seen:
             remarks.append(f"What {name} learned from is not known, so no scan is left out for it.")
     if population.seen and not question.unseen_only:
-        remarks.append(
-            f"{counted(population.seen, 'scan')} of patients a model learned from are included, which flatters it."
-        )
+        scans = counted(population.seen, "scan")
+        remarks.append(f"The figures include {scans} of patients that a model learned from, which flatters it.")
     return remarks
 
 
@@ -101,13 +100,10 @@ def _on_answers(validation: Validation) -> list[str]:
 def _on_eyes(validation: Validation) -> str:
     if EYE not in validation.units:
         return "No two scans are known to be of one eye, so the figures by eye are those by scan."
-    remark = (
-        "An eye, at one visit, has the most urgent of its labels and of its calls; a volume is called by its verdict."
-    )
+    remark = "An eye at one visit takes the most urgent of its labels and calls. A volume is called by its verdict."
     if assumed := sum(map(is_side_assumed, validation.units[EYE].members)):
-        remark += (
-            f" For {counted(assumed, 'eye')} the side is unknown, and scans of one patient and label are taken as one."
-        )
+        eyes = counted(assumed, "eye")
+        remark += f" The side is unknown for {eyes}, where a patient's scans with one label are taken as one eye."
     return remark
 
 
@@ -123,6 +119,8 @@ def _on_operating_point(validation: Validation, names: Names) -> str:
     else:
         scans = counted(int((~is_new).sum()), "scan")
         remark = f"The figures at the operating point leave out {scans} of patients that it was chosen on."
+    if is_new.any() and any(is_from_file(validation.question.cards[model]) for model in validation.thresholds):
+        remark += " The threshold of a predictions file holds only if both files come from the same model."
     if lacking := [name for model, name in names.models.items() if model not in validation.thresholds]:
         remark += f" It has no threshold for {' or '.join(lacking)}."
     return remark
