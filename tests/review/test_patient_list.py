@@ -112,7 +112,7 @@ def test_signing_leads_to_the_next_unread_eye_and_the_next_start_has_those_on_to
         sign(desk)
         assert scans.next_unread()
     assert visited == ["AR", "AL", "BR"] and patients(desk) == "ABC" and scans.tree.unread_eyes == 1
-    assert rows(desk)[:2] == ["A, …, signed", "OD today, …, signed, NORMAL"]
+    assert rows(desk)[:2] == ["A, signed", "OD today, …, signed, NORMAL"]
     assert patients(morning()) == "CAB"
     sign(desk)
     assert not scans.next_unread()

@@ -17,7 +17,7 @@ URGENCY_WORDS = {
     Urgency.IN_DOUBT: "doubt",
     Urgency.LAST: "last",
 }
-FADED = 0.65  # the opacity of what is not final, or is finished with
+FADED = 0.65  # the opacity of what is not final
 ROOM_FOR_STATE_WORD = 55  # letters
 
 
@@ -72,25 +72,28 @@ def fold_arrow_rect(row_rect: QRect, row: Row) -> QRect:
 
 
 def _paint_verdict(painter: QPainter, free: QRect, text: RowText, is_past: bool) -> None:
-    """A blinded reader's row has their own grade in its place."""
-    if not text.verdict:
-        _write_right(painter, free, text.grade, class_colour(text.grade))
-        return
+    """The reader's own conclusion takes its place, so that no tick stands beside what they did not conclude."""
     painter.save()
-    if text.is_provisional or text.state == ReadingState.SIGNED:
+    painter.setFont(_scaled(painter.font(), 0.9))
+    urgency_width = painter.fontMetrics().horizontalAdvance("routine")
+    if text.is_provisional and not text.grade:
         painter.setOpacity(FADED)
-    if text.urgency is None:
+    if text.grade:
+        _write(painter, _take_right(free, urgency_width), "yours", QColor(MUTED), Qt.AlignmentFlag.AlignCenter)
+        _paint_class(painter, free, text.grade, class_colour(text.grade))
+    elif text.urgency is None:
         _write_right(painter, free, text.verdict, _colour_of(text.verdict))
     else:
-        painter.setFont(_scaled(painter.font(), 0.9))
-        metrics = painter.fontMetrics()
-        _paint_urgency(painter, _take_right(free, metrics.horizontalAdvance("routine")), text.urgency, is_past)
-        free.setRight(free.right() - GAP // 2)
-        width = max(
-            metrics.horizontalAdvance("NORMAL"), min(metrics.horizontalAdvance(text.verdict), free.width() // 2)
-        )
-        _write(painter, _take_right(free, width), text.verdict, _colour_of(text.verdict))
+        _paint_urgency(painter, _take_right(free, urgency_width), text.urgency, is_past)
+        _paint_class(painter, free, text.verdict, _colour_of(text.verdict))
     painter.restore()
+
+
+def _paint_class(painter: QPainter, free: QRect, name: str, colour: QColor) -> None:
+    """The usual names get one width, so that they form a column."""
+    metrics = painter.fontMetrics()
+    width = max(metrics.horizontalAdvance("NORMAL"), min(metrics.horizontalAdvance(name), free.width() // 2))
+    _write(painter, _take_right(free, width + GAP // 2), name, colour)
 
 
 def _paint_urgency(painter: QPainter, rect: QRect, urgency: Urgency, is_past: bool) -> None:

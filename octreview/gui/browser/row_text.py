@@ -84,13 +84,15 @@ def tree_text(session: Session, row: Row) -> RowText:
 
 
 def _patient_text(session: Session, on_top: VisitNode) -> RowText:
-    """A patient has the verdict of their most urgent eye, and is read when all their eyes are."""
+    """A patient has the verdict of their most urgent unread eye, and is read when all their eyes are."""
     eyes = on_top.patient.latest_visits
     states = {visit.state for visit in eyes}
     state = min(states) if len(states) == 1 else max(min(states), ReadingState.BEGUN)
-    most_urgent = min(eyes, key=lambda visit: visit.urgency)
     text = RowText(on_top.patient.id, (f"Patient {on_top.patient.id}", state.words.capitalize()), state=state)
-    return _with_verdict(text, session.entries[most_urgent.lead])
+    unread = [visit for visit in eyes if visit.state < ReadingState.GRADED]
+    if not unread:
+        return text
+    return _with_verdict(text, session.entries[min(unread, key=lambda visit: visit.urgency).lead])
 
 
 def _visit_text(session: Session, visit: VisitNode) -> RowText:
@@ -101,6 +103,8 @@ def _visit_text(session: Session, visit: VisitNode) -> RowText:
     tips = (f"{title}: {counted(len(entries), 'scan')}", joined(visit.state.words.capitalize(), grade, by=" as "))
     is_flagged = any(entry.work.flagged for entry in entries)
     text = RowText(title, tips, state=visit.state, grade=grade, is_flagged=is_flagged)
+    if visit.state >= ReadingState.GRADED and not grade:  # under a form without a diagnosis, or slice by slice
+        return replace(text, tips=_with_verdict(text, lead).tips)
     return _with_verdict(text, lead) if session.cards or lead.problem else text
 
 
