@@ -11,6 +11,7 @@ from octreview.cli.opening import folder_with_protocol, scans_of
 from octreview.cli.options import (
     NONE,
     SEGMENTER_HELP,
+    CorrectedBy,
     Device,
     Exact,
     LabelTable,
@@ -23,8 +24,6 @@ from octreview.reports.terminal import say_written, showing_progress
 from octreview.scans.outputs import check_output
 from octreview.support.text import counted
 
-READER_HELP = f"Count only this reader's corrections, or {NONE}. By default each scan's latest count."
-
 
 def measure(
     path: Scans,
@@ -33,7 +32,7 @@ def measure(
         Path | None, typer.Option(metavar="DIR", help="Also write each scan's mask and lines there.")
     ] = None,
     model: Annotated[str, typer.Option(help=SEGMENTER_HELP)] = "segmenter",
-    reader: Annotated[str, typer.Option(metavar="NAME", help=READER_HELP)] = "",
+    reader: CorrectedBy = "",
     protocol: Protocol = "",
     device: Device = "auto",
     exact: Exact = False,

@@ -39,6 +39,8 @@ Reference = Annotated[
 SEGMENTER_HELP = "The starter segmenter's name, or a segmenter's model or run folder."
 MODEL_HELP = "A starter model's name, or a model or run folder."
 NONE = "none"
+CORRECTED_BY_HELP = f"Count only this reader's corrections, or {NONE}. By default each scan's latest count."
+CorrectedBy = Annotated[str, typer.Option(metavar="NAME", help=CORRECTED_BY_HELP)]
 Segmenter = Annotated[str, typer.Option(help=f"{SEGMENTER_HELP} Give {NONE} to do without outlines.")]
 PROTOCOL_HELP = (
     "The scans' size in mm where their files state none, in place of the project's: raster:WIDTHxHEIGHTxDEPTH, "

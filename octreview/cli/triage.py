@@ -11,6 +11,7 @@ from octreview.cli.opening import folder_with_protocol, scans_of, segmenter_or_n
 from octreview.cli.options import (
     MODEL_HELP,
     NONE,
+    CorrectedBy,
     Device,
     Exact,
     LabelTable,
@@ -34,6 +35,7 @@ def triage(
         list[str] | None, typer.Option(help=f"{MODEL_HELP} Give several, or {NONE}. The default is both starters.")
     ] = None,
     segmenter: Segmenter = "segmenter",
+    reader: CorrectedBy = "",
     protocol: Protocol = "",
     device: Device = "auto",
     exact: Exact = False,
@@ -45,6 +47,8 @@ def triage(
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import STARTERS, SavedModel
     from octreview.reports.triage import triage_entries, write_triage
+    from octreview.review.drawing.store import Drawings
+    from octreview.review.project.file import Project
 
     folder = folder_with_protocol(path, project, labels, protocol)
     check_output(out, folder)
@@ -62,7 +66,8 @@ def triage(
                 predictor.fetched(progress)
         if device != "auto":
             (outliner or predictors[0]).engine()  # refuse a wrong device even when every result is cached
-        result = triage_entries([Entry(scan) for scan in scans], folder, predictors, outliner, progress)
+        drawings = None if reader == NONE else Drawings.of_folder(Project(project), folder, cache, scans, reader)
+        result = triage_entries([Entry(scan) for scan in scans], folder, predictors, outliner, progress, drawings)
     write_triage(out, result)
     for remark in result.remarks:
         say(f"{remark} `--model moe --model cascade` downloads them.")

@@ -1,5 +1,6 @@
 """This finds and reads the masks and layer lines that a data set keeps beside its scans."""
 
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -166,10 +167,16 @@ def read_mask(root: Path, files: OutlineFiles) -> NDArray:
         with Image.open(path) as image:
             image.seek(files.mask_frame)
             values = np.asarray(image).astype(np.int32)
+            has_alpha = image.getbands()[-1] == "A"
     except (OSError, EOFError, UnreadableScan, Image.DecompressionBombError) as error:
         raise UserError(f"Cannot read the mask {files.mask}: {cause_of(error)}.") from error
     if values.ndim == 2:
         return values
+    if has_alpha:  # a paint program's layer is transparent wherever nothing was drawn
+        is_drawn = values[:, :, -1] > 0
+        values = values[:, :, :-1] * is_drawn[:, :, None]
+        if is_drawn.any() and not is_drawn.all() and not values.any():
+            raise UserError(f"{files.mask} is black on a transparent ground. Draw a mask in white or grey.")
     if values.shape[2] > 2 and np.ptp(values[:, :, :3], axis=2).any():
         raise UserError(f"{files.mask} is in colour. A mask has one number for each pixel: grey, or with a palette.")
     return values[:, :, 0]
@@ -180,12 +187,16 @@ def read_lines(path: Path, width: int) -> GivenLines:
     table = read_table(path, ["x", LINES])
     lines = np.full((len(LINES), width), np.nan, np.float32)
     without_retina = np.zeros(width, bool)
+    listed = set()
     for row in table.rows:
-        x = int(row.number("x"))
+        x = math.floor(row.number("x"))
         if not 0 <= x < width:
             raise UserError(f"{row.place}: x is {x}, but its scan has the columns 0 to {width - 1}.")
+        if x in listed:
+            raise UserError(f"{row.place}: x is {x} again. Give each B-scan's lines a file of their own.")
+        listed.add(x)
         for index, name in enumerate(LINES):
-            if row.cells.get(name, "").lower() not in ("", "nan"):
+            if row.cells.get(name, "").lower() not in ("", "nan", "na"):
                 lines[index, x] = row.number(name)
         without_retina[x] = np.isnan(lines[:, x]).all()
     return GivenLines(lines, without_retina)

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-HEAVY = {"torch", "timm", "sklearn", "scipy.stats", "onnxruntime", "pandas", "matplotlib"}
+HEAVY = {"torch", "timm", "sklearn", "scipy.stats", "onnxruntime", "nibabel", "pandas", "matplotlib"}
 
 
 def test_the_window_imports_no_heavy_library():

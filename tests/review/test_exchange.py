@@ -213,7 +213,7 @@ def test_marks_export_as_coco_and_the_history_says_who_changed_what(computers, t
     assert [(names[each["category_id"]], each["bbox"], each["area"]) for each in coco["annotations"]] == [
         ("drusen", [10, 20, 20, 20], 400),
         ("my own", [0, 0, 10, 10], 50),
-        ("caliper", [0, 0, 3, 4], 0),
+        ("caliper", [0, 0, 4.4, 5.4], pytest.approx(6.42)),  # a strip, with its corners kept in the picture
     ]
     assert (coco["annotations"][2]["length"], caliper.length((0.01, 0.01))) == (5, (50, "µm"))
     newest = read_csv(tmp_path / "h.csv")[0]

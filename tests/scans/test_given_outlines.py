@@ -60,10 +60,22 @@ def test_a_mask_gives_its_numbers_however_it_was_saved(tmp_path):
             read_mask(tmp_path, OutlineFiles(name))
 
 
+def test_what_is_transparent_in_a_mask_is_background(tmp_path):
+    layer = np.array([[[255, 0], [255, 255]]], np.uint8)
+    Image.fromarray(layer).save(tmp_path / "white.png")
+    assert read_mask(tmp_path, OutlineFiles("white.png")).tolist() == [[0, 255]]
+    Image.fromarray(layer * np.uint8([0, 1])).save(tmp_path / "black.png")
+    with pytest.raises(UserError, match="black on a transparent ground"):
+        read_mask(tmp_path, OutlineFiles("black.png"))
+
+
 def test_a_line_table_tells_unknown_from_no_retina(tmp_path):
     (tmp_path / "a.csv").write_text("x;BM;ilm\n0;9,5;2\n1;;\n3;8;\n")
     lines, without_retina = read_lines(tmp_path / "a.csv", 4)
     np.testing.assert_array_equal(lines, [[2, *[np.nan] * 3], [np.nan] * 4, [9.5, np.nan, np.nan, 8]])
     assert without_retina.tolist() == [False, True, False, False]
     with pytest.raises(UserError, match="columns 0 to 2"):
+        read_lines(tmp_path / "a.csv", 3)
+    (tmp_path / "a.csv").write_text("slice,x,ilm\n0,0,5\n1,0,6\n")
+    with pytest.raises(UserError, match="x is 0 again"):
         read_lines(tmp_path / "a.csv", 3)

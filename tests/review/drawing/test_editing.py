@@ -89,6 +89,17 @@ def test_the_numbers_follow_each_correction_and_its_undo(reader):
     assert figures() == before
 
 
+def test_the_commands_count_corrections_as_the_window_does(reader, eye, tmp_path, octreview, read_csv):
+    desk, editor = reader()
+    desk.do(paint, editor)
+    segmenter, out = tmp_path / "segmenter", tmp_path / "out.csv"
+    for whose, slices in (("", "1"), ("none", "0")):
+        octreview("measure", eye, "--model", segmenter, "--reader", whose, "--out", out)
+        assert read_csv(out)[0]["irf_slices"] == slices
+    octreview("triage", eye, "--model", "none", "--segmenter", segmenter, "--out", out)
+    assert "outlines corrected by a" in read_csv(out)[0]["reason"]
+
+
 def test_a_mask_is_copied_on_and_a_gap_is_interpolated_in_one_step(reader):
     desk, editor = reader()
     desk.go_to("8.png").do(paint, editor).do(editor.copy_to_next, MASK)
