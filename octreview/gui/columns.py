@@ -3,7 +3,7 @@
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
-LIST_SHARE, SIDE_SHARE = 0.187, 0.2  # of the width
+LIST_SHARE, SIDE_SHARE = 0.185, 0.199  # of the width
 LEAST_DIGITS, MOST_DIGITS = 30, 60  # the width of either, in digits of the font
 HANDLE_WIDTH = 4
 

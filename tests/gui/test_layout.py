@@ -139,3 +139,13 @@ def test_the_verdict_of_a_scan_names_a_more_urgent_scan_of_the_same_eye(launch, 
         app.listed()
         said.append(panel.of_eye.text() if panel.of_eye.isVisible() else "")
     assert said == [f"Another scan of this eye: {session.entries[1].verdict.headline}.", "", ""]
+
+
+def test_the_empty_window_says_that_a_folder_is_being_opened(launch, tmp_path):
+    app = launch()
+    title = app.window.welcome.title
+    invitation = title.text()
+    app.window.open_folder(tmp_path / "missing")
+    assert title.text() == "Opening the folder…"
+    app.dismiss_message()
+    assert title.text() == invitation

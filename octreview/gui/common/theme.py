@@ -59,9 +59,13 @@ QLineEdit:focus {{ border-color: {ACCENT}; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
 QPushButton[role=primary]:enabled {{ background: {SELECTED}; border-color: {ACCENT}; font-weight: 600; }}
 QAbstractItemView::indicator:unchecked, QMenu::indicator:non-exclusive:unchecked {{ border: 1px solid {MUTED}; }}
+QMenu {{ background: {RAISED}; border: 1px solid {LINE}; }}
+QMenu::item {{ padding: 3px 22px 3px 10px; }}
+QMenu::item:selected {{ background: {SELECTED}; }}
+QMenu::item:disabled {{ color: {DISABLED}; }}
 QMenu::separator {{ height: 1px; background: {LINE}; margin: 3px 6px; }}
-QMenu::indicator {{ width: 12px; height: 12px; margin-left: 4px; }}
-QTabBar::tab {{ padding: 4px 14px; color: {MUTED}; border-bottom: 2px solid transparent; }}
+QMenu::indicator {{ width: 12px; height: 12px; left: 6px; }}
+QTabBar::tab {{ padding: 3px 14px; color: {MUTED}; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
 QStatusBar::item {{ border: none; }}
 """

@@ -253,6 +253,8 @@ class ReviewTab(QWidget):
     def _why_empty(self) -> str:
         if self._scans.returning:
             return "Looking for the scan where you stopped…"
+        if self._scans.current is not None:
+            return "Reading the scan…"
         if self._session.finding:
             return "Looking for scans…"
         if self._session.entries:

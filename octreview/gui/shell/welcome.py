@@ -14,6 +14,7 @@ from octreview.scans.decode import READABLE
 
 ICON_SIDE = 72
 WIDEST_PATH = 600
+INVITATION = "Drop a folder of OCT B-scans here"
 
 
 class Welcome(QWidget):
@@ -22,6 +23,7 @@ class Welcome(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._folders: Sequence[Path] = ()
+        self.title = label(INVITATION, "title", centred=True)
         self.open_folder = QPushButton("Open folder…", autoDefault=True)
         self.open_demo = QPushButton("Try synthetic patients", autoDefault=True)
         self.heading = label("Recent folders", "muted", centred=True)
@@ -44,12 +46,16 @@ class Welcome(QWidget):
         layout.setSpacing(14)
         layout.addStretch()
         layout.addWidget(icon)
-        layout.addWidget(label("Drop a folder of OCT B-scans here", "title", centred=True))
+        layout.addWidget(self.title)
         layout.addWidget(label(promise, "muted", centred=True))
         layout.addLayout(row(None, self.open_folder, self.open_demo, None))
         layout.addSpacing(10)
         layout.addLayout(links)
         layout.addStretch()
+
+    def show_progress(self, text: str) -> None:
+        """Say what is being opened, or with no text invite the user again."""
+        self.title.setText(text or INVITATION)
 
     def show_recent(self, folders: Sequence[Path]) -> None:
         self._folders = folders

@@ -101,6 +101,7 @@ class MainWindow(QMainWindow):
             self._options.device, self.preferences, lambda: self.in_use.device_names, self._is_listing
         )
         self.welcome = Welcome()
+        self._opening = label(wrap=False)
         self.training = TrainingTab(Monitor(self), self.in_use)
         self.folder_strip = FolderStrip(self.workers.other)
         self.reader_button = ReaderButton(self.reader.known_names)
@@ -122,6 +123,8 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().setStyleSheet("QPushButton { padding: 0 4px }")  # which leaves the height to the scan
+        self.statusBar().addPermanentWidget(self._opening)
+        self._opening.hide()
         self.statusBar().addPermanentWidget(self.device.name)
         self.statusBar().addPermanentWidget(label(f"{NOT_A_DEVICE} ", "muted", wrap=False))
         self._banner_place = row()
@@ -150,6 +153,8 @@ class MainWindow(QMainWindow):
         self.opener.said.connect(self.notice.say)
         self.opener.lost.connect(self._close_folder)  # what is on screen may be another reader's or model's
         self.opener.failed.connect(partial(dialogs.tell, self, "Cannot open the folder"))
+        for ended in (self.opener.opened, self.opener.failed, self.opener.lost):
+            ended.connect(lambda *_: self._say_opening(""))
         self.in_use.changed.connect(self._on_models)
         self.layers.changed.connect(self.state_changed)
         self.welcome.recent_chosen.connect(self.open_folder)
@@ -199,9 +204,16 @@ class MainWindow(QMainWindow):
         self._open(None, labelled=True)
 
     def _open(self, path: Path | None, labelled: bool = False) -> None:
+        self._say_opening("Opening the folder…" if path else "Drawing the synthetic scans…")
         self.opener.open(Source(path, self._options.project, labelled=labelled))
         if self.role.adjudicating:  # of one folder's disagreements
             self.reader.change(adjudicating=False)
+
+    def _say_opening(self, text: str) -> None:
+        """The demo is drawn when it is first opened, and a network drive can be as slow."""
+        self.welcome.show_progress(text)
+        self._opening.setText(text)
+        self._opening.setVisible(bool(text and self.workspace))
 
     def recent_folders(self) -> list[Path]:
         """A blinded reader gets none, since a folder may be named for its disease."""
