@@ -1,3 +1,5 @@
+from threading import Event
+
 import pytest
 from clinic import write_visit
 from drawn_eye import call_everything_normal
@@ -29,8 +31,14 @@ def test_two_keys_sign_a_normal_eye_and_amending_needs_a_reason(app):
     assert "accepts the models' verdict: NORMAL" in sheet.remark.text()
     QApplication.sendEvent(sheet, QKeyEvent(QEvent.Type.KeyPress, ENTER, Qt.KeyboardModifier.NoModifier, autorep=True))
     assert sheet.isVisible()
+    disk = Event()
+    app.window.workers.saving.run(disk.wait)
     app.qtbot.keyClick(sheet, ENTER)
+    app.menu("Accept and sign…")  # by a reader who thinks that nothing has happened
+    disk.set()
     app.until(lambda: entries[state.scans.current].scan.patient == "p2")
+    app.listed().qtbot.wait(60)
+    assert QApplication.activeModalWidget() is None and app.window.notice.text.text().startswith("Signed p1")
     assert state.session.work.is_signed(0) and not state.session.work.is_signed(3)
     assert entries[0].work.value("tester", EYE_GRADE) == "NORMAL"
 

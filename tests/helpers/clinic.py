@@ -12,6 +12,8 @@ from octreview.domain.outline import Lesion
 SLICES = 13
 FLUID_AT = (3.6, 4.5)
 STILL = Motion()
+# As a scanner does, this centres the grid on the scan, wherever the fovea is.
+SCANNERS_GRID = f"<ThicknessGrid>{_point('CenterPos', 150, 150)}</ThicknessGrid>"
 
 
 def seen_after(motion, height):

@@ -3,7 +3,7 @@ import re
 
 import pypdfium2
 import pytest
-from clinic import write_visit
+from clinic import SCANNERS_GRID, write_visit
 from drawn_eye import call_everything_normal, read_outlines_off_pictures, save_stand_in
 from made_up import made_up_prediction
 
@@ -76,8 +76,8 @@ def test_both_eyes_and_the_change_since_last_time_fit_one_page(
 ):
     read_outlines_off_pictures(monkeypatch)
     monkeypatch.setattr(Predictor, "predict", call_everything_normal)
-    clinic = tmp_path / "clinic"
-    write_visit(clinic, "p1", "OD", "2026-01-05", fluid_um=120, motion=Motion.about((4.5, 4.5), 4, (0.3, 0.5)))
+    clinic, moved = tmp_path / "clinic", Motion.about((4.5, 4.5), 4, (0.3, 0.5))
+    write_visit(clinic, "p1", "OD", "2026-01-05", fluid_um=120, motion=moved, more_xml=SCANNERS_GRID)
     write_visit(clinic, "p1", "OD", "2026-03-02")
     write_visit(clinic, "p1", "OS", "2026-03-02")
     folder = ScanFolder(clinic)
@@ -91,10 +91,11 @@ def test_both_eyes_and_the_change_since_last_time_fit_one_page(
     text = " ".join(text_of(tmp_path / "p.pdf").split())
     for words in ("Right eye (OD)", "Left eye (OS)", "Change since 2026-01-05", "Aligned by the localizers"):
         assert words in text
+    assert "µm was at another place; here it had" in text
     central_um, fluid_nl = re.search(r"In 8 weeks: central thickness (\S+) µm, fluid (\S+) nL", text).groups()
     # A paraboloid of 120 µm and 1.2 mm, whose middle is 0.9 mm from the fovea.
     assert (int(central_um), int(fluid_nl)) == (pytest.approx(-44, abs=5), pytest.approx(-271, abs=15))
-    assert page.first_page.count("<img") == 8
+    assert page.first_page.count("<img") == 8 and page.file_name == "Patient p1 2026-03-02"
 
 
 def test_the_readers_conclusion_stands_apart_from_the_models_verdict(series, page_of):

@@ -3,8 +3,8 @@ import shutil
 
 import numpy as np
 import pytest
-from clinic import write_visit
-from drawn_eye import _point, read_outlines_off_pictures, save_stand_in
+from clinic import SCANNERS_GRID, write_visit
+from drawn_eye import read_outlines_off_pictures, save_stand_in
 from fundus import drawn_fundus, error_mm
 from phantoms import MIDDLE, Phantom, raster
 from scipy import ndimage
@@ -28,8 +28,6 @@ from octreview.scans.folder import ScanFolder
 
 JANUARY, FEBRUARY, MARCH = (datetime.date(2026, month, 2) for month in (1, 2, 3))
 SHIFTED = Motion(shift=0.4 + 0.5j)  # which is one slice down
-# As a scanner does, this centres the grid on the scan, wherever the fovea is.
-SCANNERS_GRID = f"<ThicknessGrid>{_point('CenterPos', 150, 150)}</ThicknessGrid>"
 
 
 @pytest.fixture

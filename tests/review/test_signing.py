@@ -35,7 +35,7 @@ def sign(desk, conclusion="", comment=""):
 
 
 def test_an_accepted_verdict_is_recorded_as_the_models_and_another_class_is_not(desk, starter):
-    assert Signer(desk.state).status() == "Not signed"
+    assert Signer(desk.state).status() == "This eye is not signed"
     conclusion = sign(desk, comment=" dry ")
     assert (conclusion.value, conclusion.proposed_by) == ("NORMAL", starter.card.name)
     assert desk.session.entries[0].work.value("a", COMMENT) == "dry"

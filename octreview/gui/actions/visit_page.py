@@ -43,7 +43,7 @@ def show_visit_page(space: Workspace, exports: Exports, notify: Callable[[str], 
             return "the page"
 
         space.state.recorder.log_sightings(page.entries)
-        save = partial(exports.ask_and_write, space, "visit", PAGE_SUFFIXES, write)
+        save = partial(exports.ask_and_write, space, page.file_name, PAGE_SUFFIXES, write)
         dialogs.present(VisitPageDialog(space.window(), page, space.workers.other, save, notify))
 
     if current is None:

@@ -15,19 +15,39 @@ from octreview.support.text import joined
 WHY_AMEND = "Why are you amending this signed visit? The history keeps the reason."
 
 
-def ask_to_sign(parent: QWidget, state: ReviewState, print_page: Callable[[], object]) -> None:
-    """Once the visit is signed, the reader goes on to the next unread eye, or stays to print its page."""
+def ask_to_sign(
+    parent: QWidget,
+    state: ReviewState,
+    meant: int | None,
+    say: Callable[[str], object],
+    print_page: Callable[[], object],
+) -> None:
+    """Once the visit is signed, the reader goes on to the next unread eye, or stays to print its page.
+
+    `meant` is the scan at which the key was pressed. One that was pressed while signing is not for the next eye.
+    """
     signer = Signer(state)
 
+    def go_on(message: str) -> None:
+        say(message if state.scans.next_unread() else f"{message} No unread eye follows.")
+
     def sign(offer: Offer, conclusion: str, comment: str, then_print: bool) -> None:
-        signed = joined(f"Signed {_name_of_visit(state, offer)}", conclusion, by=": ")
-        go_on = partial(signer.go_to_next_unread, f"{signed}.")
-        signer.sign(offer, conclusion, comment, print_page if then_print else go_on)
+        def on_signed() -> None:
+            state.grader.said.emit("Signed.")
+            if then_print:
+                print_page()
+            else:
+                go_on(joined(f"Signed {_name_of_visit(state, offer)}", conclusion, by=": ") + ".")
+
+        state.grader.said.emit("Signing…")
+        signer.sign(offer, conclusion, comment, on_signed)
 
     def ask() -> None:
         role = state.session.role
+        if state.scans.current != meant:
+            return
         if signer.is_signed:
-            signer.go_to_next_unread("That visit was signed already.")
+            go_on("That visit was signed already.")
         elif obstacle := signer.obstacle():
             state.grader.said.emit(obstacle)
         else:

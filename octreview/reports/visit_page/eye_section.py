@@ -61,7 +61,10 @@ class SectionMaker:
 
     def section(self, visit: ShownVisit, of_eye: Sequence[ShownVisit]) -> EyeSection:
         """`of_eye` are the eye's visits, oldest first, with this one among them."""
-        examination = main_examination(visit.series, self._examine)
+        main_slice, *others = slices_to_show(visit, self._triage)
+        examination = self._examine(visit.series_with(main_slice))
+        if not examination.is_macular_map:
+            examination = main_examination(visit.series, self._examine)
         place = of_eye.index(visit)
         earlier = of_eye[place - 1] if place else None
         comparison = None
@@ -69,12 +72,11 @@ class SectionMaker:
             comparison = compare_visits(
                 main_examination(earlier.series, self._examine, examination.series), examination
             )
-        main_slice, *others = slices_to_show(visit, self._triage)
         small_figures = self._beside(visit, [main_slice, *others], comparison, earlier)
         small_figures += [self._slice_figure(visit, entry) for entry in others]
         notes = readers_notes(visit, self._form)
         fitting = _count_that_fit(notes)
-        by_models = [*verdict_lines(visit, self._verdicts), *measurement_lines(examination, comparison)]
+        by_models = [*verdict_lines(visit, self._verdicts), *measurement_lines(visit, examination, comparison)]
         warning = ""
         if comparison and comparison.warning:
             warning = f"The last visit was on {comparison.first.date}. {comparison.warning}"

@@ -10,9 +10,11 @@ from octreview.domain.verdict import Verdict
 from octreview.reports.amounts import amount
 from octreview.reports.change_in_words import change_in_words, whose_outlines
 from octreview.reports.visit_page.shown_visit import ShownVisit
-from octreview.review.follow_up.comparison import Comparison
+from octreview.review.follow_up.comparison import Comparison, difference
 from octreview.review.follow_up.examination import Examination
 from octreview.support.text import capitalised, joined, numbers_in_words
+
+SAME_UM = 2
 
 
 def verdict_lines(visit: ShownVisit, verdicts: Mapping[Scan, Verdict]) -> list[str]:
@@ -27,16 +29,28 @@ def verdict_lines(visit: ShownVisit, verdicts: Mapping[Scan, Verdict]) -> list[s
     return lines
 
 
-def measurement_lines(examination: Examination, comparison: Comparison | None) -> list[str]:
+def measurement_lines(visit: ShownVisit, examination: Examination, comparison: Comparison | None) -> list[str]:
     """Give the numbers, their change since the visit before, and any corrections that they rest on."""
-    lines = [_numbers(examination)]
+    numbers, name = _numbers(examination), visit.group_of(visit.series[examination.series][0]).name
+    lines = [f"{name} is mapped. {numbers}" if name and numbers else numbers]
     measured = [examination]
     if comparison and comparison.change_map:
-        lines.append(joined(change_in_words(comparison), comparison.aligned_by))
+        lines.append(joined(change_in_words(comparison), comparison.aligned_by, _other_centre(comparison)))
         measured.insert(0, comparison.first)
     if any(visit.corrections for visit in measured):
         lines.append(whose_outlines(*measured))
     return lines
+
+
+def _other_centre(comparison: Comparison) -> str:
+    """Say why the change is not the difference from the number on the last visit's page, if it is not."""
+    before, now, change = comparison.first.central_um, comparison.second.central_um, comparison.central_change_um
+    if not (before and now and change):
+        return ""
+    here = difference(now, change)
+    if abs(here.value - before.value) <= SAME_UM:
+        return ""
+    return f"The last visit's {amount(before, 'µm')} was at another place; here it had {amount(here, 'µm')}."
 
 
 def _numbers(examination: Examination) -> str:

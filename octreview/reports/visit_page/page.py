@@ -1,6 +1,7 @@
 """This puts one day's scans of a patient on one page. Only what cannot fit there goes onto further ones."""
 
 import datetime
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -31,6 +32,7 @@ from octreview.support.storage import read_text, shipped_folder
 from octreview.support.text import joined
 
 SECTIONS_A_PAGE = 2
+LONGEST_FILE_NAME = 80  # characters
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,11 @@ class VisitPage:
     first_page: str  # HTML
     further_blocks: list[str]
     entries: list[Entry]  # all that it tells of
+
+    @property
+    def file_name(self) -> str:
+        """Each visit gets its own, without a suffix, and without any character that a system refuses."""
+        return " ".join(re.findall(r"[\w-]+", self.title))[:LONGEST_FILE_NAME]
 
     def write(self, path: Path) -> None:
         write_pages(path, self.title, self.further_blocks, cover=self.first_page)

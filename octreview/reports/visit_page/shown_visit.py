@@ -41,9 +41,12 @@ class ShownVisit:
     def series_with(self, entry: Entry) -> Series:
         return next(series for series, entries in self.series.items() if entry in entries)
 
+    def group_of(self, entry: Entry) -> Group:
+        return next(group for group in self.groups() if entry in group.entries)
+
     def name_of(self, entry: Entry) -> str:
         """Give such as "Slice 25" or "Volume 2, slice 25"."""
-        group = next(group for group in self.groups() if entry in group.entries)
+        group = self.group_of(entry)
         return capitalised(joined(group.name, f"{group.noun} {group.entries.index(entry) + 1}", by=", "))
 
     @property

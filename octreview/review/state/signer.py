@@ -97,11 +97,6 @@ class Signer:
         edits = [Edit(offer.index, EYE_GRADE, conclusion, proposed_by=proposed_by)] if conclusion else []
         grader.store([*edits, Edit(offer.index, COMMENT, comment.strip())], on_saved=add_signature)
 
-    def go_to_next_unread(self, message: str) -> None:
-        if not self._state.scans.next_unread():
-            message += " No unread eye follows."
-        self._state.grader.said.emit(message)
-
     def toggle_key_slice(self) -> None:
         """Choose the slice on screen for the printed page, or take it off."""
         if shown := self._state.on_screen.scan:
@@ -130,7 +125,7 @@ class Signer:
         if work.value(reader, AMENDMENT):
             return "Being amended; sign it again"
         others = [record.reader for record in work.standing(SIGN_OFF) if record.reader != reader]
-        return f"Not signed by you, but by {', '.join(others)}" if others else "Not signed"
+        return f"Not signed by you, but by {', '.join(others)}" if others else "This eye is not signed"
 
     def _open_questions(self, index: int) -> str:
         questions = self._session.work.unanswered(index)

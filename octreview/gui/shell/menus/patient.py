@@ -59,7 +59,8 @@ def _open_pair(kind: type[VisitsPage] | type[BothEyesPage], space: Workspace) ->
 
 
 def _sign(window: MainWindow, space: Workspace) -> None:
-    window.once_saved(partial(ask_to_sign, space, space.state, partial(_print_page, window, space)))
+    state, print_page = space.state, partial(_print_page, window, space)
+    window.once_saved(partial(ask_to_sign, space, state, state.scans.current, window.notice.say, print_page))
 
 
 def _sign_or_amend(window: MainWindow, space: Workspace) -> None:
