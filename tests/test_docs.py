@@ -41,10 +41,10 @@ def test_each_link_leads_somewhere(page):
             assert heading in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 
 
-def test_the_python_example_runs(scans, monkeypatch, capsys):
+def test_the_python_examples_run(scans, monkeypatch, capsys):
+    """Those that need other files than a folder of scans are marked `py`."""
     monkeypatch.chdir(scans.parent)
-    (example,) = blocks("python")
-    exec(example, {})
+    exec("".join(blocks("python")), {})
     assert len(re.findall(r"^\w+/.*synthetic.png \w+", capsys.readouterr().out, re.MULTILINE)) == 8
 
 
@@ -52,3 +52,9 @@ def test_every_package_is_installed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
     found = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("octreview/**/__init__.py")}
     assert set(listed) == found | {"octreview.recipes", "octreview.resources"}
+
+
+def test_every_resource_is_installed():
+    patterns = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["package-data"]["*"]
+    files = [path for name in ("octreview", "resources", "training") for path in (ROOT / name).rglob("*.*")]
+    assert {path.suffix for path in files} <= {".py", ".pyc", *(Path(pattern).suffix for pattern in patterns)}
