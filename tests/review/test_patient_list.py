@@ -7,7 +7,9 @@ from octreview.gui.browser.row_text import tree_text
 from octreview.review.first_look import first_look, newest_first
 from octreview.review.last_position import LastPosition
 from octreview.review.project.record import EYE_GRADE, SIGN_OFF
+from octreview.review.state.choice import ScanChoice
 from octreview.review.state.recorder import Edit
+from octreview.review.state.scan_list import ScanList
 from octreview.review.worklists import EVERYTHING
 from octreview.scans.folder import ScanFolder
 
@@ -214,6 +216,33 @@ def test_an_eye_that_opened_by_itself_is_not_returned_to(morning):
     assert scans.position().scan is None
     scans.begin()
     assert scans.position().scan is not None
+
+
+@pytest.fixture
+def unlisted(morning):
+    """Give a list that has yet to hear of the folder's scans, and those scans."""
+
+    def sit(position):
+        desk = morning()
+        choice = ScanChoice(desk.session, desk.state.vocabulary, position)
+        return ScanList(desk.session, choice, position), set(range(len(desk.session.entries)))
+
+    return sit
+
+
+def test_the_reader_returns_to_their_scan_in_a_folder_that_is_listed_at_once(morning, unlisted):
+    scans, found = unlisted(LastPosition(scan=morning().session.entries[16].sample_key))
+    scans.update_entries(found)
+    assert scans.tree and scans.current == 16
+
+
+def test_a_key_during_the_listing_does_not_keep_the_list_flat(unlisted):
+    scans, found = unlisted(LastPosition())
+    scans.begin()
+    assert not scans.has_begun
+    scans.go_to(16)
+    scans.update_entries(found)
+    assert scans.tree and scans.cursor == 16
 
 
 def test_a_stack_of_lone_scans_stays_flat_for_a_blinded_reader(sit, tmp_path):

@@ -48,6 +48,7 @@ class ScanList:
         self._session, self._choice = session, choice
         self._last_scan_key = position.scan  # until that scan is back on screen, or given up
         self._has_returned = False
+        self._is_listed = False
         self._selection_start: int | None = None
         self._steps: Iterator[None] | None = None
         self._once_settled: Callable[[], object] = self.moved.emit
@@ -111,7 +112,9 @@ class ScanList:
         return [index for visit in steps.upcoming(*place) for index in visit.indices] if place else []
 
     def begin(self) -> None:
-        """The reader has touched the window, so from now on nothing moves under them."""
+        """The reader has touched the window, so from now on nothing moves under them, once there is anything."""
+        if self.current is None:
+            return
         self.has_begun = True
         if self.tree and self.cursor is not None:
             self.tree.note_opened(self.cursor)
@@ -237,7 +240,10 @@ class ScanList:
             self._once_settled()
 
     def update_entries(self, changed: set[int]) -> None:
-        if not self.has_begun and self._choice.suit_folder():
+        if self.returning and self.last_scan is None:
+            keys = {self._session.entries[index].sample_key: index for index in changed}
+            self.last_scan = keys.get(self._last_scan_key or 0)
+        if not (self.has_begun and self._is_listed) and self._choice.suit_folder():
             self._rebuild(partial(self.update_entries, set()))
         self.rows.admit(changed, self.cursor)
         if self.tree:
@@ -245,7 +251,7 @@ class ScanList:
         if self.current is not None and self.current in changed and self.current != self.cursor:
             self._go_to(self.current)  # a slice beside the list's scan may have joined the list
         if self.returning:
-            self._return_to_last_scan(changed)
+            self._return_to_last_scan()
         if self.returning or not self.settled:
             return
         if self.current is None or self._follows_top:
@@ -259,6 +265,7 @@ class ScanList:
             self._rebuild(partial(self.update_entries, set()))
         else:
             self.update_entries(set())
+        self._is_listed = True
         self.moved.emit()
 
     @property
@@ -348,15 +355,12 @@ class ScanList:
         else:
             self._go_to_first_scan()
 
-    def _return_to_last_scan(self, changed: set[int]) -> None:
+    def _return_to_last_scan(self) -> None:
         """Nothing is current meanwhile, or the screen could change under a reader who had begun.
 
         A visit that is signed is finished, so the reader then starts from the top.
         """
         session = self._session
-        if self.last_scan is None:
-            keys = {session.entries[index].sample_key: index for index in changed}
-            self.last_scan = keys.get(self._last_scan_key or 0)
         if not self.settled:
             return
         if self.last_scan is not None and self.tree and session.work.is_signed(self.last_scan):
