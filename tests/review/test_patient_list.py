@@ -1,9 +1,14 @@
 """The list of patients: its order, its keys, and what stays still under a reader."""
 
+from dataclasses import replace
+from random import Random
+
 import numpy as np
 import pytest
 
+from octreview.domain.scan import GONE
 from octreview.gui.browser.row_text import tree_text
+from octreview.review.entry import Entry
 from octreview.review.first_look import first_look, newest_first
 from octreview.review.last_position import LastPosition
 from octreview.review.project.record import EYE_GRADE, SIGN_OFF
@@ -249,3 +254,42 @@ def test_a_stack_of_lone_scans_stays_flat_for_a_blinded_reader(sit, tmp_path):
     np.save(tmp_path / "stack.npy", np.random.default_rng(0).integers(256, size=(6, 40, 40), dtype=np.uint8))
     desk = sit(tmp_path / "stack.npy", blind=True, position=LastPosition())
     assert desk.state.scans.tree is None and len(desk.listed) == 6
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_order_of_keys_verdicts_and_changed_files_loses_a_visit_or_the_reader(morning, export, seed):
+    export("B", name="star", slices=2)
+    for month in range(1, 6):
+        export("C", date=f"2025-0{month}-01", slices=1)
+    desk, random = morning(), Random(seed)
+    session, scans = desk.session, desk.state.scans
+    everything = range(len(session.entries))
+
+    def relist():
+        index = random.choice(everything)
+        change = random.choice([{"problem": GONE}, {"problem": ""}, {"patient": "D", "volume": ""}, {"date": None}])
+        session._take_in([(index, Entry(replace(session.entries[index].scan, **change)))])
+
+    actions = [
+        lambda: desk.answer(random.choice(everything), np.eye(4)[random.randrange(4)]),
+        lambda: scans.step(random.choice((-1, 1))),
+        lambda: scans.step_rows(random.choice((-9, -1, 1, 9))),
+        lambda: scans.step_group(random.choice((-1, 1))),
+        lambda: scans.step_slices(random.choice((-1, 1))),
+        lambda: scans.go_to(random.choice(everything)),
+        lambda: scans.tree.hold_still(random.random() < 0.3),
+        lambda: desk.state.choice.set_filters(search=random.choice(("", "", "2026"))),
+        lambda: desk.grade("CNV"),
+        scans.toggle_fold,
+        scans.next_unread,
+        relist,
+    ]
+    for _ in range(150):
+        desk.do(random.choice(actions))
+        desk.state.prioritise([])
+        assert rows(desk) and scans.current is not None
+    desk.do(scans.tree.hold_still, False)
+    places = [row.visit.patient.place for row in scans.tree.rows]
+    in_rows = {index for row in scans.tree.rows for index in row.indices}
+    assert places == sorted(places)
+    assert in_rows >= {entry.index for entry in desk.listed if not entry.is_gone}
