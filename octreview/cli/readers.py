@@ -76,7 +76,7 @@ def form(
     project: ProjectFile = None,
 ) -> None:
     """Show, change or export the grading form of the project."""
-    from octreview.reports.readers import form_table
+    from octreview.reports.readers import form_in_words
     from octreview.review.forms.changes import answers_set_aside
     from octreview.review.forms.files import open_form, write_form
 
@@ -94,7 +94,7 @@ def form(
         write_form(store.form(), out)
         say(f"Wrote {out}.")
     if not use and not out:
-        print_table(form_table(store.form()))
+        print(form_in_words(store.form()))
 
 
 def agreement(

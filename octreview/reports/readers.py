@@ -112,15 +112,15 @@ def agreement_notes(agreement: Agreement) -> str:
     return " ".join(sentences)
 
 
-def form_table(form: Form) -> Rows:
-    rows = [["Code", "Question", "Type", "Asked of", "Required", "Asked if", "Answers"]]
+def form_in_words(form: Form) -> str:
+    lines = [form.name]
     for question in form.questions:
-        condition = question.asked_if
-        asked_if = f"{condition.question} is {' or '.join(condition.answers)}" if condition else ""
-        answers = ", ".join(joined(key, question.in_words(answer)) for answer, key in question.keys.items())
-        required = "yes" if question.required else "no"
-        rows.append([question.code, question.title, question.type, question.asked_of, required, asked_if, answers])
-    return rows
+        facts = [f"{question.type}, for each {question.asked_of}", "required" if question.required else "optional"]
+        if condition := question.asked_if:
+            facts.append(f"if {condition.question} is {' or '.join(condition.answers)}")
+        lines += ["", f"{question.code}: {question.title}", f"  {', '.join(facts)}"]
+        lines += [f"  {key}  {question.in_words(answer)}" for answer, key in question.keys.items()]
+    return "\n".join(lines)
 
 
 def merge_summary(merged: Merged) -> str:

@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QWidget
 from octreview.gui.common import theme
 from octreview.gui.common.table_dialog import TableDialog
 from octreview.gui.common.theme import button
-from octreview.reports.bland_altman import HEIGHT, Colours, plots_as_svg
+from octreview.reports.bland_altman import Colours, plots_as_svg
 from octreview.reports.readers import agreement_notes, agreement_table
 from octreview.review.agreement import Agreement
 from octreview.review.forms.agreement import QuestionAgreement
 
 ON_SCREEN = Colours(paper=theme.PANEL, text=theme.TEXT, grid=theme.RAISED, dots=theme.ACCENT, limits=theme.WARNING)
+LEAST_PLOT_HEIGHT = 240
 Action = Callable[[], object]
 
 
@@ -26,7 +27,9 @@ class AgreementDialog(TableDialog):
         super().__init__(parent, "Agreement", agreement_notes(agreement), agreement_table(agreement), *actions)
         first_row = len(agreement.comparisons)
         self._plotted = {number: row for number, row in enumerate(agreement.questions, first_row) if row.differences}
-        self.plot = QSvgWidget(self, minimumHeight=HEIGHT - 40, visible=bool(self._plotted))
+        self.plot = QSvgWidget(self)
+        self.plot.setMinimumHeight(LEAST_PLOT_HEIGHT)
+        self.plot.setVisible(bool(self._plotted))
         self.save_table = button("Save the &table…", save_table)
         self.save_plots = button("Save the &plots…", save_plots)
         self.column.insertWidget(self.column.indexOf(self.view) + 1, self.plot)
