@@ -76,7 +76,7 @@ class QuestionList(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def show_lines(self, lines: Sequence[Line], in_focus: Question | None) -> None:
-        order = [self._frame if line.question == in_focus else self._line_for(line) for line in lines]
+        order: list[QWidget] = [self._frame if line.question == in_focus else self._line_for(line) for line in lines]
         if order == self._order:
             return
         for widget in self._order:
