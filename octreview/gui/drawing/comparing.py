@@ -37,7 +37,8 @@ class ComparisonPainter(Tool):
         if comparison.problem:
             return [comparison.problem]
         captions = [f"This scan: {comparison.of_scan.in_words()}"]
-        if pooled := comparison.of_series:
+        pooled = comparison.of_series
+        if pooled and pooled.scans > comparison.of_scan.scans:
             captions.append(f"{counted(pooled.scans, 'slice')}: {pooled.in_words()}")
         if shared := (pooled or comparison.of_scan).from_proposals:
             captions.append(f"On {counted(shared, 'scan')} both began as a model's proposal, so agree more.")

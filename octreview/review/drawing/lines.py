@@ -14,12 +14,14 @@ from octreview.imaging.cheapest_path import cheapest_path
 
 STEEPEST_DRAG = 2.5  # rows a column; a steeper move pulls the line, and does not draw it
 # An edge is sought within so many rows of the straight line between two points, and more for points far apart.
-CORRIDOR_ROWS = 8
-CORRIDOR_PER_COLUMN = 0.3
+# Bruch's membrane hardly bends, and under a detachment it is fainter than the edges above it.
+CORRIDOR_ROWS = (8, 8, 2)  # for each line
+CORRIDOR_PER_COLUMN = (0.3, 0.3, 0.06)
 WIDEST_CORRIDOR = 60
+CLIMBING_COST = 1.5  # for Bruch's membrane, at the top of its corridor
 EDGE_SMOOTHING = (1.3, 2.5)  # rows and columns
 BAND_SMOOTHING = (2.2, 2.5)
-STEP_COSTS = (0.12, 0.25, 0.9)  # for each line; Bruch's membrane is the smoothest, and must not climb a detachment
+STEP_COSTS = (0.12, 0.25, 0.9)  # for each line
 LINE_SMOOTHING = 2  # columns
 ROWS_ABOVE = (3, 24)  # the nearest and the furthest in which the ILM must have no tissue over it
 TISSUE_ABOVE_COST = 0.5
@@ -103,10 +105,12 @@ def along_edge(pixels: NDArray, line: int, start: Point, end: Point) -> list[Poi
     if len(columns) < 3:
         return [start, end]
     chord = np.linspace(y0, y1, len(columns))
-    reach = min(round(CORRIDOR_ROWS + CORRIDOR_PER_COLUMN * len(columns)), WIDEST_CORRIDOR)
+    reach = min(round(CORRIDOR_ROWS[line] + CORRIDOR_PER_COLUMN[line] * len(columns)), WIDEST_CORRIDOR)
     offsets = np.arange(-reach, reach + 1)[:, None]
     rows = np.clip(np.floor(chord).astype(int) + offsets, 0, height - 1)
     costs = _costs(pixels[rows, columns].astype(np.float32), line)
+    if line == BM:
+        costs += CLIMBING_COST * (np.minimum(offsets, 0) / reach) ** 2
     costs[:, [0, -1]] = FORBIDDEN
     costs[reach, [0, -1]] = 0
     away = (cheapest_path(costs, STEP_COSTS[line]) - reach).astype(float)

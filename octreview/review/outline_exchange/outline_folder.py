@@ -129,10 +129,12 @@ class OutlineFolder:
             }
         return mask_from(numbers, legend, file)
 
-    def _lines(self, file: str, shape: tuple[int, ...]) -> LayerLines:
+    def _lines(self, file: str, shape: tuple[int, ...]) -> LayerLines | None:
         """Graders' lines may cross by a hair, or leave the picture at its edge."""
         rows, columns = shape
         heights, without_retina = read_lines(self.root / file, columns)
+        if np.isnan(heights).all() and not without_retina.any():
+            return None
         if ((heights < 0) | (heights > rows)).sum() > np.isfinite(heights).sum() / 2:
             raise UserError(f"{file} has most of its lines outside the scan's {rows} rows. Give heights in pixels.")
         ordered = uncrossed(heights)

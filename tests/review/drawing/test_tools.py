@@ -102,6 +102,14 @@ def test_a_line_follows_its_edge_between_two_points(line):
     assert np.abs(y - HEIGHTS[line, x.astype(int)]).mean() < 1 and len(x) == 141
 
 
+def test_bruchs_membrane_does_not_climb_to_the_brighter_edge_over_a_detachment():
+    picture = np.full((HEIGHT, WIDTH), 50, np.uint8)
+    picture[76:80] = 220
+    picture[76:80, 20:140] = 60
+    picture[46:50, 20:140] = 220
+    assert np.transpose(along_edge(picture, BM, (5, 80), (155, 80)))[1] == pytest.approx(80, abs=1.5)
+
+
 def test_a_proposed_lesion_stays_between_the_lines_that_a_reader_moves():
     mask = CYST.copy()
     heights = HEIGHTS.copy()
