@@ -17,12 +17,12 @@ from octreview.gui.analysis.audit_page import AuditPage
 from octreview.gui.analysis.cell_table import keeps_sideways_key
 from octreview.gui.analysis.confusion_page import ConfusionPage
 from octreview.gui.analysis.curves_page import CurvesPage
-from octreview.gui.analysis.errors_page import ErrorsPage
+from octreview.gui.analysis.errors.page import ErrorsPage
 from octreview.gui.analysis.map_page import MapPage
 from octreview.gui.analysis.page import Basis, Page
 from octreview.gui.analysis.saving import ask_to_save
 from octreview.gui.analysis.table_pages import ComparePage, ExpertsPage, FiguresPage
-from octreview.gui.analysis.validation_page import ValidationPage
+from octreview.gui.analysis.validation.page import ValidationPage
 from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import button, label, narrow_combo, row
 from octreview.gui.common.workers import Workers

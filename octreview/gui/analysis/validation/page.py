@@ -16,7 +16,7 @@ from octreview.analysis.validation.run import Wanted
 from octreview.domain.classes import parse_mapping
 from octreview.errors import UserError
 from octreview.gui.analysis.page import Basis, TablesPage
-from octreview.gui.analysis.point_controls import PointControls
+from octreview.gui.analysis.validation.point_controls import PointControls
 from octreview.gui.common.background import Background
 from octreview.gui.common.theme import link_button, narrow_combo, row
 from octreview.reports.drill_down import DrillDownTable
@@ -59,7 +59,8 @@ class ValidationPage(TablesPage):
         self.viewed: dict[str, str] = {}  # the bands of each column that has been shown
         self.view = narrow_combo("What to show", 16)
         self.view.addItems([FIGURES, CALLS, JUDGED])
-        self.bands = QLineEdit(placeholderText="Bands, as 50,70", visible=False)
+        self.bands = QLineEdit(placeholderText="Bands, as 50,70")
+        self.bands.hide()
         self.bands.setAccessibleName("Edges of the bands")
         self.bands.setToolTip("Cut a column of numbers at these values, or type each for one group a value")
         self.bands.setMaximumWidth(self.fontMetrics().horizontalAdvance("0") * 18)

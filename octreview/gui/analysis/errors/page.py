@@ -12,7 +12,7 @@ from octreview.analysis.cohort import Cohort, Question, Subset
 from octreview.analysis.judging.corrected import corrected
 from octreview.analysis.judging.judge import NOT_AN_ERROR, Judge
 from octreview.analysis.judging.judgement import Judgement
-from octreview.gui.analysis.judgement_panel import JudgementPanel
+from octreview.gui.analysis.errors.judgement_panel import JudgementPanel
 from octreview.gui.analysis.page import Page
 from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.theme import ElidedLabel, label, link_button, narrow_combo, row

@@ -35,7 +35,8 @@ class JudgementPanel(QWidget):
         self._lay_out()
 
     def _button(self, number: int, judgement: Judgement) -> QPushButton:
-        button = QPushButton(f"{number}   {judgement.words}", checkable=True, autoDefault=False)
+        button = QPushButton(f"{number}   {judgement.words}", autoDefault=False)
+        button.setCheckable(True)
         button.setStyleSheet("text-align: left")
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         button.clicked.connect(partial(self._on_click, judgement))
@@ -55,7 +56,8 @@ class JudgementPanel(QWidget):
         for part in (self.outcome, self.totals, rule(), self.models):
             column.addWidget(part)
         column.addStretch()
-        scrolled = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        scrolled = QScrollArea(widgetResizable=True)
+        scrolled.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scrolled.setFrameShape(QFrame.Shape.NoFrame)
         scrolled.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scrolled.setWidget(below)

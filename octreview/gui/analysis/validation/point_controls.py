@@ -27,7 +27,8 @@ class PointControls(QWidget):
         self._loaded: dict[str, OperatingPoint] = {}  # by its text in the list
         self._in_use: OperatingPoint | None = None
         self.choice = narrow_combo("Operating point", 16)
-        self.sensitivity = QDoubleSpinBox(minimum=1, maximum=100, decimals=1, keyboardTracking=False)
+        self.sensitivity = QDoubleSpinBox(minimum=1, maximum=100, decimals=1)
+        self.sensitivity.setKeyboardTracking(False)
         self.sensitivity.setValue(USUAL_SENSITIVITY)
         self.sensitivity.setSuffix("% sensitivity")
         self.sensitivity.setAccessibleName("Wanted sensitivity")

@@ -1,0 +1,1 @@
+"""This is the page on which errors are judged."""
