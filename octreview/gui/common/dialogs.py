@@ -7,6 +7,8 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QInputDialog, QLabel, QMessageBox, QWidget
 
+from octreview.gui.common.theme import without_mnemonics
+
 QUESTION_WIDTH_IN_DIGITS = 56
 
 
@@ -67,12 +69,11 @@ def ask_required_text(
     """The action cannot be chosen until what is typed is enough."""
     dialog = QInputDialog(parent)
     dialog.setWindowTitle(title)
-    dialog.setLabelText(question)
+    dialog.setLabelText(without_mnemonics(question))
     dialog.setOkButtonText(action)
     text, buttons = dialog.findChild(QLabel), dialog.findChild(QDialogButtonBox)
     assert text and buttons
     text.setTextFormat(Qt.TextFormat.PlainText)
-    text.setBuddy(None)  # or an ampersand in the question would be lost
     text.setWordWrap(True)
     text.setMinimumWidth(QUESTION_WIDTH_IN_DIGITS * text.fontMetrics().horizontalAdvance("0"))
     accept = buttons.button(QDialogButtonBox.StandardButton.Ok)

@@ -25,7 +25,8 @@ class CareDialog(QDialog):
         self.setWindowTitle("Visual acuity" if is_acuity else "Injection")
         self._kind = kind
         self._events = {event.date: event for event in reversed(events)}
-        self.date = QDateEdit(QDate(date.year, date.month, date.day), calendarPopup=True)
+        self.date = QDateEdit(QDate(date.year, date.month, date.day))
+        self.date.setCalendarPopup(True)
         self.date.setDisplayFormat("yyyy-MM-dd")
         self.text = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         if not is_acuity:  # the drug of last time is the likeliest

@@ -107,7 +107,8 @@ class LinkedPanes(QWidget):
         leading, following = self.panes[side].viewer, self.panes[LEFT + RIGHT - side].viewer
         if self._is_following or leading.image.image is None or following.image.image is None:
             return
-        area = Area(*leading.area.getRect())
+        view = leading.area
+        area = Area(view.left(), view.top(), view.width(), view.height())
         matching = self._pair.matching_area(side, area)
         if matching is None:  # without sizes, the same share of each picture is shown
             across = following.image.width() / leading.image.width()

@@ -1,7 +1,7 @@
 """The chart draws an eye's time line in lanes: central thickness, fluid, acuity and injections."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import pairwise
 from typing import NamedTuple
@@ -129,7 +129,7 @@ class TimeLineChart(QWidget):
             painter.drawEllipse(point, DOT_RADIUS, DOT_RADIUS)
         self._paint_labels(painter, {dot.date: (dot.text, point.y() - DOT_RADIUS) for dot, point in points.items()})
 
-    def _paint_labels(self, painter: QPainter, labels: dict[datetime.date, tuple[str, float]]) -> None:
+    def _paint_labels(self, painter: QPainter, labels: Mapping[datetime.date, tuple[str, float]]) -> None:
         """Each is a text and its bottom. Where they would overlap, those on view and then the latest are kept."""
         taken: list[QRectF] = []
         metrics = self.fontMetrics()

@@ -49,7 +49,8 @@ class FollowUp(SideBySide):
         current = tuple(groups.series_around(index))
         dates = list(self.visits)
         place = dates.index(self.date_of(current))
-        left, right = (), current
+        left: Members = ()
+        right = current
         if place > 0:
             left = self._most_like(self.visits[dates[place - 1]], current)
         elif len(dates) > 1:
