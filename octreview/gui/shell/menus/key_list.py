@@ -54,6 +54,8 @@ MOUSE = [
     Key(("Right drag",), "Brightness and contrast"),
     Key(("Double click",), "Fit"),
     Key(("Click",), "On the localizer or the strip: go to that slice"),
+    Key(("Wheel", "Shift+wheel"), "With a brush: its size, another slice"),
+    Key(("Shift+drag",), "With a brush: erase"),
 ]
 
 
