@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QAbstractListModel, Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
@@ -40,9 +40,8 @@ def all_text(window):
             texts += map(widget.itemText, range(widget.count()))
         if isinstance(widget, QAbstractItemView):
             model = widget.model()
-            cells = [
-                model.index(row, column) for row in range(model.rowCount()) for column in range(model.columnCount())
-            ]
+            columns = [0] if isinstance(model, QAbstractListModel) else range(model.columnCount())
+            cells = [model.index(row, column) for row in range(model.rowCount()) for column in columns]
             texts += [str(cell.data(role)) for cell in cells for role in (0, 3)]
     return "\n".join(texts)
 

@@ -105,7 +105,7 @@ class AnswerCard(QWidget):
         button.setCheckable(True)
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        button.setStyleSheet("text-align: left; padding: 4px 8px")
+        button.setStyleSheet("text-align: left; padding: 4px 0 4px 5px")
         button.clicked.connect(partial(self._on_click, answer))
         return button
 
