@@ -39,9 +39,8 @@ def has_macular_class(classes: Collection[str]) -> bool:
 
 def class_of(label: str, classes: Collection[str]) -> str:
     """Return the label, except that a model of just normal against abnormal takes every disease as abnormal."""
-    is_disease = label not in ("", NORMAL)
-    if is_disease and len(classes) == 2 and set(classes) == {ABNORMAL, NORMAL}:
-        return ABNORMAL
+    if label and len(classes) == 2 and set(classes) == {ABNORMAL, NORMAL}:
+        return NORMAL if label in HEALTHY_CLASSES else ABNORMAL
     return label
 
 

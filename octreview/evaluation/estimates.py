@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 class Estimate(NamedTuple):
     value: float | None
     interval: list[float] | None = None
-    count: int | None = None
+    hits: int | None = None
     out_of: int | None = None
 
 
@@ -93,7 +93,7 @@ def estimate_share(scored: Scored, among: Mask, hits: Mask, replicates: Floats) 
 
 def _interval(scored: Scored, replicates: Floats) -> list[float] | None:
     bounds = interval(replicates)
-    if bounds is None or np.isclose(*bounds) or scored.groups.max() + 1 < FEWEST_TO_RESAMPLE:
+    if bounds is None or np.isclose(bounds[0], bounds[1]) or scored.groups.max() + 1 < FEWEST_TO_RESAMPLE:
         return None
     return bounds
 

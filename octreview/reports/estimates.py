@@ -23,7 +23,7 @@ def estimate_text(estimate: Estimate, figure: str) -> str:
         low, high = (f"{bound * scale:.{digits}f}" for bound in estimate.interval)
         text += f" ({low} to {high})" if low.startswith("-") else f" ({low}–{high})"
     if estimate.out_of is not None:
-        text += f" {estimate.count:,}/{estimate.out_of:,}"
+        text += f" {estimate.hits:,}/{estimate.out_of:,}"
     return text
 
 

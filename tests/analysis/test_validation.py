@@ -75,7 +75,7 @@ def test_figures_in_all_and_in_a_subgroup_are_scikit_learns(clinic, validation):
         }
         assert {key: group.estimates["a"][key].value for key in expected} == pytest.approx(expected)
         accuracy = group.estimates["a"][FigureKey(CLASSES, "accuracy")]
-        assert (accuracy.count, accuracy.out_of, group.size) == ((truth == calls).sum(), len(truth), len(truth))
+        assert (accuracy.hits, accuracy.out_of, group.size) == ((truth == calls).sum(), len(truth), len(truth))
     assert north.patients == 35
 
 
@@ -174,3 +174,14 @@ def test_a_sensitivity_is_a_share_or_a_percentage():
     for text in ("0", "101", "high", "nan"):
         with pytest.raises(UserError, match="wanted sensitivity"):
             parse_sensitivity(text)
+
+
+def test_a_model_of_normal_against_abnormal_takes_no_healthy_eye_for_a_disease():
+    scans = [Scan("a.png", label="HEALTHY"), Scan("b.png", label="RVO")]
+    validation = validate(made_up_question(scans, {"a": ["NORMAL", "ABNORMAL"]}, ["ABNORMAL", "NORMAL"]))
+    assert validation.value("accuracy") == validation.value("balanced_accuracy", task=SCREENING) == 1
+
+
+def test_labels_that_mean_nothing_are_named():
+    with pytest.raises(UserError, match="Map the labels 0, 1 "):
+        validate(made_up_question([Scan("a.png", label="1"), Scan("b.png", label="0")], {"a": ["CNV"] * 2}))

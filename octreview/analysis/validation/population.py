@@ -1,7 +1,7 @@
 """The population is the scans that all models of a validation are judged on, with each model's answers for them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ from octreview.review.entry import Entry, seen_entries
 
 SCAN, EYE = "scan", "eye"
 LEFT_OUT_SEEN_BY_ANY = Reason("whose patient a model learned from")
+MOST_NAMED = 6  # labels, in a message
 Names = NDArray[np.str_]
 
 
@@ -115,10 +116,17 @@ def population_of(question: Question) -> Population:
         for reason, some in dropped.items():
             left_out[reason] += some
     if not entries:
-        reasons = "; ".join(f"{len(some):,} {reason}" for reason, some in left_out.items())
-        raise UserError(f"No scan can be scored. Left out: {reasons or 'none, since none is listed'}.")
+        raise UserError(_why_no_scan(left_out))
     seen_count = sum(any(entry in seen[model] for model in questions) for entry in labelled)
     return Population(questions, absent, entries, dict(left_out), seen_count)
+
+
+def _why_no_scan(left_out: Mapping[Reason, Sequence[Entry]]) -> str:
+    if unknown := sorted(reason.label for reason in left_out if reason.label):
+        labels = ", ".join(unknown[:MOST_NAMED])
+        return f"No scan can be scored. Map the labels {labels} to the model's classes, as in {unknown[0]}={NORMAL}."
+    reasons = "; ".join(f"{len(some):,} {reason}" for reason, some in left_out.items())
+    return f"No scan can be scored. Left out: {reasons}." if reasons else "No scan is listed."
 
 
 def _labelled(questions: Sequence[Question]) -> tuple[list[Entry], dict[Reason, list[Entry]]]:

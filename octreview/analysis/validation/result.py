@@ -117,7 +117,7 @@ def rows_of(group: Group, names: Mapping[ModelId, str]) -> Iterator[dict[str, An
             cells = (
                 *about_group,
                 *(key.task, key.of_class, key.figure, names[model]),
-                *(estimate.value, *(estimate.interval or (None, None)), estimate.count, estimate.out_of),
+                *(estimate.value, *(estimate.interval or (None, None)), estimate.hits, estimate.out_of),
                 *(difference.value, *(difference.interval or (None, None))),
             )
             yield dict(zip(ROW_COLUMNS, cells, strict=True))

@@ -282,9 +282,7 @@ class _Builder:
             name = f"{self._classes[truth]} called {self._columns[call]}"
             replicates = ratio(resampled[:, truth, call], resampled[:, truth].sum(1))
             rate = estimate_share(scored, scored.truth == truth, scored.calls == call, replicates)
-            rows.append(
-                [name, f"{rate.count:,}", f"{rate.out_of:,}", percent(rate.value), span(rate.interval, percent)]
-            )
+            rows.append([name, f"{rate.hits:,}", f"{rate.out_of:,}", percent(rate.value), span(rate.interval, percent)])
         return rows
 
     def _patients_with_most_errors(self, cases: Sequence[Case]) -> Rows:

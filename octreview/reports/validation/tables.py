@@ -82,7 +82,8 @@ class Tables:
         rows: list[Row] = [["Figure", *(self._names.models[model] for model in models)]]
         for key in self._chosen_keys(group):
             differences = [group.differences[model].get(key, Estimate(None)) for model in models]
-            rows.append([self._whole_words(key), *(difference_text(each, key.figure) for each in differences)])
+            if any(each.value is not None for each in differences):
+                rows.append([self._whole_words(key), *(difference_text(each, key.figure) for each in differences)])
         title = f"By {group.unit}: the difference from {self._names.models[self._validation.baseline]}"
         return [DrillDownTable(title, rows, "Shares differ by percentage points. Both models get the same patients.")]
 
