@@ -1,6 +1,8 @@
 """Take docs/window.png and docs/side-panel.png from the synthetic patients, once all models have answered.
 
 python scripts/take_screenshots.py [--home DIR]
+
+The cascade's ImageNet weights must have been downloaded.
 """
 
 import argparse
@@ -34,9 +36,9 @@ def wait_for(condition: Callable[[], object]) -> None:
 
 def has_all_answers(window: MainWindow) -> bool:
     space = window.workspace
-    if space is None or space.session.finding or any(job.busy for job in space.session.all_jobs):
+    if space is None or not space.session.complete:
         return False
-    return space.session.verdicts.are_current and space.state.series.settled
+    return len(space.session.outlining.done) == len(space.session.entries) and space.state.series.settled
 
 
 def save(widget: QWidget, name: str) -> None:

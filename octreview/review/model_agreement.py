@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import combinations
 
-from octreview.domain.classes import ABNORMAL, class_of
+from octreview.domain.classes import ABNORMAL, HEALTHY_CLASSES, class_of
 from octreview.domain.prediction import ModelId
 from octreview.models.card import Card
 from octreview.review.entry import Entry
@@ -12,6 +12,11 @@ from octreview.review.entry import Entry
 def models_with_an_opinion(entry: Entry) -> list[ModelId]:
     """These have called a class or another disease."""
     return [*entry.predictions, *(model for model, answer in entry.declined.items() if answer.is_other_disease)]
+
+
+def all_find_it_healthy(entry: Entry) -> bool:
+    calls = [entry.call(model) for model in models_with_an_opinion(entry)]
+    return bool(calls) and all(call in HEALTHY_CLASSES for call in calls)
 
 
 def models_disagree(cards: Mapping[ModelId, Card], entry: Entry) -> bool:

@@ -101,7 +101,10 @@ def test_the_scale_the_strip_and_the_pointer_tell_where_the_scan_lies(app):
 
 def test_the_side_panel_says_plainly_where_the_models_disagree(app):
     session, models = app.space.session, app.space.review.side.models
-    assert models.heading.text() == "This slice: the models agree" and not models.elsewhere.isVisible()
+    assert models.heading.text() == "Called normal, but fluid is outlined" and not models.elsewhere.isVisible()
+    for index, heading in ((2, "This slice: the models agree"), (6, "Called normal, but fluid is outlined")):
+        app.space.state.scans.go_to(index)
+        assert app.listed() and models.heading.text() == heading
     prediction = made_up_prediction(session.cards[app.model], [0, 1, 0, 0])
     other = replace(prediction, call="", confidence=0, status=OTHER_DISEASE)
     for index, answer in ((5, prediction), (6, other)):

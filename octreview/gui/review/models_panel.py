@@ -21,7 +21,7 @@ from octreview.gui.review.model_panel import ModelPanel
 from octreview.inference.job import PredictionJob
 from octreview.models.seen import is_training_scan
 from octreview.review.entry import Entry
-from octreview.review.model_agreement import models_disagree, models_with_an_opinion
+from octreview.review.model_agreement import all_find_it_healthy, models_disagree, models_with_an_opinion
 from octreview.review.session import Session
 from octreview.support.text import numbers_in_words
 
@@ -33,6 +33,8 @@ class ModelsPanel(QWidget):
         super().__init__(parent)
         self._session = session
         self._layers = layers
+        self._entry: Entry | None = None
+        self._has_fluid = False
         self.panels = [
             ModelPanel(card, DownloadOffer(session.jobs[model], downloader)) for model, card in session.cards.items()
         ]
@@ -62,8 +64,15 @@ class ModelsPanel(QWidget):
                 panel.show_prediction(entry.answer(model), seen, _why_no_answer(job))
             else:
                 panel.show_prediction(None)
+        self._entry = entry
         self._show_agreement(entry)
         self._show_disagreement_in_volume(entry)
+
+    def note_fluid(self, has_fluid: bool) -> None:
+        """Say whether fluid is outlined on the scan, which contradicts classifiers that find it normal."""
+        if has_fluid != self._has_fluid:
+            self._has_fluid = has_fluid
+            self._show_agreement(self._entry)
 
     def _show_details(self) -> None:
         is_unfolded = Layer.MODEL_DETAILS in self._layers
@@ -76,6 +85,9 @@ class ModelsPanel(QWidget):
         colour = MUTED
         if entry and models_disagree(self._session.cards, entry):
             subject += ": the models disagree"
+            colour = WARNING
+        elif entry and self._has_fluid and all_find_it_healthy(entry):
+            subject = "Called normal, but fluid is outlined"
             colour = WARNING
         elif entry and len(models_with_an_opinion(entry)) == len(self.panels) > 1:
             subject += ": the models agree"

@@ -51,6 +51,7 @@ class SidePanel(QWidget):
         self._layers = layers
         self._shows_details = Layer.MODEL_DETAILS in layers
         layers.changed.connect(self._on_layers)
+        state.series.changed.connect(lambda: self.models.note_fluid(state.series.shows_fluid))
 
     def _lay_out(self, findings: QWidget) -> None:
         session = self._state.session

@@ -47,7 +47,7 @@ class VerdictPanel(QWidget):
         self.heading.setText(f"The models' verdict on this {subject}")
         self.headline.setText(_headline(verdict) if verdict else "–")
         if verdict:
-            self.reason.setText(f"{verdict.reason}.")
+            self.reason.setText(f"{verdict.reason}.".replace(" µm", "\N{NO-BREAK SPACE}µm"))
         else:
             self.reason.setText("The models have yet to answer. You can read and grade meanwhile." if entry else "")
         is_outranked = bool(verdict and of_eye and of_eye.name and of_eye.urgency < verdict.urgency)

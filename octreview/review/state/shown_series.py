@@ -6,6 +6,7 @@ from octreview.anatomy.etdrs import Orientation
 from octreview.anatomy.layout import orientation_of
 from octreview.anatomy.slices import Slice, positions_of
 from octreview.domain.geometry import Pattern, Point
+from octreview.domain.outline import Lesion
 from octreview.domain.patient import Series
 from octreview.review.bearings import Bearings, b_scan_part, bearings_of, placed_bearings
 from octreview.review.front_view import FrontView, fundus_view
@@ -51,6 +52,12 @@ class ShownSeries:
     @property
     def settled(self) -> bool:
         return self.localizer.settled and self.numbers.settled and not self.has_outlines_to_come
+
+    @property
+    def shows_fluid(self) -> bool:
+        """Tell whether the measurement has fluid on the slice on screen."""
+        sizes = self.numbers.measurement.retina.lesions if self.numbers.measurement else {}
+        return any(self.number in sizes[fluid].slices for fluid in (Lesion.IRF, Lesion.SRF) if fluid in sizes)
 
     def outlined_scan(self) -> OutlinedScan:
         """Once the series is measured, the outline is the one that its numbers rest on."""
