@@ -139,7 +139,7 @@ def _of_paths(paths: Sequence[Path], project: Path | None) -> Selection:
     except ValueError as error:
         raise UserError("These paths lie on different drives. Give those of one drive at a time.") from error
     scans = []
-    crops = {}
+    crops: dict[str, Any] = {}
     for listing in listings:
         prefix = "".join(f"{part}/" for part in listing.files.root.relative_to(root).parts)
         crops |= listing.files.corrections.crops

@@ -90,7 +90,7 @@ class ImportDialog(QDialog):
         self.crop_mode = _choice(get_args(CropMode), stated.crop_mode)
         self.crop_mode.setToolTip("For a plain resize of the whole picture, choose squash and keep the share 1.")
         self.interpolation = _choice(get_args(Interpolation), stated.interpolation)
-        self.trained_on = QLineEdit(placeholderText="optional", toolTip=SEEN_HINT)
+        self.trained_on = QLineEdit(placeholderText="optional")
 
     def _form(self) -> QFormLayout:
         choose = button("Choose…", self._ask_training_scans)

@@ -31,6 +31,7 @@ def augmented_scans(prepared: Prepared, draw: int) -> list[AugmentedScan]:
     """Return training scans of each class in turn. Each `draw` gives others, and none is of the test subset."""
     indices = _of_each_class(prepared, np.random.default_rng(draw))
     labels = [prepared.data.classes[label] for label in prepared.data.labels[indices]]
+    augmented: Tensor | None
     if prepared.recipe.is_segmenter:
         frames, augmented = _for_segmenter(prepared, indices)
     else:
