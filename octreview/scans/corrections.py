@@ -44,7 +44,7 @@ class Corrections(BaseModel):
     crops: dict[str, Box] = {}  # where the B-scan is, by `frame_name`, by a file's digest or by `size_name`
     protocol: ScanProtocol | None = None  # the scans' size and pattern, where their files state none
     # These name patients, and are stored apart, so they are left out of whatever is written from this.
-    identities: tuple[StatedIdentity, ...] = Field((), exclude=True, repr=False)
+    identities: tuple[StatedIdentity, ...] = Field(default=(), exclude=True, repr=False)
 
 
 def size_name(shape: tuple[int, ...]) -> str:

@@ -22,7 +22,10 @@ class ListView(QTableView):
     """It is a table of one column, since Qt's list view would first lay out every row through Python."""
 
     def __init__(self, session: Session, scans: ScanList) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False, mouseTracking=True, autoScroll=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
+        self.setMouseTracking(True)
+        self.setAutoScroll(False)
         self._session, self._scans = session, scans
         self._anchor: tuple[int, int] | None = None  # a scan, and how many rows below the view's top it is
         self.rows = ListModel(session, scans, self)

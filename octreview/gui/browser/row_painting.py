@@ -124,14 +124,14 @@ def _paint_state(painter: QPainter, rect: QRect, state: ReadingState | None) -> 
             painter.setBrush(QColor(TEXT))
             painter.drawEllipse(centre, 1.25 * radius, 1.25 * radius)
         painter.setPen(QPen(QColor(BASE if state == ReadingState.SIGNED else TEXT), 1.6))
-        painter.drawPolyline([centre + radius * QPointF(x, y) for x, y in ((-0.65, 0), (-0.15, 0.5), (0.7, -0.55))])
+        painter.drawPolyline([centre + QPointF(x, y) * radius for x, y in ((-0.65, 0), (-0.15, 0.5), (0.7, -0.55))])
     painter.restore()
 
 
 def _paint_fold_arrow(painter: QPainter, rect: QRect, is_unfolded: bool) -> None:
     corners = ((-1, -0.5), (0, 0.5), (1, -0.5)) if is_unfolded else ((-0.5, -1), (0.5, 0), (-0.5, 1))
     painter.setPen(QPen(QColor(MUTED), 1.3))
-    painter.drawPolyline([QRectF(rect).center() + rect.width() / 4.5 * QPointF(x, y) for x, y in corners])
+    painter.drawPolyline([QRectF(rect).center() + QPointF(x, y) * (rect.width() / 4.5) for x, y in corners])
 
 
 def _paint_answers(painter: QPainter, free: QRect, text: RowText) -> None:

@@ -30,6 +30,7 @@ BRUCHS_ROW = 290
 CYST_FLOOR = 36  # rows above Bruch's membrane
 CYST_LENGTH = 1.6  # across the slices, in widths, so that no cyst hides between two of them
 PED_BRIGHTNESS, CHOROID_BRIGHTNESS = 0.36, 0.4
+MEMBRANE_BRIGHTNESS = 0.52  # of a neovascular membrane, and of the outer bands that it has grown through
 FIRST_SHADOWED_ROW = 230  # the vessels lie higher
 BOUNDARY_BLUR = (0.25, 0.5, 0.25)
 
@@ -51,12 +52,16 @@ class Retina:
         self._scale = random.uniform(0.96, 1.04)  # of its layers
         self._elevations: list[Dome] = []
         self._cysts: list[Dome] = []
+        self._membrane: list[Dome] = []  # hyperreflective material above the RPE
         if disease == DRUSEN:
             for centre in _scattered(random, 0.6, 2.0)[::2]:
                 self._elevations.append(Dome(centre, random.uniform(0.15, 0.24), random.uniform(14, 24)))
         elif disease == CNV:
             for centre in (-0.5 + 0.2j, 0.1 - 0.3j, -0.2 + 0.5j):
-                self._elevations.append(Dome(centre, 0.65, random.uniform(22, 28)))
+                self._elevations.append(Dome(centre, 0.65, random.uniform(16, 20)))
+            for centre in _scattered(random, 0.4, 1.3):
+                self._elevations.append(Dome(centre - 0.3, random.uniform(0.12, 0.22), random.uniform(0, 9)))
+                self._membrane.append(Dome(0.7 * centre - 0.3, random.uniform(0.15, 0.3), random.uniform(2, 11)))
         elif disease == DME:
             self._cysts = [Dome(centre, random.uniform(0.12, 0.14)) for centre in _scattered(random, 0.33, 1.2)]
 
@@ -64,7 +69,10 @@ class Retina:
         """`places` are those of the columns on the retina, and `shadows` the light that vessels take from each."""
         lesions = self._lesions(places, activity)
         bruch = BRUCHS_ROW + 2.5 * places.real - 1.6 * abs(places) ** 2
-        image = self._layers(places, bruch, lesions)
+        membrane = activity * sum((dome.at(places) for dome in self._membrane), np.zeros(WIDTH))
+        image = self._layers(places, bruch, lesions, membrane)
+        if self._membrane:
+            image *= 1 + 0.12 * _damage(membrane) * _texture(2, random)
         _draw_choroid(image, bruch, random)
         self._draw_cysts(image, places, bruch, lesions.swelling, activity)
         image[FIRST_SHADOWED_ROW:] *= 1 - 0.8 * shadows
@@ -85,12 +93,12 @@ class Retina:
             swelling = Dome(0, 1.2, 85 * activity).at(places)
         return Lesions(elevation, fluid, swelling)
 
-    def _layers(self, places: NDArray, bruch: NDArray, lesions: Lesions) -> NDArray:
+    def _layers(self, places: NDArray, bruch: NDArray, lesions: Lesions, membrane: NDArray) -> NDArray:
         """Each boundary is a step in brightness, so one sum down the columns fills all bands."""
         steps = np.zeros((HEIGHT + 1, WIDTH), np.float32)
         steps[0] = BACKGROUND
         bottom = bruch
-        for thickness, brightness in self._bands(places, lesions):
+        for thickness, brightness in self._bands(places, lesions, membrane):
             top = bottom - thickness
             _add_step(steps, top, brightness - BACKGROUND)
             _add_step(steps, bottom, BACKGROUND - brightness)
@@ -99,10 +107,14 @@ class Retina:
             row += above
         return steps[:HEIGHT]
 
-    def _bands(self, places: NDArray, lesions: Lesions) -> Iterator[tuple[NDArray | float, NDArray | float]]:
+    def _bands(
+        self, places: NDArray, lesions: Lesions, membrane: NDArray
+    ) -> Iterator[tuple[NDArray | float, NDArray | float]]:
         """Yield the thickness and the brightness of each band, from Bruch's membrane up."""
         yield lesions.elevation, PED_BRIGHTNESS
-        yield RPE_THICKNESS, RPE_BRIGHTNESS
+        damage = _damage(membrane)
+        yield RPE_THICKNESS, RPE_BRIGHTNESS + 0.8 * damage * (MEMBRANE_BRIGHTNESS - RPE_BRIGHTNESS)
+        yield membrane, MEMBRANE_BRIGHTNESS
         yield lesions.subretinal_fluid, BACKGROUND
         pit = Dome(0, 0.5).at(places)
         rim = self._scale * (0.72 + 0.32 * Dome(0, 2.3).at(places))
@@ -113,8 +125,10 @@ class Retina:
                 thickness = thickness * (0.85 + 0.17 * places.real)
             elif layer.foveal_thinning:
                 thickness = thickness * rim
+            if LAYERS.index(layer) > LAYERS.index(OUTER_NUCLEAR_LAYER):
+                brightness = layer.brightness + damage * (0.8 * MEMBRANE_BRIGHTNESS - layer.brightness)
             if layer is OUTER_NUCLEAR_LAYER:
-                thickness = thickness + lesions.swelling - 0.4 * np.minimum(lesions.elevation, 22)
+                thickness = thickness + lesions.swelling - 0.65 * np.minimum(lesions.elevation, 22)
                 brightness = np.interp(lesions.swelling, (0, 15), (layer.brightness, SWOLLEN_BRIGHTNESS))
             yield thickness, brightness
 
@@ -127,6 +141,11 @@ class Retina:
         half_height = 0.48 * swelling * np.sqrt(1 - distances.min(0).clip(0, 1) ** 2)
         middle = bruch - CYST_FLOOR - swelling / 2
         image[abs(Y - middle.astype(np.float32)) < half_height] = BACKGROUND
+
+
+def _damage(membrane: NDArray) -> NDArray:
+    """Say, from 0 to 1, how far the outer bands have lost their pattern in each column."""
+    return (membrane / 8).clip(0, 1)
 
 
 def _scattered(random: Generator, gap: float, radius: float) -> list[complex]:
