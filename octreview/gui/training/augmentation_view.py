@@ -13,7 +13,7 @@ from octreview.inference.preload import preload_torch
 from octreview.training.data.preparation import Prepared
 
 if TYPE_CHECKING:
-    from octreview.training.runs.augmented_scans import AugmentedScan
+    from octreview.training.augmented_scans import AugmentedScan
 
 GAP = 4
 PICTURE_LINES = 4.6  # the greatest height of a picture, in lines of text
@@ -101,7 +101,7 @@ class AugmentationView(QWidget):
         if request != self._latest_request:
             return []
         preload_torch()
-        from octreview.training.runs.augmented_scans import augmented_scans
+        from octreview.training.augmented_scans import augmented_scans
 
         return augmented_scans(prepared, draw)
 
