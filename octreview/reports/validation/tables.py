@@ -68,7 +68,7 @@ class Tables:
             rows += [[self._figure_words(key), *self._cells(group, key)] for key in of_task]
         size = counted(group.size, group.unit)
         if group.patients:
-            size += f" of {counted(group.patients, 'patient')}"
+            size += f" of {counted(group.patients, 'known patient')}"
         if refused := int((~self._validation.units_named(unit).refused_by_none).sum()):
             size += f", less {refused:,} that a model refused"
         return DrillDownTable(f"By {group.unit}: {size}", rows)
