@@ -14,6 +14,7 @@ from octreview.review.state.review_state import ReviewState
 
 GAP = 2
 LANE_GAP = 4
+FEWEST_COLUMNS = 12  # that fill the strip, or two scans would be two glaring bars
 NO_CLIP = Qt.TextFlag.TextDontClip
 POSITION_TEXT = " Slice 888 of 888"
 
@@ -70,7 +71,9 @@ class VolumePanel(QWidget):
 
     def _track(self) -> QRectF:
         width_of = self.fontMetrics().horizontalAdvance
-        return QRectF(self.rect()).adjusted(width_of("Outlines") + 4 * GAP, GAP, -width_of(POSITION_TEXT), -GAP)
+        track = QRectF(self.rect()).adjusted(width_of("Outlines") + 4 * GAP, GAP, -width_of(POSITION_TEXT), -GAP)
+        track.setWidth(min(track.width(), len(self.members) * track.width() / FEWEST_COLUMNS))
+        return track
 
     def _paint_lanes(self, painter: QPainter) -> None:
         track = self._track()
