@@ -1,5 +1,6 @@
 """The list of patients: its order, its keys, and what stays still under a reader."""
 
+import re
 from dataclasses import replace
 from random import Random
 
@@ -193,8 +194,7 @@ def test_a_blinded_reader_gets_eyes_in_an_order_of_their_own_without_patients_da
     orders = set()
     for reader in "abc":
         desk = morning(reader=reader, blind=True)
-        words = {word.strip(",") for row in rows(desk) for word in row.split() if not word.strip("+,").isdigit()}
-        assert words == {"OD", "OS", "Scan", "unread"}
+        assert all(re.fullmatch(r"O[DS] Scans \d+–\d+, unread", row) for row in rows(desk))
         visits = [row.visit for row in desk.state.scans.tree.rows]
         assert sorted(len(visit.members) for visit in visits) == [5, 5, 5, 5, 10]
         orders.add(tuple(desk.session.entries[visit.lead].scan.path for visit in visits))

@@ -134,13 +134,23 @@ def _visit_name(session: Session, visit: VisitNode, entries: list[Entry]) -> str
     """Patient, eye and date name a visit. Where any is unknown, the name of its file or folder helps out."""
     first, scan = entries[0], visit.scan
     if first.alias:
-        return joined(scan.eye, first.alias, f"+{len(entries) - 1}" if len(entries) > 1 else "")
+        return joined(scan.eye, _aliases(entries))
     if scan.patient and scan.eye and scan.date:
         return joined(scan.eye, scan.iso_date)
     if scan.volume:
         return joined(scan.eye, scan.iso_date, _volume_name(scan) or session.folder.root.name)
     name = first.title.rpartition("/")[2] if len(entries) == 1 else counted(len(entries), "scan")
     return joined(scan.eye, scan.iso_date, name)
+
+
+def _aliases(entries: list[Entry]) -> str:
+    """A visit's scans are numbered in a row, unless some have arrived since or a filter leaves some out."""
+    numbers = sorted(entry.index + 1 for entry in entries)
+    if len(numbers) == 1:
+        return entries[0].alias
+    if numbers[-1] - numbers[0] + 1 == len(numbers):
+        return f"Scans {numbers[0]}–{numbers[-1]}"
+    return f"{entries[0].alias} and {len(numbers) - 1} more"
 
 
 def _volume_name(scan: Scan) -> str:
