@@ -58,8 +58,13 @@ def measure(folder: Path, models: list[str], limit: float) -> dict[str, float]:
     start = time.perf_counter()
     window = open_window(application, Options([SavedModel.open(name) for name in models], folder, reader="benchmark"))
     heart = QTimer(interval=BEAT_MS)
-    heart.timeout.connect(lambda: beats.append(time.perf_counter()))
-    heart.timeout.connect(lambda: cpu_beats.append(time.thread_time()))
+
+    def beat() -> None:
+        beats.append(time.perf_counter())
+        cpu_beats.append(time.thread_time())
+
+    beat()  # the folder may be shown before the timer's first
+    heart.timeout.connect(beat)
     heart.start()
 
     def since_start(condition: Callable[[], object]) -> float:
