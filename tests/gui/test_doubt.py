@@ -18,7 +18,8 @@ def test_an_unfamiliar_scan_shows_no_class_and_rises_above_the_normal_ones(launc
     Image.fromarray(synthetic_scan("NORMAL", 5)[::-1]).save(scans / "NORMAL" / "NORMAL-4000-3.png")
     app = launch(scans).classified()
     app.choose(app.space.list_panel.controls.worklist, "Urgent first")
-    calls = [app.space.list_panel.table.index(row, 2).data().rstrip("?") for row in range(9)]
+    listed = [app.space.session.entries[index] for index in app.space.state.scans.rows.indices]
+    calls = [entry.answer(app.model).verdict.rstrip("?") for entry in listed]
     assert calls[-3:] == ["unfamiliar", "NORMAL", "NORMAL"] and "1 unfamiliar" in app.space.progress.text.text()
     app.space.list_panel.view.setFocus()
     for _ in range(6):

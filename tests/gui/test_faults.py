@@ -160,7 +160,7 @@ def test_two_windows_and_a_command_share_a_cache_that_is_deleted_under_them(
 
 def open_map(app):
     app.control(Qt.Key.Key_2)
-    app.space.analysis.tabs.setCurrentIndex(4)
+    app.space.analysis.show_page("Map")
 
 
 def open_training_dialog(app):
@@ -204,7 +204,7 @@ def start_report(app, folder):
 
 def start_audit(app, folder):
     app.control(Qt.Key.Key_2)
-    app.space.analysis.tabs.setCurrentIndex(6)
+    app.space.analysis.show_page("Audit")
     app.until(app.space.analysis.page.isVisible)
     app.click(app.space.analysis.page.start)
 
