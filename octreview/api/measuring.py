@@ -114,7 +114,7 @@ def _with_stated(scan: Scan, spacing: Sequence[float] | None, eye: str) -> Scan:
     if len(spacing) not in (2, 3) or not millimetres(spacing[0], spacing[1]):
         raise UserError(f"A spacing is in millimetres across and down, such as (0.0113, 0.0039); not {spacing!r}.")
     scan = replace(scan, spacing=millimetres(spacing[0], spacing[1]))
-    if len(spacing) == 2 or not scan.volume:
+    if len(spacing) == 2 or spacing[2] is None or not scan.volume:
         return scan
     if not slice_gap_of(spacing[2]):
         raise UserError(f"Slices cannot lie {spacing[2]:g} mm apart.")

@@ -32,6 +32,7 @@ def test_a_file_and_its_array_get_the_commands_numbers(cube, octreview, read_csv
 def test_microns_need_a_spacing_and_a_volume_needs_all_its_slices(cube, tmp_path):
     (unknown,) = api.measure(cube)
     assert unknown.mean_um is None and unknown.mean_px > 0
+    assert api.measure(cube, spacing=(0.02, 0.004, None))[0].srf_nl is None
     (stated,) = api.measure(cube, spacing=(0.02, 0.004, 0.25))
     assert stated.mean_um == pytest.approx(4 * unknown.mean_px, abs=0.5) and stated.srf_nl > 0
     np.save(tmp_path / "cube.npy", cube)
