@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from octreview.cache import Cache
+from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.imaging.synthetic import write_synthetic_folder
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.cuda_graph import WARM_UP_CALLS
@@ -68,7 +69,7 @@ def _timed_losses(network: Network, recipe: Recipe, classes: list[str], backend:
     step = Step(network, recipe, classes, torch.ones(len(classes), device=backend.device), backend)
     scans = torch.from_numpy(probe_scans(recipe.network.framing))
     pixels = torch.cat([scans, scans.flip(2)]).to(backend.device)
-    labels = torch.arange(len(classes)).repeat(2).to(backend.device)
+    labels = torch.tensor([classes.index(name) for name in DEFAULT_CLASSES]).repeat(2).to(backend.device)
     state = LoopState()
     losses = []
     ends = []

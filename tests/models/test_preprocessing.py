@@ -45,12 +45,12 @@ def test_a_card_that_names_no_version_has_the_first(release):
 
 
 def test_another_version_shares_neither_answers_nor_pixels(starter, scans, cache, tmp_path):
-    network = MoESpec(**starter.card.network.model_dump() | {"preprocessing": 2})
-    newer = save_card(
-        shutil.copytree(starter.folder, tmp_path / "newer"), starter.card.model_copy(update={"network": network})
+    network = MoESpec(**starter.card.network.model_dump() | {"preprocessing": 1})
+    older = save_card(
+        shutil.copytree(starter.folder, tmp_path / "older"), starter.card.model_copy(update={"network": network})
     )
     assert (
-        '"preprocessing": 2' in (newer.folder / "card.json").read_text("utf-8") and newer.identity != starter.identity
+        '"preprocessing": 1' in (older.folder / "card.json").read_text("utf-8") and older.identity != starter.identity
     )
 
     folder = ScanFolder(scans)
@@ -58,7 +58,7 @@ def test_another_version_shares_neither_answers_nor_pixels(starter, scans, cache
     digests = [folder.read(scan).digest]
     PixelCache(folder, starter.card.network.framing, cache).read([scan], digests, keep=True)
     (scans / scan.path).unlink()
-    for model, is_stored in ((starter, True), (newer, False)):
+    for model, is_stored in ((starter, True), (older, False)):
         (reading,) = PixelCache(folder, model.card.network.framing, cache).read([scan], digests, keep=False)
         assert (reading.pixels is not None) == is_stored
 

@@ -52,7 +52,7 @@ def test_a_starter_knows_its_patients_from_few_of_their_files(shared, name):
     digests = [hashlib.sha256((root / scan.path).read_bytes()).hexdigest() for scan in scans]
     others = [digest if at % 50 == 0 else digest[::-1] for at, digest in enumerate(digests)]
     seen = seen_by_file(card, scans, digests)
-    assert sum(seen) == 1400 and seen_by_file(card, scans, others) == seen
+    assert sum(seen) == 1663 and seen_by_file(card, scans, others) == seen
 
 
 def drawn(seed):

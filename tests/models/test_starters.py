@@ -1,7 +1,6 @@
 """The shipped models on the real scans."""
 
 import hashlib
-from dataclasses import replace
 
 import pytest
 

@@ -44,8 +44,8 @@ def test_the_starter_keeps_its_weights_and_the_rows_of_its_classes_beside_a_new_
     assert "only 0 CNV, 0 DME, 2 DRUSEN, 2 ERM, 2 NORMAL scans" in few_tested(model.card)
     assert set(starter.card.seen) < set(model.card.seen)
     ours, theirs = load_network(model), load_network(starter)
-    torch.testing.assert_close(ours.mixtures[2].restore.weight, theirs.mixtures[2].restore.weight)
-    torch.testing.assert_close(ours.backbone.fc.weight[[0, 1, 2, 4]], theirs.backbone.fc.weight)
+    torch.testing.assert_close(ours.mixtures[2].restore.weight, theirs.mixtures[2].restore.weight.half().float())
+    torch.testing.assert_close(ours.backbone.fc.weight[[0, 1, 2, 4, 5]], theirs.backbone.fc.weight)
     assert not any(torch.allclose(ours.backbone.fc.weight[3], row, atol=1e-4) for row in theirs.backbone.fc.weight)
 
 
@@ -77,8 +77,8 @@ def test_a_class_with_one_patient_is_learned_but_not_tested_and_a_lacking_class_
     run = set_up(data, tmp_path / "run", "default", *tiny, *BARELY, "start_from=moe")
     subsets, notes = attempt(run, "cpu")[0].model.card.subsets, str(events(run.path, "note"))
     assert [own.scans for own in subsets.values()] == [
-        {"CNV": 6, "DME": 0, "DRUSEN": 2, "NORMAL": 6},
-        *[{"CNV": 2, "DME": 0, "DRUSEN": 0, "NORMAL": 2}] * 2,
+        {"CNV": 6, "DME": 0, "DRUSEN": 2, "NORMAL": 6, "OTHER": 0},
+        *[{"CNV": 2, "DME": 0, "DRUSEN": 0, "NORMAL": 2, "OTHER": 0}] * 2,
     ]
     assert all(words in notes for words in ("No scan is DME", "nothing of DRUSEN", "Of the 4 test scans it calls"))
 
@@ -161,7 +161,7 @@ def test_a_kept_class_is_in_a_studys_cross_validation(recipe, train_small, other
 @pytest.mark.parametrize(
     ("renamed", "setting", "classes"),
     [
-        ({"CNV": "AMD"}, "seed=1", ["AMD", "DME", "NORMAL"]),
+        ({"CNV": "AMD"}, "seed=1", ["AMD", "DME", "NORMAL", "OTHER"]),
         ({}, "normal_against_abnormal=true", ["ABNORMAL", "NORMAL"]),
     ],
 )

@@ -1,6 +1,7 @@
 import pytest
 
 from octreview.errors import UserError
+from octreview.models.saved import SavedModel
 from octreview.training.config.recipe import load_recipe, recipe_names
 
 
@@ -9,11 +10,11 @@ def test_every_shipped_recipe_loads(name):
     assert load_recipe(name).name == name
 
 
-@pytest.mark.parametrize("names", [("starter-moe", "default"), ("starter-cascade", "cascade")])
-def test_a_starter_differs_from_its_recipe_only_in_words_length_and_checks(names):
-    own = dict.fromkeys(("name", "card", "gate", "test_robustness"), True) | {"schedule": {"cycles", "min_updates"}}
-    starter, plain = (load_recipe(name).model_dump(exclude=own) for name in names)
-    assert starter == plain
+@pytest.mark.parametrize(("starter", "plain"), [("moe", "default"), ("cascade", "cascade")])
+def test_a_starter_has_the_network_of_its_own_recipe_and_of_the_one_that_fine_tunes_it(starter, plain):
+    assert (
+        SavedModel.open(starter).card.network == load_recipe(f"starter-{starter}").network == load_recipe(plain).network
+    )
 
 
 def test_a_file_extends_a_recipe_and_settings_come_last(tmp_path):
