@@ -36,7 +36,7 @@ def kermany(shared):
 
 
 @pytest.mark.parametrize("name", GOALS)
-def test_it_meets_its_goal_and_its_card_on_ordinary_scans_of_patients_it_never_saw(
+def test_it_meets_its_goal_and_its_card_on_new_patients_ordinary_scans(
     name, kermany, shared, cache, tmp_path
 ):
     model = downloaded(name)
