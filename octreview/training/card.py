@@ -1,7 +1,5 @@
 """A model's card is filled in from its run."""
 
-import numpy as np
-
 from octreview.domain.outline import Lesion
 from octreview.domain.vocabulary import OTHER
 from octreview.models.card import Calibration, Card
@@ -11,7 +9,6 @@ from octreview.models.weights import borrowed_digest
 from octreview.review.project.record import ADJUDICATED
 from octreview.scans.near_duplicates import fingerprints_of
 from octreview.training.data.protocol import Partition
-from octreview.training.data.split import Flags
 from octreview.training.fit.context import Context
 from octreview.training.runs.run_folder import LABELS
 
@@ -25,7 +22,7 @@ def new_card(network: Network, partition: Partition, context: Context, name: str
     knows_other = _learns_other_diseases(context)
     if knows_other:
         classes.remove(OTHER)
-    is_made = _made_pictures(context)
+    is_made = context.made_pictures()  # which the card counts apart, and need not recognise
     card = Card(
         name=recipe.card.name or name,
         network=recipe.network,
@@ -57,12 +54,6 @@ def _learns_other_diseases(context: Context) -> bool:
     if context.recipe.other_diseases == "inherit":
         return context.earlier is not None and context.earlier.card.knows_other
     return context.recipe.other_diseases
-
-
-def _made_pictures(context: Context) -> Flags:
-    """The card counts these apart, and need not recognise them."""
-    folder = context.recipe.card.made_in
-    return np.array([bool(folder) and scan.path.startswith(f"{folder}/") for scan in context.data.scans])
 
 
 def _trained_on(context: Context) -> str:

@@ -36,9 +36,7 @@ def kermany(shared):
 
 
 @pytest.mark.parametrize("name", GOALS)
-def test_it_meets_its_goal_and_its_card_on_new_patients_ordinary_scans(
-    name, kermany, shared, cache, tmp_path
-):
+def test_it_meets_its_goal_and_its_card_on_new_patients_ordinary_scans(name, kermany, shared, cache, tmp_path):
     model = downloaded(name)
     known = {patient for patient, digest in kermany.values() if seen_key(digest) in model.card.seen}
     ordinary = tmp_path / "ordinary"

@@ -87,7 +87,8 @@ def fit_gate(scans: Integers, context: Context) -> tuple[Gate, float]:
         elif not _suits(gate, familiar):
             _train(gate, familiar, scans, min(recipe.gate.updates, len(scans)), context)
         write_tensors(checkpoint, gate.state_dict())
-    lowest = float(np.quantile(_scores(gate, familiar), REFUSED_SHARE, method="lower"))
+    is_real = ~context.made_pictures()[scans]  # the noisiest made pictures would lower the threshold for nothing
+    lowest = float(np.quantile(_scores(gate, familiar)[is_real], REFUSED_SHARE, method="lower"))
     return gate.cpu(), min(FAMILIAR_ABOVE, lowest - MARGIN)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,6 +14,7 @@ from octreview.models.saved import SavedModel
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
 from octreview.training.data.pixels import RunPixels
+from octreview.training.data.split import Flags
 from octreview.training.fit.losses import ClassificationLoss, KeptClassLoss, classification_loss
 from octreview.training.runs.events import RunLog
 
@@ -36,3 +38,8 @@ class Context:
         if self.earlier and self.data.kept_classes:
             return KeptClassLoss(self.data.classes, self.data.kept_classes, self.earlier.card.outputs, self.device)
         return classification_loss
+
+    def made_pictures(self) -> Flags:
+        """Mark the pictures that were made from other training scans."""
+        folder = self.recipe.card.made_in
+        return np.array([bool(folder) and scan.path.startswith(f"{folder}/") for scan in self.data.scans])
