@@ -35,11 +35,10 @@ class Margins(NamedTuple):
     feature_noise: float = 0  # a cascade's, in place of `classes`: a standard deviation of its standardised features
 
 
-# For int8 and bfloat16, these are about twice the most that real scans have needed. FP16 rounds an eighth as much.
+# These are about twice the most that real scans have needed. FP16's are an eighth of what bfloat16 needed.
 MARGINS: dict[Precision, Margins] = {
     "FP32": Margins(),
-    "FP16": Margins(classes=0.05, last_router=0.2, feature_noise=0.03),
-    "bfloat16": Margins(feature_noise=0.25),
+    "FP16": Margins(classes=0.05, last_router=0.2, feature_noise=0.125),
     "int8": Margins(classes=0.25, last_router=1.5),
 }
 

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 import torch
 
 from octreview.inference.backends.fusion import fuse_layers
-from octreview.inference.backends.low_precision import Int8Conv, ShortFloatConv
+from octreview.inference.backends.low_precision import HalfConv, Int8Conv
 from octreview.inference.backends.winograd import use_winograd, with_winograd
 from octreview.models.network import Network
 
@@ -66,7 +66,5 @@ class Backend:
         for name, conv in network.low_precision_convolutions().items():
             if self.precision == "int8":
                 network.set_submodule(name, Int8Conv(conv))
-            elif self.precision == "FP16":
-                network.set_submodule(name, ShortFloatConv(conv, torch.float16))
             else:
-                network.set_submodule(name, ShortFloatConv(conv, torch.bfloat16))
+                network.set_submodule(name, HalfConv(conv))

@@ -60,12 +60,11 @@ def _low_precision(spec: Spec, device: torch.device) -> Precision | None:
             return "FP16"
         if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
             return "int8"
-    # Under any other head than an MLP, the answer can jump however far ahead it seems.
-    if isinstance(spec, CascadeSpec) and spec.architecture in DENSENETS and spec.head == "mlp":
-        if device.type != "cpu":
-            return "FP16"
-        if has_fast_bfloat16(device):  # int8 would move a cascade's probabilities by as much as 0.3
-            return "bfloat16"
+    # Under any other head than an MLP, the answer can jump however far ahead it seems. On a CPU, int8 would move a
+    # cascade's probabilities by as much as 0.3, and bfloat16 makes so many close calls that it gains nothing.
+    is_mlp_cascade = isinstance(spec, CascadeSpec) and spec.architecture in DENSENETS and spec.head == "mlp"
+    if is_mlp_cascade and device.type != "cpu":
+        return "FP16"
     return None
 
 

@@ -4,15 +4,15 @@ import torch
 from torch import Tensor, nn
 
 
-class ShortFloatConv(nn.Module):
-    """It runs a convolution in FP16 or bfloat16."""
+class HalfConv(nn.Module):
+    """It runs a convolution in FP16."""
 
-    def __init__(self, conv: nn.Conv2d, dtype: torch.dtype) -> None:
+    def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
-        self.conv = conv.to(dtype)
+        self.conv = conv.half()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.conv(x.to(self.conv.weight.dtype)).float()
+        return self.conv(x.half()).float()
 
 
 class Int8Conv(nn.Module):
