@@ -163,11 +163,12 @@ def _split_between_retinas(core: Box, retina: NDArray) -> list[Box]:
             crossing[rows] = True
     runs = [(start, stop) for start, stop in _runs(crossing) if stop - start > 1]
     parts = []
+    rest = core
     for (_, end_above), (start_below, _) in pairwise(runs):
         seam = core.top + (end_above + start_below) // 2
-        parts.append(core._replace(bottom=seam - 1))
-        core = core._replace(top=seam + 1)
-    return [*parts, core]
+        parts.append(rest._replace(bottom=seam - 1))
+        rest = rest._replace(top=seam + 1)
+    return [*parts, rest]
 
 
 class _Page:
