@@ -87,7 +87,7 @@ def prediction_of(
     call = calls_of(record["probabilities"], card)
     confidence = float(record["probabilities"][call])
     other = float(other_probabilities(record, card))
-    if is_other_disease(confidence, other):
+    if other and is_other_disease(call, confidence, other, card):
         return Prediction("", 0, OTHER_DISEASE, record, match)
     status = UNSURE if is_unsure(confidence, other, card) else "ok"
     return Prediction(card.classes[call], confidence, status, record, match)

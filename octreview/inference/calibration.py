@@ -12,6 +12,8 @@ TOLERATED_ERRORS = 0.02  # among the calls that are not marked unsure
 MOST_UNSURE = 0.15  # as a share of all calls
 LOWEST_THRESHOLD = 0.6
 HIGHEST_THRESHOLD = 0.9
+# Another scanner's normal scans look a little like another disease. Below these odds, NORMAL is only unsure.
+ODDS_AGAINST_NORMAL = 4
 
 
 def tempered(probabilities: NDArray, temperature: float, card: Card) -> NDArray:
@@ -51,9 +53,11 @@ def confidence_of(probabilities: NDArray, card: Card) -> NDArray:
     return _probability_of(calls_of(probabilities, card), probabilities)
 
 
-def is_other_disease(confidence: NDArray | float, other: NDArray | float) -> NDArray[np.bool_] | bool:
-    """Tell whether another disease is likelier than the call. The classes share what `other` leaves."""
-    return other > confidence * (1 - other)
+def is_other_disease(calls: NDArray, confidence: NDArray | float, other: NDArray | float, card: Card) -> NDArray:
+    """Tell whether another disease takes the call's place. The classes share what `other` leaves."""
+    normal = card.classes.index(NORMAL) if NORMAL in card.classes else None
+    odds = np.where(calls == normal, ODDS_AGAINST_NORMAL, 1)
+    return other > odds * confidence * (1 - other)
 
 
 def is_unsure(confidence: NDArray | float, other: NDArray | float, card: Card) -> NDArray[np.bool_] | bool:

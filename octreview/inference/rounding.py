@@ -85,7 +85,8 @@ def _as_shown(answers: Answers, card: Card) -> tuple[NDArray, NDArray]:
     probabilities = tempered(answers["probabilities"], card.calibration.temperature, card)
     confidence = confidence_of(probabilities, card)
     other = other_probabilities(answers, card)
-    decisions = [calls_of(probabilities, card), is_unsure(confidence, other, card), is_other_disease(confidence, other)]
+    calls = calls_of(probabilities, card)
+    decisions = [calls, is_unsure(confidence, other, card), is_other_disease(calls, confidence, other, card)]
     return probabilities, np.column_stack(decisions)
 
 

@@ -22,7 +22,7 @@ def test_no_command_and_no_part_of_the_window_sends_anything(synthetic, tiny, tm
     command = [*trace, sys.executable, SCRIPT, synthetic, tmp_path, *tiny]
     done = subprocess.run(command, capture_output=True, text=True, timeout=500)
     assert done.returncode == 0, done.stderr
-    assert set(re.findall(r"^ran (\w+)", done.stdout, re.MULTILINE)) == set(typer.main.get_group(app).commands) - {
+    assert set(re.findall(r"^ran ([\w-]+)", done.stdout, re.MULTILINE)) == set(typer.main.get_group(app).commands) - {
         "check"
     }
     to_an_address = [line for line in (tmp_path / "calls").read_text().splitlines() if "AF_INET" in line]

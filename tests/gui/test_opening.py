@@ -168,9 +168,8 @@ def test_the_card_gives_the_data_the_figures_and_the_caveat(launch, scans, start
     app = launch(scans).listed()
     app.click(app.space.review.side.panels[0].about)
     text, figure = app.dialog(CardDialog).page.toPlainText(), starter.card.test["balanced_accuracy"]
-    assert all(
-        part in text for part in ("Kermany", "easier than a clinic's", f"{figure.value:.1%}", f"{figure.low:.1%}")
-    )
+    words = ("Kermany", "takes drusen and CNV for each other", "Cirrus")
+    assert all(part in text for part in (*words, f"{figure.value:.1%}", f"{figure.low:.1%}"))
 
 
 def test_recent_folders_reopen_from_the_menu_and_the_welcome_page_but_not_for_a_blinded_reader(launch, scans):

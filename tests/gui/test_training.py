@@ -252,7 +252,7 @@ def test_a_segmenter_is_trained_from_the_dialog_with_its_own_plots_and_then_used
     assert "masks.irf" in dialog.form.advanced.fields and "loss.kind" not in dialog.form.advanced.fields
     page, _ = start(app, dialog)
     app.until(page.use.isVisible)
-    assert points(page, "Validation Dice")[0] == 2 and points(page, "Loss") == [4]
+    assert points(page, "Validation Dice")[0] == 2 and points(page, "Loss") == [4, 2]
     assert "IRF Dice" in page.status.text()
     app.click(page.use)
     app.until(lambda: app.window.in_use.segmenter and app.window.in_use.segmenter.card.name.startswith("segmenter-"))

@@ -5,7 +5,10 @@ import socket
 import sys
 from pathlib import Path
 
+import timm
+
 from octreview.cli import main
+from octreview.models.weights import write_tensors
 
 # These wait for a person, leave the process, or are the slow self-test, whose own tests watch Python's sockets.
 NOT_TRIGGERED = ("Quit", "Check this computer", "Use the starter models")
@@ -14,6 +17,8 @@ NOT_TRIGGERED = ("Quit", "Check this computer", "Use the starter models")
 def run_commands(scans, out, settings):
     small = [word for setting in (*settings, "schedule.cycles=1") for word in ("--set", setting)]
     (out / "typed.csv").write_text("path,reader,grade\nCNV/CNV-1000-1-synthetic.png,Ann,CNV\n")
+    weights = out / "theirs.safetensors"
+    write_tensors(weights, timm.create_model("test_resnet", num_classes=2).state_dict())
     for words in (
         ["scan", scans, "--out", out / "scans.csv"],
         ["predict", scans, "--out", out / "p.csv"],
@@ -26,6 +31,20 @@ def run_commands(scans, out, settings):
         ["agreement", scans, "--model", "moe"],
         ["report", scans, "--errors", "all", "--out", out / "errors.xlsx"],
         ["report", scans, "--patient", "1000", "--out", out / "patient.html"],
+        ["validate", scans, "--out", out / "validation.html"],
+        ["form", "--use", "four-classes", "--out", out / "form.toml"],
+        ["outlines", scans, "--import", out / "outlines", "--reader", "Ann", "--out", out / "drawn"],
+        [
+            "import-model",
+            weights,
+            "--architecture",
+            "test_resnet",
+            "--classes",
+            "CNV,NORMAL",
+            "--out",
+            out / "imported",
+        ],
+        ["export-model", out / "timm", "--out", out / "timm.onnx"],
         ["adapt", scans, "--out", out / "adapted"],
         ["train", scans, "--out", out / "run", *small],
         ["study", scans, "--recipe", "baseline", "--seeds", "1", "--out", out / "study", *small],

@@ -33,10 +33,16 @@ def answers(*others):
 
 
 def test_another_disease_first_makes_a_call_unsure_and_then_takes_its_place():
-    predictions = [prediction_of(answer, CARD) for answer in answers(0.05, 0.3, 0.55)]
+    predictions = [prediction_of(answer, CARD) for answer in answers(0.05, 0.7, 0.85)]
     assert [(p.call, p.status) for p in predictions] == [("NORMAL", "ok"), ("NORMAL", "unsure"), ("", "other")]
     assert predictions[2].probabilities[3] == pytest.approx(0.95)
-    assert (predictions[2].verdict, predictions[2].other_probability) == ("another disease", pytest.approx(0.55))
+    assert (predictions[2].verdict, predictions[2].other_probability) == ("another disease", pytest.approx(0.85))
+
+
+def test_another_disease_need_only_be_likelier_than_a_call_of_a_disease():
+    made = answers(0.45, 0.55)
+    made["probabilities"] = (0.02, 0.95, 0.01, 0.02)
+    assert [prediction_of(answer, CARD).verdict for answer in made] == ["DME (unsure)", "another disease"]
 
 
 def test_a_study_scores_every_scan_by_its_classes():
@@ -45,8 +51,8 @@ def test_a_study_scores_every_scan_by_its_classes():
 
 
 def test_a_scan_that_rounding_could_make_another_disease_goes_to_the_reference():
-    variants = answers(0.47, 0.5, 0.68, 0.72).reshape(2, 2)
-    assert close_calls(answers(0.48, 0.7), variants, CARD, Margins()).tolist() == [True, False]
+    variants = answers(0.77, 0.8, 0.88, 0.92).reshape(2, 2)
+    assert close_calls(answers(0.78, 0.9), variants, CARD, Margins()).tolist() == [True, False]
 
 
 def test_the_other_output_is_parted_from_the_classes_wherever_it_sorts():

@@ -137,7 +137,9 @@ class ScanList:
 
     def step_rows(self, count: int) -> None:
         """Go so many rows down or up, or as far as there are any."""
-        if place := self._place_in_tree():
+        if self.tree and steps.has_one_row(self.tree):
+            self.step_slices(count)  # or the keys would do nothing in an opened volume
+        elif place := self._place_in_tree():
             self._go_if_any(steps.rows_away(*place, count))
         elif self.row is None:
             self._go_if_any(self._first_scan())

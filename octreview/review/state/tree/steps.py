@@ -1,7 +1,7 @@
 """These functions find the scan that a key leads to in the tree, from the row or the scan where the reader is."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
+from itertools import chain, islice
 
 from octreview.review.state.tree.nodes import Level, Row, VisitNode
 from octreview.review.state.tree.patient_tree import PatientTree
@@ -17,6 +17,12 @@ def rows_away(tree: PatientTree, start: int, steps: int) -> int | None:
     aim = min(len(tree.rows) - 1, max(0, start + steps))
     onwards = chain(_numbers_after(tree, aim - direction, direction), range(aim, start, -direction))
     return _first(tree, (number for number in onwards if number != start), lambda row: not row.is_heading)
+
+
+def has_one_row(tree: PatientTree) -> bool:
+    """Headings do not count."""
+    rows = (row for row in tree.rows if not row.is_heading)
+    return len(list(islice(rows, 2))) == 1
 
 
 def next_scan(tree: PatientTree, start: int, index: int, direction: int) -> int | None:
