@@ -22,6 +22,8 @@ def answer(app, index, probabilities):
 
 def test_urgent_and_uncertain_scans_come_first_and_combine_with_filters(launch, synthetic):
     app = launch(synthetic).classified()
+    answer(app, 3, [0.8, 0.1, 0.05, 0.05])
+    answer(app, 5, [0.7, 0.2, 0.05, 0.05])
     controls, everything = app.space.list_panel.controls, listed(app)
     app.choose(controls.worklist, "Urgent first")
     tiers = [{"CNV": 0, "DME": 0, "DRUSEN": 1, "NORMAL": 2}[entry.call(app.model)] for entry in listed(app)]

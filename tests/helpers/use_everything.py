@@ -44,7 +44,7 @@ def run_commands(scans, out, settings):
             "--out",
             out / "imported",
         ],
-        ["export-model", out / "timm", "--out", out / "timm.onnx"],
+        ["export-model", out / "imported", "--out", out / "imported.onnx"],
         ["adapt", scans, "--out", out / "adapted"],
         ["train", scans, "--out", out / "run", *small],
         ["study", scans, "--recipe", "baseline", "--seeds", "1", "--out", out / "study", *small],

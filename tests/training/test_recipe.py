@@ -10,11 +10,9 @@ def test_every_shipped_recipe_loads(name):
     assert load_recipe(name).name == name
 
 
-@pytest.mark.parametrize(("starter", "plain"), [("moe", "default"), ("cascade", "cascade")])
-def test_a_starter_has_the_network_of_its_own_recipe_and_of_the_one_that_fine_tunes_it(starter, plain):
-    assert (
-        SavedModel.open(starter).card.network == load_recipe(f"starter-{starter}").network == load_recipe(plain).network
-    )
+@pytest.mark.parametrize(("name", "plain"), [("moe", "default"), ("cascade", "cascade")])
+def test_a_starter_has_the_network_of_its_own_recipe_and_of_the_one_that_fine_tunes_it(name, plain):
+    assert SavedModel.open(name).card.network == load_recipe(f"starter-{name}").network == load_recipe(plain).network
 
 
 def test_a_file_extends_a_recipe_and_settings_come_last(tmp_path):
