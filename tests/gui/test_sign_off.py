@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QInputDialog
 
+from octreview.gui.browser.identity_dialog import IdentityDialog
 from octreview.gui.sign_off.sheet import SignOffSheet
 from octreview.inference.predictor import Predictor
 from octreview.review.project.record import AMENDMENT, EYE_GRADE
@@ -59,3 +60,18 @@ def test_enter_in_a_field_signs_nothing(app):
     app.press(ENTER)
     QApplication.processEvents()
     assert not app.window.findChildren(SignOffSheet)
+
+
+def test_a_visit_that_another_reader_has_signed_cannot_be_moved_to_another_patient(app, launch, tmp_path):
+    app.press(ENTER)
+    app.qtbot.keyClick(app.dialog(SignOffSheet), ENTER)
+    app.until(lambda: app.space.session.work.is_signed(0))
+    app.close()
+    app = launch(tmp_path / "clinic", reader="Other").classified()
+    app.space.state.scans.go_to(1)
+    app.listed().press(Qt.Key.Key_F2)
+    dialog = app.dialog(IdentityDialog)
+    app.qtbot.keyClicks(dialog.patient, "p2")
+    app.qtbot.keyClick(dialog.patient, ENTER)
+    assert dialog.isVisible() and "signed by tester" in dialog.problem.text()
+    dialog.reject()

@@ -9,14 +9,14 @@ from octreview.domain.scan import Laterality, Scan
 from octreview.errors import UserError
 from octreview.gui.common.theme import label
 from octreview.review.identity_choices import Reach, checked_date
-from octreview.review.project.record import GRADE
+from octreview.review.project.record import Kind
 from octreview.review.session import Session
 from octreview.scans.corrections import Identity
 from octreview.support.text import counted
 
 TITLE = "Patient, eye and date"
 ABOUT = "This is kept in the project, with your name. The files stay as they are."
-SIGNED = "You have signed a visit among these scans. Amend it first, with Ctrl+Enter."
+SIGNED = "A visit among these scans is signed by {}. Whoever signed it must first amend it, with Ctrl+Enter."
 SEVERAL = "Several; left as they are"
 EYES = {Laterality.UNKNOWN: "Unknown", Laterality.RIGHT: "Right (OD)", Laterality.LEFT: "Left (OS)"}
 LONGEST_ID = 64  # as in DICOM
@@ -88,7 +88,8 @@ class IdentityDialog(QDialog):
         self.eye.setCurrentIndex(max(0, self.eye.findData(eye)))
         restated = self._session.folder.restated
         self.take_back.setEnabled(any((scan.path, scan.frame) in restated for scan in scans))
-        self.problem.setText(SIGNED if self._is_locked() else "")
+        signers = self._signers()
+        self.problem.setText(SIGNED.format(" and ".join(signers)) if signers else "")
         self._show_whom_it_joins()
 
     def _show_whom_it_joins(self) -> None:
@@ -102,8 +103,10 @@ class IdentityDialog(QDialog):
         else:
             self.joins.setText("This is a new patient in this folder.")
 
-    def _is_locked(self) -> bool:
-        return any(self._session.work.is_locked(index, GRADE) for index in self._indices)
+    def _signers(self) -> list[str]:
+        """A signature is for one patient's visit, so nobody may move it to another."""
+        works = (self._session.entries[index].work for index in self._indices)
+        return sorted({record.reader for work in works for record in work.of_kind(Kind.SIGN_OFF)})
 
     def _save(self) -> None:
         shown, date = self._shown, _changed(self.date.text().strip(), self._shown.date)
@@ -123,7 +126,7 @@ class IdentityDialog(QDialog):
             self._state(identity)
 
     def _state(self, identity: Identity | None) -> None:
-        if not self._is_locked():
+        if not self._signers():
             self.stated.emit(self._scans, identity)
             self.accept()
 
