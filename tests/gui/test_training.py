@@ -249,6 +249,7 @@ def test_a_segmenter_is_trained_from_the_dialog_with_its_own_plots_and_then_used
     dialog = open_dialog(app, "segmenter-from-imagenet", *TINY, "schedule.min_updates=4")
     assert dialog.pane.updates.text() == "4 updates of 4 scans in 2 cycles"
     assert "With lines" in dialog.pane.table.text()
+    assert dialog.form.advanced.fields["saved_bits"].currentText() == "16"
     assert "masks.irf" in dialog.form.advanced.fields and "loss.kind" not in dialog.form.advanced.fields
     page, _ = start(app, dialog)
     app.until(page.use.isVisible)

@@ -17,10 +17,10 @@ from octreview.training.config.recipe import Recipe
 
 ASKED_ELSEWHERE = {"name", "seed", "start_from", "network.kind", "split.by_scan"}
 FIRST_SECTIONS = ("masks", "schedule", "optimiser", "network")
-FOR_SEGMENTERS = ("masks.", "augmentation.made_lesions")
+FOR_SEGMENTERS = ("masks.", "augmentation.made_lesions", "bm_offset")
 FOR_CLASSIFIERS = (
     *("loss.", "gate.", "normal_against_abnormal", "test_robustness", "tie_break", "network.view"),
-    "network.preprocessing",
+    *("network.preprocessing", "other_diseases"),
     *("schedule.sampler", "schedule.block_size", "split.protocol", "split.folds"),
     *("augmentation.zoom", "augmentation.off_centre", "augmentation.mirror", "augmentation.white_border"),
 )
@@ -74,7 +74,7 @@ class RecipeForm(QScrollArea):
             return box
         if get_origin(info.annotation) is Literal:
             choice = NoWheelComboBox()
-            choice.addItems(get_args(info.annotation))
+            choice.addItems([_text(option) for option in get_args(info.annotation)])
             choice.setCurrentText(text)
             choice.currentTextChanged.connect(edit)
             return choice
