@@ -17,7 +17,7 @@ from fundus import error_mm, photographed_again
 from octreview.anatomy.motion import Motion
 from octreview.anatomy.registration import can_be_registered, register
 from octreview.domain.acquisition import Localizer
-from octreview.review.folder_measurement import series_of
+from octreview.review.measuring.folder_measurement import series_of
 from octreview.scans.acquisition import read_acquisition
 from octreview.scans.folder import ScanFolder
 

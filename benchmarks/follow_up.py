@@ -33,10 +33,10 @@ from octreview.domain.acquisition import Localizer
 from octreview.domain.outline import BM, ILM
 from octreview.inference.outliner import Outliner
 from octreview.models.saved import SavedModel
-from octreview.review.folder_measurement import measure_folder
 from octreview.review.follow_up.comparison import compare_visits
 from octreview.review.follow_up.examination import Examination
-from octreview.review.measurement import Measurement
+from octreview.review.measuring.folder_measurement import measure_folder
+from octreview.review.measuring.measurement import Measurement
 from octreview.scans.acquisition import read_acquisition
 from octreview.scans.folder import ScanFolder
 

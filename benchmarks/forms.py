@@ -19,7 +19,6 @@ from PIL import Image
 
 from octreview.cache import Cache
 from octreview.domain.question import AnswerType, Question
-from octreview.review.agreement import measure_agreement
 from octreview.review.entry import Entry
 from octreview.review.exchange.export import export_answers
 from octreview.review.exchange.merge import import_grades
@@ -28,6 +27,7 @@ from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook, blank_record
 from octreview.review.project.record import Record, topic_of
+from octreview.review.readers.agreement import measure_agreement
 from octreview.scans.folder import ScanFolder
 
 FORM = open_form("neovascular-amd")

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from octreview.imaging.depth import Pixels
-from octreview.imaging.distortions import CHANGES, distorted, scaled, shifted, without_white_padding
+from octreview.imaging.drawn.distortions import CHANGES, distorted, scaled, shifted, without_white_padding
 
 
 class LinedScan(NamedTuple):

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from octreview.imaging.distortions import CHANGES, distorted
+from octreview.imaging.drawn.distortions import CHANGES, distorted
 from octreview.imaging.optic_disc import crosses_optic_disc
 from octreview.models.saved import SavedModel
 from octreview.scans.folder import ScanFolder

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from octreview.cache import Cache
-from octreview.imaging.distortions import CHANGES, TURNS, distorted
+from octreview.imaging.drawn.distortions import CHANGES, TURNS, distorted
 from octreview.inference.answers import prediction_of
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel

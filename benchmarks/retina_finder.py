@@ -26,9 +26,9 @@ from octreview.domain.classes import NORMAL
 from octreview.domain.outline import BM, ILM
 from octreview.imaging.crop import Box, find_bscan
 from octreview.imaging.depth import Pixels
-from octreview.imaging.framing import FINDERS
+from octreview.imaging.frames.framing import FINDERS
+from octreview.imaging.frames.retina import REACH_ABOVE, REACH_BELOW, THICKNESS_QUANTILE, RetinaFrame
 from octreview.imaging.optic_disc import crosses_optic_disc
-from octreview.imaging.retina import REACH_ABOVE, REACH_BELOW, THICKNESS_QUANTILE, RetinaFrame
 from octreview.inference.engine import Engine
 from octreview.inference.outliner import Outliner
 from octreview.models.card import Card

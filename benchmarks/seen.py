@@ -17,7 +17,7 @@ from octreview.imaging.fingerprint import SKETCH_BYTES, Fingerprint, SketchIndex
 from octreview.models.card import Card
 from octreview.models.saved import SavedModel
 from octreview.models.seen import matches_of
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.near_duplicates import fingerprints_of
 

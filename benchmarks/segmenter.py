@@ -23,8 +23,8 @@ from octreview.cache import Cache
 from octreview.domain.outline import LINES, Lesion, OutlineOutcome
 from octreview.inference.outliner import Outliner
 from octreview.models.saved import SavedModel
-from octreview.review.folder_measurement import measure_folder
-from octreview.review.measurement import Measurement
+from octreview.review.measuring.folder_measurement import measure_folder
+from octreview.review.measuring.measurement import Measurement
 from octreview.scans.folder import ScanFolder
 from octreview.scans.outline_files import write_outline
 

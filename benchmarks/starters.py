@@ -17,7 +17,7 @@ import numpy as np
 from octreview.cache import Cache
 from octreview.domain.classes import DEFAULT_CLASSES, NORMAL
 from octreview.domain.prediction import OTHER_DISEASE, UNFAMILIAR, Prediction
-from octreview.imaging.distortions import CHANGES, distorted
+from octreview.imaging.drawn.distortions import CHANGES, distorted
 from octreview.inference.answers import BATCH, prediction_of
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import STARTERS, SavedModel, save_card

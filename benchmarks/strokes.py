@@ -35,7 +35,7 @@ from octreview.gui.common.preferences import Preferences
 from octreview.gui.options import Options
 from octreview.gui.shell.application import open_window
 from octreview.gui.shell.window import MainWindow
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.review.drawing.packing import pack
 from octreview.review.drawing.store import MASK, read_parts, value_of
 from octreview.review.project.file import Project

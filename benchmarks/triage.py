@@ -15,7 +15,7 @@ from octreview.cli.opening import segmenter_or_none
 from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SEGMENTER, STARTERS, SavedModel
-from octreview.reports.triage import triage_entries
+from octreview.reports.eye.triage import triage_entries
 from octreview.review.entry import Entry
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import no_progress

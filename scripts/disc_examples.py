@@ -14,8 +14,8 @@ from PIL import Image
 from scipy.ndimage import binary_dilation, gaussian_filter, gaussian_filter1d
 
 from octreview.imaging.depth import Pixels
+from octreview.imaging.frames.retina import WHITE, find_retina
 from octreview.imaging.optic_disc import HEIGHT, WIDTH, shrunk
-from octreview.imaging.retina import WHITE, find_retina
 
 ROWS, COLUMNS = 240, 194  # scans are changed at this size
 ACROSS = np.linspace(0, 1, COLUMNS)

@@ -12,8 +12,8 @@ from PIL import Image, ImageChops, ImageDraw, ImageOps
 from scipy import ndimage
 
 from octreview.imaging.crop import Box
+from octreview.imaging.frames.retina import find_retina
 from octreview.imaging.panel_detector import CELL, INSET
-from octreview.imaging.retina import find_retina
 
 ZOOM = 2  # pages are drawn so much larger than the detector sees them
 SMALLEST = 56  # pixels of a panel's side, as it is drawn

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from octreview.imaging.drawn.non_scans import non_scan
 from octreview.imaging.false_colour import SCALES, colours_of
-from octreview.imaging.non_scans import non_scan
 
 SIDE = 256
 NON_SCAN_KINDS, FUNDUS_KIND = 9, 7  # `non_scan` goes through its kinds by the seed

@@ -23,9 +23,9 @@ from torch import nn
 from tqdm import trange
 
 from octreview.domain.classes import DEFAULT_CLASSES
-from octreview.imaging.non_scans import non_scan
+from octreview.imaging.drawn.non_scans import non_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.imaging.optic_disc import FRAME_LAYERS, INNER_SCORES, ROW_LAYER, STRIDE, WEIGHTS, WIDTH
-from octreview.imaging.synthetic import synthetic_scan
 from octreview.imaging.text_detector import network_input
 
 # The scans through the disc among `--layers`, by eye. They were grouped by a model, from the pictures.

@@ -22,6 +22,7 @@ from torch.nn import functional
 from tqdm import trange
 
 from octreview.domain.classes import DEFAULT_CLASSES
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.imaging.panel_detector import (
     GLANCE_CHANNELS,
     LEVEL_CHANNELS,
@@ -32,7 +33,6 @@ from octreview.imaging.panel_detector import (
     mapped_size,
     network_input,
 )
-from octreview.imaging.synthetic import synthetic_scan
 from octreview.imaging.text_detector import Layer
 
 ASPECTS = (0.5, 0.75, 0.75, 1, 1.35, 1.35, 1.8, 2.2, 3)  # of the pages, width over height

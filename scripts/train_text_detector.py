@@ -24,7 +24,7 @@ from torch import nn
 from tqdm import trange
 
 from octreview.domain.classes import DEFAULT_CLASSES
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.imaging.text_detector import CELL, HIDDEN_LAYERS, OUTPUT_LAYER, WEIGHTS, network_input
 
 NEW_PATCHES, REPEATED_PATCHES = 28, 4  # in a batch

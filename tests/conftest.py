@@ -31,7 +31,7 @@ from remembered_answers import SharedRunners
 
 from octreview.cache import Cache
 from octreview.cli import main
-from octreview.imaging import synthetic as drawing
+from octreview.imaging.drawn import synthetic as drawing
 from octreview.inference.devices import available_devices
 from octreview.inference.notices import announce, listening
 from octreview.jobs.worker import attempt

@@ -29,7 +29,7 @@ from octreview.models.saved import SEGMENTER
 from octreview.reports.errors.files import write_error_report
 from octreview.reports.errors.pairs import Pair, check_pair, confidence_of, errors_in, has_judged_errors, parse_pair
 from octreview.reports.errors.report import Choices
-from octreview.reports.scan_details import free_text_of
+from octreview.reports.eye.scan_details import free_text_of
 from octreview.reports.terminal import table_text
 from octreview.reports.validation.files import validation_text, write_validation
 from octreview.review.entry import Entry

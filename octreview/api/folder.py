@@ -121,7 +121,7 @@ class Folder:
 
     @cached_property
     def series(self) -> Results[Series]:
-        from octreview.review.folder_measurement import series_of
+        from octreview.review.measuring.folder_measurement import series_of
 
         by_listing = dict(zip(self.listed, self.scans, strict=True))
         return Results(_series(series, by_listing) for series in series_of(self.listed))
@@ -176,7 +176,7 @@ def pixels_of(files: ScanFolder, scan: domain_scan.Scan, native: bool) -> NDArra
 
 
 def _series(series: domain_patient.Series, by_listing: dict[domain_scan.Scan, Scan]) -> Series:
-    from octreview.reports.measurements import series_cells
+    from octreview.reports.eye.measurements import series_cells
 
     name, *_ = series_cells(series)
     scans = Results(by_listing[listed] for listed in series.scans)

@@ -77,9 +77,9 @@ def measure(
     that name none. `outlines` keeps each slice's mask and lines with the numbers. `reader` counts only that reader's
     corrections, or "none"; by default each scan's latest count. The rest is as for `classify`.
     """
-    from octreview.reports.measurements import COLUMNS, measurement_cells
+    from octreview.reports.eye.measurements import COLUMNS, measurement_cells
     from octreview.review.drawing.store import Drawings
-    from octreview.review.folder_measurement import measure_folder
+    from octreview.review.measuring.folder_measurement import measure_folder
 
     loaded = load_model(model, device=device, exact=exact)
     results = Results[Measurement]()

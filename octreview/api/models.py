@@ -20,14 +20,14 @@ from octreview.inference.predictor import Predictor
 from octreview.models.card import Card
 from octreview.models.saved import CARD_FILE, SavedModel, model_folder
 from octreview.models.timm_config import Description
-from octreview.scans.digests import stamp_of_file
+from octreview.scans.decoding.digests import stamp_of_file
 from octreview.support.parallel import Progress, in_parallel, no_progress
 from octreview.support.storage import cache_folder
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from octreview.inference.plain_module import PlainClassifier
+    from octreview.inference.export.plain_module import PlainClassifier
 
 MODELS_KEPT = 6
 
@@ -66,7 +66,7 @@ class Model:
 
         It takes what `preprocess` gives. The softmax of its output is what `classify` gives with `exact=True`.
         """
-        from octreview.inference.plain_module import load_plain_classifier
+        from octreview.inference.export.plain_module import load_plain_classifier
 
         self._classifier()
         with torch_settings_kept():
@@ -89,7 +89,7 @@ class Model:
 
     def export_onnx(self, out: PathName) -> Path:
         """Write the classifier as an ONNX file, which takes what `preprocess` gives. This needs octreview[onnx]."""
-        from octreview.inference.onnx_export import export_onnx
+        from octreview.inference.export.onnx_export import export_onnx
 
         path = Path(out).expanduser()
         with torch_settings_kept():

@@ -13,7 +13,7 @@ def torch_settings_kept() -> Iterator[None]:
         try:
             yield
         finally:
-            if threads := sys.modules.get("octreview.inference.threads"):
+            if threads := sys.modules.get("octreview.inference.runners.threads"):
                 threads.use_every_core()
         return
     thread_count = torch.get_num_threads()

@@ -18,7 +18,7 @@ from octreview.api.torch_settings import torch_settings_kept
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.inference.notices import announce
-from octreview.scans.digests import digest_of, stamp_of
+from octreview.scans.decoding.digests import digest_of, stamp_of
 from octreview.support.parallel import in_parallel
 from octreview.support.storage import replacing
 from octreview.support.tables import write_table

@@ -42,7 +42,7 @@ def measure(
     """Measure the retina's thickness in the ETDRS zones, and its fluid and drusen."""
     from octreview.inference.outliner import Outliner
     from octreview.models.saved import SavedModel
-    from octreview.reports.measurements import write_measurements
+    from octreview.reports.eye.measurements import write_measurements
     from octreview.review.drawing.store import Drawings
     from octreview.review.project.file import Project
 

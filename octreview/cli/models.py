@@ -56,7 +56,7 @@ def export_model(
     out: Annotated[Path, typer.Option("--out", metavar="m.onnx", help="The ONNX file to write.")],
 ) -> None:
     """Write a classifier as an ONNX file. This needs `pip install octreview\\[onnx]`."""
-    from octreview.inference.onnx_export import export_onnx
+    from octreview.inference.export.onnx_export import export_onnx
     from octreview.models.saved import SavedModel
 
     saved = SavedModel.open(model)

@@ -111,7 +111,7 @@ def agreement(
     from octreview.models.saved import SavedModel
     from octreview.reports.bland_altman import write_plots
     from octreview.reports.readers import agreement_notes, agreement_table, differences_in_words, write_agreement
-    from octreview.review.agreement import measure_agreement
+    from octreview.review.readers.agreement import measure_agreement
 
     store, folder = graded_folder(path, project, may_be_new=False)
     if out:

@@ -61,8 +61,8 @@ def report(
     from octreview.reports.errors.files import SUFFIXES, write_error_report
     from octreview.reports.errors.pairs import check_pair, has_judged_errors, parse_pair, usual_pair
     from octreview.reports.errors.report import Choices
+    from octreview.reports.eye.scan_details import free_text_of
     from octreview.reports.pages import PAGE_SUFFIXES
-    from octreview.reports.scan_details import free_text_of
     from octreview.reports.visit_page.page import Sources, day_of_visit, days_of, make_page, scans_of_patient
     from octreview.review.project.pseudonyms import write_key
 

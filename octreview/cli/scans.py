@@ -64,7 +64,7 @@ def predict(
     """Classify every scan. The cascade downloads its ImageNet weights on first use."""
     from octreview.domain.prediction import Outcome
     from octreview.inference.answers import write_folder_predictions
-    from octreview.inference.embeddings_file import EmbeddingsFile
+    from octreview.inference.export.embeddings_file import EmbeddingsFile
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import SavedModel
 
@@ -132,7 +132,7 @@ def _scan_row(reading: Reading) -> list[object]:
 
 
 def _write_details(out: Path, folder: ScanFolder, readings: Sequence[Reading]) -> None:
-    from octreview.reports.scan_details import ACQUISITION_COLUMNS, acquisition_cells
+    from octreview.reports.eye.scan_details import ACQUISITION_COLUMNS, acquisition_cells
 
     cells = acquisition_cells(folder, [reading.scan for reading in readings])
     rows = (_scan_row(reading) + reading.scan.details() + cells[reading.scan] for reading in readings)

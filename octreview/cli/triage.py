@@ -46,7 +46,7 @@ def triage(
     from octreview.inference.outliner import Outliner
     from octreview.inference.predictor import Predictor
     from octreview.models.saved import STARTERS, SavedModel
-    from octreview.reports.triage import triage_entries, write_triage
+    from octreview.reports.eye.triage import triage_entries, write_triage
     from octreview.review.drawing.store import Drawings
     from octreview.review.project.file import Project
 

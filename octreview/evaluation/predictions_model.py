@@ -13,7 +13,7 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.evaluation.answer_columns import CALLED, AnswerColumns, is_seen
 from octreview.evaluation.table_rows import FILE_COLUMNS, ScanName, rows_by_scan
-from octreview.imaging.retina import Floats
+from octreview.imaging.frames.retina import Floats
 from octreview.inference.answers import answer_type
 from octreview.inference.predictor import Predictor
 from octreview.models.card import BaseSpec, Card

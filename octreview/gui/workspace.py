@@ -21,9 +21,9 @@ from octreview.gui.common.theme import label
 from octreview.gui.common.workers import Workers
 from octreview.gui.review.tab import ReviewTab
 from octreview.review.entry import Entry
-from octreview.review.last_position import LastPosition
-from octreview.review.session import Session
-from octreview.review.sightings import Sightings
+from octreview.review.open_folder.last_position import LastPosition
+from octreview.review.open_folder.session import Session
+from octreview.review.readers.sightings import Sightings
 from octreview.review.state.plumbing import Runners
 from octreview.review.state.review_state import ReviewState
 

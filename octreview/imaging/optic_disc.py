@@ -11,7 +11,7 @@ from PIL import Image
 
 from octreview.imaging.convolution import load_convolutions
 from octreview.imaging.depth import Pixels
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.imaging.text_detector import Layer, network_input
 
 WEIGHTS = Path(__file__).with_name("optic_disc.safetensors")

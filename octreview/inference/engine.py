@@ -15,11 +15,11 @@ from octreview.imaging.depth import Pixels
 from octreview.inference.answers import GPU_BATCH, Answers
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.proof import DeviceFailed
-from octreview.inference.classifier_runner import ClassifierRunner
 from octreview.inference.devices import CPU, choose_device, device_name
 from octreview.inference.notices import announce
-from octreview.inference.runner import Runner
-from octreview.inference.threads import GPU_THREAD, run_on
+from octreview.inference.runners.classifier_runner import ClassifierRunner
+from octreview.inference.runners.runner import Runner
+from octreview.inference.runners.threads import GPU_THREAD, run_on
 from octreview.models.saved import SavedModel
 
 Result = TypeVar("Result")
@@ -65,7 +65,7 @@ class Engine:
     def _load(self, device: torch.device) -> None:
         kind: type[Runner] = ClassifierRunner
         if self._model.card.is_segmenter:
-            from octreview.inference.segmenter_runner import SegmenterRunner  # it loads SciPy
+            from octreview.inference.runners.segmenter_runner import SegmenterRunner  # it loads SciPy
 
             kind = SegmenterRunner
         self._runner: Runner = run_on(device, partial(kind, self._model, device, self._exact))

@@ -10,16 +10,16 @@ from octreview.domain.outline import Outline, OutlineOutcome
 from octreview.domain.prediction import OPTIC_DISC, UNFAMILIAR, stated_not_macula
 from octreview.domain.scan import Scan
 from octreview.imaging.depth import Pixels
-from octreview.imaging.flat_retina import FlatRetina
+from octreview.imaging.frames.flat_retina import FlatRetina
 from octreview.imaging.full_depth import full_depth
 from octreview.imaging.optic_disc import DISC_FRAMING, crosses_optic_disc
 from octreview.inference.model_in_use import ModelInUse
-from octreview.inference.packed_outline import pack, unpack
-from octreview.scans.digests import digests_of
+from octreview.inference.outlines.packed_outline import pack, unpack
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import Reading, ScanFolder
 
 if TYPE_CHECKING:
-    from octreview.inference.tracing import Tracing
+    from octreview.inference.outlines.tracing import Tracing
 
 # Part of every outline's cache key: raise it when outlines that are already cached should no longer be shown.
 OUTLINE_VERSION = 3
@@ -93,7 +93,10 @@ class Outliner(ModelInUse[OutlineOutcome]):
     def _trace(self, pictures: Sequence[Pixels], frames: Sequence[FlatRetina]) -> list["Tracing"]:
         if not pictures:
             return []
-        from octreview.inference.tracing import Probabilities, trace  # it loads SciPy, which cached outlines do without
+        from octreview.inference.outlines.tracing import (  # it loads SciPy, which cached outlines do without
+            Probabilities,
+            trace,
+        )
 
         framed = np.array([frame.framed(pixels) for pixels, frame in zip(pictures, frames, strict=True)])
         return trace(Probabilities.of(self.engine().run(framed)), self.model.card.calibration.bm_offset)

@@ -9,13 +9,13 @@ import numpy as np
 from octreview.domain.prediction import OPTIC_DISC, Outcome, Prediction, TrainingMatch, stated_not_macula
 from octreview.domain.scan import Scan
 from octreview.imaging.depth import Pixels
+from octreview.imaging.frames.retina import Floats
 from octreview.imaging.optic_disc import DISC_FRAMING, crosses_optic_disc
-from octreview.imaging.retina import Floats
 from octreview.inference.answers import prediction_of
 from octreview.inference.model_in_use import ModelInUse
 from octreview.models.pretrained import fetch_weights
 from octreview.models.seen import CopyMatcher
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.near_duplicates import read_fingerprints
 from octreview.scans.pixel_cache import PixelCache

@@ -11,7 +11,7 @@ from octreview.domain.prediction import OTHER_DISEASE, Prediction
 from octreview.domain.scan import Scan
 from octreview.domain.vocabulary import OTHER
 from octreview.imaging.depth import Pixels
-from octreview.imaging.distortions import CHANGES, TURNS, distorted
+from octreview.imaging.drawn.distortions import CHANGES, TURNS, distorted
 from octreview.inference.answers import BATCH, prediction_of
 from octreview.inference.predictor import Predictor
 from octreview.models.card import Robustness

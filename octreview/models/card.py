@@ -14,9 +14,9 @@ from pydantic import (
 )
 
 from octreview.domain.vocabulary import OTHER
-from octreview.imaging.centre_crop import CentreCrop, CropMode, Interpolation
 from octreview.imaging.fingerprint import SECRET_BYTES, SKETCH_BYTES
-from octreview.imaging.framing import FIRST_VERSION, VERSIONS, Framing, View
+from octreview.imaging.frames.centre_crop import CentreCrop, CropMode, Interpolation
+from octreview.imaging.frames.framing import FIRST_VERSION, VERSIONS, Framing, View
 from octreview.models.experts import EXPERT_KERNELS, EXPERTS
 
 FORMAT = 4  # each format only adds keys, so older cards open as they are

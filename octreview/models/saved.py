@@ -9,7 +9,7 @@ from typing import Any
 
 from octreview.domain.prediction import ModelId
 from octreview.errors import UserError, cause_of
-from octreview.imaging.framing import FIRST_VERSION, VERSIONS
+from octreview.imaging.frames.framing import FIRST_VERSION, VERSIONS
 from octreview.models.card import FORMAT, Card
 from octreview.support.storage import read_text, shipped_folder, write_text
 

@@ -18,7 +18,7 @@ from octreview.domain.prediction import Outcome, TrainingMatch
 from octreview.domain.scan import Scan
 from octreview.imaging.fingerprint import Fingerprint, SketchIndex
 from octreview.models.card import FORMAT, KEY_BYTES, Card, CopyLock, Source, seen_key
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.near_duplicates import fingerprints_of
 from octreview.support.parallel import Progress, no_progress

@@ -7,13 +7,13 @@ from pathlib import Path
 from octreview.domain.form import Form
 from octreview.domain.question import DIAGNOSIS, Scope
 from octreview.reports.figures import Rows, decimal, percent, span
-from octreview.review.agreement import Agreement, Comparison
 from octreview.review.exchange.merge import Merged, RowOutcome
 from octreview.review.forms.agreement import QuestionAgreement
 from octreview.review.forms.changes import some_of
 from octreview.review.marks import read_mark
 from octreview.review.project.circumstances import calls_in_words, selection_in_words
 from octreview.review.project.record import ADJUDICATION, ANSWER_KINDS, EYE_GRADE, GRADE, Kind, Record, Slot
+from octreview.review.readers.agreement import Agreement, Comparison
 from octreview.support.tables import write_table
 from octreview.support.text import counted, joined
 

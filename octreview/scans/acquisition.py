@@ -12,15 +12,15 @@ from octreview.domain.acquisition import Acquisition, Localizer
 from octreview.domain.patient import Series
 from octreview.domain.scan import PRINTOUT
 from octreview.imaging.depth import Extent, Pixels, to_bytes
-from octreview.scans.decode import BY_SUFFIX, DICOM, PDF, PICTURES, read_values, scans_in, suffix_of
-from octreview.scans.digests import stamp_of
+from octreview.scans.decoding.decode import BY_SUFFIX, DICOM, PDF, PICTURES, read_values, scans_in, suffix_of
+from octreview.scans.decoding.digests import stamp_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.formats.heidelberg.xml_acquisition import acquisition_of
 from octreview.scans.formats.heidelberg.xml_export import file_name, parse_export, read_export
 from octreview.scans.fundus_panel import fundus_panel
-from octreview.scans.heyex_names import PictureFinder, exports_among
 from octreview.scans.limits import UnreadableScan
-from octreview.scans.walk import JUNK_STARTS, LOCALIZER_NAME
+from octreview.scans.listing.heyex_names import PictureFinder, exports_among
+from octreview.scans.listing.walk import JUNK_STARTS, LOCALIZER_NAME
 
 
 def read_acquisition(folder: ScanFolder, series: Series) -> Acquisition:

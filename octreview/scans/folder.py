@@ -15,17 +15,25 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.imaging.crop import Box
 from octreview.imaging.depth import Pixels
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.scans.corrections import NO_TABLE, Corrections, ListingNotes, frame_name, size_name
-from octreview.scans.decode import BY_SUFFIX, PICTURES, PREPROCESSING_VERSION, READABLE, Frame, read_frame, suffix_of
-from octreview.scans.digests import digests_of
-from octreview.scans.identities import IdentityFinder, with_identity
+from octreview.scans.decoding.decode import (
+    BY_SUFFIX,
+    PICTURES,
+    PREPROCESSING_VERSION,
+    READABLE,
+    Frame,
+    read_frame,
+    suffix_of,
+)
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.labels.table import TABLE_SUFFIXES, LabelTable, is_label_table, read_label_table
 from octreview.scans.labels.table_facts import apply_tables
 from octreview.scans.limits import UnreadableScan
-from octreview.scans.numbered import without_mixed_volumes
-from octreview.scans.page_listing import LOOKED_AT_ONCE, PageListing
-from octreview.scans.walk import DICOM_INDEX, JUNK_STARTS, Walk
+from octreview.scans.listing.identities import IdentityFinder, with_identity
+from octreview.scans.listing.numbered import without_mixed_volumes
+from octreview.scans.listing.page_listing import LOOKED_AT_ONCE, PageListing
+from octreview.scans.listing.walk import DICOM_INDEX, JUNK_STARTS, Walk
 from octreview.support.parallel import Progress, batches, giving_way, in_parallel, no_progress, watched
 from octreview.support.tables import NoSuchTable
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from octreview.imaging.depth import Pixels
-from octreview.scans.decode import read_frame
+from octreview.scans.decoding.decode import read_frame
 
 SAME_IMAGE = 4  # grey levels by which the middle pixel of one fundus image may differ between two pictures
 

@@ -14,10 +14,17 @@ from PIL import Image
 from octreview.domain.outline import LINES, Lines
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
-from octreview.scans.decode import BY_SUFFIX, PICTURES, read_values, suffix_of
-from octreview.scans.digests import digest_of, stamp_of
+from octreview.scans.decoding.decode import BY_SUFFIX, PICTURES, read_values, suffix_of
+from octreview.scans.decoding.digests import digest_of, stamp_of
 from octreview.scans.limits import UnreadableScan
-from octreview.scans.masks import DOUBTFUL_FOLDER, IMAGE_FOLDER, MASK_ENDING, MASK_FOLDER, MASK_NAMES, RETOUCH_MASK
+from octreview.scans.listing.masks import (
+    DOUBTFUL_FOLDER,
+    IMAGE_FOLDER,
+    MASK_ENDING,
+    MASK_FOLDER,
+    MASK_NAMES,
+    RETOUCH_MASK,
+)
 from octreview.support.tables import read_table
 
 LINES_FOLDER = re.compile(r"lines|outlines", re.IGNORECASE)

@@ -7,8 +7,8 @@ from itertools import chain
 from octreview.cache import Cache
 from octreview.domain.scan import Scan
 from octreview.imaging.fingerprint import Fingerprint, SketchIndex, fingerprint_of
-from octreview.scans.decode import PREPROCESSING_VERSION
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.decode import PREPROCESSING_VERSION
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress, batches, in_parallel, no_progress, watched
 

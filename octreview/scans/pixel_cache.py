@@ -8,7 +8,7 @@ from octreview.array_store import ArrayStore
 from octreview.cache import Cache
 from octreview.domain.scan import Scan
 from octreview.imaging.fingerprint import fingerprint_of
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.near_duplicates import fingerprint_key
 from octreview.support.parallel import in_process

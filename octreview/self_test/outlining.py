@@ -9,7 +9,7 @@ import torch
 from octreview.domain.outline import BM, ILM
 from octreview.inference.backends.proof import Mismatch, require_close
 from octreview.inference.engine import Engine
-from octreview.inference.tracing import Probabilities, Tracing, trace
+from octreview.inference.outlines.tracing import Probabilities, Tracing, trace
 from octreview.models.saved import SavedModel
 from octreview.self_test.prediction import drawn_scans
 

@@ -13,11 +13,11 @@ from torch import nn
 from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.domain.prediction import Prediction
 from octreview.imaging.depth import Pixels
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.inference.answers import BATCH, GPU_BATCH, prediction_of
 from octreview.inference.backends.proof import Mismatch, probe_scans, require_close
 from octreview.inference.engine import Engine
-from octreview.inference.rounding import LARGEST_CHANGE
+from octreview.inference.runners.rounding import LARGEST_CHANGE
 from octreview.models.card import Card, CnnSpec
 from octreview.models.network import as_input
 from octreview.models.pretrained import WeightsNeeded

@@ -9,14 +9,14 @@ import torch
 
 from octreview.cache import Cache
 from octreview.domain.classes import DEFAULT_CLASSES
-from octreview.imaging.synthetic import write_synthetic_folder
+from octreview.imaging.drawn.synthetic import write_synthetic_folder
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.cuda_graph import WARM_UP_CALLS
 from octreview.inference.backends.gradients import choose_training_backend, compare_gradients
 from octreview.inference.backends.proof import Mismatch, probe_scans, require_close
 from octreview.inference.devices import CPU
-from octreview.inference.rounding import LARGEST_CHANGE
-from octreview.inference.threads import use_every_core
+from octreview.inference.runners.rounding import LARGEST_CHANGE
+from octreview.inference.runners.threads import use_every_core
 from octreview.jobs.worker import attempt
 from octreview.models.network import Network
 from octreview.models.saved import SavedModel

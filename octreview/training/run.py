@@ -18,7 +18,7 @@ from octreview.inference.devices import CPU, choose_device
 from octreview.inference.notices import announce, listening
 from octreview.inference.predictor import Predictor
 from octreview.inference.robustness import measure_robustness
-from octreview.inference.threads import use_every_core
+from octreview.inference.runners.threads import use_every_core
 from octreview.models.card import Calibration
 from octreview.models.cascade import Cascade
 from octreview.models.pretrained import fetch_weights

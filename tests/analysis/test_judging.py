@@ -10,7 +10,7 @@ from octreview.analysis.judging.judge import NOT_AN_ERROR, Judge
 from octreview.analysis.judging.judgement import DISPUTED, Judgement, correction_of, judgement_of_error, topic_of
 from octreview.domain.scan import Scan
 from octreview.review.project.record import GRADE, Record
-from octreview.review.roles import Role
+from octreview.review.readers.roles import Role
 
 MODEL_WRONG, LABEL_WRONG, BOTH, AMBIGUOUS, POOR = Judgement
 

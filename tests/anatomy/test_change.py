@@ -10,7 +10,7 @@ from octreview.anatomy.registration import register
 from octreview.domain.acquisition import Localizer
 from octreview.domain.geometry import Spacing
 from octreview.domain.outline import Lesion
-from octreview.review.measurement import measure_series
+from octreview.review.measuring.measurement import measure_series
 
 TURNED = Motion.about(MIDDLE, 7, (0.6, -0.4), 1.02)
 

@@ -9,7 +9,7 @@ from phantoms import MIDDLE, Phantom, bump, dome, macula, radial, raster
 from octreview.domain.acquisition import Acquisition, ScannerGrid
 from octreview.domain.outline import Lesion
 from octreview.domain.prediction import OPTIC_DISC
-from octreview.review.measurement import Centring, measure_series
+from octreview.review.measuring.measurement import Centring, measure_series
 
 FOVEA = (4.9, 4.2)
 

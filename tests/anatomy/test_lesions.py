@@ -8,7 +8,7 @@ import pytest
 from phantoms import MIDDLE, Phantom, dome, radial, raster
 
 from octreview.domain.outline import BM, ILM, Lesion
-from octreview.review.measurement import measure_series
+from octreview.review.measuring.measurement import measure_series
 
 WET = Phantom(lesions={Lesion.SRF: dome((5.3, 4.9), 1, 200), Lesion.PED: dome(MIDDLE, 0.8, 100)})
 

@@ -12,7 +12,7 @@ from octreview.domain.outline import Outline
 from octreview.domain.patient import Series
 from octreview.domain.protocol import parse_protocol
 from octreview.errors import UserError
-from octreview.review.measurement import measure_series
+from octreview.review.measuring.measurement import measure_series
 
 LOPSIDED = Phantom(lambda x, y: macula()(x, y) + 10 * (x - MIDDLE[0]) - 5 * (y - MIDDLE[1]))
 

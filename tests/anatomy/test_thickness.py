@@ -10,7 +10,7 @@ from phantoms import MIDDLE, Phantom, macula, radial, raster
 from octreview.domain.acquisition import ZONES, Acquisition, ScannerGrid
 from octreview.domain.geometry import Position
 from octreview.domain.scan import Laterality
-from octreview.review.measurement import Centring, measure_series
+from octreview.review.measuring.measurement import Centring, measure_series
 
 CENTRED = Acquisition(grid=ScannerGrid(MIDDLE))
 PATTERNS = {

@@ -142,5 +142,5 @@ def test_the_starter_in_onnx_gives_the_exact_answers(scans, octreview, read_csv,
 
 
 def test_without_the_extra_the_export_says_what_to_install(octreview, tmp_path, monkeypatch):
-    monkeypatch.setattr("octreview.inference.onnx_export.find_spec", lambda name: None)
+    monkeypatch.setattr("octreview.inference.export.onnx_export.find_spec", lambda name: None)
     assert "octreview[onnx]" in octreview("export-model", "moe", "--out", tmp_path / "moe.onnx", fails=True)

@@ -10,7 +10,7 @@ from PIL import Image
 from octreview.domain.outline import Lesion
 from octreview.domain.protocol import parse_protocol
 from octreview.domain.scan import STACK, Scan
-from octreview.review.folder_measurement import checked_outline, measure_folder, series_of
+from octreview.review.measuring.folder_measurement import checked_outline, measure_folder, series_of
 from octreview.review.project.corrections import open_folder, save_corrections
 from octreview.review.project.file import Project
 from octreview.scans.corrections import Corrections, ListingNotes

@@ -10,7 +10,7 @@ from octreview.analysis.cohort import Subset
 from octreview.analysis.curves import Dot, Line
 from octreview.gui.analysis.plot import Plot
 from octreview.models.card import seen_key
-from octreview.scans.decode import read_frame
+from octreview.scans.decoding.decode import read_frame
 
 
 def analysis(app):

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 
 from octreview.gui.common.table_dialog import TableDialog
 from octreview.gui.viewer.crop_dialog import CropDialog
-from octreview.imaging.distortions import CHANGES, distorted
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.distortions import CHANGES, distorted
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.models.saved import SavedModel
 
 

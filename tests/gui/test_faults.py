@@ -172,10 +172,10 @@ def open_training_dialog(app):
     ("work", "start"),
     [
         ("octreview.scans.folder.read_frame", lambda app: app.press(Qt.Key.Key_G)),
-        ("octreview.inference.classifier_runner.class_activation", lambda app: app.press(Qt.Key.Key_H)),
+        ("octreview.inference.runners.classifier_runner.class_activation", lambda app: app.press(Qt.Key.Key_H)),
         ("octreview.gui.analysis.map_page.map_of", open_map),
         ("octreview.training.runs.preview.survey", open_training_dialog),
-        ("octreview.scans.walk._listing", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
+        ("octreview.scans.listing.walk._listing", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
         ("octreview.review.project.file.back_up", lambda app: app.press(Qt.Key.Key_F5, wait=False)),
         (
             "octreview.gui.common.download.fetch_weights",

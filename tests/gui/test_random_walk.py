@@ -24,8 +24,8 @@ from PySide6.QtWidgets import (
 
 from octreview.gui.workspace import Workspace
 from octreview.inference.predictor import Predictor
+from octreview.review.open_folder.session import Session
 from octreview.review.project.file import Project
-from octreview.review.session import Session
 from octreview.support import crash_log
 
 STEPS, ROUNDS = 150, 3

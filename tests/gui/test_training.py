@@ -12,7 +12,7 @@ from octreview.gui.training.dialog import TrainingDialog
 from octreview.jobs.worker import attempt
 from octreview.review.project.file import Project
 from octreview.review.project.record import Record
-from octreview.scans.decode import read_frame
+from octreview.scans.decoding.decode import read_frame
 from octreview.support.parallel import no_progress
 from octreview.support.tables import read_table
 from octreview.training.runs.request import Request

@@ -9,14 +9,14 @@ from made_up import made_up_prediction
 
 from octreview.domain.prediction import Outcome
 from octreview.errors import UserError
-from octreview.review.last_position import LastPosition
+from octreview.review.lists.worklists import EVERYTHING
+from octreview.review.open_folder.last_position import LastPosition
+from octreview.review.open_folder.session import Session
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
-from octreview.review.session import Session
-from octreview.review.sightings import Sightings
+from octreview.review.readers.sightings import Sightings
 from octreview.review.state.plumbing import Runners
 from octreview.review.state.review_state import ReviewState
-from octreview.review.worklists import EVERYTHING
 
 
 class HeldRunner:

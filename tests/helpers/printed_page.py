@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from octreview.imaging.crop import Box
+from octreview.imaging.drawn.non_scans import non_scan
 from octreview.imaging.false_colour import colours_of
-from octreview.imaging.non_scans import non_scan
 
 PANELS = [Box(50, 520, 350, 720), Box(390, 520, 690, 720), Box(50, 760, 350, 960)]
 

@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 
-from octreview.inference.classifier_runner import ClassifierRunner
+from octreview.inference.runners.classifier_runner import ClassifierRunner
 
 
 class RememberingRunner(ClassifierRunner):

@@ -103,7 +103,7 @@ def simulate(monkeypatch):
         "octreview.inference.backends.cuda_graph.torch", SimpleNamespace(cuda=SimpleNamespace(**replacements))
     )
     monkeypatch.setattr("torch.optim.AdamW", _not_capturable(torch.optim.AdamW))
-    for module, name in (("runner", "prediction_backends"), ("backends.gradients", "training_backends")):
+    for module, name in (("runners.runner", "prediction_backends"), ("backends.gradients", "training_backends")):
         monkeypatch.setattr(f"octreview.inference.{module}.{name}", _with_graphs(name))
     return graphs
 

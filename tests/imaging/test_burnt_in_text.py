@@ -16,8 +16,8 @@ from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.imaging import text_detector
 from octreview.imaging.burnt_in_text import identifying_pixels, text_pixels
 from octreview.imaging.crop import Box, find_bscan
-from octreview.imaging.distortions import CHANGES, distorted
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.distortions import CHANGES, distorted
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.reports.pictures import picture
 
 NAME = "Example, Patient"

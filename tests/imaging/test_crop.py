@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from octreview.imaging.crop import find_bscan
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 
 
 @pytest.mark.parametrize("fundus", [0, 496])

@@ -3,7 +3,7 @@ import pytest
 from outlined import outlined_scan
 
 from octreview.imaging.crop import Box
-from octreview.imaging.flat_retina import FlatRetina
+from octreview.imaging.frames.flat_retina import FlatRetina
 
 
 @pytest.mark.parametrize("change", [lambda frame: frame, FlatRetina.taller, lambda frame: frame.with_margin(20)])

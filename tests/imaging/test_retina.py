@@ -6,9 +6,9 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from octreview.imaging.crop import Box
-from octreview.imaging.distortions import CHANGES, distorted
-from octreview.imaging.framing import VERSIONS, Framing
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.distortions import CHANGES, distorted
+from octreview.imaging.drawn.synthetic import synthetic_scan
+from octreview.imaging.frames.framing import VERSIONS, Framing
 
 SAME_FIELD = [name for name in CHANGES if "field" not in name]
 

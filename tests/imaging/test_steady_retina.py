@@ -5,12 +5,12 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from octreview.imaging.crop import Box, find_bscan
-from octreview.imaging.distortions import distorted
-from octreview.imaging.framing import Framing
-from octreview.imaging.retina import find_retina
-from octreview.imaging.steady_crop import find_whole_bscan
-from octreview.imaging.steady_retina import find_steady_retina
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.distortions import distorted
+from octreview.imaging.drawn.synthetic import synthetic_scan
+from octreview.imaging.frames.framing import Framing
+from octreview.imaging.frames.retina import find_retina
+from octreview.imaging.frames.steady_crop import find_whole_bscan
+from octreview.imaging.frames.steady_retina import find_steady_retina
 
 ROWS = np.arange(400)[:, None]
 ACROSS = np.linspace(-1, 1, 384)

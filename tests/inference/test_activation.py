@@ -3,9 +3,9 @@ import torch
 import torch.nn.functional as F
 
 from octreview.domain.scan import Scan
-from octreview.inference.activation import class_activation
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
+from octreview.inference.runners.activation import class_activation
 from octreview.models.card import CnnSpec
 from octreview.models.cnn import Cnn
 from octreview.scans.folder import Reading

@@ -9,11 +9,11 @@ import pytest
 import stand_in_gpu
 import torch
 
-from octreview.inference.answerer import Answerer
 from octreview.inference.answers import answer_type, prediction_of
 from octreview.inference.engine import Engine
-from octreview.inference.rounding import MARGINS, Margins, close_calls, variants_of
-from octreview.inference.threads import run_on
+from octreview.inference.runners.answerer import Answerer
+from octreview.inference.runners.rounding import MARGINS, Margins, close_calls, variants_of
+from octreview.inference.runners.threads import run_on
 from octreview.models.card import Calibration
 from octreview.models.network import Output
 from octreview.scans.folder import ScanFolder

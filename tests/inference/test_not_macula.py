@@ -12,8 +12,8 @@ from octreview.analysis.cohort import Question, gather
 from octreview.domain.classes import ClassMap
 from octreview.domain.geometry import Pattern
 from octreview.domain.prediction import NOT_MACULA
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.imaging.optic_disc import DISC_FRAMING, crosses_optic_disc
-from octreview.imaging.synthetic import synthetic_scan
 from octreview.inference.answers import UNCALIBRATED, prediction_of, write_folder_predictions
 from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel

@@ -1,8 +1,8 @@
 import numpy as np
 
 from octreview.domain.outline import BM, ILM, RPE, Lesion, Outline
-from octreview.inference.packed_outline import pack, unpack
-from octreview.inference.tracing import Probabilities, trace
+from octreview.inference.outlines.packed_outline import pack, unpack
+from octreview.inference.outlines.tracing import Probabilities, trace
 
 ROWS, COLUMNS = 80, 60
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from octreview.imaging.framing import Framing
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
+from octreview.imaging.frames.framing import Framing
 from octreview.models.card import MoESpec
 from octreview.models.saved import SavedModel, save_card
 from octreview.scans.folder import ScanFolder

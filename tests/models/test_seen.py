@@ -7,13 +7,13 @@ import pytest
 from PIL import Image
 
 from octreview.domain.scan import Scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.imaging.fingerprint import fingerprint_of
-from octreview.imaging.synthetic import synthetic_scan
 from octreview.inference.predictor import Predictor
 from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel, save_card
 from octreview.models.seen import is_training_scan, matches_of, seen_by, seen_in_folder, source_of, with_training_scans
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.near_duplicates import copy_groups, fingerprints_of
 

@@ -5,7 +5,7 @@ import pypdfium2
 import pytest
 from PIL import Image
 
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 
 NOTE, SECRETS = "<script>alert(1)</script>", ("90001", "90002", "Jane", "secret")
 

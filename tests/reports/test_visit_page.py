@@ -18,7 +18,7 @@ from octreview.review.follow_up.care import CareEvent
 from octreview.review.marks import Mark, mark_topic
 from octreview.review.project.file import Project
 from octreview.review.project.record import AMENDMENT, EYE_GRADE, NOTE, SIGN_OFF, Kind, Record, Work
-from octreview.review.sign_off import KEY_SLICE
+from octreview.review.readers.sign_off import KEY_SLICE
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import no_progress
 

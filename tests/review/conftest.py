@@ -2,7 +2,7 @@ import pytest
 from desk import Desk
 from reading_centre import write_clinic
 
-from octreview.review.roles import Role
+from octreview.review.readers.roles import Role
 
 
 @pytest.fixture

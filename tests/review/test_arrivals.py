@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from drawn_eye import SLICES, write_export
 
-from octreview.review import arrivals, listing
-from octreview.review.last_position import LastPosition
+from octreview.review.open_folder import arrivals, listing
+from octreview.review.open_folder.last_position import LastPosition
 from octreview.review.project.file import Project
 from octreview.scans.folder import ScanFolder
 

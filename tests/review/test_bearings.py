@@ -11,9 +11,9 @@ from octreview.domain.geometry import Pattern, Position
 from octreview.domain.prediction import OTHER_DISEASE, UNFAMILIAR
 from octreview.domain.scan import Laterality, Scan
 from octreview.imaging.crop import Box
-from octreview.review.bearings import b_scan_part, bearings_of
 from octreview.review.entry import Entry
-from octreview.review.model_agreement import models_disagree
+from octreview.review.lists.model_agreement import models_disagree
+from octreview.review.measuring.bearings import b_scan_part, bearings_of
 from octreview.scans.folder import Reading
 
 RIGHTWARDS = Position((1, 4), (7, 4))

@@ -5,7 +5,7 @@ import numpy as np
 from octreview.domain.geometry import Pattern, Position
 from octreview.domain.patient import Series
 from octreview.domain.scan import Scan
-from octreview.review.en_face import en_face
+from octreview.review.measuring.en_face import en_face
 from octreview.scans.folder import Reading
 
 

@@ -23,7 +23,7 @@ from octreview.review.project.identities import state_identity
 from octreview.review.project.pseudonyms import pseudonyms
 from octreview.review.project.record import NOTE, SIGN_OFF, Kind, Topic, attachment_digest
 from octreview.scans.corrections import Corrections, Identity
-from octreview.scans.pixel_digests import pixel_digest
+from octreview.scans.decoding.pixel_digests import pixel_digest
 from octreview.support.parallel import no_progress
 from octreview.support.storage import cache_folder, data_folder
 

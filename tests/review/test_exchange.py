@@ -11,7 +11,7 @@ from octreview.review.marks import Mark, mark_topic
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import blank_record
 from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
-from octreview.scans.decode import read_frame
+from octreview.scans.decoding.decode import read_frame
 
 FIRST, SECOND = "CNV/CNV-1000-1-synthetic.png", "DME/DME-2000-1-synthetic.png"
 BOX = Mark(shape="box", finding="drusen", points=((30, 40), (10, 20)), size=(512, 496)).model_dump_json()

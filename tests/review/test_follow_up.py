@@ -18,7 +18,7 @@ from octreview.inference.outliner import Outliner
 from octreview.review.follow_up.care import CareEvent
 from octreview.review.follow_up.comparison import AlignedBy
 from octreview.review.follow_up.same_place import Area
-from octreview.review.measurement import measure_series
+from octreview.review.measuring.measurement import measure_series
 from octreview.review.project.record import SIGN_OFF, Kind
 from octreview.review.state.follow_up import BothEyes, FollowUp
 from octreview.review.state.recorder import Edit

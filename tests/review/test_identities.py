@@ -6,7 +6,7 @@ import pydicom
 import pytest
 
 from octreview.errors import UserError
-from octreview.review.identity_choices import checked_date, reaches
+from octreview.review.open_folder.identity_choices import checked_date, reaches
 from octreview.review.project.corrections import open_folder, save_corrections
 from octreview.review.project.file import Project
 from octreview.review.project.identities import state_identity

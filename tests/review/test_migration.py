@@ -14,7 +14,7 @@ from PIL import Image
 
 from octreview.errors import UserError
 from octreview.imaging.crop import Box
-from octreview.review.last_position import LastPosition
+from octreview.review.open_folder.last_position import LastPosition
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.pseudonyms import write_key

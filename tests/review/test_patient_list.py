@@ -10,13 +10,13 @@ import pytest
 from octreview.domain.scan import GONE
 from octreview.gui.browser.row_text import tree_text
 from octreview.review.entry import Entry
-from octreview.review.first_look import first_look, newest_first
-from octreview.review.last_position import LastPosition
+from octreview.review.lists.worklists import EVERYTHING
+from octreview.review.open_folder.first_look import first_look, newest_first
+from octreview.review.open_folder.last_position import LastPosition
 from octreview.review.project.record import EYE_GRADE, SIGN_OFF
 from octreview.review.state.choice import ScanChoice
 from octreview.review.state.recorder import Edit
 from octreview.review.state.scan_list import ScanList
-from octreview.review.worklists import EVERYTHING
 from octreview.scans.folder import ScanFolder
 
 CLASSES = ["CNV", "DME", "DRUSEN", "NORMAL"]
@@ -205,7 +205,8 @@ def test_the_centres_of_the_newest_series_are_classified_first(export, monkeypat
     export("A", date="2025-01-01")
     scans = newest_first(dict(enumerate(ScanFolder(export("B")).scans())))
     assert first_look(scans) == ([6, 7, 8, 1, 2, 3], [5, 6, 7, 8, 9]) and list(scans)[:5] == [5, 6, 7, 8, 9]
-    monkeypatch.setattr("octreview.review.first_look.FIRST_ROUND", 3)  # as if the earlier visits were an archive
+    # As if the earlier visits were an archive.
+    monkeypatch.setattr("octreview.review.open_folder.first_look.FIRST_ROUND", 3)
     assert first_look(scans) == ([6, 7, 8], [5, 6, 7, 8, 9, 1, 2, 3])
 
 

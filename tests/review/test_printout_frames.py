@@ -4,8 +4,8 @@ from printed_page import PANELS, page_with
 
 from octreview.review.project.corrections import open_folder, save_corrections
 from octreview.review.project.file import Project
-from octreview.scans import page_listing
 from octreview.scans.corrections import frame_name
+from octreview.scans.listing import page_listing
 
 
 @pytest.fixture

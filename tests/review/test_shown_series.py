@@ -28,13 +28,13 @@ from octreview.domain.prediction import Outcome
 from octreview.domain.protocol import Direction, ScanProtocol
 from octreview.errors import UserError
 from octreview.inference.outliner import Outliner
+from octreview.review.open_folder.session import Session
+from octreview.review.open_folder.turns import Wanted
 from octreview.review.project.corrections import open_folder, save_corrections
 from octreview.review.project.file import Project
 from octreview.review.project.record import SIGN_OFF
-from octreview.review.roles import Role
-from octreview.review.session import Session
+from octreview.review.readers.roles import Role
 from octreview.review.state.recorder import Edit
-from octreview.review.turns import Wanted
 from octreview.scans.corrections import Corrections
 
 

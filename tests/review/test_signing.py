@@ -5,7 +5,7 @@ from octreview.domain.form import DEFAULT_FORM, Form
 from octreview.domain.question import Condition, Question
 from octreview.review.project.file import Project
 from octreview.review.project.record import EYE_GRADE, GRADE, SIGN_OFF, topic_of
-from octreview.review.sign_off import COMMENT, KEY_SLICE
+from octreview.review.readers.sign_off import COMMENT, KEY_SLICE
 from octreview.review.state.recorder import Edit
 from octreview.review.state.signer import Signer
 

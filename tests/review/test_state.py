@@ -5,10 +5,10 @@ import pydicom
 import pytest
 from PIL import Image
 
-from octreview.review import readers_work
 from octreview.review.project.circumstances import selection_in_words
 from octreview.review.project.file import Project
 from octreview.review.project.record import NOTE
+from octreview.review.readers import readers_work
 from octreview.scans.folder import Reading, ScanFolder
 
 FIRST, SECOND, LAST = (

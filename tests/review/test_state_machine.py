@@ -14,7 +14,7 @@ from PIL import Image
 from octreview.errors import UserError
 from octreview.review.project.file import Project
 from octreview.review.project.record import GRADE
-from octreview.review.roles import Role
+from octreview.review.readers.roles import Role
 
 SCANS = 7
 GRADES = st.sampled_from(["CNV", "DME", "NORMAL", ""])

@@ -8,7 +8,7 @@ from phantoms import MIDDLE, Phantom, dome, macula, radial, raster
 from octreview.anatomy.signs import signs_of
 from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.domain.outline import Lesion
-from octreview.review.measurement import measure_series
+from octreview.review.measuring.measurement import measure_series
 from octreview.review.triage.evidence import Call, Classifier, Evidence
 from octreview.review.triage.rule import verdict_on
 

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from octreview.review.turns import Turns, Wanted, Worker
+from octreview.review.open_folder.turns import Turns, Wanted, Worker
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from PIL import Image
 from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
 from octreview.models.pretrained import WeightsNeeded
-from octreview.reports.triage import triage_entries
+from octreview.reports.eye.triage import triage_entries
 from octreview.review.entry import Entry
 from octreview.support.parallel import no_progress
 

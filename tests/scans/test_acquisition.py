@@ -9,7 +9,7 @@ from scanner_files import item, write_vol
 
 from octreview.domain.acquisition import Acquisition
 from octreview.domain.patient import Patient, Series
-from octreview.reports.scan_details import acquisition_cells, acquisition_facts
+from octreview.reports.eye.scan_details import acquisition_cells, acquisition_facts
 from octreview.scans.acquisition import read_acquisition
 from octreview.scans.folder import ScanFolder
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from octreview.imaging.depth import Extent, to_bytes
-from octreview.imaging.synthetic import synthetic_scan
-from octreview.scans.decode import read_frame, scans_in
+from octreview.imaging.drawn.synthetic import synthetic_scan
+from octreview.scans.decoding.decode import read_frame, scans_in
 from octreview.scans.limits import UnreadableScan
 
 PIXELS = synthetic_scan("DME", 1)

@@ -9,7 +9,7 @@ import pytest
 from octreview.domain.patient import Patient
 from octreview.scans.acquisition import read_acquisition
 from octreview.scans.corrections import ListingNotes
-from octreview.scans.decode import scans_in
+from octreview.scans.decoding.decode import scans_in
 from octreview.scans.folder import ScanFolder
 
 IMAGE = 2**30

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import ScanFolder
 
 

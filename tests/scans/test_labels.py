@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from octreview.scans.corrections import Corrections
-from octreview.scans.decode import read_frame
+from octreview.scans.decoding.decode import read_frame
 from octreview.scans.fields import eye_of
 from octreview.scans.folder import ScanFolder
 from octreview.scans.labels.from_paths import SURE_CLASSES, class_folders, read_name_list, stated_by

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from octreview.scans import numbered
 from octreview.scans.folder import ScanFolder
+from octreview.scans.listing import numbered
 
 
 def write(folder, pictures, suffix="bmp"):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from octreview.imaging.crop import Box
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.scans.corrections import Corrections
 from octreview.scans.folder import ScanFolder
 from octreview.scans.pixel_cache import PixelCache

@@ -7,15 +7,15 @@ from printed_page import PANELS, fundus, page_with
 from octreview.domain.patient import Series
 from octreview.errors import UserError
 from octreview.imaging.crop import Box, find_bscan
+from octreview.imaging.drawn.non_scans import non_scan
 from octreview.imaging.false_colour import colours_of
-from octreview.imaging.non_scans import non_scan
-from octreview.review.blinding import without_text
-from octreview.review.en_face import en_face
-from octreview.scans import page_listing
+from octreview.review.measuring.en_face import en_face
+from octreview.review.readers.blinding import without_text
 from octreview.scans.corrections import Corrections, ListingNotes, frame_name
-from octreview.scans.decode import read_values
+from octreview.scans.decoding.decode import read_values
 from octreview.scans.folder import ScanFolder
 from octreview.scans.fundus_panel import fundus_panel
+from octreview.scans.listing import page_listing
 from octreview.scans.near_duplicates import fingerprints_of
 
 

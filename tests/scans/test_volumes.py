@@ -13,7 +13,7 @@ from scanner_files import write_vol
 
 from octreview.domain.geometry import Geometry, Pattern, Position
 from octreview.domain.patient import Series
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from octreview.errors import UserError
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.inference.engine import Engine
 from octreview.inference.predictor import Predictor
 from octreview.jobs.worker import attempt

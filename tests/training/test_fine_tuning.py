@@ -7,7 +7,7 @@ from PIL import Image
 
 from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.errors import UserError
-from octreview.imaging.synthetic import synthetic_scan
+from octreview.imaging.drawn.synthetic import synthetic_scan
 from octreview.inference.calibration import calls_of
 from octreview.inference.engine import Engine
 from octreview.jobs.worker import attempt
@@ -17,7 +17,7 @@ from octreview.models.seen import with_training_scans
 from octreview.models.weights import load_network
 from octreview.reports.figures import few_tested
 from octreview.reports.studies.tables import write_study
-from octreview.scans.decode import read_frame
+from octreview.scans.decoding.decode import read_frame
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import no_progress
 from octreview.training.config.recipe import Loss, load_recipe

@@ -9,7 +9,7 @@ import torch
 from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.inference.answers import UNCALIBRATED, answer_type, prediction_of
 from octreview.inference.predictor import Predictor
-from octreview.inference.rounding import Margins, close_calls
+from octreview.inference.runners.rounding import Margins, close_calls
 from octreview.models.card import Calibration, Card, CnnSpec
 from octreview.models.gate import Gate
 from octreview.models.network import split_other

@@ -8,7 +8,7 @@ from octreview.jobs.worker import attempt
 from octreview.models.card import seen_key
 from octreview.models.saved import SavedModel
 from octreview.models.weights import load_network
-from octreview.scans.decode import read_frame
+from octreview.scans.decoding.decode import read_frame
 from octreview.training.fit.context import Context
 from octreview.training.fit.loop import Trainer, Validation
 

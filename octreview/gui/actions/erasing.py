@@ -11,8 +11,8 @@ from octreview.gui.common.workers import Workers
 from octreview.gui.workspace import Workspace
 from octreview.reports.visit_page.page import scans_with
 from octreview.review.erasure.erase import Erasure, erase, plan_erasure
+from octreview.review.open_folder.session import Session
 from octreview.review.project.grade_book import GradeBook
-from octreview.review.session import Session
 from octreview.support.parallel import Progress
 from octreview.support.text import counted, joined
 

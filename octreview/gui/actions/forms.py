@@ -12,9 +12,9 @@ from octreview.gui.forms.dialog import TITLE, FormDialog
 from octreview.gui.workspace import Workspace
 from octreview.reports.bland_altman import write_plots
 from octreview.reports.readers import write_agreement
-from octreview.review.agreement import Agreement, measure_agreement
 from octreview.review.exchange.export import export_answers
 from octreview.review.project.grade_book import GradeBook
+from octreview.review.readers.agreement import Agreement, measure_agreement
 from octreview.support.parallel import Progress
 from octreview.support.text import counted
 

@@ -12,7 +12,7 @@ from octreview.errors import UserError
 from octreview.gui.common import dialogs
 from octreview.gui.common.theme import button, label, row
 from octreview.gui.common.workers import Workers
-from octreview.imaging.centre_crop import CropMode, Interpolation
+from octreview.imaging.frames.centre_crop import CropMode, Interpolation
 from octreview.inference.preload import preload_torch
 from octreview.models.saved import SavedModel
 from octreview.models.timm_config import (

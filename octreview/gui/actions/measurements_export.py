@@ -4,7 +4,7 @@ from pathlib import Path
 
 from octreview.gui.actions.exports import Exports
 from octreview.gui.workspace import Workspace
-from octreview.reports.measurements import write_measurements
+from octreview.reports.eye.measurements import write_measurements
 from octreview.review.drawing.store import Drawings
 from octreview.support.parallel import Progress
 

@@ -11,8 +11,8 @@ from octreview.gui.common import dialogs
 from octreview.gui.common.workers import Workers
 from octreview.gui.viewer.crop_dialog import CropDialog
 from octreview.gui.workspace import Workspace
+from octreview.review.open_folder.session import Session
 from octreview.review.project.corrections import save_corrections
-from octreview.review.session import Session
 from octreview.scans.corrections import Corrections
 
 ASK_CLASSES = "The classes that readers of this project grade with, in the order of their keys:"

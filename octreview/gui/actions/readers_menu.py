@@ -15,9 +15,9 @@ from octreview.reports.figures import Rows
 from octreview.reports.readers import HISTORY_COLUMNS, history_rows, merge_summary
 from octreview.review.entry import Entry
 from octreview.review.exchange.merge import import_grades
+from octreview.review.open_folder.session import Session
 from octreview.review.project.grade_book import GradeBook
 from octreview.review.project.record import Scope
-from octreview.review.session import Session
 from octreview.support.parallel import Progress
 
 

@@ -8,7 +8,7 @@ from octreview.gui.common.theme import button, label, link_button, narrow_combo,
 from octreview.reports.drill_down import reference_name
 from octreview.reports.errors.pairs import Pair, errors_in, has_judged_errors, pair_in_words, pairs_on_offer
 from octreview.reports.errors.report import Choices, left_out_note
-from octreview.reports.scan_details import free_text_of
+from octreview.reports.eye.scan_details import free_text_of
 from octreview.support.text import counted, joined
 
 WHAT_IS_HIDDEN = (

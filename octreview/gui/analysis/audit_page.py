@@ -8,7 +8,7 @@ from octreview.gui.analysis.page import TablesPage
 from octreview.gui.common.long_task import LongTasks
 from octreview.gui.common.theme import button, label, row
 from octreview.reports.drill_down import DrillDownTable, audit_tables
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.support.parallel import Progress
 
 PURPOSE = "Looks for copies, conflicting labels, patients in more than one subset, and probable label errors."

@@ -11,7 +11,7 @@ from octreview.gui.common.dialogs import present, tell_still_finding
 from octreview.gui.common.theme import RIGHT, ElidedLabel, label, link_button, row
 from octreview.reports.figures import shortened
 from octreview.reports.folder_summary import FolderSummary, listed, summarise_folder
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.scans.corrections import Corrections
 
 

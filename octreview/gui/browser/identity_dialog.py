@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 from octreview.domain.scan import Laterality, Scan
 from octreview.errors import UserError
 from octreview.gui.common.theme import label
-from octreview.review.identity_choices import Reach, checked_date
+from octreview.review.open_folder.identity_choices import Reach, checked_date
+from octreview.review.open_folder.session import Session
 from octreview.review.project.record import Kind
-from octreview.review.session import Session
 from octreview.scans.corrections import Identity
 from octreview.support.text import counted
 

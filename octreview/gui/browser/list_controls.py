@@ -6,9 +6,9 @@ from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
 from octreview.gui.common.theme import label, narrow_combo, row, toggle_button
-from octreview.review.filters import Filter
+from octreview.review.lists.filters import Filter
+from octreview.review.lists.worklists import RANDOM_SAMPLE
 from octreview.review.state.review_state import ReviewState
-from octreview.review.worklists import RANDOM_SAMPLE
 
 PATH_EXAMPLE = "Path 2-*-1"
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractListModel, QObject, Qt
 
 from octreview.gui.browser.row_text import RowText, scan_text, tree_text
 from octreview.gui.common.item_models import ROOT, TEXT, TIP, Index
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.review.state.scan_list import ScanList
 from octreview.review.state.tree.nodes import Row
 

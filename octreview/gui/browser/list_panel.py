@@ -8,7 +8,7 @@ from octreview.gui.browser.first_touch import FirstTouch
 from octreview.gui.browser.list_controls import ListControls
 from octreview.gui.browser.list_view import ListView
 from octreview.gui.common.theme import ElidedLabel, link_button, row
-from octreview.review.first_look import central_slices
+from octreview.review.open_folder.first_look import central_slices
 from octreview.review.state.review_state import ReviewState
 from octreview.support.text import counted
 

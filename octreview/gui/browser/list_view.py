@@ -8,7 +8,7 @@ from octreview.gui.browser.list_model import ListModel
 from octreview.gui.browser.row_painting import fold_arrow_rect, paint_scan_row, paint_tree_row
 from octreview.gui.common.item_models import Index
 from octreview.gui.common.theme import ACCENT, RAISED, SELECTED
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.review.state.scan_list import ScanList
 
 POINTING_MS = 2000  # for so long after the pointer has moved over the list, no row moves

@@ -6,7 +6,7 @@ from octreview.domain.prediction import ModelId
 from octreview.gui.common.theme import ElidedLabel, link_button
 from octreview.inference.job import PredictionJob
 from octreview.models.pretrained import WeightsNeeded
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.scans.folder import FolderGone
 from octreview.support.text import counted
 

@@ -6,8 +6,8 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPen
 from octreview.domain.verdict import Urgency
 from octreview.gui.browser.row_text import UNREADABLE, RowText
 from octreview.gui.common.theme import ACCENT, BASE, LEFT, LINE, MUTED, RIGHT, TEXT, WARNING, class_colour
+from octreview.review.lists.visits import ReadingState
 from octreview.review.state.tree.nodes import Level, Row
-from octreview.review.visits import ReadingState
 
 GAP = 4
 URGENCY_WORDS = {

@@ -7,9 +7,9 @@ from octreview.domain.prediction import UNSURE, ModelId
 from octreview.domain.scan import Scan
 from octreview.domain.verdict import Urgency
 from octreview.review.entry import Entry
-from octreview.review.session import Session
+from octreview.review.lists.visits import ReadingState, telling_slice
+from octreview.review.open_folder.session import Session
 from octreview.review.state.tree.nodes import Level, Row, VisitNode
-from octreview.review.visits import ReadingState, telling_slice
 from octreview.support.text import counted, joined
 
 WAITING, UNREADABLE = "…", "unreadable"

@@ -13,9 +13,9 @@ from octreview.domain.scan import Scan
 from octreview.gui.browser.row_text import flag_sign, place_of, short_answer
 from octreview.gui.common.background import Background
 from octreview.gui.common.theme import ACCENT, LEFT, MUTED, RIGHT, SELECTED, TEXT, WARNING, class_colour, grey_image
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.review.entry import Entry
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading
 from octreview.support.text import joined

@@ -8,7 +8,7 @@ from PySide6.QtCore import QSettings
 
 from octreview.errors import UserError
 from octreview.models.saved import SEGMENTER, STARTERS, SavedModel
-from octreview.review.roles import Roles
+from octreview.review.readers.roles import Roles
 from octreview.support.storage import data_folder
 
 MOST_RECENT = 8

@@ -6,7 +6,7 @@ from enum import StrEnum
 from PySide6.QtCore import QObject, Signal
 
 from octreview.gui.common.preferences import Preferences
-from octreview.review.outlined_scan import OutlinedScan
+from octreview.review.measuring.outlined_scan import OutlinedScan
 
 TOGGLED_LAYERS = "toggled_layers"  # those that differ from how they start
 

@@ -17,7 +17,7 @@ from octreview.review.outline_exchange.legend import Legend, save_legend, saved_
 from octreview.review.outline_exchange.outline_folder import OutlineFolder
 from octreview.review.state.outline_comparison import DATA_SET, IN_USE, OutlineComparison
 from octreview.review.state.review_state import ReviewState
-from octreview.scans.masks import MASKS
+from octreview.scans.listing.masks import MASKS
 from octreview.support.parallel import Progress
 from octreview.support.text import counted
 

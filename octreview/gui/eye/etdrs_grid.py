@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from octreview.anatomy.etdrs import SECTORS, Grid, Orientation
 from octreview.gui.common.captions import paint_caption
 from octreview.gui.common.theme import MUTED, TEXT, WARNING
-from octreview.reports.amounts import amount
+from octreview.reports.eye.amounts import amount
 
 DIRECTIONS = {"right": QPointF(1, 0), "up": QPointF(0, -1), "left": QPointF(-1, 0), "down": QPointF(0, 1)}
 DIAGRAM_RADII = (0.22, 0.61, 1)  # not to scale, so that each ring has room for its number

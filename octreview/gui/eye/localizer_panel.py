@@ -11,7 +11,7 @@ from octreview.gui.common.theme import RIGHT, ElidedLabel, label, link_button, m
 from octreview.gui.eye.localizer_view import LocalizerView, MapOverlay
 from octreview.gui.eye.thickness_colours import ColourScale
 from octreview.gui.eye.wording import whose_centre
-from octreview.review.front_view import FrontView
+from octreview.review.measuring.front_view import FrontView
 from octreview.review.state.review_state import ReviewState
 
 LEAST_SIDE = 120

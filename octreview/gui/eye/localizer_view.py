@@ -13,7 +13,7 @@ from octreview.domain.geometry import Point, Position
 from octreview.gui.common.theme import POINTER_COLOUR, grey_image
 from octreview.gui.eye.etdrs_grid import paint_numbers, paint_rings, paint_side_letters
 from octreview.gui.eye.thickness_colours import map_image
-from octreview.review.front_view import FrontView
+from octreview.review.measuring.front_view import FrontView
 
 LEAST_MAP_MM = 2 * RADII_MM[-1]  # so that a whole grid fits, however small the scan
 MAP_MARGIN = 0.06  # on each side, as a share of the map

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from octreview.gui.common.theme import MUTED, TEXT, WARNING, make_small
 from octreview.gui.eye.wording import CENTRAL_THICKNESS, Remark, Row, remarks_on, rows_of
-from octreview.reports.amounts import NO_VALUE
-from octreview.review.session import Session
-from octreview.review.state.shown_series import ShownSeries
+from octreview.reports.eye.amounts import NO_VALUE
+from octreview.review.open_folder.session import Session
+from octreview.review.state.series.shown_series import ShownSeries
 
 USUAL_LINES = 7  # it keeps room for so many, so that what is below it stays still from one lone scan to the next
 PROTOCOL_LINK = "<a href='protocol'>Scanner&nbsp;protocol…</a>"

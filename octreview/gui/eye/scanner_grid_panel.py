@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.theme import fold_title, link_button, make_small
 from octreview.gui.eye.etdrs_grid import GridDiagram
-from octreview.review.state.shown_series import ShownSeries
+from octreview.review.state.series.shown_series import ShownSeries
 
 DIAGRAM_LINES = 11  # its height, in lines of text
 

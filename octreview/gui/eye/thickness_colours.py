@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from octreview.anatomy.thickness_map import ThicknessMap
 from octreview.gui.common.theme import MUTED, make_small
-from octreview.reports.map_colours import THICKNESS
+from octreview.reports.eye.map_colours import THICKNESS
 
 THINNEST_UM, THICKEST_UM = THICKNESS.lowest_um, THICKNESS.highest_um
 OPACITY = 0.7

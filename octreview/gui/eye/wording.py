@@ -8,13 +8,13 @@ from octreview.anatomy.lesions import LesionSize
 from octreview.anatomy.slices import Quantity
 from octreview.domain.outline import LESION_NAMES, Lesion
 from octreview.domain.prediction import UNFAMILIAR
-from octreview.reports.amounts import NO_VALUE, amount
 from octreview.reports.colours import LESION_COLOURS
+from octreview.reports.eye.amounts import NO_VALUE, amount
 from octreview.reports.figures import shortened
-from octreview.review.measurement import Centring, Measurement
-from octreview.review.session import Session
-from octreview.review.state.series_numbers import SeriesNumbers
-from octreview.review.state.shown_series import ShownSeries
+from octreview.review.measuring.measurement import Centring, Measurement
+from octreview.review.open_folder.session import Session
+from octreview.review.state.series.series_numbers import SeriesNumbers
+from octreview.review.state.series.shown_series import ShownSeries
 from octreview.support.text import capitalised, counted, numbers_in_words
 
 CENTRAL_THICKNESS = "Central thickness"

@@ -9,7 +9,7 @@ from octreview.gui.common.background import BoundBackground
 from octreview.gui.common.page_dialog import html_table
 from octreview.gui.follow_up.pair_page import PairPage
 from octreview.gui.workspace import Workspace
-from octreview.reports.amounts import amount
+from octreview.reports.eye.amounts import amount
 from octreview.review.follow_up.comparison import difference
 from octreview.review.follow_up.examination import Examination
 from octreview.review.state.follow_up import BothEyes

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 from octreview.gui.common.theme import ElidedLabel, narrow_combo, row
 from octreview.gui.viewer.scan_pane import ScanPane
 from octreview.gui.workspace import Workspace
-from octreview.reports.change_in_words import numbers_in_brief
+from octreview.reports.eye.change_in_words import numbers_in_brief
 from octreview.review.follow_up.examination import Examination
 from octreview.review.follow_up.same_place import Area
 from octreview.review.state.side_by_side import LEFT, RIGHT, Members, SideBySide

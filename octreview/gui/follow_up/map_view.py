@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from octreview.anatomy.etdrs import RADII_MM, Grid
 from octreview.anatomy.thickness_map import ThicknessMap
 from octreview.gui.common.theme import BASE, MUTED, PANEL, TEXT
-from octreview.reports.fundus_pictures import MAP_REACH_MM, SCALE_HEIGHT, SIDE, MapPicture, draw_map
-from octreview.reports.map_colours import ColourScale
+from octreview.reports.eye.fundus_pictures import MAP_REACH_MM, SCALE_HEIGHT, SIDE, MapPicture, draw_map
+from octreview.reports.eye.map_colours import ColourScale
 from octreview.review.state.side_by_side import SideBySide
 
 SLICE_COLOUR = "#ff40ff"  # no map has it

@@ -12,8 +12,8 @@ from octreview.gui.common.theme import ElidedLabel, button, label, row
 from octreview.gui.follow_up.linked_panes import LinkedPanes
 from octreview.gui.follow_up.map_view import MapView
 from octreview.gui.workspace import Workspace
-from octreview.reports.change_in_words import whose_grid, whose_outlines
-from octreview.reports.map_colours import THICKNESS
+from octreview.reports.eye.change_in_words import whose_grid, whose_outlines
+from octreview.reports.eye.map_colours import THICKNESS
 from octreview.review.follow_up.comparison import why_no_map
 from octreview.review.state.side_by_side import LEFT, RIGHT, SideBySide
 from octreview.support.text import joined

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from octreview.domain.outline import Lesion
 from octreview.gui.common.theme import ACCENT, BASE, LINE, MUTED, SELECTED, TEXT, WARNING
-from octreview.reports.amounts import amount
 from octreview.reports.colours import LESION_COLOURS
+from octreview.reports.eye.amounts import amount
 from octreview.review.follow_up.acuity import parse_acuity
 from octreview.review.follow_up.time_line import TimeLine, TrendPoint
 

@@ -11,10 +11,10 @@ from octreview.gui.follow_up.map_view import MapView
 from octreview.gui.follow_up.pair_page import PairPage
 from octreview.gui.follow_up.time_line_chart import TimeLineChart
 from octreview.gui.workspace import Workspace
-from octreview.reports.change_in_words import change_in_words
-from octreview.reports.map_colours import CHANGE
+from octreview.reports.eye.change_in_words import change_in_words
+from octreview.reports.eye.map_colours import CHANGE
 from octreview.review.project.record import Kind
-from octreview.review.sign_off import EYE_NAMES
+from octreview.review.readers.sign_off import EYE_NAMES
 from octreview.review.state.follow_up import FollowUp
 from octreview.review.state.side_by_side import LEFT, RIGHT
 from octreview.support.text import joined

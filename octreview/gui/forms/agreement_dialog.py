@@ -11,8 +11,8 @@ from octreview.gui.common.table_dialog import TableDialog
 from octreview.gui.common.theme import button
 from octreview.reports.bland_altman import Colours, plots_as_svg
 from octreview.reports.readers import agreement_notes, agreement_table
-from octreview.review.agreement import Agreement
 from octreview.review.forms.agreement import QuestionAgreement
+from octreview.review.readers.agreement import Agreement
 
 ON_SCREEN = Colours(paper=theme.PANEL, text=theme.TEXT, grid=theme.RAISED, dots=theme.ACCENT, limits=theme.WARNING)
 LEAST_PLOT_HEIGHT = 240

@@ -21,8 +21,8 @@ from octreview.gui.review.model_panel import ModelPanel
 from octreview.inference.job import PredictionJob
 from octreview.models.seen import is_training_scan
 from octreview.review.entry import Entry
-from octreview.review.model_agreement import all_find_it_healthy, models_disagree, models_with_an_opinion
-from octreview.review.session import Session
+from octreview.review.lists.model_agreement import all_find_it_healthy, models_disagree, models_with_an_opinion
+from octreview.review.open_folder.session import Session
 from octreview.support.text import numbers_in_words
 
 MANY_SLICES = 0.3  # of a volume; the models differ on a few slices of most eyes

@@ -11,7 +11,7 @@ from octreview.domain.question import AnswerType
 from octreview.gui.common.theme import label, row, toggle_button
 from octreview.review.entry import Entry
 from octreview.review.project.record import ADJUDICATION, FLAG, GRADE, NOTE
-from octreview.review.roles import Role
+from octreview.review.readers.roles import Role
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading
 from octreview.support.text import joined

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from octreview.gui.common.theme import RIGHT, ElidedLabel, make_small, row
 from octreview.gui.viewer.scan_viewer import Look, is_cropped
-from octreview.reports.scan_details import acquisition_facts
+from octreview.reports.eye.scan_details import acquisition_facts
 from octreview.review.entry import Entry
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading

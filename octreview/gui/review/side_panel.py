@@ -15,8 +15,8 @@ from octreview.gui.review.models_panel import ModelsPanel
 from octreview.gui.review.reader_panel import ReaderPanel
 from octreview.gui.review.verdict_panel import VerdictPanel
 from octreview.gui.sign_off.panel import SignOffPanel
+from octreview.review.lists.visits import leading_scan
 from octreview.review.state.review_state import ReviewState
-from octreview.review.visits import leading_scan
 
 LAYOUT_MS = 30
 LINES_WITHOUT_MAP = 49  # of text, which the other parts usually take

@@ -21,7 +21,7 @@ from octreview.gui.viewer.scan_viewer import Look, Viewer
 from octreview.gui.viewer.second_scan import SecondScan
 from octreview.gui.viewer.volume_panel import VolumePanel
 from octreview.review.state.review_state import ReviewState
-from octreview.scans.decode import READABLE
+from octreview.scans.decoding.decode import READABLE
 from octreview.support.text import joined
 
 GRID_HINT = "Shift+arrows, Space or Ctrl+A select. A grade key grades the selection. Enter opens a scan."

@@ -9,12 +9,12 @@ from PySide6.QtCore import QObject, Signal
 
 from octreview.domain.vocabulary import Vocabulary
 from octreview.gui.common.background import Background
-from octreview.review.blinding import causes_hidden
-from octreview.review.last_position import LastPosition, load_position
+from octreview.review.open_folder.last_position import LastPosition, load_position
 from octreview.review.project.corrections import open_folder
 from octreview.review.project.file import Project
 from octreview.review.project.readers import known_spelling
-from octreview.review.roles import Role
+from octreview.review.readers.blinding import causes_hidden
+from octreview.review.readers.roles import Role
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import cache_folder, data_folder
 
@@ -135,7 +135,7 @@ def _load(source: Source, role: Role) -> Opened | None:
 
 
 def _write_synthetic(labelled: bool) -> Path:
-    from octreview.imaging.synthetic import write_synthetic_folder
+    from octreview.imaging.drawn.synthetic import write_synthetic_folder
     from octreview.scans.demo.export import write_demo
 
     if labelled:

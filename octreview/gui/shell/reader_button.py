@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QPushButton
 
 from octreview.gui.common.theme import without_mnemonics
-from octreview.review.roles import Role
+from octreview.review.readers.roles import Role
 
 LONGEST_NAME_PX = 160
 CENTRED_ARROW = "QPushButton::menu-indicator { subcontrol-position: right center; right: 6px }"

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
 
 from octreview.gui.common.preferences import MOST_RECENT
 from octreview.gui.common.theme import label, link_button, row, without_mnemonics
-from octreview.scans.decode import READABLE
+from octreview.scans.decoding.decode import READABLE
 
 ICON_SIDE = 72
 WIDEST_PATH = 600

@@ -38,12 +38,12 @@ from octreview.gui.training.monitor import Monitor
 from octreview.gui.training.tab import TrainingTab
 from octreview.gui.workspace import Workspace
 from octreview.reports.figures import NOT_A_DEVICE
-from octreview.review.last_position import LastPosition
+from octreview.review.lists.worklists import DISPUTED, RANDOM_SAMPLE
+from octreview.review.open_folder.last_position import LastPosition
+from octreview.review.open_folder.session import Session
 from octreview.review.project.record import ADJUDICATED
-from octreview.review.roles import Role
-from octreview.review.session import Session
-from octreview.review.sightings import Sightings
-from octreview.review.worklists import DISPUTED, RANDOM_SAMPLE
+from octreview.review.readers.roles import Role
+from octreview.review.readers.sightings import Sightings
 from octreview.support.parallel import window_first
 
 NO_BACKUP = "Your work is saved, but no copy of it can be kept."

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from octreview.gui.common.dialogs import ask_required_text, present
 from octreview.gui.sign_off.sheet import SignOffSheet
-from octreview.review.sign_off import EYE_NAMES
+from octreview.review.readers.sign_off import EYE_NAMES
 from octreview.review.state.review_state import ReviewState
 from octreview.review.state.signer import Offer, Signer
 from octreview.support.text import joined

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPen, QPolygonF, QTransform
 from octreview.anatomy.slices import MICRONS_PER_MM
 from octreview.gui.common.captions import GROUND, paint_caption
 from octreview.gui.common.theme import POINTER_COLOUR, TEXT
-from octreview.review.bearings import Bearings
+from octreview.review.measuring.bearings import Bearings
 
 MARGIN = 8
 LONGEST_ARM = 110  # screen pixels of the scale bar

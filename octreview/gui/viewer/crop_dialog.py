@@ -12,7 +12,7 @@ from octreview.gui.common.latest_request import LatestRequest
 from octreview.gui.common.theme import ACCENT, button, grey_image, label, row
 from octreview.imaging.crop import Box
 from octreview.imaging.depth import Pixels
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.scans.corrections import Corrections, frame_name, size_name
 from octreview.scans.folder import Reading
 

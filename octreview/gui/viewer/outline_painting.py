@@ -16,10 +16,10 @@ from octreview.gui.common.theme import ACCENT, TEXT, WARNING
 from octreview.gui.eye.wording import why_no_outline
 from octreview.gui.viewer.mask_image import MaskImage, finding_colour
 from octreview.imaging.crop import Box
-from octreview.reports.amounts import amount
 from octreview.reports.colours import LINE_COLOURS, LINE_NAMES
+from octreview.reports.eye.amounts import amount
 from octreview.review.drawing.corrected import as_proposal, authors_in_words
-from octreview.review.outlined_scan import OutlinedScan
+from octreview.review.measuring.outlined_scan import OutlinedScan
 from octreview.support.text import capitalised
 
 LINE_WIDTH = 1.5

@@ -12,8 +12,8 @@ from octreview.domain.geometry import Spacing
 from octreview.gui.common.theme import ACCENT, class_colour, label
 from octreview.gui.viewer.canvas import Canvas
 from octreview.imaging.crop import Box
-from octreview.review.bearings import Bearings, b_scan_part, bearings_of
-from octreview.review.outlined_scan import OutlinedScan
+from octreview.review.measuring.bearings import Bearings, b_scan_part, bearings_of
+from octreview.review.measuring.outlined_scan import OutlinedScan
 from octreview.scans.folder import Reading
 
 ZOOM_STEP = 1.3

@@ -15,7 +15,7 @@ import torch
 from octreview.domain.classes import DEFAULT_CLASSES
 from octreview.errors import UserError, cause_of, is_out_of_any_memory
 from octreview.imaging.depth import Pixels
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.inference.backends.backend import Backend
 from octreview.inference.devices import CPU, describe_processor, device_name
 from octreview.inference.notices import announce
@@ -68,7 +68,9 @@ def relative_difference(found: torch.Tensor, expected: torch.Tensor) -> float:
 @cache
 def probe_scans(framing: Framing) -> Pixels:
     """Return the small batch that backends are compared on: one drawn scan of each class."""
-    from octreview.imaging.synthetic import synthetic_scan  # it loads SciPy, which a remembered proof does without
+    from octreview.imaging.drawn.synthetic import (
+        synthetic_scan,  # it loads SciPy, which a remembered proof does without
+    )
 
     return np.stack([framing.framed(synthetic_scan(label, seed=1)) for label in DEFAULT_CLASSES])
 

@@ -15,7 +15,7 @@ from octreview.reports.figures import Rows, probability
 from octreview.reports.pages import macros, write_pages
 from octreview.reports.pictures import Picture, picture
 from octreview.review.drawing.store import Drawings
-from octreview.review.folder_measurement import checked_outline
+from octreview.review.measuring.folder_measurement import checked_outline
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.parallel import Progress, watched
 

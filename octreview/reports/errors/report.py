@@ -26,6 +26,14 @@ from octreview.reports.errors.label_conflicts import LabelConflicts
 from octreview.reports.errors.pairs import USUAL_PAIR, Pair, confidence_of, errors_in
 from octreview.reports.errors.redaction import Redactor
 from octreview.reports.estimates import ABOUT_INTERVALS
+from octreview.reports.eye.scan_details import (
+    Answers,
+    DescribedMark,
+    answers_for,
+    described_marks,
+    free_text_of,
+    missing_weights_note,
+)
 from octreview.reports.figures import (
     WITHOUT_CLASS,
     WITHOUT_CLASS_NOTE,
@@ -35,16 +43,8 @@ from octreview.reports.figures import (
     percent,
     span,
 )
-from octreview.reports.scan_details import (
-    Answers,
-    DescribedMark,
-    answers_for,
-    described_marks,
-    free_text_of,
-    missing_weights_note,
-)
 from octreview.review.entry import Entry
-from octreview.review.folder_measurement import volumes_of
+from octreview.review.measuring.folder_measurement import volumes_of
 from octreview.review.project.file import Project
 from octreview.review.project.pseudonyms import pseudonyms
 from octreview.review.project.record import ADJUDICATION, GRADE, NOTE

@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw
 from octreview.anatomy.slices import MICRONS_PER_MM
 from octreview.imaging.burnt_in_text import shown_panel
 from octreview.reports.pictures import scan_image
-from octreview.review.bearings import Bearings
 from octreview.review.marks import Mark
+from octreview.review.measuring.bearings import Bearings
 from octreview.scans.folder import Reading
 
 BAR_UM = 200

@@ -6,8 +6,8 @@ from functools import cache, partial
 from itertools import accumulate
 
 from octreview.domain.form import Form
-from octreview.reports.change_in_words import interval_in_words
-from octreview.reports.triage import Triage
+from octreview.reports.eye.change_in_words import interval_in_words
+from octreview.reports.eye.triage import Triage
 from octreview.reports.visit_page.figures import (
     Figure,
     earlier_figure,
@@ -24,7 +24,7 @@ from octreview.review.follow_up.care import care_events
 from octreview.review.follow_up.comparison import Comparison, compare_visits
 from octreview.review.follow_up.examination import Examiner, main_examination
 from octreview.review.project.record import Kind
-from octreview.review.sign_off import EYE_NAMES
+from octreview.review.readers.sign_off import EYE_NAMES
 from octreview.support.parallel import Progress
 from octreview.support.text import joined
 

@@ -7,21 +7,21 @@ from typing import NamedTuple
 from octreview.domain.verdict import Urgency, class_urgency
 from octreview.domain.vocabulary import UNGRADABLE
 from octreview.errors import UserError
-from octreview.reports.fundus_pictures import draw_front_view, draw_map
-from octreview.reports.map_colours import CHANGE, THICKNESS
+from octreview.reports.eye.fundus_pictures import draw_front_view, draw_map
+from octreview.reports.eye.map_colours import CHANGE, THICKNESS
+from octreview.reports.eye.triage import Triage
 from octreview.reports.pictures import Picture, as_picture
-from octreview.reports.triage import Triage
 from octreview.reports.visit_page.b_scan import draw_b_scan
 from octreview.reports.visit_page.shown_visit import ShownVisit
-from octreview.review.en_face import en_face
 from octreview.review.entry import Entry
 from octreview.review.follow_up.comparison import AlignedBy, Comparison
 from octreview.review.follow_up.examination import Examination
 from octreview.review.follow_up.same_place import Link
-from octreview.review.front_view import FrontView, en_face_view, localizer_view, suits_en_face
 from octreview.review.marks import read_mark
+from octreview.review.measuring.en_face import en_face
+from octreview.review.measuring.front_view import FrontView, en_face_view, localizer_view, suits_en_face
 from octreview.review.project.record import ADJUDICATION, GRADE
-from octreview.review.sign_off import KEY_SLICE
+from octreview.review.readers.sign_off import KEY_SLICE
 from octreview.scans.folder import ScanFolder
 
 MOST_UNCHOSEN = 3  # marked slices, where the reader has chosen none

@@ -7,8 +7,8 @@ from octreview.anatomy.slices import Quantity
 from octreview.domain.outline import LESION_NAMES
 from octreview.domain.scan import Scan
 from octreview.domain.verdict import Verdict
-from octreview.reports.amounts import amount
-from octreview.reports.change_in_words import change_in_words, whose_outlines
+from octreview.reports.eye.amounts import amount
+from octreview.reports.eye.change_in_words import change_in_words, whose_outlines
 from octreview.reports.visit_page.shown_visit import ShownVisit
 from octreview.review.follow_up.comparison import Comparison, difference
 from octreview.review.follow_up.examination import Examination

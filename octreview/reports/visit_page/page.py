@@ -15,9 +15,9 @@ from octreview.domain.scan import Laterality
 from octreview.errors import UserError
 from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
+from octreview.reports.eye.triage import triage_entries
 from octreview.reports.figures import meaning_of_normal
 from octreview.reports.pages import write_pages
-from octreview.reports.triage import triage_entries
 from octreview.reports.visit_page.eye_section import EyeSection, SectionMaker
 from octreview.reports.visit_page.shown_visit import ShownVisit
 from octreview.review.entry import Entry
@@ -25,7 +25,7 @@ from octreview.review.follow_up.examination import Examiner
 from octreview.review.groups import Groups
 from octreview.review.project.file import Project
 from octreview.review.project.record import SIGN_OFF
-from octreview.review.sign_off import EYE_NAMES
+from octreview.review.readers.sign_off import EYE_NAMES
 from octreview.scans.folder import ScanFolder
 from octreview.support.parallel import Progress, batches
 from octreview.support.storage import read_text, shipped_folder

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from octreview.domain.form import Form
-from octreview.reports.scan_details import described_marks, free_text_of
+from octreview.reports.eye.scan_details import described_marks, free_text_of
 from octreview.reports.visit_page.shown_visit import ShownVisit
 from octreview.review.entry import Entry
 from octreview.review.forms.progress import answers_in_words
@@ -21,7 +21,7 @@ from octreview.review.project.record import (
     Record,
     Topic,
 )
-from octreview.review.sign_off import COMMENT, local_time
+from octreview.review.readers.sign_off import COMMENT, local_time
 from octreview.support.text import joined, numbers_in_words
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from octreview.review.entry import Entry
 from octreview.review.project.folders import recognise_folder
 from octreview.review.project.grade_book import GradeBook
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
+from octreview.scans.decoding.pixel_digests import cached_pixel_digest
 from octreview.scans.folder import ScanFolder
-from octreview.scans.pixel_digests import cached_pixel_digest
 from octreview.support.parallel import Progress, watched
 from octreview.support.storage import storable
 

@@ -34,7 +34,7 @@ from octreview.review.project.record import (
     Record,
     revisions_in,
 )
-from octreview.scans.pixel_digests import cached_pixel_digest
+from octreview.scans.decoding.pixel_digests import cached_pixel_digest
 from octreview.support.tables import write_table
 
 FIRST_EXPORT = "first export"  # a setting: the id of the project's last record at that time

@@ -9,9 +9,9 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.review.exchange.columns import blinded_path
 from octreview.review.project.grade_book import GradeBook, shared_ending
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
+from octreview.scans.decoding.pixel_digests import cached_pixel_digest, has_patient_header
 from octreview.scans.labels.table import split_path
-from octreview.scans.pixel_digests import cached_pixel_digest, has_patient_header
 from octreview.support.storage import storable
 from octreview.support.tables import Row
 

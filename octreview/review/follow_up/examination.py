@@ -19,11 +19,11 @@ from octreview.domain.patient import Series
 from octreview.domain.prediction import stated_not_macula
 from octreview.domain.scan import Scan
 from octreview.inference.outliner import Outliner
-from octreview.review.bearings import Bearings, placed_bearings
 from octreview.review.drawing.store import Drawings
 from octreview.review.entry import Entry
-from octreview.review.grid_centres import moved_centre
-from octreview.review.measurement import Measurement, measure_series
+from octreview.review.measuring.bearings import Bearings, placed_bearings
+from octreview.review.measuring.grid_centres import moved_centre
+from octreview.review.measuring.measurement import Measurement, measure_series
 from octreview.review.project.file import Project
 from octreview.scans.acquisition import read_acquisition
 from octreview.scans.folder import ScanFolder

@@ -15,19 +15,19 @@ from octreview.domain.outline import FindingMask, LayerLines, Part
 from octreview.domain.patient import Series
 from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
-from octreview.review.blinding import without_text
 from octreview.review.drawing.findings import Finding, findings_of
 from octreview.review.drawing.store import Whose, checked_reader, drawn_records, read_parts, worked_entries
 from octreview.review.entry import Entry
 from octreview.review.exchange.coco import write_coco
-from octreview.review.folder_measurement import series_of
 from octreview.review.marks import marks_of
+from octreview.review.measuring.folder_measurement import series_of
 from octreview.review.outline_exchange.labelme import write_labelme
 from octreview.review.outline_exchange.legend import NOT_OUTLINED
 from octreview.review.outline_exchange.manifest import MANIFEST, ExportedPart, ExportedScan, Manifest
 from octreview.review.outline_exchange.outline_folder import volume_name
 from octreview.review.project.grade_book import GradeBook
 from octreview.review.project.record import Record
+from octreview.review.readers.blinding import without_text
 from octreview.scans.outline_files import lines_as_csv
 from octreview.support.parallel import Progress, no_progress, watched
 from octreview.support.storage import replacing, write_text

@@ -14,14 +14,14 @@ from octreview.domain.patient import Series
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.review.drawing.lines import uncrossed
-from octreview.review.folder_measurement import series_of
+from octreview.review.measuring.folder_measurement import series_of
 from octreview.review.outline_exchange.legend import NOT_OUTLINED, SEGMENTER_LEGEND, Legend, mask_from
 from octreview.review.outline_exchange.manifest import MANIFEST, ExportedScan, Manifest, read_manifest
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
+from octreview.scans.decoding.pixel_digests import cached_pixel_digest
 from octreview.scans.folder import ScanFolder
 from octreview.scans.given_outlines import OutlineFiles, files_under, find_outline_files, read_lines, read_mask
 from octreview.scans.outline_files import is_outline_file
-from octreview.scans.pixel_digests import cached_pixel_digest
 
 NIFTI = (".nii", ".nii.gz")
 SAMPLED_MASKS = 300

@@ -9,8 +9,8 @@ from octreview.domain.scan import Scan
 from octreview.review.project.file import Project
 from octreview.review.project.record import Record
 from octreview.review.project.schema import insert_pixels
-from octreview.scans.digests import digests_of
-from octreview.scans.pixel_digests import cached_pixel_digest, has_patient_header
+from octreview.scans.decoding.digests import digests_of
+from octreview.scans.decoding.pixel_digests import cached_pixel_digest, has_patient_header
 from octreview.support.storage import storable
 
 Content = tuple[str, int]  # the digest of the pixels, or of the file until that is known; and the frame

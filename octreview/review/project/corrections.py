@@ -10,7 +10,7 @@ from octreview.review.project.file import Project
 from octreview.review.project.folders import Sample, recognise_folder, remember_folder
 from octreview.review.project.identities import stated_identities
 from octreview.scans.corrections import NO_TABLE, Corrections
-from octreview.scans.digests import digest_of, stamp_of
+from octreview.scans.decoding.digests import digest_of, stamp_of
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import storable
 

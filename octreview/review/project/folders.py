@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from octreview.domain.scan import Scan
 from octreview.review.project.file import Project
+from octreview.scans.decoding.pixel_digests import pixel_digest
 from octreview.scans.folder import ScanFolder
-from octreview.scans.pixel_digests import pixel_digest
 from octreview.support.storage import storable
 
 SAMPLES = 5

@@ -15,7 +15,7 @@ from octreview.review.project.file import Project
 from octreview.review.project.record import GRADE, NO_WORK, Record, Work
 from octreview.review.project.references import NOT_A_CLASS, checked_reference, references_in
 from octreview.review.project.visits import Visits, has_shared_records
-from octreview.scans.digests import digests_of
+from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import ScanFolder
 from octreview.support.storage import storable
 

@@ -11,8 +11,8 @@ from octreview.errors import UserError
 from octreview.review.project.file import Project
 from octreview.review.project.record import now
 from octreview.scans.corrections import Identity, StatedIdentity
-from octreview.scans.digests import digests_of
-from octreview.scans.pixel_digests import cached_pixel_digest
+from octreview.scans.decoding.digests import digests_of
+from octreview.scans.decoding.pixel_digests import cached_pixel_digest
 from octreview.support.parallel import Progress, no_progress, watched
 from octreview.support.storage import storable
 

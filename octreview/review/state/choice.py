@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from octreview.domain.vocabulary import Vocabulary
-from octreview.review.filters import (
+from octreview.review.lists.filters import (
     Filter,
     class_filters,
     confidence_filters,
@@ -12,11 +12,11 @@ from octreview.review.filters import (
     narrowed,
     search_filter,
 )
-from octreview.review.last_position import LastPosition
+from octreview.review.lists.worklists import EVERYTHING, RANDOM_SAMPLE, Keeps, Worklist, random_sample, worklists
+from octreview.review.open_folder.last_position import LastPosition
+from octreview.review.open_folder.session import Session
 from octreview.review.project.circumstances import Selection
-from octreview.review.session import Session
 from octreview.review.state.plumbing import Event
-from octreview.review.worklists import EVERYTHING, RANDOM_SAMPLE, Keeps, Worklist, random_sample, worklists
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from octreview.review.open_folder.session import Session
 from octreview.review.project.record import AMENDMENT, FLAG, SIGN_OFF, Topic
-from octreview.review.session import Session
 from octreview.review.state.on_screen import OnScreen
 from octreview.review.state.plumbing import Event, Runner
 from octreview.review.state.recorder import Edit, Recorder, Step

@@ -1,12 +1,12 @@
 """The ETDRS grid follows the reader's hand at once, and otherwise the centre that the project holds."""
 
 from octreview.domain.geometry import Point
-from octreview.review.grid_centres import centre_topic, centre_value, moved_centre
-from octreview.review.session import Session
+from octreview.review.measuring.grid_centres import centre_topic, centre_value, moved_centre
+from octreview.review.open_folder.session import Session
 from octreview.review.state.grader import Grader
 from octreview.review.state.on_screen import OnScreen
 from octreview.review.state.recorder import Edit
-from octreview.review.state.shown_series import ShownSeries
+from octreview.review.state.series.shown_series import ShownSeries
 
 
 class GridMover:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.review.state.plumbing import Event, Runner
 from octreview.scans.folder import Reading
 

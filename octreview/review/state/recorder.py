@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from octreview.review.entry import Entry
+from octreview.review.open_folder.session import Session
 from octreview.review.project.circumstances import Calls
 from octreview.review.project.contents import learn_pixels
 from octreview.review.project.record import AMENDMENT, NOTE, SIGN_OFF, Record, Topic, attachment_digest, now
-from octreview.review.session import Session
-from octreview.review.sightings import ANYONE, ScanIdentity, Sightings
+from octreview.review.readers.sightings import ANYONE, ScanIdentity, Sightings
 from octreview.review.state.choice import ScanChoice
 from octreview.review.state.plumbing import Runners
 from octreview.scans.folder import Reading

@@ -6,11 +6,13 @@ from functools import partial
 
 from octreview.domain.vocabulary import Vocabulary
 from octreview.review.entry import Entry
-from octreview.review.last_position import LastPosition, save_position
+from octreview.review.lists.worklists import subset_worklist
+from octreview.review.open_folder.last_position import LastPosition, save_position
+from octreview.review.open_folder.session import Session
+from octreview.review.open_folder.turns import Wanted
 from octreview.review.project.record import NOTE
-from octreview.review.readers_work import News
-from octreview.review.session import Session
-from octreview.review.sightings import Sightings
+from octreview.review.readers.readers_work import News
+from octreview.review.readers.sightings import Sightings
 from octreview.review.state.choice import ScanChoice
 from octreview.review.state.form.answering import Answering
 from octreview.review.state.grader import Grader
@@ -19,10 +21,8 @@ from octreview.review.state.on_screen import OnScreen
 from octreview.review.state.plumbing import Event, Runners
 from octreview.review.state.recorder import Recorder
 from octreview.review.state.scan_list import ScanList
-from octreview.review.state.series_outlines import SeriesOutlines
-from octreview.review.state.shown_series import ShownSeries
-from octreview.review.turns import Wanted
-from octreview.review.worklists import subset_worklist
+from octreview.review.state.series.series_outlines import SeriesOutlines
+from octreview.review.state.series.shown_series import ShownSeries
 from octreview.scans.folder import Reading
 
 LOOK_AHEAD_S = 0.3  # after the last move, so that it takes nothing from a reader who is scrolling

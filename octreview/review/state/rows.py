@@ -7,8 +7,8 @@ from heapq import merge
 from itertools import chain, islice
 
 from octreview.review.entry import Entry
+from octreview.review.lists.worklists import EVERYTHING, Keeps, Worklist
 from octreview.review.state.plumbing import Event
-from octreview.review.worklists import EVERYTHING, Keeps, Worklist
 
 ENTRIES_A_STEP = 3000
 

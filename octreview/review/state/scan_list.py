@@ -4,17 +4,17 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
 from octreview.domain.patient import group_key
-from octreview.review.filters import PATIENT_PREFIX
 from octreview.review.groups import ListedVisit
-from octreview.review.last_position import LastPosition
-from octreview.review.session import Session
+from octreview.review.lists.filters import PATIENT_PREFIX
+from octreview.review.lists.visits import ReadingState, reading_state
+from octreview.review.lists.worklists import BY_PATIENT, EVERYTHING, RANDOM_SAMPLE, Keeps, Worklist
+from octreview.review.open_folder.last_position import LastPosition
+from octreview.review.open_folder.session import Session
 from octreview.review.state.choice import ScanChoice
 from octreview.review.state.plumbing import Event
 from octreview.review.state.rows import Rows
 from octreview.review.state.tree import steps
 from octreview.review.state.tree.patient_tree import PatientTree
-from octreview.review.visits import ReadingState, reading_state
-from octreview.review.worklists import BY_PATIENT, EVERYTHING, RANDOM_SAMPLE, Keeps, Worklist
 from octreview.support.parallel import batches
 
 TREE_SCANS_A_STEP = 1000

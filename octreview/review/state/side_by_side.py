@@ -12,8 +12,8 @@ from octreview.errors import UserError
 from octreview.review.follow_up.comparison import Comparison
 from octreview.review.follow_up.examination import Examination, Examiner, main_examination, most_useful_first
 from octreview.review.follow_up.same_place import Area, Link
-from octreview.review.front_view import FrontView
 from octreview.review.groups import ListedVisit
+from octreview.review.measuring.front_view import FrontView
 from octreview.review.state.plumbing import Event, LatestWork, Runner
 from octreview.review.state.review_state import ReviewState
 

@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from octreview.review.lists.visits import leading_scan
 from octreview.review.project.record import AMENDMENT, EYE_GRADE, SIGN_OFF, Scope
-from octreview.review.sign_off import COMMENT, KEY_SLICE, gravest_grade, local_time
+from octreview.review.readers.sign_off import COMMENT, KEY_SLICE, gravest_grade, local_time
 from octreview.review.state.recorder import Edit
 from octreview.review.state.review_state import ReviewState
-from octreview.review.visits import leading_scan
 from octreview.support.text import joined
 
 

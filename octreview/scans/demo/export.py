@@ -9,7 +9,7 @@ from PIL import Image
 from octreview.domain.geometry import Position
 from octreview.domain.scan import Laterality
 from octreview.imaging.depth import Pixels
-from octreview.imaging.synthetic import WIDTH
+from octreview.imaging.drawn.synthetic import WIDTH
 from octreview.scans.demo.fundus import MIDDLE_MM, PIXEL_MM, Aim, draw_localizer, grow_vessels, vessel_shadows
 from octreview.scans.demo.patients import EYES, VISITS, DrawnEye
 from octreview.scans.demo.retina import Retina

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 
 from octreview.domain.classes import CNV, DME, DRUSEN
 from octreview.imaging.depth import Pixels
-from octreview.imaging.synthetic import (
+from octreview.imaging.drawn.synthetic import (
     BACKGROUND,
     HEIGHT,
     LAYERS,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from octreview.errors import UserError
-from octreview.scans.decode import BY_SUFFIX, suffix_of
+from octreview.scans.decoding.decode import BY_SUFFIX, suffix_of
 from octreview.scans.fields import known_id
 from octreview.support.tables import NoSuchTable, Place, Row, has_columns, open_table, plain_name
 

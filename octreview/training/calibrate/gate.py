@@ -11,7 +11,7 @@ from torch import Tensor
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.imaging.depth import Pixels
-from octreview.imaging.non_scans import non_scan
+from octreview.imaging.drawn.non_scans import non_scan
 from octreview.models.gate import SIZE, Gate, shrunk
 from octreview.models.network import as_input
 from octreview.models.saved import GATE_FILE

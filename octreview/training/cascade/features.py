@@ -16,7 +16,7 @@ from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.candidates import feature_backends
 from octreview.inference.backends.proof import first_proven, probe_scans, relative_difference, require_close
 from octreview.inference.devices import CPU
-from octreview.inference.threads import run_on
+from octreview.inference.runners.threads import run_on
 from octreview.models.cascade import CPU_CHUNK, EXTRACTOR, Cascade
 from octreview.models.network import as_input
 from octreview.models.weights import digest_of

@@ -11,7 +11,7 @@ from octreview.cache import Cache
 from octreview.errors import UserError
 from octreview.evaluation.metrics import Integers
 from octreview.imaging.depth import Pixels
-from octreview.imaging.framing import Framing
+from octreview.imaging.frames.framing import Framing
 from octreview.scans.pixel_cache import PixelCache
 from octreview.support.parallel import Progress, batches, in_parallel
 from octreview.training.data.dataset import TrainingData

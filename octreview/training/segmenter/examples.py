@@ -15,9 +15,9 @@ from octreview.domain.outline import BM, ILM, LINES, Lesion
 from octreview.evaluation.metrics import Integers
 from octreview.imaging.crop import Box
 from octreview.imaging.depth import Pixels
-from octreview.imaging.flat_retina import FlatRetina
-from octreview.imaging.non_scans import non_scan
-from octreview.inference.tracing import LESION_EDGE, Tracing
+from octreview.imaging.drawn.non_scans import non_scan
+from octreview.imaging.frames.flat_retina import FlatRetina
+from octreview.inference.outlines.tracing import LESION_EDGE, Tracing
 from octreview.support.parallel import Progress, in_parallel, watched
 from octreview.training.data.given import NOT_OUTLINED, WITH_LINES, WITH_MASK, Given
 from octreview.training.segmenter.scans import OutlinedScans

@@ -15,7 +15,7 @@ from octreview.evaluation.outlines import in_words, pooled
 from octreview.imaging.depth import Pixels
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.gradients import choose_training_backend
-from octreview.inference.tracing import Probabilities, trace
+from octreview.inference.outlines.tracing import Probabilities, trace
 from octreview.models.network import Network, as_input
 from octreview.support.parallel import batches
 from octreview.training.config.recipe import Recipe

@@ -8,7 +8,7 @@ from octreview.domain.classes import NORMAL
 from octreview.domain.outline import Outline
 from octreview.evaluation.outlines import score_scan
 from octreview.imaging.depth import Pixels
-from octreview.imaging.flat_retina import FlatRetina
+from octreview.imaging.frames.flat_retina import FlatRetina
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
 from octreview.training.data.given import Given, read_given

@@ -20,7 +20,7 @@ from octreview.review.drawing.lines import redrawn
 from octreview.review.drawing.store import LINES, MASK, provenance_of, read_parts
 from octreview.review.project.file import Project
 from octreview.review.project.record import SIGN_OFF
-from octreview.review.roles import Role
+from octreview.review.readers.roles import Role
 from octreview.review.state.outline_comparison import OutlineComparison
 from octreview.review.state.outline_editor import OutlineEditor
 from octreview.review.state.recorder import Edit
@@ -147,7 +147,7 @@ def test_two_readers_masks_merge_through_a_grades_file_and_are_compared(reader, 
 
 
 def test_the_worklist_leads_to_unsure_lines_and_drops_what_a_reader_has_vouched_for(reader, until, monkeypatch):
-    monkeypatch.setattr("octreview.review.outlining.QUIET_S", 0)
+    monkeypatch.setattr("octreview.review.open_folder.outlining.QUIET_S", 0)
     desk, editor = reader()
     desk.choose("Outlines most in doubt")
     until(lambda: len(desk.settle().listed) == 13)

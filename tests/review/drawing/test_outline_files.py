@@ -95,7 +95,7 @@ def test_each_format_is_read_by_its_own_library(imported, tmp_path, octreview, r
 
 
 def test_a_labelme_file_holds_the_picture_as_a_blinded_reader_sees_it(imported, tmp_path, octreview, monkeypatch):
-    monkeypatch.setattr("octreview.review.blinding.identifying_pixels", lambda pixels, crop: np.s_[:9])
+    monkeypatch.setattr("octreview.review.readers.blinding.identifying_pixels", lambda pixels, crop: np.s_[:9])
     octreview("outlines", imported, "--out", tmp_path / "out", "--marks", "labelme")
     document = json.loads((tmp_path / "out/labelme/eye a.png.0.json").read_text())
     picture = np.asarray(Image.open(io.BytesIO(base64.b64decode(document["imageData"]))))

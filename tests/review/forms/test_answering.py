@@ -9,10 +9,10 @@ from reading_centre import answers, fluid_form, form_of, press
 from octreview.domain.question import Scope
 from octreview.errors import UserError
 from octreview.review.forms.progress import questions_for
-from octreview.review.last_position import LastPosition
+from octreview.review.lists.worklists import DISPUTED, PATIENTS, subset_worklist
+from octreview.review.open_folder.last_position import LastPosition
 from octreview.review.project.file import Project
 from octreview.review.project.record import EYE_GRADE
-from octreview.review.worklists import DISPUTED, PATIENTS, subset_worklist
 
 BY_EYE = LastPosition(worklist=PATIENTS.term)
 DISPUTES = LastPosition(worklist=DISPUTED.term)

@@ -14,7 +14,7 @@ from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import RIGHT, label, make_small, rule
 from octreview.gui.review.models_panel import ModelsPanel
 from octreview.review.entry import Entry
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.support.text import joined
 
 WIDTH = 32  # digits

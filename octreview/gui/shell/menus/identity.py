@@ -8,7 +8,7 @@ from octreview.gui.browser.identity_dialog import TITLE, IdentityDialog
 from octreview.gui.common.dialogs import present
 from octreview.gui.shell.window import MainWindow
 from octreview.gui.workspace import Workspace
-from octreview.review.identity_choices import reaches
+from octreview.review.open_folder.identity_choices import reaches
 from octreview.review.project.identities import state_identity
 from octreview.scans.corrections import Identity
 

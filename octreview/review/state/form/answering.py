@@ -6,8 +6,8 @@ from functools import partial
 from octreview.domain.question import EYE_DIAGNOSIS, TYPED, AnswerType, Question, Scope
 from octreview.errors import UserError
 from octreview.review.forms.progress import questions_for, ruled_out
+from octreview.review.open_folder.session import Session
 from octreview.review.project.record import ANSWER_KINDS, Topic, topic_of
-from octreview.review.session import Session
 from octreview.review.state.form.focus import FormFocus
 from octreview.review.state.form.route import move_past, unfinished_in_visit
 from octreview.review.state.grader import Grader

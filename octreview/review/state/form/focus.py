@@ -6,9 +6,9 @@ from pydantic import ValidationError
 
 from octreview.domain.question import EYE_DIAGNOSIS, AnswerType, Question, Scope
 from octreview.review.forms.progress import has_answer, is_complete, questions_for, questions_to_adjudicate
+from octreview.review.open_folder.session import Session
 from octreview.review.project.record import NO_WORK, Kind, Topic, Work, topic_of
 from octreview.review.project.visits import Unit
-from octreview.review.session import Session
 from octreview.review.state.on_screen import OnScreen
 from octreview.review.state.scan_list import ScanList
 

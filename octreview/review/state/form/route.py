@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from octreview.domain.question import Question, Scope
 from octreview.review.forms.progress import missing_answers, undecided_questions
-from octreview.review.session import Session
+from octreview.review.open_folder.session import Session
 from octreview.review.state.scan_list import ScanList
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from octreview.domain.scan import Scan
 from octreview.domain.verdict import Urgency
-from octreview.review.visits import ReadingState
+from octreview.review.lists.visits import ReadingState
 
 SHOWN_VISITS = 3  # of each eye, until the earlier ones are asked for
 

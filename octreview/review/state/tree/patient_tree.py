@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable
 from itertools import count
 
 from octreview.review.groups import LARGEST_GROUP, series_among
-from octreview.review.session import Session
+from octreview.review.lists.visits import ReadingState, leading_scan, reading_state, telling_slice, urgency_of
+from octreview.review.open_folder.session import Session
 from octreview.review.state.plumbing import Event
 from octreview.review.state.tree.nodes import Level, PatientNode, Row, VisitNode
-from octreview.review.visits import ReadingState, leading_scan, reading_state, telling_slice, urgency_of
 
 
 class PatientTree:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from itertools import chain, islice
 
+from octreview.review.lists.visits import ReadingState
 from octreview.review.state.tree.nodes import Level, Row, VisitNode
 from octreview.review.state.tree.patient_tree import PatientTree
-from octreview.review.visits import ReadingState
 
 EYES_AHEAD = 5
 ROWS_AHEAD = 300  # within which they are looked for

@@ -1,0 +1,1 @@
+"""This package hands a model or its embeddings to other programs."""

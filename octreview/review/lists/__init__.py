@@ -1,0 +1,1 @@
+"""These decide which scans and visits are listed, and in what order."""

@@ -1,0 +1,1 @@
+"""This is the state of the series whose scan is on screen."""

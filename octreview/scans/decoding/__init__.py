@@ -1,0 +1,1 @@
+"""This package turns one file into pixels, and gives the digests of both."""
