@@ -92,6 +92,11 @@ def _has_kernels_for(index: int) -> bool:
     return False
 
 
+def has_onednn() -> bool:
+    """Tell whether the CPU is an x86 one, for which torch has oneDNN's kernels."""
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than FP32, so only hardware support counts."""
     if device.type == "cuda":

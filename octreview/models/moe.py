@@ -82,8 +82,8 @@ class LightMoE(nn.Module):
     def __init__(self, channels: int, earlier_stages: int, spec: MoESpec) -> None:
         super().__init__()
         self._top_k = spec.top_k
-        self._earlier_stages = earlier_stages if spec.progressive else 0
-        inputs = channels + EXPERTS * self._earlier_stages
+        self.earlier_stages = earlier_stages if spec.progressive else 0
+        inputs = channels + EXPERTS * self.earlier_stages
         narrow = channels // REDUCTION
         self.router = nn.Sequential(
             nn.BatchNorm1d(inputs, affine=False) if spec.standardise_routers else nn.Identity(),
@@ -103,10 +103,7 @@ class LightMoE(nn.Module):
 
     def forward(self, x: Tensor, earlier: list[Tensor]) -> tuple[Tensor, Tensor]:
         """Return the features with the chosen expert's output added, and the routing probabilities."""
-        # A rounding error here would choose another expert, so routers never run in low precision.
-        with torch.autocast(x.device.type, enabled=False):
-            pooled = _positions(x).mean(1, dtype=self.reduce.weight.dtype)
-            probabilities = self.router(torch.cat([pooled, *earlier[: self._earlier_stages]], 1)).softmax(1)
+        probabilities = route(self.router, x, earlier[: self.earlier_stages])
         if self._top_k == 1:
             return self._add_best_expert(x, probabilities), probabilities
         return self._add_top_experts(x, probabilities), probabilities
@@ -138,6 +135,14 @@ class LightMoE(nn.Module):
         # On a CPU, torch 2.14 gives a wrong bfloat16 weight gradient for the dilated filters. FP32 is faster there too.
         with torch.autocast("cpu", enabled=False):
             return sum(conv(narrow) * chosen[:, expert, None, None, None] for expert, conv in enumerate(self.filters))
+
+
+def route(router: nn.Module, x: Tensor, earlier: list[Tensor]) -> Tensor:
+    """Return each expert's probability, from the mean of the features and the earlier stages' probabilities."""
+    # A rounding error here would choose another expert, so routers never run in low precision.
+    with torch.autocast(x.device.type, enabled=False):
+        pooled = _positions(x).mean(1, dtype=next(router.parameters()).dtype)
+        return router(torch.cat([pooled, *earlier], 1)).softmax(1)
 
 
 def _positions(grid: Tensor) -> Tensor:

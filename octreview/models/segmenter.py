@@ -42,14 +42,15 @@ class Segmenter(Network):
     def __init__(self, spec: SegmenterSpec) -> None:
         super().__init__(ResNet18(), [spec.framing.size])
         self.laterals = nn.ModuleList(
-            _conv_norm(inputs, outputs, 1) for inputs, outputs in zip(ENCODER_CHANNELS, DECODER_CHANNELS, strict=True)
+            _conv_norm(inputs, outputs, (1, 1))
+            for inputs, outputs in zip(ENCODER_CHANNELS, DECODER_CHANNELS, strict=True)
         )
         self.context = nn.Sequential(*(ContextBlock(DECODER_CHANNELS[-1]) for _ in range(CONTEXT_BLOCKS)))
         finer, coarser = DECODER_CHANNELS[:-1], DECODER_CHANNELS[1:]
         self.narrowings = nn.ModuleList(
             nn.Conv2d(inputs, outputs, 1) for inputs, outputs in zip(coarser, finer, strict=True)
         )
-        self.blends = nn.ModuleList(_conv_norm(channels, channels, 3) for channels in finer)
+        self.blends = nn.ModuleList(_conv_norm(channels, channels, (3, 3)) for channels in finer)
         self.head = nn.Conv2d(DECODER_CHANNELS[0], STRIDE * len(LINES) + len(Lesion), (3, 1), padding=(1, 0))
         self.presence = nn.Linear(DECODER_CHANNELS[1], 1)
 
@@ -91,5 +92,7 @@ class ContextBlock(nn.Module):
         return features + self.down(F.relu(self.across(features)))
 
 
-def _conv_norm(inputs: int, outputs: int, size: int | tuple[int, int]) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, size, padding="same", bias=False), nn.BatchNorm2d(outputs))
+def _conv_norm(inputs: int, outputs: int, size: tuple[int, int]) -> nn.Sequential:
+    height, width = size
+    conv = nn.Conv2d(inputs, outputs, size, padding=(height // 2, width // 2), bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs))

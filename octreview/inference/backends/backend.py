@@ -7,9 +7,13 @@ from typing import Literal, TypeVar
 
 import torch
 
+from octreview.inference.backends.chosen_expert import run_only_chosen_experts
 from octreview.inference.backends.fusion import fuse_layers
 from octreview.inference.backends.low_precision import HalfConv, Int8Conv
+from octreview.inference.backends.packed_conv import pack_convolutions
 from octreview.inference.backends.winograd import use_winograd, with_winograd
+from octreview.inference.devices import has_onednn
+from octreview.models.moe import MoE
 from octreview.models.network import Network
 
 AnyNetwork = TypeVar("AnyNetwork", bound=Network)
@@ -49,6 +53,8 @@ class Backend:
             self._lower_precision(network)
         if self.winograd:
             use_winograd(network)
+        if self.fused and self.device.type == "cpu":
+            _rewrite_for_cpu(network)
         return network.place(self.device)
 
     @contextmanager
@@ -68,3 +74,10 @@ class Backend:
                 network.set_submodule(name, Int8Conv(conv))
             else:
                 network.set_submodule(name, HalfConv(conv))
+
+
+def _rewrite_for_cpu(network: Network) -> None:
+    if isinstance(network, MoE) and network.spec.top_k == 1:
+        run_only_chosen_experts(network)
+    if has_onednn():
+        pack_convolutions(network)

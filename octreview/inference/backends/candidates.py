@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 
 from octreview.inference.backends.backend import Backend, Precision
-from octreview.inference.devices import has_fast_bfloat16
+from octreview.inference.devices import has_fast_bfloat16, has_onednn
 from octreview.models.card import CascadeSpec, MoESpec, SegmenterSpec, Spec, TimmSpec
 
 # The timm architectures that the fast paths were written for. Any other runs by the reference.
@@ -58,7 +58,7 @@ def _low_precision(spec: Spec, device: torch.device) -> Precision | None:
     if isinstance(spec, SegmenterSpec) or (isinstance(spec, MoESpec) and spec.top_k == 1):
         if device.type != "cpu":
             return "FP16"
-        if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        if has_onednn():
             return "int8"
     # Under any other head than an MLP, the answer can jump however far ahead it seems. On a CPU, int8 would move a
     # cascade's probabilities by as much as 0.3, and bfloat16 makes so many close calls that it gains nothing.

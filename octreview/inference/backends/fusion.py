@@ -12,15 +12,15 @@ from octreview.models.network import Network
 
 
 def fuse_layers(network: Network) -> None:
-    _fuse_batch_norms(network.backbone)
+    _fuse_batch_norms(network)
     if network.backbone.pretrained_cfg["architecture"].startswith("densenet"):
         _rewrite_dense_blocks(network.backbone)
     _read_one_channel(network)
 
 
-def _fuse_batch_norms(backbone: nn.Module) -> None:
+def _fuse_batch_norms(network: Network) -> None:
     """In these architectures, a normalisation that is listed right after a convolution also runs right after it."""
-    for parent in list(backbone.modules()):
+    for parent in list(network.modules()):
         for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
@@ -54,6 +54,7 @@ class GreyConv(nn.Module):
         super().__init__()
         self.conv = conv
         self.to_rgb = to_rgb
+        self._geometry = (conv.stride, conv.padding)
         black = to_rgb(conv.weight.new_zeros(1, 1, 1, 1))
         white = to_rgb(conv.weight.new_ones(1, 1, 1, 1))
         self.register_buffer("weight", (conv.weight * (white - black)).sum(1, keepdim=True))
@@ -66,4 +67,4 @@ class GreyConv(nn.Module):
             self._black_responses[size] = self.conv(self.to_rgb(torch.zeros_like(grey[:1])))
         # One channel fits either layout; these strides ask for a channels-last result.
         grey = grey.squeeze(1).unsqueeze(3).permute(0, 3, 1, 2)
-        return F.conv2d(grey, self.weight, None, self.conv.stride, self.conv.padding).add_(self._black_responses[size])
+        return F.conv2d(grey, self.weight, None, *self._geometry).add_(self._black_responses[size])

@@ -42,4 +42,4 @@ class Int8Conv(nn.Module):
         out = torch.ops.onednn.qconv_pointwise(
             levels, 1.0, 0, *weight, None, *self.geometry, 1.0, 0, torch.float32, "none", [], ""
         )
-        return out.mul_(step).add_(self.bias)
+        return torch.addcmul(self.bias, out, step, out=out)
