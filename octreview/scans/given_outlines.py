@@ -16,7 +16,6 @@ from octreview.domain.scan import Scan
 from octreview.errors import UserError, cause_of
 from octreview.scans.decoding.decode import BY_SUFFIX, PICTURES, read_values, suffix_of
 from octreview.scans.decoding.digests import digest_of, stamp_of
-from octreview.scans.limits import UnreadableScan
 from octreview.scans.listing.masks import (
     DOUBTFUL_FOLDER,
     IMAGE_FOLDER,
@@ -25,7 +24,7 @@ from octreview.scans.listing.masks import (
     MASK_NAMES,
     RETOUCH_MASK,
 )
-from octreview.support.tables import read_table
+from octreview.support.tables import Row, read_table
 
 LINES_FOLDER = re.compile(r"lines|outlines", re.IGNORECASE)
 OUTLINE_FOLDERS = (MASK_FOLDER, DOUBTFUL_FOLDER, LINES_FOLDER)
@@ -169,13 +168,13 @@ def read_mask(root: Path, files: OutlineFiles) -> NDArray:
     if suffix_of(path.name) in LOSSY:
         raise UserError(f"{files.mask} is a JPEG, whose compression changes a mask's numbers. Save masks as PNG.")
     try:
-        if BY_SUFFIX[suffix_of(path.name)] not in PICTURES:
+        if BY_SUFFIX.get(suffix_of(path.name)) not in PICTURES:
             return read_values(path, files.mask_frame).astype(np.int32)
         with Image.open(path) as image:
             image.seek(files.mask_frame)
             values = np.asarray(image).astype(np.int32)
             has_alpha = image.getbands()[-1] == "A"
-    except (OSError, EOFError, UnreadableScan, Image.DecompressionBombError) as error:
+    except Exception as error:  # Pillow raises many types on damaged files.
         raise UserError(f"Cannot read the mask {files.mask}: {cause_of(error)}.") from error
     if values.ndim == 2:
         return values
@@ -204,6 +203,13 @@ def read_lines(path: Path, width: int) -> GivenLines:
         listed.add(x)
         for index, name in enumerate(LINES):
             if row.cells.get(name, "").lower() not in ("", "nan", "na"):
-                lines[index, x] = row.number(name)
+                lines[index, x] = _height(row, name)
         without_retina[x] = np.isnan(lines[:, x]).all()
     return GivenLines(lines, without_retina)
+
+
+def _height(row: Row, line: str) -> float:
+    height = row.number(line)
+    if abs(height) > float(np.finfo(np.float32).max):
+        raise UserError(f"{row.place}: {line} is {row.cells[line]}, which is no height in pixels.")
+    return height

@@ -5,15 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image
 from pydicom import uid
-from scanner_files import item, write_vol
+from scanner_files import FUNDUS, item, write_export, write_vol, xml_image, xml_point
 
 from octreview.domain.acquisition import Acquisition
 from octreview.domain.patient import Patient, Series
 from octreview.reports.eye.scan_details import acquisition_cells, acquisition_facts
 from octreview.scans.acquisition import read_acquisition
 from octreview.scans.folder import ScanFolder
-
-FUNDUS = np.arange(48 * 48, dtype=np.uint8).reshape(48, 48)
 
 
 @pytest.fixture
@@ -28,36 +26,6 @@ def series_in(folder):
 def acquisition_in(path):
     folder = ScanFolder(path)
     return read_acquisition(folder, Series(tuple(folder.scans())))
-
-
-def xml_image(name, kind, context, rest=""):
-    return (
-        f"<Image><ImageType><Type>{kind}</Type></ImageType><ImageData><ExamURL>C:\\{name}</ExamURL></ImageData>"
-        f"<OphthalmicAcquisitionContext>{context}</OphthalmicAcquisitionContext>{rest}</Image>"
-    )
-
-
-def xml_point(tag, x, y):
-    return f"<{tag}><Coord><X>{x}</X><Y>{y}</Y></Coord></{tag}>"
-
-
-def write_export(folder, pictures, outer_diameter=6, more=""):
-    Image.fromarray(FUNDUS).save(folder / "IR [AB0000.png].png")
-    size = "<Width>96</Width><Height>96</Height><ScaleX>0.1</ScaleX><ScaleY>0.1</ScaleY>"  # it has been halved since
-    series = xml_image("AB0000.png", "LOCALIZER", size)
-    for number, picture in enumerate(pictures):
-        Image.fromarray(picture).save(folder / f"{9 - number}.png")
-        context = "<Width>64</Width><Height>48</Height><ScaleX>0.09</ScaleX><ScaleY>0.0039</ScaleY>"
-        context += f"<ImageQuality>{20 + number}</ImageQuality>"
-        context += xml_point("Start", 1, 7 - number / 4) + xml_point("End", 7, 7 - number / 4)
-        line = f"<SegLine><Name>ILM</Name><Array>3e+038 {f'{10 + number} ' * 63}</Array></SegLine>"
-        series += xml_image(f"{9 - number}.png", "OCT", context, f"<Segmentation>{line}</Segmentation>")
-    series += f"<ThicknessGrid><Diameter1>1.00</Diameter1><Diameter2>3.00</Diameter2><Diameter3>{outer_diameter}"
-    series += f"</Diameter3>{xml_point('CenterPos', 40, 50)}<TotalVolume>8.4</TotalVolume>"
-    for zone, thickness in (("C0", "0.319"), ("T1", "0.352"), ("S2", "3e+038")):
-        series += f"<Zone><Name>{zone}</Name><AvgThickness>{thickness}</AvgThickness></Zone>"
-    series += "</ThicknessGrid><GeneralEquipment><ManufacturerModelName>Spectralis</ManufacturerModelName>"
-    (folder / "e.xml").write_text(f"<Series>{series}</GeneralEquipment>{more}</Series>")
 
 
 def test_an_xml_export_gives_all_that_it_records_for_the_slices_that_are_asked_for(tmp_path, small):

@@ -1,10 +1,9 @@
 """The files are built from the formats' descriptions, byte by byte."""
 
-import struct
-
 import eyepy
 import numpy as np
 import pytest
+from scanner_files import series_records, write_e2e
 
 from octreview.domain.patient import Patient
 from octreview.scans.acquisition import read_acquisition
@@ -12,61 +11,12 @@ from octreview.scans.corrections import ListingNotes
 from octreview.scans.decoding.decode import scans_in
 from octreview.scans.folder import ScanFolder
 
-IMAGE = 2**30
-MARCH_14_2026 = (1773482400 + 11644473600) * 10**7  # in tenths of a microsecond since 1601
 CUBE = "P0042_Macular Cube 64x3_3-4-2019_16-21-3_OS_sn17573_cube_z.img"
 
 
 @pytest.fixture
 def small(slices):
     return slices[:3, :384:8, :512:8].copy()
-
-
-def image_record(pixels, image_type):
-    return struct.pack("<5I", pixels.nbytes, image_type, pixels.size, *pixels.shape) + pixels.tobytes()
-
-
-def texts_record(*texts):
-    return struct.pack("<II", len(texts), 64) + b"".join(text.encode("utf-16-le").ljust(64, b"\0") for text in texts)
-
-
-def series_records(series, pictures, eye=b"L", pattern=3, structure="Retina"):
-    """Yield each record's ids, kind and content."""
-    yield (7, 1, series, -1), 11, bytes(14) + eye + bytes(12)
-    yield (7, 1, series, -1), 9005, texts_record(structure)
-    yield (7, 1, series, -1), 9007, texts_record("Infra-Red", "IR")
-    yield (7, 1, series, -1), IMAGE, image_record(np.full((40, 40), series, np.uint8), 33620481)
-    for number, picture in reversed(list(enumerate(pictures))):
-        ids, (height, width) = (7, 1, series, 2 * number), picture.shape
-        facts = bytearray(428)
-        struct.pack_into("<II4f", facts, 4, height, width, -10, 5 - number, 10, 5 - number)
-        struct.pack_into("<IIII", facts, 60, width, len(pictures), number, pattern)
-        struct.pack_into("<Q", facts, 88, MARCH_14_2026)
-        struct.pack_into("<f", facts, 156, 20 + number)
-        yield ids, 10004, bytes(facts)
-        mantissa, exponent = np.frexp(np.exp(picture / 255 * 8.285 - 8.3) - 2.44e-4)
-        stored = (exponent + 62) * 1024 + np.round((2 * mantissa - 1) * 1024)
-        yield ids, IMAGE, image_record(stored.astype("<u2"), 35652097)
-        rows = np.float32([3e38, *[10 + number] * (width - 1)])
-        yield ids, 10019, struct.pack("<4I20x", 0, 1, 0, width) + rows.tobytes()
-
-
-def write_e2e(path, records, prefix=b""):
-    patient = b"Jane".ljust(31, b"\0") + b"Doe".ljust(70, b"\0") + b"F" + b"M\xfcller-1".ljust(29, b"\0")
-    records = [((7, -1, -1, -1), 9, patient), *records]
-    body, previous = b"", 0
-    for first in range(0, len(records), 8):  # a scanner's directories hold 512
-        part, directory = records[first : first + 8], 88 + len(body)
-        entries, data = b"", b""
-        for ids, kind, content in part:
-            entry, start = directory + 52 + len(entries), directory + 52 + 44 * len(part) + len(data)
-            place = struct.pack("<III4x4i4xI4x", entry, start, len(content), *ids, kind)
-            entries += place
-            data += b"MDbData".ljust(16, b"\0") + place + content
-        body += struct.pack("<12s24xIII4x", b"MDbDir", len(part), directory, previous) + entries + data
-        previous = directory
-    path.write_bytes(prefix + struct.pack("<12s24x12s24xIII4x", b"CMDb", b"MDbMDir", 512, previous, 0) + body)
-    return path
 
 
 @pytest.mark.parametrize("prefix", [b"", b"E2EMultipleVolumeFile".ljust(64, b"\0")], ids=["plain", "prefixed"])

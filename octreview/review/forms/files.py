@@ -34,7 +34,7 @@ def open_form(name_or_path: str | Path) -> Form:
             raise UserError(f"{path} is larger than a form's limit of {MAX_BYTES // 2**10} KiB.")
     try:
         fields = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not a TOML file: {cause_of(error)}.") from error
     try:
         return form_from({"name": path.stem[:80]} | fields)

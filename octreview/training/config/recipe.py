@@ -1,5 +1,6 @@
 """A recipe holds everything that decides a training run. It is TOML, checked against the schema here."""
 
+import os
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -229,7 +230,7 @@ def recipe_names() -> list[str]:
 
 def recipe_path(name: str, beside: Path = Path()) -> Path:
     path = shipped_folder("recipes") / f"{name}.toml" if name in recipe_names() else beside / name
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises an error if the name is too long)
         raise UserError(f"There is no recipe {name}. Give a TOML file or one of: {', '.join(recipe_names())}.")
     return path.resolve()
 
@@ -237,7 +238,7 @@ def recipe_path(name: str, beside: Path = Path()) -> Path:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:  # a number with thousands of digits gives no TOMLDecodeError
         raise UserError(f"{path.name} is not valid TOML: {error}.") from error
 
 
@@ -329,7 +330,7 @@ def _parse_setting(setting: str) -> dict[str, Any]:
         raise UserError(f"--set takes KEY=VALUE, not {setting!r}.")
     try:
         value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except ValueError:
         value = text  # the shell has removed its quotes
     if key.strip().startswith(("card.", "start_from")) and not isinstance(value, str):
         value = text  # a name may look like a number or a date

@@ -25,8 +25,9 @@ class History:
     def catch_up(self, path: Path) -> bool:
         """Read the new events, and return whether there were any."""
         before = self.bytes_read
-        for event in self._new_events(path):
-            self._add(event)
+        for line in self._new_lines(path):
+            with suppress(ValueError, KeyError, TypeError):  # cut short by a kill, or damaged
+                self._add(json.loads(line))
         return self.bytes_read > before
 
     def copy(self) -> "History":
@@ -41,15 +42,14 @@ class History:
             bytes_read=self.bytes_read,
         )
 
-    def _new_events(self, path: Path) -> Iterator[Event]:
+    def _new_lines(self, path: Path) -> Iterator[bytes]:
         with suppress(FileNotFoundError), path.open("rb") as file:
             file.seek(self.bytes_read)
             for line in file:
                 if not line.endswith(b"\n"):
                     return  # still being written
                 self.bytes_read += len(line)
-                with suppress(ValueError):  # cut short by a kill
-                    yield json.loads(line)
+                yield line
 
     def _add(self, event: Event) -> None:
         kind = event["event"]

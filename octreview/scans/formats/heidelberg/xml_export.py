@@ -23,6 +23,7 @@ MAX_BYTES = 256 * 2**20  # parsed, it takes several times as much memory
 ROOTS = ("HEDX", "BODY", "Patient", "Study", "Series")  # a whole export has the first
 FIRST_TAG = re.compile(rb"<(?:\w+:)?(\w+)")
 ROOT_WITHIN_BYTES = 4096
+LONGEST_NAME = 255  # bytes; asking the file system about a longer one is an error
 OTHER_XML = "XML, but not a Heidelberg export"
 CONTEXT = "OphthalmicAcquisitionContext"
 
@@ -137,4 +138,5 @@ def _position(image: Element) -> Position | None:
 
 def file_name(image: Element) -> str:
     """Return only the name, since the rest of the address is the exporting computer's."""
-    return PureWindowsPath(image.findtext("ImageData/ExamURL", "").strip()).name
+    name = PureWindowsPath(image.findtext("ImageData/ExamURL", "").strip()).name
+    return name if len(name.encode()) <= LONGEST_NAME else ""
