@@ -1,6 +1,7 @@
 """This says where octreview keeps its own files, and writes files so that none is ever half written."""
 
 import os
+import shutil
 import sys
 import time
 import uuid
@@ -16,6 +17,7 @@ import platformdirs
 from octreview.errors import UserError, cause_of
 
 Result = TypeVar("Result")
+UNFINISHED = ".unfinished"
 # Windows refuses a file for the moment that another process, or a virus scanner, reads or replaces it.
 WAITS_FOR_FILE_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if sys.platform == "win32" else ()
 
@@ -64,6 +66,32 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def is_in_use(folder: Path) -> bool:
+    """Tell whether it is a file, or holds more than what a killed `filling` has left."""
+    if not folder.is_dir():
+        return folder.exists()
+    return any(path.name != UNFINISHED for path in folder.iterdir())
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yield a draft of a folder that is not in use. What is written there moves into `folder` once it is complete.
+
+    The draft lies within the folder, which may be a drive of its own and so cannot be replaced.
+    """
+    draft = folder / UNFINISHED
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        for path in sorted(draft.iterdir(), key=lambda path: path.suffix == ".json"):  # a manifest goes last
+            _retrying(partial(path.rename, folder / path.name))
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {cause_of(error)}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -30,7 +30,7 @@ from octreview.review.project.record import Record
 from octreview.review.readers.blinding import without_text
 from octreview.scans.outline_files import lines_as_csv
 from octreview.support.parallel import Progress, no_progress, watched
-from octreview.support.storage import replacing, write_text
+from octreview.support.storage import filling, is_in_use, replacing, write_text
 from octreview.support.text import counted
 
 COCO_FILE = "marks.json"
@@ -76,20 +76,22 @@ def export_outlines(
     """The reader may be left out if there is only one. No proposal is written that the reader has not taken over."""
     _check_is_new(out, book.root)
     entries = worked_entries(book, scans)
-    writer = _Writer(book, out, _one_reader(reader, readers_with_work(entries)), usual_colour)
+    reader = _one_reader(reader, readers_with_work(entries))
     by_scan = {entry.scan: entry for entry in entries}
     worked = [series for series in series_of(scans) if not by_scan.keys().isdisjoint(series.scans)]
-    for series in watched(worked, "Writing outlines", len(worked), progress):
-        writer.write_series(series, [by_scan.get(scan) for scan in series.scans], mask_format)
-    writer.write_marks(entries, mark_format)
-    writer.write_manifest()  # last, so that a folder with one is whole
+    with filling(out) as draft:
+        writer = _Writer(book, draft, reader, usual_colour)
+        for series in watched(worked, "Writing outlines", len(worked), progress):
+            writer.write_series(series, [by_scan.get(scan) for scan in series.scans], mask_format)
+        writer.write_marks(entries, mark_format)
+        writer.write_manifest()
     return writer.counts
 
 
 def _check_is_new(out: Path, scans_root: Path) -> None:
     """An earlier export may have been edited in another tool, so it is never replaced."""
     try:
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        if is_in_use(out):
             raise UserError(f"{out} is in use. Give the outlines a new folder.")
     except OSError as error:
         raise UserError(f"Cannot write to {out}: {cause_of(error)}.") from error
@@ -147,7 +149,7 @@ class _Writer:
             write_coco(self._out / COCO_FILE, ((entry.scan, entry.work) for entry in marked), self._reader)
             return
         for entry, marks in marked.items():
-            reading = self._book.folder.read(entry.scan)
+            (reading,) = self._book.folder.read_all([entry.scan])
             if reading.problem:
                 raise UserError(f"{entry.title} cannot be read: {reading.problem}.")
             path = self._out / "labelme" / f"{entry.scan.path}.{entry.scan.frame}.json"

@@ -87,6 +87,7 @@ class Imported:
 def look_into(path: Path, book: GradeBook, scans: Sequence[Scan]) -> Offer:
     path = path.absolute()
     outlines = OutlineFolder.at(path, book.folder, scans, book.cache)
+    book.folder.check_present()  # or its scans would fit none of the files
     images = [image for image in read_mark_files(path) if image.marks or image.left_out]
     offer = Offer(outlines, defaultdict(list), list(outlines.unmatched))
     for image, scan in zip(images, scans_of_images(images, scans), strict=True):
@@ -140,7 +141,7 @@ class _Importer:
         self._replacing = replacing
 
     def add_scan(self, scan: Scan, known: ScanRecords) -> None:
-        reading = self._book.folder.read(scan)
+        (reading,) = self._book.folder.read_all([scan])
         if reading.pixels is None:
             raise UserError(f"{scan.path} cannot be read: {reading.problem}.")
         height, width = reading.pixels.shape
