@@ -44,9 +44,8 @@ def measure(
     from octreview.models.saved import SavedModel
     from octreview.reports.eye.measurements import write_measurements
     from octreview.review.drawing.store import Drawings
-    from octreview.review.project.file import Project
 
-    folder = folder_with_protocol(path, project, labels, protocol)
+    store, folder = folder_with_protocol(path, project, labels, protocol)
     check_output(out, folder)
     saved = SavedModel.open_segmenter(model)
     scans = scans_of(folder)
@@ -54,6 +53,6 @@ def measure(
         outliner = Outliner(saved, cache, device, exact)
         if device != "auto":
             outliner.engine()  # refuse a wrong device even when every result is cached
-        drawings = None if reader == NONE else Drawings.of_folder(Project(project), folder, cache, scans, reader)
+        drawings = None if reader == NONE else Drawings.of_folder(store, folder, cache, scans, reader)
         statuses = write_measurements(out, folder, scans, outliner, progress, outlines, drawings)
     say_written(out, statuses, f"{statuses.total():,} series of {counted(len(scans), 'scan')}")

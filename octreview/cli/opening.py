@@ -33,20 +33,26 @@ def classified(
     return entries
 
 
-def graded_folder(path: Path, project: Path | None, may_be_new: bool) -> tuple[Project, ScanFolder]:
-    """Open a folder with its project. A project that is named must exist, unless the command may start one."""
+def named_project(project: Path | None, may_be_new: bool) -> Project:
+    """A project that is named must exist, unless the command may start one."""
     if project and not project.exists() and not may_be_new:
         raise UserError(f"The project {project} does not exist.")
-    opened_project = Project(project)
-    return opened_project, open_folder(path, opened_project)
+    return Project(project)
+
+
+def graded_folder(path: Path, project: Path | None, may_be_new: bool, table: str = "") -> tuple[Project, ScanFolder]:
+    """Open a folder with its project."""
+    opened_project = named_project(project, may_be_new)
+    return opened_project, open_folder(path, opened_project, table)
 
 
 def folder_at(path: Path, project: Path | None, table: str = "") -> ScanFolder:
     return open_folder(path, Project(project), table)
 
 
-def folder_with_protocol(path: Path, project: Path | None, table: str, protocol: str) -> ScanFolder:
-    return with_stated_protocol(folder_at(path, project, table), protocol)
+def folder_with_protocol(path: Path, project: Path | None, table: str, protocol: str) -> tuple[Project, ScanFolder]:
+    opened_project, folder = graded_folder(path, project, may_be_new=False, table=table)
+    return opened_project, with_stated_protocol(folder, protocol)
 
 
 def segmenter_or_none(name: str) -> "SavedModel | None":

@@ -9,13 +9,12 @@ from typing import Annotated
 import typer
 
 from octreview.cache import Cache
-from octreview.cli.opening import classified, graded_folder, scans_of
+from octreview.cli.opening import classified, graded_folder, named_project, scans_of
 from octreview.cli.options import MODEL_HELP, AsJson, Device, ProjectFile, Scans
 from octreview.domain.classes import ClassMap
 from octreview.errors import UserError
 from octreview.reports.terminal import print_table, say, showing_progress
 from octreview.review.folder_entries import entries_with_history
-from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.outputs import check_output
 from octreview.support.storage import check_destination
@@ -82,9 +81,7 @@ def form(
 
     if out:
         check_destination(out, (".toml",))
-    if project and not use and not project.exists():
-        raise UserError(f"The project {project} does not exist.")
-    store = Project(project)
+    store = named_project(project, may_be_new=bool(use))
     if use:
         new_form = open_form(use)
         notice = answers_set_aside(store.form(), new_form, store.answer_counts())

@@ -7,15 +7,13 @@ from typing import Annotated
 import typer
 
 from octreview.cache import Cache
-from octreview.cli.opening import scans_of, segmenter_or_none
+from octreview.cli.opening import graded_folder, scans_of, segmenter_or_none
 from octreview.cli.options import MODEL_HELP, Device, LabelTable, Mappings, ProjectFile, Scans, Segmenter
 from octreview.cli.scoring import Identify, IncludeSeen, Reference, predictors_for
 from octreview.domain.classes import ClassMap, parse_mapping
 from octreview.errors import UserError
 from octreview.reports.terminal import say, showing_progress
 from octreview.review.folder_entries import entries_of
-from octreview.review.project.corrections import open_folder
-from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.outputs import check_distinct, check_outputs
 from octreview.support.storage import check_destination
@@ -77,8 +75,7 @@ def report(
         raise UserError("--map, --corrected-labels and predictions files are for an error report, not for --patient.")
     saved_segmenter = segmenter_or_none(segmenter)
     mapping = parse_mapping(mappings or ())
-    store = Project(project)
-    folder = open_folder(path, store, labels)
+    store, folder = graded_folder(path, project, may_be_new=not patient, table=labels)  # pseudonyms may start one
     check_outputs([out, key], folder, model or ())
     if corrected_labels:
         check_distinct([corrected_labels], [out, key, *(model or ())])

@@ -48,9 +48,8 @@ def triage(
     from octreview.models.saved import STARTERS, SavedModel
     from octreview.reports.eye.triage import triage_entries, write_triage
     from octreview.review.drawing.store import Drawings
-    from octreview.review.project.file import Project
 
-    folder = folder_with_protocol(path, project, labels, protocol)
+    store, folder = folder_with_protocol(path, project, labels, protocol)
     check_output(out, folder)
     opened = [SavedModel.open(name) for name in model or STARTERS if name.lower() != NONE]
     classifiers = {saved.id: saved for saved in opened}  # a model that is named twice is still one witness
@@ -66,7 +65,7 @@ def triage(
                 predictor.fetched(progress)
         if device != "auto":
             (outliner or predictors[0]).engine()  # refuse a wrong device even when every result is cached
-        drawings = None if reader == NONE else Drawings.of_folder(Project(project), folder, cache, scans, reader)
+        drawings = None if reader == NONE else Drawings.of_folder(store, folder, cache, scans, reader)
         result = triage_entries([Entry(scan) for scan in scans], folder, predictors, outliner, progress, drawings)
     write_triage(out, result)
     for remark in result.remarks:

@@ -8,14 +8,12 @@ from typing import Annotated
 import typer
 
 from octreview.cache import Cache
-from octreview.cli.opening import scans_of
+from octreview.cli.opening import graded_folder, scans_of
 from octreview.cli.options import AsJson, Device, LabelTable, Mappings, ProjectFile, Scans
 from octreview.cli.scoring import Identify, IncludeSeen, Reference, predictors_for
 from octreview.domain.classes import ABNORMAL, parse_mapping
 from octreview.errors import UserError
 from octreview.reports.terminal import say, showing_progress
-from octreview.review.project.corrections import open_folder
-from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.outputs import check_outputs
 from octreview.support.storage import check_destination
@@ -64,8 +62,7 @@ def validate(
     if save_point:
         check_destination(save_point, [operating_point.SUFFIX])
     mapping = parse_mapping(mappings or ())
-    store = Project(project)
-    folder = open_folder(path, store, labels)
+    store, folder = graded_folder(path, project, may_be_new=False, table=labels)
     check_outputs([out, save_point], folder, model or ())
     scans = scans_of(folder)
     groupings = TableColumns(folder, scans).groupings(by) if by else []

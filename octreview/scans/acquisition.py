@@ -26,9 +26,16 @@ from octreview.scans.listing.walk import JUNK_STARTS, LOCALIZER_NAME
 def read_acquisition(folder: ScanFolder, series: Series) -> Acquisition:
     """Read the localizer, the scanner's grid, and its lines and quality for each of the series' scans in their order.
 
-    What is missing or damaged is left out, and raises nothing. Lone scans that are only read together share nothing.
-    This reads files, so the GUI thread must not call it.
+    What is missing or damaged is left out, unless the whole folder has gone. Lone scans that are only read together
+    share nothing. This reads files, so the GUI thread must not call it.
     """
+    acquisition = _read(folder, series)
+    if not stamp_of(folder.root / series.scans[0].path):
+        folder.check_present()
+    return acquisition
+
+
+def _read(folder: ScanFolder, series: Series) -> Acquisition:
     if len(series.scans) > 1 and not series.is_volume:
         return Acquisition()
     paths = [folder.root / scan.path for scan in series.scans]

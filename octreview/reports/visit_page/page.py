@@ -102,6 +102,7 @@ def make_page(entries: Sequence[Entry], day: datetime.date | None, sources: Sour
     triage = triage_entries(on_page, folder, sources.predictors, sources.outliner, progress, examiner.drawings)
     maker = SectionMaker(examiner, triage, sources.project.form(), progress)
     sections = [maker.section(visit, _visits_of_same_eye(visit, visits)) for visit in of_day]
+    folder.check_present()  # or the page would call its scans unreadable
 
     scan = on_page[0].scan
     who = f"Patient {scan.patient}" if scan.patient else f"Patient not recorded: {scan.volume or on_page[0].title}"

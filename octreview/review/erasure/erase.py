@@ -55,6 +55,7 @@ def erase(erasure: Erasure, project: Project, cache: Cache) -> None:
             _erase_from_project(project, erasure.traces)
         for backup in set(files_among_backups(project.path)).difference(backups):  # by another window, meanwhile
             _erase_from_backup(backup, erasure.traces)
+        project.check_present()  # or it was passed over, with its backups
     except (UserError, OSError, sqlite3.Error) as error:
         cause = str(error) if isinstance(error, UserError) else f"{cause_of(error)}."
         raise UserError(f"The patient is not erased in full, so erase them again. {cause}") from error

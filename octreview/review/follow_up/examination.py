@@ -137,6 +137,7 @@ class Examiner:
         if examination.is_macular_map and not examination.localizer:
             pictures = (self.folder.read(scan).pixels for scan in series.scans)
             examination = replace(examination, shadows=shadow_picture(measurement.retina.slices, pictures))
+            self.folder.check_present()
         return examination
 
 

@@ -117,6 +117,11 @@ class Project:
         with self.writing() as database:
             database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
 
+    def check_present(self) -> None:
+        """A project that has gone must not pass for a new and empty one."""
+        if self._has_existed and not self.path.exists():
+            raise UserError(f"The project {self.path} has been moved or deleted. Put it back to go on.")
+
     def back_up(self) -> None:
         """Copy the project if it has changed since its last backup."""
         if self.path.exists():
@@ -127,11 +132,13 @@ class Project:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """Give a connection with the present schema. Reading never makes or changes the file."""
-        if not self.path.exists():
+        if not self._has_existed and not self.path.exists():
             with closing(sqlite3.connect(":memory:")) as empty:
                 migrate(empty)
                 yield empty
             return
+        self._has_existed = True
+        self.check_present()
         with self._open("read") as database:
             database.execute("BEGIN")
             if schema_version(database) == SCHEMA_VERSION:
@@ -143,8 +150,7 @@ class Project:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """Give one transaction. An older file is backed up and migrated first."""
-        if self._has_existed and not self.path.exists():
-            raise UserError(f"The project {self.path} has been moved or deleted. Put it back to go on.")
+        self.check_present()
         with self._open("write to") as database:
             database.execute("BEGIN IMMEDIATE")
             version = schema_version(database)
