@@ -6,10 +6,12 @@ from torch import nn
 
 from octreview.inference.backends.backend import Backend
 from octreview.inference.backends.candidates import DENSENETS, RESNETS, prediction_backends, training_backends
+from octreview.inference.backends.chosen_expert import ChosenExpertMixture
+from octreview.inference.backends.direct_conv import DirectConv
 from octreview.inference.backends.low_precision import Int8Conv
 from octreview.inference.backends.proof import probe_scans
 from octreview.inference.backends.winograd import WinogradConv
-from octreview.inference.devices import CPU, choose_device
+from octreview.inference.devices import CPU, choose_device, has_onednn
 from octreview.models.card import CascadeSpec, CnnSpec, MoESpec
 from octreview.models.cascade import Cascade
 from octreview.models.cnn import Cnn
@@ -63,6 +65,30 @@ def test_nothing_before_the_second_router_is_rounded():
 
 
 @pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="needs an x86 processor")
+def test_each_scan_of_a_batch_runs_its_own_expert():
+    torch.manual_seed(0)
+    mixture = MoE(MoESpec(), 4).eval().requires_grad_(False).mixtures[0]
+    for norm in (mixture.reduce_norm, mixture.filter_norm, mixture.restore_norm):
+        norm.weight.uniform_(0.5, 1.5), norm.bias.normal_(0, 0.1), norm.running_mean.normal_(0, 0.1)
+    features = torch.randn(32, 64, 9, 11) + torch.randn(32, 64, 1, 1)
+    mixture.router[-1].bias.sub_(mixture.router(features.mean((2, 3))).mean(0))  # so that no expert is favoured
+    mixed, routes = mixture(features, [])
+    assert set(routes.argmax(1).tolist()) == {0, 1, 2, 3}
+    torch.testing.assert_close(
+        ChosenExpertMixture(mixture)(features.clone(), []), (mixed, routes), rtol=1e-4, atol=1e-3
+    )
+
+
+@pytest.mark.skipif(not has_onednn(), reason="this processor has no oneDNN")
+@pytest.mark.parametrize("options", [{}, {"stride": 2}, {"groups": 16, "dilation": 2, "padding": 2}, {"bias": False}])
+def test_a_direct_convolution_equals_torchs_for_one_shape_after_another(options):
+    conv = nn.Conv2d(16, 32, 3, **options).requires_grad_(False)
+    direct = DirectConv(conv)
+    for shape in [(4, 16, 24, 40), (1, 16, 5, 7)]:
+        x = torch.randn(shape)
+        torch.testing.assert_close(direct(x), conv(x), rtol=0, atol=1e-4)
+
+
 def test_int8_sums_do_not_overflow_at_full_scale():
     conv = nn.Conv2d(64, 16, 3, padding=1).requires_grad_(False)
     conv.weight.fill_(1)

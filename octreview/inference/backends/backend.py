@@ -8,9 +8,9 @@ from typing import Literal, TypeVar
 import torch
 
 from octreview.inference.backends.chosen_expert import run_only_chosen_experts
+from octreview.inference.backends.direct_conv import call_onednn_directly
 from octreview.inference.backends.fusion import fuse_layers
 from octreview.inference.backends.low_precision import HalfConv, Int8Conv
-from octreview.inference.backends.packed_conv import pack_convolutions
 from octreview.inference.backends.winograd import use_winograd, with_winograd
 from octreview.inference.devices import has_onednn
 from octreview.models.moe import MoE
@@ -80,4 +80,4 @@ def _rewrite_for_cpu(network: Network) -> None:
     if isinstance(network, MoE) and network.spec.top_k == 1:
         run_only_chosen_experts(network)
     if has_onednn():
-        pack_convolutions(network)
+        call_onednn_directly(network)

@@ -54,7 +54,8 @@ class GreyConv(nn.Module):
         super().__init__()
         self.conv = conv
         self.to_rgb = to_rgb
-        self._geometry = (conv.stride, conv.padding)
+        self._stride = conv.stride
+        self._padding = conv.padding
         black = to_rgb(conv.weight.new_zeros(1, 1, 1, 1))
         white = to_rgb(conv.weight.new_ones(1, 1, 1, 1))
         self.register_buffer("weight", (conv.weight * (white - black)).sum(1, keepdim=True))
@@ -67,4 +68,4 @@ class GreyConv(nn.Module):
             self._black_responses[size] = self.conv(self.to_rgb(torch.zeros_like(grey[:1])))
         # One channel fits either layout; these strides ask for a channels-last result.
         grey = grey.squeeze(1).unsqueeze(3).permute(0, 3, 1, 2)
-        return F.conv2d(grey, self.weight, None, *self._geometry).add_(self._black_responses[size])
+        return F.conv2d(grey, self.weight, None, self._stride, self._padding).add_(self._black_responses[size])
