@@ -9,9 +9,11 @@ from octreview.errors import UserError
 from octreview.imaging.crop import Box, find_bscan
 from octreview.imaging.drawn.non_scans import non_scan
 from octreview.imaging.false_colour import colours_of
+from octreview.imaging.panels import find_panels
 from octreview.review.measuring.en_face import en_face
 from octreview.review.readers.blinding import without_text
 from octreview.scans.corrections import Corrections, ListingNotes, frame_name
+from octreview.scans.decoding import pages
 from octreview.scans.decoding.decode import read_values
 from octreview.scans.folder import ScanFolder
 from octreview.scans.fundus_panel import fundus_panel
@@ -40,6 +42,16 @@ def test_each_bscan_of_a_printout_is_a_frame_and_nothing_else_is(tmp_path, slice
     found = readings(tmp_path)
     assert show(found, slices[:3])
     assert [(reading.scan.frame, reading.scan.volume) for reading in found] == [(0, ""), (1, ""), (2, "")]
+
+
+def test_a_page_is_searched_once_however_often_its_frames_are_read(tmp_path, slices, monkeypatch):
+    searched = []
+    monkeypatch.setattr(pages, "_known_panels", {})
+    monkeypatch.setattr(pages, "find_panels", lambda picture: searched.append(picture) or find_panels(picture))
+    for shown in (slices[:3], slices[[2, 0, 1]]):
+        page_with(shown).save(tmp_path / "page.png")
+        assert show(readings(tmp_path), shown)
+    assert len(searched) == 2
 
 
 @pytest.mark.parametrize(("axis", "gap", "paper"), [(0, 8, 255), (1, 8, 0), (1, 2, 255)])

@@ -4,6 +4,7 @@ A frame keeps the whole picture and names its B-scan's panel. Marks and crops ar
 coordinates, and stay in place whichever panels are found.
 """
 
+import hashlib
 import re
 import struct
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from octreview.scans.formats.page import Page
 BARE_SIZES = {(384, 496), (512, 496), (768, 496)}
 # Kermany's set has these too. They could be two B-scans that touch, so they count as bare only in a grey JPEG.
 BARE_GREY_JPEG_SIZES = BARE_SIZES | {(512, 512), (1024, 496), (1536, 496)}
-HEADER_BYTES = 256
+HEADER_BYTES = 2048  # an editor's own tags may come before the size
 # Pillow takes several times as long to tell a size as all the rest of the listing takes for a file.
 GREY_JPEG_HEADER = re.compile(rb"\xff\xc0\x00\x0b\x08(.{4})\x01", re.DOTALL)
 PNG_HEADER = re.compile(rb"\x89PNG.{8}IHDR(.{8})", re.DOTALL)
@@ -29,6 +30,9 @@ SMALLEST_PAGE = 256  # pixels along the longer side
 FILLS_PICTURE = 0.8  # of its area
 SAME_SIDE = 0.01  # of the width, by which two sides of a panel may differ
 SAME_WIDTH, SAME_HEIGHT = 0.85, 0.6  # the shares of a box that a panel fills if the rest may be padding
+REMEMBERED_PAGES = 10_000
+
+_known_panels: dict[tuple[str, tuple[int, int], bytes], list[Panel]] = {}
 
 
 class View(NamedTuple):
@@ -58,9 +62,21 @@ def panels_on(page: Page, pixels: Pixels) -> list[Panel]:
     picture = page.colours or Image.fromarray(pixels)
     if picture.size in BARE_SIZES or max(picture.size) < SMALLEST_PAGE or is_lone_scan(picture):
         return [whole]
-    panels = find_panels(picture)
+    panels = _remembered_panels(picture)
     if len(panels) == 1 and whole.box.share_within(panels[0].box) > FILLS_PICTURE and not panels[0].fundus:
         return [whole]
+    return panels
+
+
+def _remembered_panels(picture: Image.Image) -> list[Panel]:
+    """The search takes far longer than decoding, and the listing, the viewer and each model need it for each frame."""
+    key = (picture.mode, picture.size, hashlib.sha256(picture.tobytes()).digest())
+    panels = _known_panels.get(key)
+    if panels is None:
+        panels = find_panels(picture)
+        if len(_known_panels) >= REMEMBERED_PAGES:
+            _known_panels.clear()
+        _known_panels[key] = panels
     return panels
 
 
