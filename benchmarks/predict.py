@@ -1,9 +1,10 @@
 """Time `octreview predict` beside the plain PyTorch yardstick, and hold its fast path to `--exact`.
 
-python benchmarks/predict.py FOLDER PLAIN.py [--model cascade|DIR] [--exact] [--peer]
+python benchmarks/predict.py FOLDER PLAIN.py [--model cascade|DIR] [--exact] [--peer] [--equal-size]
 """
 
 import argparse
+import math
 import shutil
 import statistics
 import tempfile
@@ -18,6 +19,8 @@ from octreview.inference.predictor import Predictor
 from octreview.models.saved import SavedModel, save_card
 from octreview.scans.folder import ScanFolder
 from octreview.support.tables import Row, read_table
+
+YARDSTICK_SIDE = 224
 
 
 def predict(path: Path, home: Path, *options: object) -> tuple[float, list[Row]]:
@@ -45,6 +48,16 @@ def sibling_of(model: SavedModel, folder: Path) -> Path:
     return save_card(shutil.copytree(model.folder, folder), card).folder
 
 
+def at_yardstick_size(model: SavedModel, folder: Path) -> SavedModel:
+    """Save the model with a frame of the same shape and as many pixels as the yardstick's. Only its speed counts."""
+    framing = model.card.network.framing
+    side = 2 * YARDSTICK_SIDE if model.card.network.kind == "cascade" else YARDSTICK_SIDE  # the autoencoder halves it
+    width = side * math.sqrt(framing.width / framing.height)
+    card = model.card.model_copy(deep=True)
+    card.network = card.network.model_copy(update={"input_size": 8 * round(width / 8)})
+    return save_card(shutil.copytree(model.folder, folder), card)
+
+
 def agreement(fast: list[Row], exact: list[Row]) -> dict[str, float]:
     pairs = list(zip(fast, exact, strict=True))
     columns = [name for name in fast[0].cells if name.startswith("p_")]
@@ -64,6 +77,7 @@ def main() -> None:
     parser.add_argument("--model", default="moe")
     parser.add_argument("--exact", action="store_true", help="also run --exact and compare the answers")
     parser.add_argument("--peer", action="store_true", help="also time a tuned ResNet18")
+    parser.add_argument("--equal-size", action="store_true", help="also time it on as many pixels as the yardstick")
     arguments = parser.parse_args()
     folder = arguments.folder
     saved = SavedModel.open(arguments.model)
@@ -81,6 +95,10 @@ def main() -> None:
 
         result = {"scans": len(rows), "plain_scans_per_s": plain, "scans_per_s": rate(seconds)}
         result |= {"ratio": rate(seconds) / plain, "start_up_s": start_up, "cached_s": predict(folder, home, *model)[0]}
+        if arguments.equal_size:
+            enlarged = at_yardstick_size(saved, Path(scratch, "enlarged"))
+            seconds, _ = predict(folder, Path(scratch, "equal"), "--model", enlarged.folder)
+            result["equal_size_ratio"] = rate(seconds) / plain
         if arguments.peer:
             peer = figures_of(Path(__file__).with_name("peer.py"), folder, arguments.plain)["images_per_s"]
             result |= {"peer_scans_per_s": peer, "ratio_to_peer": rate(seconds) / peer}

@@ -11,8 +11,8 @@ from harness import figures_of
 if __name__ == "__main__":
     folder, plain, names = sys.argv[1:]
     for script, *arguments in (
-        ("predict.py", folder, plain, "--exact", "--peer"),
-        ("predict.py", folder, plain, "--exact", "--model", "cascade"),
+        ("predict.py", folder, plain, "--exact", "--equal-size", "--peer"),
+        ("predict.py", folder, plain, "--exact", "--equal-size", "--model", "cascade"),
         ("train.py", folder, plain),
         ("window.py", folder, "--names", names, "--scans", "1000"),
         ("window.py", folder, "--names", names),

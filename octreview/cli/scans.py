@@ -98,7 +98,7 @@ def predict(
 def split(
     path: Annotated[Path, typer.Argument(metavar="PATH|NAMES.txt", help="A folder, or a list with one path a line.")],
     out: OutTable,
-    seed: Annotated[int, typer.Option(min=0)] = 2026,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same split.")] = 2026,
     by_scan: ByScan = False,
     labels: LabelTable = "",
     project: ProjectFile = None,
