@@ -6,6 +6,10 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
+
+# While one thread opens a library, another that asks for one waits without giving up the interpreter lock.
+_OPENING = Lock()
 
 
 def import_torch() -> None:
@@ -37,6 +41,7 @@ def preload_torch() -> None:
     if spec is None or not spec.origin:
         return
     folder = Path(spec.origin).with_name("lib")
-    dlopen = ctypes.CDLL(None).dlopen
-    dlopen(bytes(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL)  # as torch itself opens it
-    dlopen(bytes(folder / "libtorch.so"), os.RTLD_NOW)
+    with _OPENING:
+        dlopen = ctypes.CDLL(None).dlopen
+        dlopen(bytes(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL)  # as torch itself opens it
+        dlopen(bytes(folder / "libtorch.so"), os.RTLD_NOW)
