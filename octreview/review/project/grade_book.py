@@ -72,6 +72,8 @@ class GradeBook:
                 found[scan.path, scan.frame] = ScanRecords(digest, history[0].origin, NO_WORK.after(history), history)
         if scans:
             self.folder.check_present()
+        if not found:
+            return [NO_RECORDS] * len(scans)
         return _with_shared(scans, [found.get((scan.path, scan.frame), NO_RECORDS) for scan in scans])
 
     def new_record(self, scan: Scan, digest: str, known: ScanRecords, reader: str) -> Record:

@@ -69,7 +69,8 @@ class ReadersWork:
         self._entries = entries
         self._cache = cache
         self._on_change = on_change
-        self._indices: dict[tuple[str, int], int] = {}  # by path and frame
+        self._indices: dict[tuple[str, int], int] = {}  # by path and frame, made only once there is news
+        self._indexed = 0  # entries
         self._known_openly: set[tuple[str, int]] = set()  # scans to which this reader cannot be blind again
         self._replaced: set[int] = set()  # entries whose file has changed under their work
         self._before_blinding: dict[tuple[str, int], Scan] = {}  # which alone tell a blinded scan's visit
@@ -92,9 +93,7 @@ class ReadersWork:
 
     def note_appended(self, index: int) -> None:
         entry = self._entries[index]
-        key = entry.scan.path, entry.scan.frame
-        self._indices[key] = index
-        self.visits.add(self._before_blinding.pop(key, entry.scan))
+        self.visits.add(self._unblinded(entry.scan) if self.role.blind else entry.scan)
         if entry.work.latest and has_shared_records(entry.work):
             self._share(index)
         elif shared := self.visits.shared(index):
@@ -105,8 +104,10 @@ class ReadersWork:
 
     def note_relisted(self, index: int) -> None:
         """The entry's scan has been described again, and may now belong to another series or visit."""
-        scan = self._entries[index].scan
-        self._take_shared(self.visits.replace(index, self._before_blinding.pop((scan.path, scan.frame), scan)))
+        self._take_shared(self.visits.replace(index, self._unblinded(self._entries[index].scan)))
+
+    def _unblinded(self, scan: Scan) -> Scan:
+        return self._before_blinding.pop((scan.path, scan.frame), scan)
 
     def note_replaced(self, index: int) -> None:
         """The work leaves the entry at once, and comes back with the next news if only a header has changed."""
@@ -270,6 +271,9 @@ class ReadersWork:
         place, root = record.place, self._folder.root
         if not place.is_relative_to(root):
             return None
+        for entry in giving_way(self._entries[self._indexed :], QUICK_ITEMS):
+            self._indices[entry.scan.path, entry.scan.frame] = self._indexed
+            self._indexed += 1
         return self._indices.get((place.relative_to(root).as_posix(), record.frame))
 
     def _look_up_replaced(self) -> dict[int, ScanRecords]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +42,10 @@ class Stated(NamedTuple):
     source: str = ""
 
 
+# A patient's files lie side by side, so they can share one answer, which saves time and memory.
+_stated_of_patient = lru_cache(16)(Stated)
+
+
 def stated_by(folders: str, name: str, folder_class: str = "") -> Stated:
     """`folders` is the path above the file, in capitals. `folder_class` is that of a class folder around it."""
     name = name.upper()
@@ -51,7 +56,7 @@ def stated_by(folders: str, name: str, folder_class: str = "") -> Stated:
     label = folder if folder in SURE_CLASSES else folder_class
     match = KERMANY_NAME.fullmatch(name)
     if match and (match[1] in SURE_CLASSES or _is_own_class(match[1], match[2], folder)):
-        return Stated(label or match[1], match[2], KERMANY)
+        return _stated_of_patient(label or match[1], match[2], KERMANY)
     match = OCTDL_NAME.fullmatch(name)
     if match and (match[1] == folder or len(match[2]) == OCTDL_PATIENT_DIGITS):
         label = label or match[1]

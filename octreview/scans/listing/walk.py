@@ -394,7 +394,8 @@ def _in_natural_order(names: list[str]) -> list[str]:
         pieces = NUMBER.split(normalize("NFD", "/".join(batch).casefold()))  # text and numbers alternate
         pieces[1::2] = map(_length_then_digits, pieces[1::2])
         keys += "".join(pieces).split("/")
-    return sorted(names, key=dict(zip(names, keys, strict=True)).__getitem__)
+    order = sorted(range(len(names)), key=keys.__getitem__)
+    return [names[place] for place in order]
 
 
 @lru_cache(8192)
