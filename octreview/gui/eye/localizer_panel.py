@@ -9,7 +9,7 @@ from octreview.domain.geometry import Point
 from octreview.gui.common.shown_layers import Layer, ShownLayers
 from octreview.gui.common.theme import RIGHT, ElidedLabel, label, link_button, make_small, row, toggle_button
 from octreview.gui.eye.localizer_view import LocalizerView, MapOverlay
-from octreview.gui.eye.thickness_colours import ColourScale
+from octreview.gui.eye.thickness_colours import ColourBar
 from octreview.gui.eye.wording import whose_centre
 from octreview.review.measuring.front_view import FrontView
 from octreview.review.state.review_state import ReviewState
@@ -44,7 +44,7 @@ class LocalizerPanel(QWidget):
         self.map_toggle = toggle_button("Thickness map", "The thickness map and its ETDRS grid (Ctrl+J)")
         self.fundus_toggle = toggle_button("Fundus", "The fundus image, without the slices (Ctrl+Shift+J)")
         self.problem = label(role="warning")
-        self.scale = ColourScale()
+        self.scale = ColourBar()
         self.centre = ElidedLabel(role="muted")
         self.reset = link_button("Reset")
         self.reset.setToolTip("Put the grid back at its default centre (Ctrl+0)")

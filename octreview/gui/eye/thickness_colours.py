@@ -8,22 +8,19 @@ from PySide6.QtWidgets import QWidget
 
 from octreview.anatomy.thickness_map import ThicknessMap
 from octreview.gui.common.theme import MUTED, make_small
-from octreview.reports.eye.map_colours import THICKNESS
+from octreview.reports.eye.map_colours import THICKNESS, opacities
 
-THINNEST_UM, THICKEST_UM = THICKNESS.lowest_um, THICKNESS.highest_um
 OPACITY = 0.7
 OPACITY_IN_DOUBT = 0.35
+BAR_OPACITY = 0.85
 BAR_HEIGHT = 6
 
 
 def map_image(thickness: ThicknessMap) -> QImage:
-    """It is clear where the scan does not reach, and faint where the lines are in doubt."""
-    opacity = np.where(thickness.in_doubt, OPACITY_IN_DOUBT, OPACITY)
-    opacity[np.isnan(thickness.microns)] = 0
-    return _image(thickness.microns, opacity)
+    return _image(THICKNESS.colours(thickness.microns), opacities(thickness, OPACITY, OPACITY_IN_DOUBT))
 
 
-class ColourScale(QWidget):
+class ColourBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         make_small(self)
@@ -31,21 +28,22 @@ class ColourScale(QWidget):
         self.setToolTip("Thickness from the ILM to Bruch's membrane. The map is faint where the lines are in doubt.")
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        microns = np.linspace(THINNEST_UM, THICKEST_UM, 256)[None]
+        bar = _image(THICKNESS.bar(self.width()), np.full((1, self.width()), BAR_OPACITY))
+        left, middle, right = THICKNESS.labels()
         labels = (
-            (Qt.AlignmentFlag.AlignLeft, f"{THINNEST_UM}"),
-            (Qt.AlignmentFlag.AlignHCenter, f"{(THINNEST_UM + THICKEST_UM) // 2} µm"),
-            (Qt.AlignmentFlag.AlignRight, f"{THICKEST_UM}"),
+            (Qt.AlignmentFlag.AlignLeft, left),
+            (Qt.AlignmentFlag.AlignHCenter, f"{middle} µm"),
+            (Qt.AlignmentFlag.AlignRight, right),
         )
         with QPainter(self) as painter:
-            painter.drawImage(QRectF(0, 0, self.width(), BAR_HEIGHT), _image(microns, np.full(microns.shape, 0.85)))
+            painter.drawImage(QRectF(0, 0, self.width(), BAR_HEIGHT), bar)
             painter.setPen(QColor(MUTED))
             for alignment, text in labels:
                 painter.drawText(self.rect(), alignment | Qt.AlignmentFlag.AlignBottom, text)
 
 
-def _image(microns: NDArray, opacity: NDArray) -> QImage:
-    rgba = np.dstack([THICKNESS.colours(microns), (255 * opacity).astype(np.uint8)])
-    height, width = microns.shape
+def _image(colours: NDArray[np.uint8], opacity: NDArray) -> QImage:
+    rgba = np.dstack([colours, (255 * opacity).astype(np.uint8)])
+    height, width = opacity.shape
     image = QImage(rgba.data, width, height, 4 * width, QImage.Format.Format_RGBA8888)
     return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)

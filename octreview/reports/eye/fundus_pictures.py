@@ -11,7 +11,7 @@ from octreview.anatomy.etdrs import RADII_MM, SECTORS, Grid, Orientation
 from octreview.anatomy.thickness_map import ThicknessMap
 from octreview.domain.geometry import Point
 from octreview.reports.eye.amounts import amount
-from octreview.reports.eye.map_colours import ColourScale
+from octreview.reports.eye.map_colours import ColourScale, opacities
 from octreview.review.measuring.front_view import FrontView
 
 SIDE = 600  # pixels, of a map and of a localizer
@@ -50,7 +50,7 @@ def draw_map(
 ) -> MapPicture:
     """Draw the map around its grid, with the mean of each zone. It is faint where the lines are in doubt."""
     colours = scale.colours(thickness.microns)
-    shares = np.where(thickness.in_doubt, SHARE_IN_DOUBT, 1) * np.isfinite(thickness.microns)
+    shares = opacities(thickness, 1, SHARE_IN_DOUBT)
     cells = Image.fromarray((shares[..., None] * colours + (1 - shares[..., None]) * GROUND).astype(np.uint8))
     left, top = (np.subtract(grid.centre, thickness.corner) - MAP_REACH_MM) / thickness.cell_mm
     reach = 2 * MAP_REACH_MM / thickness.cell_mm
@@ -112,16 +112,9 @@ def _draw_side_letters(draw: ImageDraw.ImageDraw, orientation: Orientation) -> N
 
 
 def _draw_scale(image: Image.Image, scale: ColourScale, ink: str) -> None:
-    microns = np.linspace(scale.lowest_um, scale.highest_um, SIDE)
-    image.paste(Image.fromarray(scale.colours(np.tile(microns, (SCALE_HEIGHT // 4, 1)))), (0, SIDE + 6))
-    sign = "+" if scale.is_signed else ""
-    middle = (scale.lowest_um + scale.highest_um) // 2
-    labels = (
-        (6, "ld", f"{scale.lowest_um}"),
-        (SIDE / 2, "md", f"{middle}"),
-        (SIDE - 6, "rd", f"{sign}{scale.highest_um}"),
-    )
-    for x, anchor, text in labels:
+    image.paste(Image.fromarray(scale.bar(SIDE).repeat(SCALE_HEIGHT // 4, axis=0)), (0, SIDE + 6))
+    left, middle, right = scale.labels()
+    for x, anchor, text in ((6, "ld", left), (SIDE / 2, "md", middle), (SIDE - 6, "rd", right)):
         ImageDraw.Draw(image).text((x, image.height - 2), text, ink, anchor=anchor, font_size=FONT_SIZE - 4)
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageColor
 
+from octreview.anatomy.thickness_map import ThicknessMap
+
 
 @dataclass(frozen=True)
 class ColourScale:
@@ -17,12 +19,26 @@ class ColourScale:
     def is_signed(self) -> bool:
         return self.lowest_um < 0
 
+    def bar(self, width: int) -> NDArray[np.uint8]:
+        """Return one row of pixels that runs through the whole scale."""
+        return self.colours(np.linspace(self.lowest_um, self.highest_um, width)[None])
+
+    def labels(self) -> tuple[str, str, str]:
+        """Return the numbers that stand at the bar's left end, middle and right end."""
+        sign = "+" if self.is_signed else ""
+        return f"{self.lowest_um}", f"{(self.lowest_um + self.highest_um) // 2}", f"{sign}{self.highest_um}"
+
     def colours(self, microns: NDArray) -> NDArray[np.uint8]:
         """Return red, green and blue along a further axis. What lies beyond the scale takes the colour of its end."""
         stops = np.array([ImageColor.getrgb(f"#{stop}") for stop in self.stops.split()])
         places = np.linspace(self.lowest_um, self.highest_um, len(stops))
         channels = [np.interp(np.nan_to_num(microns), places, channel) for channel in stops.T]
         return np.stack(channels, axis=-1).round().astype(np.uint8)
+
+
+def opacities(thickness: ThicknessMap, sure: float, in_doubt: float) -> NDArray:
+    """A map is clear where the scan does not reach, and faint where the lines are in doubt."""
+    return np.where(thickness.in_doubt, in_doubt, sure) * np.isfinite(thickness.microns)
 
 
 # Turbo runs from blue through green to red, as scanners' own maps do.
