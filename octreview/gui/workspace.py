@@ -131,6 +131,7 @@ class Workspace(QWidget):
         self.set_scan_alone(False)
         for timer in self._timers:
             timer.stop()
+        self.analysis.running.dismiss()
         self.state.close()
 
     def save_what_is_in_hand(self) -> None:

@@ -232,7 +232,7 @@ def test_a_merge_shows_its_progress_and_adds_nothing_once_cancelled(launch, scan
     app.window.readers.merge(app.space)
     app.answer_file_dialog(file)
     dialog = app.dialog(TaskDialog)
-    app.until(lambda: dialog.step[0] == "Finding the scans")
+    app.until(lambda: dialog.task.step[0] == "Finding the scans")
     app.click(dialog.cancel)
     go_on.set()
     app.close()

@@ -1,8 +1,13 @@
 """Another tool's predictions are validated in the window, and their errors are judged and reported."""
 
+import threading
+from types import SimpleNamespace
+
+import pytest
 from other_tool import write_other_tools_predictions
 from PySide6.QtCore import Qt
 
+from octreview.evaluation.estimates import Resampled
 from octreview.gui.actions.report_dialog import ReportDialog
 from octreview.gui.actions.validation_dialog import ValidationDialog
 
@@ -87,3 +92,59 @@ def test_one_click_maps_a_usual_label_and_a_mistake_leaves_the_controls_at_hand(
     app.qtbot.keyClicks(validation.bands, "50")
     app.qtbot.keyClick(validation.bands, Qt.Key.Key_Return)
     assert not page(app).tables.views[0].rows and validation.bands.isVisible()
+
+
+@pytest.fixture
+def resampling(monkeypatch):
+    """Counts each resampling, and holds it until `go_on` is set."""
+    held, resample = SimpleNamespace(begun=0, go_on=threading.Event()), Resampled.of
+
+    def slowly(*arguments):
+        held.begun += 1
+        held.go_on.wait(60)
+        return resample(*arguments)
+
+    monkeypatch.setattr(Resampled, "of", slowly)
+    return held
+
+
+def start_validating(app, resampling):
+    app.control(Qt.Key.Key_R, Qt.KeyboardModifier.ShiftModifier)
+    running = app.space.analysis.running
+    app.until(lambda: resampling.begun and running.task.cancel.isVisible())
+    return running
+
+
+def test_a_cancelled_validation_stops_and_waits_to_be_asked_for_again(launch, scans, resampling):
+    app = launch(scans).classified()
+    running = start_validating(app, resampling)
+    app.click(running.task.cancel)
+    assert running.restart.isVisible() and not running.task.isVisible()
+    resampling.go_on.set()
+    assert not page(app).tables.views[0].rows and page(app).view.isVisible()
+
+    app.space.analysis.refresh(changed=True)  # as when a model answers
+    app.qtbot.wait(200)
+    assert resampling.begun == 1 and running.restart.isVisible()
+
+    app.press(Qt.Key.Key_Space)
+    assert page(app).tables.views[0].rows and not running.isVisible()
+
+
+def test_turning_the_page_gives_up_a_running_validation(launch, scans, resampling):
+    app = launch(scans).classified()
+    running = start_validating(app, resampling)
+    app.control(Qt.Key.Key_Tab)
+    resampling.go_on.set()
+    assert page(app) is not app.space.analysis.validation_page
+    assert resampling.begun == 1 and not running.isVisible()
+
+
+def test_quitting_does_not_wait_for_the_rest_of_a_validation(launch, scans, resampling):
+    app = launch(scans).classified()
+    running = start_validating(app, resampling)
+    app.window.quit()
+    app.until(lambda: running.task.cancelled)
+    resampling.go_on.set()
+    app.window.join()
+    assert resampling.begun == 1

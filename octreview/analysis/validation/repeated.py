@@ -9,6 +9,7 @@ from octreview.analysis.validation.result import Validation
 from octreview.analysis.validation.run import Wanted, validate
 from octreview.domain.scan import Scan
 from octreview.scans.folder import ScanFolder
+from octreview.support.parallel import Progress, no_progress
 
 
 class RepeatedValidation:
@@ -25,7 +26,13 @@ class RepeatedValidation:
             self._columns = scans, TableColumns(self._folder, scans)
         return self._columns[1]
 
-    def validate(self, question: Question, by: Sequence[str], operating: OperatingPoint | Wanted | None) -> Validation:
+    def validate(
+        self,
+        question: Question,
+        by: Sequence[str],
+        operating: OperatingPoint | Wanted | None,
+        progress: Progress = no_progress,
+    ) -> Validation:
         columns = self.columns(question)
         answers = [
             (entry, question.reference_of(entry), *map(entry.answer, question.cards)) for entry in question.listed
@@ -33,5 +40,5 @@ class RepeatedValidation:
         settings = (question.model, question.reference, question.unseen_only, question.selection, list(by), operating)
         inputs = (columns, settings, answers)
         if self._last is None or self._last[0] != inputs:
-            self._last = inputs, validate(question, columns.groupings(by), operating)
+            self._last = inputs, validate(question, columns.groupings(by), operating, progress)
         return self._last[1]

@@ -1,7 +1,7 @@
 """This works out a validation from the models' answers. The command, the window and the Python API all call it."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,10 @@ from octreview.domain.prediction import ModelId
 from octreview.errors import UserError
 from octreview.evaluation.estimates import Estimate, Mask, Resampled
 from octreview.models.saved import STARTERS, SavedModel
-from octreview.support.parallel import Progress, no_progress, watched
+from octreview.support.parallel import Progress, no_progress
 
 Tasks = Mapping[ModelId, Sequence[Task]]
+RESAMPLING = "Resampling patients"
 
 
 class Wanted(NamedTuple):
@@ -59,10 +60,11 @@ def validate(
     }
     baseline = _baseline(population)
     parts = [part for units in all_units for part in _parts(units, groupings)]
-    groups = [
-        _group(part, tasks[part.units.name], baseline)
-        for part in watched(parts, "Resampling patients", len(parts), progress)
-    ]
+    groups = []
+    for done, part in enumerate(parts):
+        report = partial(progress, RESAMPLING, done, len(parts))
+        groups.append(_group(part, tasks[part.units.name], baseline, report))
+    progress(RESAMPLING, len(parts), len(parts))
     by_name = {units.name: units for units in all_units}
     return Validation(question, population, by_name, baseline, groups, point, thresholds)
 
@@ -101,13 +103,13 @@ def _parts(units: Units, groupings: Sequence[Grouping]) -> list[_Part]:
     return parts
 
 
-def _group(part: _Part, tasks: Tasks, baseline: ModelId) -> Group:
-    resampled = {
-        (model, task.name): Resampled.of(task.among(part.mask), task.with_probabilities)
-        for model, of_model in tasks.items()
-        for task in of_model
-        if (task.included & part.mask).any()
-    }
+def _group(part: _Part, tasks: Tasks, baseline: ModelId, report_progress: Callable[[], None]) -> Group:
+    resampled = {}
+    for model, of_model in tasks.items():
+        for task in of_model:
+            report_progress()  # which is when the window can cancel
+            if (task.included & part.mask).any():
+                resampled[model, task.name] = Resampled.of(task.among(part.mask), task.with_probabilities)
     baseline_tasks = {task.name: task for task in tasks[baseline]}
     estimates: Estimates = {model: {} for model in tasks}
     differences: Estimates = {model: {} for model in tasks}

@@ -23,6 +23,7 @@ from octreview.gui.analysis.page import Basis, Page
 from octreview.gui.analysis.saving import ask_to_save
 from octreview.gui.analysis.table_pages import ComparePage, ExpertsPage, FiguresPage
 from octreview.gui.analysis.validation.page import ValidationPage
+from octreview.gui.analysis.validation.running import RunningValidation
 from octreview.gui.common.shown_layers import ShownLayers
 from octreview.gui.common.theme import button, label, narrow_combo, row
 from octreview.gui.common.workers import Workers
@@ -75,6 +76,7 @@ class AnalysisTab(QWidget):
         self._page_wants_focus = True
         self._stale = True
         self._computing = False
+        self._is_outdated = False  # whether the controls have changed under the computation
         self._paused_until = 0.0
         self._pages: dict[str, Page] = {}
         self._page_factories: dict[str, Callable[[], Page]] = {
@@ -95,6 +97,7 @@ class AnalysisTab(QWidget):
         self.reference.currentIndexChanged.connect(self._refresh_now)
         self.unseen_only.toggled.connect(self._refresh_now)
         self.tabs.currentChanged.connect(self._refresh_now)
+        self.running.restart_asked.connect(self._restart_validation)
         state.choice.changed.connect(self._refresh_now)
         state.reader_changed.connect(self._offer_references)
         self.basis.linkActivated.connect(self._open_left_out)
@@ -125,6 +128,7 @@ class AnalysisTab(QWidget):
         self.message = label(role="muted", centred=True)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.message)
+        self.running = RunningValidation()
 
     def _lay_out(self) -> None:
         layout = QVBoxLayout(self)
@@ -135,6 +139,7 @@ class AnalysisTab(QWidget):
         layout.addWidget(self.basis)
         layout.addWidget(self.tabs)
         layout.addWidget(self._stack, 1)
+        layout.addWidget(self.running)
         self.unseen_only.hide()
 
     def _make_errors_page(self, state: ReviewState, layers: ShownLayers) -> Page:
@@ -143,7 +148,7 @@ class AnalysisTab(QWidget):
         return page
 
     def _make_validation_page(self) -> Page:
-        page = ValidationPage(self._session.folder, self._workers.other)
+        page = ValidationPage(self._session.folder, self._workers.other, self.running.task.progress)
         page.mapping_asked.connect(self.mapping_asked)
         return page
 
@@ -258,14 +263,18 @@ class AnalysisTab(QWidget):
             return
         if changed:
             self._stale = True
-        if not self._stale or not self.isVisible() or self._computing or time.monotonic() < self._paused_until:
+        is_paused = self.running.is_held or time.monotonic() < self._paused_until
+        if not self._stale or not self.isVisible() or self._computing or is_paused:
             return
         self._stale = False
         self._computing = True
+        self._is_outdated = False
         self._offer_new_readers()
         page = self.page
         make_question = self.question()
         compute_result = page.computation()
+        if isinstance(page, ValidationPage):
+            self.running.begin()
 
         def compute() -> _Computed:
             start = time.monotonic()
@@ -275,7 +284,13 @@ class AnalysisTab(QWidget):
 
         self._workers.analysis.run(compute, self._on_computed, self._on_failure, self)
 
+    def _restart_validation(self) -> None:
+        self._refresh_now()
+        self._give_focus_to_page()
+
     def _refresh_now(self) -> None:
+        self._is_outdated = self._computing
+        self.running.dismiss()
         self._paused_until = 0
         if self.isVisible() and self._stack.currentWidget() is not self.page:
             self._show_message("Working it out…")
@@ -300,12 +315,13 @@ class AnalysisTab(QWidget):
                 self.reference.addItem(reference_name(reference, references), reference)
 
     def _on_computed(self, computed: _Computed) -> None:
-        self.cohort = computed.cohort
         self._computing = False
         self._paused_until = 0
-        self._show_basis(computed.cohort, computed.page.basis(computed.cohort, computed.result))
-        if computed.page is not self.page:
+        self.running.end()
+        if self._is_outdated:
             return
+        self.cohort = computed.cohort
+        self._show_basis(computed.cohort, computed.page.basis(computed.cohort, computed.result))
         if not self._session.complete:
             self._paused_until = time.monotonic() + max(SHORTEST_PAUSE_S, PAUSE_FACTOR * computed.seconds)
         if computed.page.can_show(computed.cohort):
@@ -316,6 +332,7 @@ class AnalysisTab(QWidget):
 
     def _on_failure(self, message: str) -> None:
         self._computing = False
+        self.running.end()
         self._show_message(message)
 
     def _show_basis(self, cohort: Cohort, basis: Basis) -> None:

@@ -19,27 +19,30 @@ REDRAW_MS = 200
 SHOWN_AFTER_MS = 400
 
 
-class TaskDialog(QDialog):
-    """It is not modal, so reading goes on meanwhile."""
+class TaskProgress(QWidget):
+    """It shows how far a task has come. After Cancel, the task ends at its next report."""
 
-    def __init__(self, parent: QWidget, title: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
-        self.cancelled = False
-        self.step = ("Starting", 0, 0)
+    def __init__(self) -> None:
+        super().__init__()
         self._text = label()
         self._bar = QProgressBar(textVisible=False)
-        self.cancel = button("Cancel", self.reject)
+        self.cancel = button("Cancel", self.stop)
         layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._text)
         layout.addLayout(row(self._bar, self.cancel, stretched=self._bar))
-        self.setMinimumWidth(380)
-        self.rejected.connect(self._on_cancel)
         timer = QTimer(self, interval=REDRAW_MS)
         timer.timeout.connect(self._redraw)
         timer.start()
+        self.reset()
+
+    def reset(self) -> None:
+        self.cancelled = False
+        self.step = ("Starting", 0, 0)
         self._redraw()
+
+    def stop(self) -> None:
+        self.cancelled = True
 
     def progress(self, task: str, done: int, total: int) -> None:
         """The worker thread calls this, so it touches no widget."""
@@ -47,14 +50,26 @@ class TaskDialog(QDialog):
             raise UserError("Cancelled.")
         self.step = (task, done, total)
 
-    def _on_cancel(self) -> None:
-        self.cancelled = True
-
     def _redraw(self) -> None:
         task, done, total = self.step
         self._text.setText(f"{task}: {done:,} of {total:,}" if total else f"{task}…")
         self._bar.setRange(0, total)
         self._bar.setValue(done)
+
+
+class TaskDialog(QDialog):
+    """It is not modal, so reading goes on meanwhile."""
+
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+        self.task = TaskProgress()
+        self.cancel = self.task.cancel
+        QVBoxLayout(self).addWidget(self.task)
+        self.setMinimumWidth(380)
+        self.cancel.clicked.connect(self.reject)
+        self.rejected.connect(self.task.stop)
 
 
 class LongTasks:
@@ -66,7 +81,7 @@ class LongTasks:
 
     @property
     def titles(self) -> list[str]:
-        return [dialog.windowTitle() for dialog in self._running if not dialog.cancelled]
+        return [dialog.windowTitle() for dialog in self._running if not dialog.task.cancelled]
 
     def run(
         self,
@@ -85,17 +100,17 @@ class LongTasks:
                 action()
 
         def complain(message: str) -> None:
-            if not dialog.cancelled:
+            if not dialog.task.cancelled:
                 dialogs.tell(self._window, f"{title} failed", message)
 
         background = Background(dialog)
         self._running[dialog] = background
         background.run(
-            partial(work, dialog.progress),
+            partial(work, dialog.task.progress),
             lambda result: end(partial(on_done, result)),
             lambda message: end(partial(complain, message)),
         )
-        QTimer.singleShot(SHOWN_AFTER_MS, dialog, lambda: dialog.setVisible(not dialog.cancelled))
+        QTimer.singleShot(SHOWN_AFTER_MS, dialog, lambda: dialog.setVisible(not dialog.task.cancelled))
 
     def cancel(self) -> None:
         for dialog in self._running:

@@ -24,6 +24,7 @@ from octreview.reports.validation.names import Names
 from octreview.reports.validation.remarks import remarks_on, suggested_mappings
 from octreview.reports.validation.tables import Tables
 from octreview.scans.folder import ScanFolder
+from octreview.support.parallel import Progress
 
 FIGURES, CALLS, JUDGED = "Figures", "Confusion matrices", "Judged errors"
 NONE_JUDGED = "No error has been judged yet. That is done on the Errors page."
@@ -51,8 +52,9 @@ class Validated(NamedTuple):
 class ValidationPage(TablesPage):
     mapping_asked = Signal(object)  # with the mapping to add, or an empty one for the user to choose
 
-    def __init__(self, folder: ScanFolder, background: Background) -> None:
+    def __init__(self, folder: ScanFolder, background: Background, progress: Progress) -> None:
         super().__init__()
+        self._progress = progress
         self._repeated = RepeatedValidation(folder)
         self._mappings: list[str] = []
         self.columns: Sequence[str] = ()
@@ -98,7 +100,7 @@ class ValidationPage(TablesPage):
         by = [self.request_for(column)] if column else []
         every_figure = self.every_figure.isChecked()
         view = View(self.view.currentText(), column, by, self.unit.currentData(), every_figure, self.point.operating)
-        return partial(_compute, self._repeated, view)
+        return partial(_compute, self._repeated, view, self._progress)
 
     def basis(self, cohort: Cohort, result: Validated) -> Basis:
         if result.validation is None:
@@ -133,14 +135,14 @@ class ValidationPage(TablesPage):
             self.controls_changed.emit()
 
 
-def _compute(repeated: RepeatedValidation, view: View, cohort: Cohort) -> Validated:
-    """A mistake is shown in the tables' place, so that the controls stay at hand to mend it."""
+def _compute(repeated: RepeatedValidation, view: View, progress: Progress, cohort: Cohort) -> Validated:
+    """A mistake or a cancellation is shown in the tables' place, so that the controls stay at hand."""
     question = cohort.question
     mappings = suggested_mappings(question)
     columns: Sequence[str] = ()
     try:
         columns = repeated.columns(question).names
-        validation = repeated.validate(question, view.by, view.operating)
+        validation = repeated.validate(question, view.by, view.operating, progress)
     except UserError as error:
         return Validated([DrillDownTable(str(error))], columns, mappings)
     names = Names(validation)
