@@ -99,6 +99,13 @@ def test_the_scale_the_strip_and_the_pointer_tell_where_the_scan_lies(app):
     app.until(lambda: localizer.overlay and not side_map.isVisible() and app.window.width() == 1366)
 
 
+def test_under_another_disease_no_class_has_a_long_bar(app):
+    panel = app.space.review.side.models.panels[1]
+    panel.show_prediction(made_up_prediction(SavedModel.open("moe").card, [0, 0, 0.1, 0.9], other=0.9))
+    assert panel.call.text() == "Another disease 90%"
+    assert list(panel.bars.values.values()) == pytest.approx([0, 0, 0.01, 0.09], abs=1e-4)
+
+
 def test_the_side_panel_says_plainly_where_the_models_disagree(app):
     session, models = app.space.session, app.space.review.side.models
     assert models.heading.text() == "Called normal, but fluid is outlined" and not models.elsewhere.isVisible()

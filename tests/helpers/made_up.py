@@ -14,10 +14,12 @@ from octreview.models.saved import SavedModel
 from octreview.review.entry import Entry
 
 
-def made_up_prediction(card, probabilities, routes=(1, 0, 0, 0), embedding=0, familiarity=9):
+def made_up_prediction(card, probabilities, routes=(1, 0, 0, 0), embedding=0, familiarity=9, other=0):
     answer = np.zeros(1, answer_type(card))
     answer["probabilities"], answer["routes"], answer["embedding"] = probabilities, routes, embedding
     answer["familiarity"] = familiarity
+    if other:
+        answer["other"] = other
     return prediction_of(answer[0], card)
 
 

@@ -80,7 +80,7 @@ class ModelPanel(QWidget):
             self._show_texts("–", QColor(MUTED), why_not)
             self._show_figures(None)
         elif prediction.is_other_disease:
-            self._show_texts(_other_title(prediction), class_colour(OTHER), "None of these; the bars only rank them.")
+            self._show_texts(_other_title(prediction), class_colour(OTHER), "It fits none of these classes.")
             self._show_figures(prediction)
         elif prediction.call:
             call = f"{prediction.call}?" if prediction.status == UNSURE else prediction.call
@@ -96,7 +96,7 @@ class ModelPanel(QWidget):
         if prediction is None:
             self.bars.show_values(dict.fromkeys(classes))
         else:
-            self.bars.show_values(dict(zip(classes, prediction.probabilities.tolist(), strict=True)), prediction.call)
+            self.bars.show_values(dict(zip(classes, _bar_lengths(prediction), strict=True)), prediction.call)
         self.path.setText(self.explanation.in_short(prediction) if prediction and prediction.call else "")
         self.explanation.show_prediction(prediction)
 
@@ -118,6 +118,13 @@ class ModelPanel(QWidget):
         if seen:
             sentences.append("A training scan." if sentences else "The model learned from this scan.")
         return " ".join(sentences)
+
+
+def _bar_lengths(prediction: Prediction) -> list[float]:
+    """Under another disease the classes share what that leaves, or a long bar of NORMAL would contradict the title."""
+    if prediction.is_other_disease and prediction.other_probability is not None:
+        return (prediction.probabilities * (1 - prediction.other_probability)).tolist()
+    return prediction.probabilities.tolist()
 
 
 def _other_title(prediction: Prediction) -> str:
