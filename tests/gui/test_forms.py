@@ -66,6 +66,16 @@ def test_a_choice_past_the_tenth_has_a_key_that_a_finding_shares(launch, volume)
     assert recorded() == [("q", "l")]
 
 
+def test_a_blinded_reader_takes_up_a_form_without_seeing_a_scan_in_the_open(launch, volume, qtbot):
+    app = launch(volume, reader="Ann", blind=True).listed()
+    app.menu("Grading form…")
+    dialog = app.dialog(FormDialog)
+    app.click(dialog.add)
+    qtbot.keyClicks(dialog.editor.text, "Fluid")
+    app.reopening(lambda: app.click(dialog.use))
+    assert "fluid" in Project().form().by_code and app.space.session.role.blind
+
+
 def test_a_form_is_made_saved_and_used(launch, volume, tmp_path, qtbot):
     app = launch(volume).listed()
     app.menu("Grading form…")

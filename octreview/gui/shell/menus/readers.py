@@ -18,7 +18,7 @@ def fill(menu: MenuBuilder) -> None:
     menu.add_separator()
     switch = "Grade the &eye or the slice"
     menu.for_folder(switch, EYE_KEY, lambda space: space.state.answering.toggle_eye(), scan_in_sight)
-    menu.for_folder("Grading f&orm…", "Ctrl+Shift+F", partial(edit_form, window.opener.reopen), unblinded)
+    menu.for_folder("Grading f&orm…", "Ctrl+Shift+F", partial(edit_form, window.opener.reopen))
     menu.for_folder("&Grading classes…", "", window.edits.ask_vocabulary, unblinded)
     menu.for_folder("&Merge a grades file…", "", window.readers.merge, unblinded)
     adjudicate = partial(window.reader.change, adjudicating=True)
