@@ -99,6 +99,13 @@ def test_the_scale_the_strip_and_the_pointer_tell_where_the_scan_lies(app):
     app.until(lambda: localizer.overlay and not side_map.isVisible() and app.window.width() == 1366)
 
 
+def test_all_tabs_come_back_after_a_blinded_start(launch, tmp_path):
+    app = launch(write_export(tmp_path / "eye"), reader="Ann", blind=True).listed()
+    app.reopening(lambda: app.window.reader.change(blind=False))
+    tabs = app.window.tabs
+    assert tabs.isTabVisible(2) and tabs.rect().contains(tabs.tabRect(2))
+
+
 def test_under_another_disease_no_class_has_a_long_bar(app):
     panel = app.space.review.side.models.panels[1]
     panel.show_prediction(made_up_prediction(SavedModel.open("moe").card, [0, 0, 0.1, 0.9], other=0.9))

@@ -375,6 +375,7 @@ class MainWindow(QMainWindow):
         for tab in (ANALYSIS_TAB, TRAINING_TAB):
             if self.tabs.isTabVisible(tab) != unblinded:  # a needless call cancels Qt's pending layout
                 self.tabs.setTabVisible(tab, unblinded)
+                self.tabs.updateGeometry()  # or the bar keeps its old width
         self.folder_strip.setVisible(unblinded and not training)
         if self.workspace:
             self.workspace.banner.setVisible(self.workspace.is_synthetic and not training)
