@@ -90,6 +90,7 @@ def test_other_tables_and_our_own_outputs_change_nothing(folder):
     (folder / "thickness.csv").write_bytes("Zone;µm\nC0;250".encode("cp1252"))
     (folder / "p.csv").write_text("path,frame,patient,label,status,prediction\na/1.png,0,7,CNV,ok,CNV")
     (folder / "s.csv").write_text("path,patient,label,subset\na/1.png,7,CNV,test")
+    (folder / "a.csv").write_text("path,patient,question,answer,reader\na/1.png,7,fluid,yes,Ann")
     assert set(found(folder).values()) == {("", "")}
 
 

@@ -29,6 +29,7 @@ OUTPUT_COLUMNS = {
     "error report": {"scan", "prediction", "confidence"},
     "comparison": {"predictiona", "predictionb"},
     "grades": {"reader", "grade"},
+    "answers": {"reader", "question", "answer"},
     "history": {"time", "scan", "reader"},
     "key": {"pseudonym", "standsfor"},
     "measurements": {"volume", "slices", "cstum"},
