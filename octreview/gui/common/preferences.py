@@ -92,6 +92,12 @@ class Preferences:
     def set(self, key: str, value: object) -> None:
         self._settings.setValue(key, json.dumps(value))
 
+    def save(self) -> bool:
+        """Write now what Qt would write in a moment, and tell whether that worked."""
+        settings = QSettings(self._settings.fileName(), QSettings.Format.IniFormat)  # an error would stick to ours
+        settings.sync()
+        return settings.status() == QSettings.Status.NoError
+
 
 def _named(project: Path | None) -> str:
     return str(project.absolute()) if project else ""

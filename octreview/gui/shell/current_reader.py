@@ -17,6 +17,7 @@ from octreview.review.state.review_state import ReviewState
 WHO_IS_READING = "Who is reading? Grades, marks and notes are saved under this name."
 NOBODY_NAMED = "Not saved, since nobody is named as the reader."
 OTHER_ORDER = "That was not saved, since your blinded reading starts only now."
+NOT_REMEMBERED = "The settings cannot be saved, so the next start may not know who is blinded. Is the disk full?"
 UNBLINDING = (
     "Labels, predictions and other readers' grades will show. A grade that you change afterwards is not recorded as "
     "blind."
@@ -35,6 +36,7 @@ class CurrentReader(QObject):
     ) -> None:
         super().__init__(window)
         self._window = window
+        self._preferences = preferences
         self._roles = preferences.roles
         self._once_saved = once_saved
         self.role = self._roles.at_start(options.reader, preferences.last_reader(), options.blind)
@@ -100,6 +102,8 @@ class CurrentReader(QObject):
             wanted = replace(self.role, **changes)
             self.role = self._roles.take(wanted.reader, wanted.blind, wanted.adjudicating, wanted.confirmed)
             self.changed.emit()
+            if not self._preferences.save():
+                self.said.emit(NOT_REMEMBERED)
 
         self._once_saved(apply)
 

@@ -52,7 +52,8 @@ class Sightings:
 
     def __init__(self) -> None:
         self._folder = data_folder() / "sightings"
-        self._logged: dict[str, set[str]] = {}  # by reader: the lines that this window has written
+        self._logged: dict[str, set[str]] = {}  # by reader: the lines that this window has logged
+        self._unwritten: dict[str, set[str]] = {}  # those that met a full disk, and go out with the next
 
     def log(self, reader: str, names: Iterable[str]) -> None:
         """Note that the reader has seen the scans or volumes with these names."""
@@ -61,11 +62,12 @@ class Sightings:
     def attribute_to(self, reader: str) -> None:
         """What this window has shown to an unnamed person was shown to this reader."""
         lines = self._logged.pop(ANYONE, set())
+        self._unwritten.pop(ANYONE, None)
         if lines and self._append(reader, lines):
             # Another window may have logged the same scan for another unnamed person, and that line stays.
             kept = Counter(self._read(ANYONE).split()) - Counter(lines)
             with suppress(UserError):
-                write_text(self._file(ANYONE), "".join(f"{line}\n" for line in kept.elements()))
+                write_text(self._file(ANYONE), _as_text(kept.elements()))
 
     def were_seen(self, reader: str, scans: Sequence[Iterable[str]]) -> list[bool]:
         """Tell for each scan, given by its names, whether the reader may have seen it."""
@@ -74,16 +76,18 @@ class Sightings:
 
     def _append(self, reader: str, lines: set[str]) -> bool:
         logged = self._logged.setdefault(reader, set())
-        new_lines = lines - logged
-        logged |= new_lines
-        if not new_lines:
+        unwritten = self._unwritten.setdefault(reader, set())
+        unwritten |= lines - logged
+        logged |= lines
+        if not unwritten:
             return True
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with self._file(reader).open("a", encoding="ascii") as file:
-                file.writelines(f"{line}\n" for line in new_lines)
+                file.write(_as_text(unwritten))
         except OSError:  # a full disk is reported by the next grade
             return False
+        unwritten.clear()
         return True
 
     def _read(self, reader: str) -> str:
@@ -94,6 +98,11 @@ class Sightings:
 
     def _file(self, reader: str) -> Path:
         return self._folder / f"{_digits(reader_key(reader))}.txt"
+
+
+def _as_text(lines: Iterable[str]) -> str:
+    """Each break comes before its line, since a kill or a full disk may have cut the line before short."""
+    return "".join(f"\n{line}" for line in lines)
 
 
 def _digits(text: str) -> str:
