@@ -44,6 +44,13 @@ def test_a_heidelberg_xml_export(new_folder, data):
     check_read_or_listed(folder)
 
 
+def test_a_localizer_of_an_impossible_width(tmp_path):
+    write_export(tmp_path, SLICES[:2])
+    text = (tmp_path / "e.xml").read_text()
+    (tmp_path / "e.xml").write_text(text.replace("<Width>", "<Width>99999", 1))
+    check_read_or_listed(tmp_path)
+
+
 @for_any(st.data())
 def test_a_vol_file(new_folder, data):
     path = write_vol(new_folder() / "a.vol", SLICES)

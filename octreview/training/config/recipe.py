@@ -284,7 +284,7 @@ def _describe_error(error: ValidationError) -> str:
     elif first["type"] == "string_pattern_mismatch":
         cause = "give a timm name with its tag, such as densenet121.tv_in1k"
     else:
-        cause = first["msg"].removeprefix("Value error, ")
+        cause = " ".join(first["msg"].removeprefix("Value error, ").split())  # it may quote a line break
     return f"{'.'.join(key)}: {cause}" if key else cause
 
 

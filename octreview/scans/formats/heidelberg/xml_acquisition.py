@@ -48,7 +48,10 @@ def _localizer(image: Element, read_picture: PictureReader) -> Localizer | None:
         return Localizer(pixels, spacing)
     # The picture may have been resized since, or have HEYEX's caption below it.
     shrinkage = width / pixels.shape[1]
-    return Localizer(pixels[: round(height / shrinkage)], Spacing(spacing.across * shrinkage, spacing.down * shrinkage))
+    rows = round(height / shrinkage)
+    if not rows:  # the stated size is damaged
+        return Localizer(pixels, None)
+    return Localizer(pixels[:rows], Spacing(spacing.across * shrinkage, spacing.down * shrinkage))
 
 
 def _grid(series: Element, localizer_pixel: Spacing | None) -> ScannerGrid | None:
