@@ -46,6 +46,8 @@ def attempt(
             run.set_state(State(phase="cancelled"))
             raise
         except Exception as error:
+            if not run.resumable:  # its state would make a new folder, in the way of putting the old one back
+                raise UserError(f"The run's folder {run.path} is gone. Put it back, and then resume.") from error
             cause = _cause(error, run)
             with suppress(UserError):
                 run.set_state(State(phase="failed", cause=cause))

@@ -28,6 +28,7 @@ from octreview.models.weights import load_gate, read_tensors, write_tensors
 from octreview.scans.folder import ScanFolder
 from octreview.scans.near_duplicates import fingerprints_of
 from octreview.support.parallel import Progress, no_progress
+from octreview.support.storage import filling, is_in_use
 
 # Data parallelism, compiling, Lightning and transformers each put one of these before the name of every tensor.
 WRAPPERS = ("module.", "_orig_mod.", "model.", "timm_model.", "backbone.", "net.")
@@ -48,7 +49,7 @@ def import_network(
     progress: Progress = no_progress,
 ) -> SavedModel:
     """Save the network in the new folder `out`. Nothing is written unless its weights fit and it runs."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    if is_in_use(out):
         raise UserError(f"{out} is already in use. Choose a new folder for this model.")
     weights = weights_file(source)
     config = read_config(weights)
@@ -68,10 +69,11 @@ def import_network(
     if training_folder:
         card = _with_scans_of(card, training_folder, progress)
     progress("Saving the model", 0, 0)  # the last chance to cancel
-    # Unlike `save_model`, this keeps every digit of the weights.
-    write_tensors(out / WEIGHTS_FILE, network.state_dict())
-    write_tensors(out / GATE_FILE, load_gate(None).state_dict())
-    return save_card(out, card)
+    with filling(out) as draft:
+        # Unlike `save_model`, this keeps every digit of the weights.
+        write_tensors(draft / WEIGHTS_FILE, network.state_dict())
+        write_tensors(draft / GATE_FILE, load_gate(None).state_dict())
+        return SavedModel(out, save_card(draft, card).card)
 
 
 def describe_preprocessing(spec: TimmSpec) -> str:

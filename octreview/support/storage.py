@@ -62,10 +62,16 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
         _retrying(partial(draft.replace, path))
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {cause_of(error)}.") from error
+        raise UserError(f"Cannot write {path}: {_cause_of_not_writing(error)}.") from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _cause_of_not_writing(error: OSError) -> str:
+    """A file that is being made can be missing only because its folder is."""
+    is_gone = isinstance(error, FileNotFoundError) and not Path(error.filename or "").parent.exists()
+    return "its folder is gone" if is_gone else cause_of(error)
 
 
 def is_in_use(folder: Path) -> bool:
@@ -85,9 +91,13 @@ def filling(folder: Path) -> Iterator[Path]:
     shutil.rmtree(draft, ignore_errors=True)
     try:
         draft.mkdir(parents=True)
+        (draft / UNFINISHED).touch()
         yield draft
-        for path in sorted(draft.iterdir(), key=lambda path: path.suffix == ".json"):  # a manifest goes last
+        (draft / UNFINISHED).unlink()  # fails if the folder went meanwhile, and later files have made it anew
+        for path in sorted(draft.iterdir(), key=lambda path: path.suffix == ".json"):  # a manifest or card last
             _retrying(partial(path.rename, folder / path.name))
+    except FileNotFoundError as error:
+        raise UserError(f"Cannot write to {folder}: it was moved or deleted meanwhile.") from error
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {cause_of(error)}.") from error
     finally:

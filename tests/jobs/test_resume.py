@@ -160,6 +160,15 @@ def test_a_checkpoint_that_meets_a_full_disk_leaves_the_last_one_to_resume_from(
     assert attempt(run, "cpu")[0].model.card.test and events(run.path, "plan")[1]["done"] == 1
 
 
+def test_a_run_whose_folder_goes_says_so_and_resumes_once_it_is_back(synthetic, tmp_path, set_up, tiny):
+    run, away = set_up(synthetic, tmp_path / "run", "default", *tiny, "schedule.cycles=1"), tmp_path / "away"
+    with pytest.raises(UserError, match=r"is gone\. Put it back"):
+        attempt(run, "cpu", interrupting("Training", 1, lambda: run.path.rename(away)))
+    assert not run.path.exists()
+    away.rename(run.path)
+    assert attempt(run, "cpu")[0].model.card.test
+
+
 @pytest.mark.parametrize("file", ["state.json", "job.json", "recipe.json", "scans.json"])
 def test_a_damaged_run_names_the_file_and_is_left_as_it_is(synthetic, tmp_path, set_up, tiny, octreview, file):
     run = set_up(synthetic, tmp_path / "run", "default", *tiny)

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,3 +34,16 @@ def test_a_file_that_stays_in_use_is_named_and_kept(tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"grades\.csv: access is denied"):
         storage.write_text(path, "new")
     assert list(tmp_path.iterdir()) == [path] and path.read_text("utf-8") == "old"
+
+
+def test_a_folder_that_goes_while_it_is_filled_does_not_pass_for_whole(tmp_path):
+    with pytest.raises(UserError, match="moved or deleted"), storage.filling(tmp_path / "out") as draft:
+        storage.write_text(draft / "first", "")
+        shutil.rmtree(tmp_path / "out")
+        storage.write_text(draft / "second", "")
+    assert not storage.is_in_use(tmp_path / "out")
+
+
+def test_a_file_whose_folder_goes_says_so(tmp_path):
+    with pytest.raises(UserError, match="its folder is gone"), storage.replacing(tmp_path / "out/table.csv"):
+        (tmp_path / "out").rmdir()

@@ -97,6 +97,8 @@ def _stands(record: Record, work: ScanWork) -> bool:
 
 
 def _write(book: GradeBook, path: Path, columns: Sequence[str], rows: list[Cells]) -> None:
+    if rows:
+        book.folder.check_present()  # or they would lack the digests of their pixels
     write_table(path, columns, ([row.get(column, "") for column in columns] for row in rows))
     if rows and not book.project.setting(FIRST_EXPORT):
         with suppress(UserError):  # nothing can be taken back in a project that cannot be written

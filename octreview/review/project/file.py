@@ -183,6 +183,7 @@ class Project:
                 database.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
                 yield database
         except (sqlite3.Error, OSError) as error:
+            self.check_present()  # SQLite would call that an I/O error
             message = f"Cannot {action} the project {self.path}: {cause_of(error)}."
             is_damaged = type(error) is sqlite3.DatabaseError  # its subclasses are the disk's or the lock's errors
             if is_damaged and (backups := backups_of(self.path)):

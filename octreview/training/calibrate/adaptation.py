@@ -25,7 +25,7 @@ from octreview.models.card import Calibration, Card, Subset
 from octreview.models.saved import GATE_FILE, WEIGHTS_FILE, SavedModel, save_card
 from octreview.models.seen import with_training_scans
 from octreview.scans.near_duplicates import copy_groups
-from octreview.support.storage import replacing
+from octreview.support.storage import filling, replacing
 from octreview.training.data.split import Flags, group_scans, random_folds
 from octreview.training.estimates import estimates
 
@@ -50,10 +50,11 @@ class Adaptation:
     def save(self, folder: Path) -> SavedModel:
         self.earlier.check_files()
         sources = {WEIGHTS_FILE: self.earlier.folder / WEIGHTS_FILE, GATE_FILE: self.earlier.gate_file}
-        for name, source in sources.items():
-            with replacing(folder / name) as draft:
-                shutil.copyfile(source, draft)
-        return save_card(folder, self.card)
+        with filling(folder) as draft:
+            for name, source in sources.items():
+                with replacing(draft / name) as copy:
+                    shutil.copyfile(source, copy)
+            return SavedModel(folder, save_card(draft, self.card).card)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from octreview.models.card import Strict
 from octreview.scans.corrections import Corrections
 from octreview.scans.folder import ScanFolder
 from octreview.scans.given_outlines import OutlineFiles
-from octreview.support.storage import read_text, write_text
+from octreview.support.storage import is_in_use, read_text, write_text
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.dataset import TrainingData
 from octreview.training.data.preparation import Prepared
@@ -151,9 +151,7 @@ class RunFolder:
 
     def check_free(self) -> None:
         half_made = (self.path / "job.json").exists() and not self.resumable
-        if half_made or not self.path.exists():
-            return
-        if not self.path.is_dir() or any(self.path.iterdir()):
+        if is_in_use(self.path) and not half_made:
             raise UserError(f"{self.path} is already in use. Choose a new folder for this run.")
 
     def create(self, prepared: Prepared, job: Job) -> None:
