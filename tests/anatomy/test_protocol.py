@@ -39,7 +39,6 @@ def truth():
 def test_only_the_zones_whose_side_is_known_are_named(truth, text, positions, named):
     measurement = measure_series(*LOPSIDED.scanned(positions, stated=False), protocol=parse_protocol(text))
     assert zones(measurement) == pytest.approx({zone: truth[zone] for zone in named}, abs=3)
-    assert not measurement.is_on_localizer
 
 
 def test_it_applies_to_the_panel_of_a_larger_picture_even_where_one_was_misjudged(truth):

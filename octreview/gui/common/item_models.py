@@ -6,5 +6,4 @@ Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 # Looking an enum up on Qt is slow, and `data` runs hundreds of times a repaint.
 TEXT = int(Qt.ItemDataRole.DisplayRole)
-COLOUR = int(Qt.ItemDataRole.ForegroundRole)
 TIP = int(Qt.ItemDataRole.ToolTipRole)

@@ -4,7 +4,6 @@ import hashlib
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from octreview.anatomy.etdrs import Grid
 from octreview.anatomy.slices import positions_of
 from octreview.domain.geometry import Point
 from octreview.review.measuring.measurement import Measurement
@@ -39,9 +38,3 @@ def moved_centre(work: Work, reader: str, measurement: Measurement) -> Point | N
         return _StoredCentre.model_validate_json(work.value(reader, centre_topic(measurement))).centre_mm
     except ValidationError:  # there is none, or a merged file had something else in its place
         return None
-
-
-def readers_grid(work: Work, reader: str, measurement: Measurement) -> Grid | None:
-    """Return the grid as that reader sees it."""
-    centre = moved_centre(work, reader, measurement)
-    return measurement.grid if centre is None else measurement.retina.grid_at(centre)

@@ -50,11 +50,6 @@ class Measurement:
     proposals: tuple[Slice, ...] = ()  # the model's outlines alone, checked against their neighbours
 
     @property
-    def is_on_localizer(self) -> bool:
-        """Tell whether its millimetres are the localizer's. Those of a stated protocol start at the scan's corner."""
-        return bool(self.series.geometry.positions)
-
-    @property
     def slices_in_doubt(self) -> list[int]:
         return [number for number, slice_ in enumerate(self.retina.slices) if slice_.in_doubt]
 
