@@ -44,4 +44,6 @@ def preload_torch() -> None:
     with _OPENING:
         dlopen = ctypes.CDLL(None).dlopen
         dlopen(bytes(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL)  # as torch itself opens it
+        # No thread can start while a library is being linked, so the two large parts are opened one after the other.
+        dlopen(bytes(folder / "libtorch_cpu.so"), os.RTLD_NOW)
         dlopen(bytes(folder / "libtorch.so"), os.RTLD_NOW)
