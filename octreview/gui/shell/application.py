@@ -1,5 +1,6 @@
 """This runs the application, from its look and its one window to its exit."""
 
+import builtins
 import gc
 import signal
 import sys
@@ -25,6 +26,8 @@ GC_THRESHOLDS = (5000, 10, 50)
 def open_window(application: QApplication, options: Options) -> MainWindow:
     sys.setswitchinterval(THREAD_SWITCH_S)
     gc.set_threshold(*GC_THRESHOLDS_AT_FIRST)
+    # PySide reads and keeps the source of every module that is imported after it, which for torch is 48 MB.
+    builtins.__import__ = builtins.__orig_import__  # type: ignore[attr-defined]
     apply_theme(application)
     window = MainWindow(options)
     window.workspace_removed.connect(lambda: gc.set_threshold(*GC_THRESHOLDS))
