@@ -26,6 +26,7 @@ from octreview.review.open_folder.session import Session
 from octreview.review.readers.sightings import Sightings
 from octreview.review.state.plumbing import Runners
 from octreview.review.state.review_state import ReviewState
+from octreview.support.parallel import window_first
 
 TICK_MS = 40
 NEWS_MS = 1500
@@ -63,9 +64,9 @@ class Workspace(QWidget):
         self.page: QWidget | None = None  # it covers the list and the tabs
         self.state = ReviewState(session, vocabulary, position, runners, sightings)
         self._make_frame()
-        self.list_panel = ListPanel(self.state)
+        self.list_panel = ListPanel(self.state, self._columns.left)
         self.review = ReviewTab(self.state, self.list_panel, layers, workers, self.tabs)
-        self.analysis = AnalysisTab(self.state, layers, workers)
+        self.analysis = AnalysisTab(self.state, layers, workers, self.tabs)
         self.progress = ProgressStrip(session)
         self.banner = label(SYNTHETIC, "banner", wrap=False)  # the window places it, beside the tabs
         self.banner.setToolTip(ABOUT_SYNTHETIC)
@@ -122,8 +123,12 @@ class Workspace(QWidget):
         self.tabs.currentChanged.connect(lambda: self._below_list.setVisible(self.tabs.currentWidget() is self.review))
 
     def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
+        def act() -> None:
+            with window_first():
+                action()
+
         timer = QTimer(self, interval=milliseconds)
-        timer.timeout.connect(action)
+        timer.timeout.connect(act)
         timer.start()
         return timer
 

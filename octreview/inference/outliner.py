@@ -17,6 +17,7 @@ from octreview.inference.model_in_use import ModelInUse
 from octreview.inference.outlines.packed_outline import pack, unpack
 from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import Reading, ScanFolder
+from octreview.support.parallel import giving_way
 
 if TYPE_CHECKING:
     from octreview.inference.outlines.tracing import Tracing
@@ -67,14 +68,14 @@ class Outliner(ModelInUse[OutlineOutcome]):
         """Return each scan's outline, or why it gets none."""
         framing = self.model.card.network.framing
         pictures, frames = [], []
-        for reading in readings:
+        for reading in giving_way(readings):
             assert reading.pixels is not None
             pictures.append(reading.pixels)
             frames.append(FlatRetina.find(reading.pixels, framing.region(reading.pixels, reading.crop), *framing.size))
         tracings = self._trace(pictures, frames)
         return [
             self._finish(pixels, frame, tracing, is_cropped=reading.crop is not None)
-            for reading, pixels, frame, tracing in zip(readings, pictures, frames, tracings, strict=True)
+            for reading, pixels, frame, tracing in giving_way(zip(readings, pictures, frames, tracings, strict=True))
         ]
 
     def _finish(self, pixels: Pixels, frame: FlatRetina, tracing: "Tracing", is_cropped: bool) -> Outline | str:

@@ -19,7 +19,7 @@ from octreview.scans.decoding.digests import digests_of
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.near_duplicates import read_fingerprints
 from octreview.scans.pixel_cache import PixelCache
-from octreview.support.parallel import Progress
+from octreview.support.parallel import Progress, giving_way
 
 # Part of every answer's cache key: raise it when answers that are already cached should no longer be shown.
 ANSWER_VERSION = 4
@@ -109,7 +109,7 @@ class Predictor(ModelInUse[Outcome]):
         fingerprints = read_fingerprints(folder, scans, [reading.digest for reading in readings], self._cache)
         return [
             _Result(answer.tobytes(), self._matcher.match(fingerprint), self._crosses_disc(frame))
-            for answer, fingerprint, frame in zip(answers, fingerprints, frames, strict=True)
+            for answer, fingerprint, frame in giving_way(zip(answers, fingerprints, frames, strict=True))
         ]
 
     def _crosses_disc(self, frame: Pixels) -> bool:

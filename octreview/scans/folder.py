@@ -34,7 +34,7 @@ from octreview.scans.listing.identities import IdentityFinder, with_identity
 from octreview.scans.listing.numbered import without_mixed_volumes
 from octreview.scans.listing.page_listing import LOOKED_AT_ONCE, PageListing
 from octreview.scans.listing.walk import DICOM_INDEX, JUNK_STARTS, Walk
-from octreview.support.parallel import Progress, batches, giving_way, in_parallel, no_progress, watched
+from octreview.support.parallel import QUICK_ITEMS, Progress, batches, giving_way, in_parallel, no_progress, watched
 from octreview.support.tables import NoSuchTable
 
 CHECKED_AT_ONCE = 32
@@ -115,7 +115,8 @@ class ScanFolder:
 
     def overlooked(self, listed: Sequence[Scan], is_wanted: Callable[[], bool]) -> list[Scan]:
         """Return the B-scans that a quick walk has passed over. It gives up once it is no longer wanted."""
-        paths = list(dict.fromkeys(scan.path for scan in listed if BY_SUFFIX.get(suffix_of(scan.path)) in PICTURES))
+        all_paths = (scan.path for scan in giving_way(listed, QUICK_ITEMS))
+        paths = list(dict.fromkeys(path for path in all_paths if BY_SUFFIX.get(suffix_of(path)) in PICTURES))
         frames: set[tuple[str, int]] = set()
         with closing(Cache()) as cache:
             pages = PageListing(cache)

@@ -11,7 +11,7 @@ from octreview.imaging.fingerprint import fingerprint_of
 from octreview.imaging.frames.framing import Framing
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.scans.near_duplicates import fingerprint_key
-from octreview.support.parallel import in_process
+from octreview.support.parallel import giving_way, in_process
 
 WORTH_A_PROCESS = 32  # scans
 
@@ -67,7 +67,7 @@ def _frame_and_fingerprint(
     """Return the framed readings, and the fingerprints by their cache keys. One whole picture is held at a time."""
     readings = []
     fingerprints: dict[str, bytes] = {}
-    for scan in scans:
+    for scan in giving_way(scans):
         whole = folder.read(scan)
         if whole.pixels is None:
             readings.append(whole)

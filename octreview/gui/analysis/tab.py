@@ -66,8 +66,8 @@ class AnalysisTab(QWidget):
     mapping_asked = Signal(object)
     similar_asked = Signal()
 
-    def __init__(self, state: ReviewState, layers: ShownLayers, workers: Workers) -> None:
-        super().__init__()
+    def __init__(self, state: ReviewState, layers: ShownLayers, workers: Workers, parent: QWidget) -> None:
+        super().__init__(parent)
         self._session = state.session
         self._choice = state.choice
         self._workers = workers

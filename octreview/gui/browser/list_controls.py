@@ -16,8 +16,8 @@ PATH_EXAMPLE = "Path 2-*-1"
 class ListControls(QWidget):
     chosen = Signal()  # the keyboard belongs to the list again
 
-    def __init__(self, state: ReviewState) -> None:
-        super().__init__()
+    def __init__(self, state: ReviewState, parent: QWidget) -> None:
+        super().__init__(parent)
         choice = state.choice
         self._choice = choice
         self._class_filters: list[Filter] = []

@@ -20,11 +20,11 @@ MOST_SERIES = 8  # of one row, whose central slices are classified first
 class ListPanel(QWidget):
     in_view_changed = Signal()
 
-    def __init__(self, state: ReviewState) -> None:
-        super().__init__()
+    def __init__(self, state: ReviewState, parent: QWidget) -> None:
+        super().__init__(parent)
         self._state, self._scans = state, state.scans
-        self.controls = ListControls(state)
-        self.view = ListView(state.session, state.scans)
+        self.controls = ListControls(state, self)
+        self.view = ListView(state.session, state.scans, self)
         self.table = self.view.rows
         self.count = ElidedLabel(role="muted")
         self.show_all = link_button("Show all")

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QItemSelectionModel, Qt, QTimer
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
 from octreview.gui.browser.list_model import ListModel
 from octreview.gui.browser.row_painting import fold_arrow_rect, paint_scan_row, paint_tree_row
@@ -21,8 +21,8 @@ Control = Qt.KeyboardModifier.ControlModifier
 class ListView(QTableView):
     """It is a table of one column, since Qt's list view would first lay out every row through Python."""
 
-    def __init__(self, session: Session, scans: ScanList) -> None:
-        super().__init__(showGrid=False, wordWrap=False)
+    def __init__(self, session: Session, scans: ScanList, parent: QWidget) -> None:
+        super().__init__(parent, showGrid=False, wordWrap=False)
         self.setTabKeyNavigation(False)
         self.setMouseTracking(True)
         self.setAutoScroll(False)

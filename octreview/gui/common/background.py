@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
 from octreview.support.crash_log import as_user_error
+from octreview.support.parallel import window_first
 
 Result = TypeVar("Result")
 
@@ -57,7 +58,8 @@ class Background(QObject):
         self._pool.shutdown()
 
     def _call(self, action: Callable[[], None]) -> None:
-        action()
+        with window_first():
+            action()
 
 
 class BoundBackground:

@@ -4,6 +4,7 @@ from functools import partial
 from importlib import import_module
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from octreview.domain.outline import MaskClass
 from octreview.gui.common.background import BoundBackground
@@ -35,7 +36,9 @@ class Marking(QObject):
 
     changed = Signal()  # the tool in hand, or the hint
 
-    def __init__(self, state: ReviewState, viewer: Viewer, layers: ShownLayers, workers: Workers) -> None:
+    def __init__(
+        self, state: ReviewState, viewer: Viewer, layers: ShownLayers, workers: Workers, bar_parent: QWidget
+    ) -> None:
         super().__init__(viewer)
         self._state = state
         self._viewer = viewer
@@ -49,7 +52,7 @@ class Marking(QObject):
         self.comparison = OutlineComparison(state, BoundBackground(workers.overlays, self))
         self.comparison_painter = ComparisonPainter(self.comparison, viewer)
         viewer.canvas.tools += [self.comparison_painter, self.toolbox, CornerRemover(viewer.editor)]
-        self.bar = ToolBar(viewer.editor, state.session.cards)
+        self.bar = ToolBar(viewer.editor, state.session.cards, bar_parent)
         self.tool_row = ToolRow(self.toolbox)
         self.bar.add_row(self.tool_row)
         self.comparison_row = ComparisonRow(self.comparison, self.toolbox)

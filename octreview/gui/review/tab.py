@@ -44,11 +44,12 @@ class ReviewTab(QWidget):
         self.look = Look()
         self.is_scan_alone = False
         self._overlay_problem = ""
+        self._above, self._below = QWidget(self), QWidget(self)
         self.header = ScanHeader(state, self.look)
         self.title, self.facts = self.header.title, self.header.facts
         self.viewer = Viewer(self.look)
         self.second = SecondScan(state, self.look, layers, workers.reading)
-        self.marking = Marking(state, self.viewer, layers, workers)
+        self.marking = Marking(state, self.viewer, layers, workers, self._above)
         self.tools = self.marking.bar
         self.thumbnails = Thumbnails(state, workers.reading)
         self.volume = VolumePanel(state, self.viewer.canvas.viewport())
@@ -102,8 +103,8 @@ class ReviewTab(QWidget):
         pair.addLayout(current, 1)
         self._stage.addWidget(self._pair)
         self._stage.addWidget(self.thumbnails)
-        self._above = _column(self, self.header, self.tools)
-        self._below = _column(self, self.volume)
+        _stack_in(self._above, self.header, self.tools)
+        _stack_in(self._below, self.volume)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -262,12 +263,10 @@ class ReviewTab(QWidget):
         return f"This folder holds no B-scans as {READABLE} files.\nDrop another here, or choose File > Open folder."
 
 
-def _column(parent: QWidget, *parts: QWidget) -> QWidget:
-    column = QWidget(parent)
+def _stack_in(column: QWidget, *parts: QWidget) -> None:
     column.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # it never widens the window
     layout = QVBoxLayout(column)
     layout.setContentsMargins(0, 0, 0, 1)
     layout.setSpacing(1)
     for part in parts:
         layout.addWidget(part)
-    return column

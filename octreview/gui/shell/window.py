@@ -280,17 +280,16 @@ class MainWindow(QMainWindow):
         in_use.note_folder(opened.folder.root)
         session = Session(opened.folder, opened.project, self.role, in_use.predictors, self._cache, in_use.outliner)
         self._threads = [*filter(Thread.is_alive, self._threads), *session.threads]
-        with window_first():
-            space = Workspace(
-                session,
-                opened.vocabulary,
-                position,
-                opened.synthetic,
-                self.layers,
-                self.workers,
-                self._sightings,
-                self._pages,
-            )
+        space = Workspace(
+            session,
+            opened.vocabulary,
+            position,
+            opened.synthetic,
+            self.layers,
+            self.workers,
+            self._sightings,
+            self._pages,
+        )
         self._set_workspace(space)
         self._connect_workspace(space)
         self._pages.addWidget(space)

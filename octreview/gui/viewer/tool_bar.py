@@ -24,8 +24,8 @@ class ToolBar(QWidget):
     finding_chosen = Signal(str)
     chosen = Signal()  # the keyboard can go back to the scans
 
-    def __init__(self, editor: MarkEditor, cards: Mapping[ModelId, Card]) -> None:
-        super().__init__()
+    def __init__(self, editor: MarkEditor, cards: Mapping[ModelId, Card], parent: QWidget) -> None:
+        super().__init__(parent)
         self._editor = editor
         self._last_overlay = 1  # the item that the key brings back
         self.tools: dict[Shape, QToolButton] = {}

@@ -31,7 +31,6 @@ from octreview.review.readers.roles import Role
 from octreview.review.triage.verdicts import Verdicts
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.crash_log import as_user_error
-from octreview.support.parallel import window_first
 
 POLL_BUDGET_S = 0.01
 VERDICTS_BUDGET_S = 0.005
@@ -128,9 +127,8 @@ class Session:
     def poll(self) -> set[int]:
         """Apply what has arrived, for a few milliseconds at most. Return the indices of new and changed entries."""
         deadline = time.perf_counter() + POLL_BUDGET_S
-        with window_first():  # or the listing would take half of that time, and get ever further ahead
-            while not self._inbox.empty() and time.perf_counter() < deadline:
-                self._inbox.get()()
+        while not self._inbox.empty() and time.perf_counter() < deadline:
+            self._inbox.get()()
         self.verdicts.use_classifiers(self._cards_with_weights())
         self.verdicts.update(time.perf_counter() + VERDICTS_BUDGET_S)
         if self.outlining and not self.outlining.started and self._classifiers_are_under_way():

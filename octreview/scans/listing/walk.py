@@ -390,7 +390,7 @@ def _in_natural_order(names: list[str]) -> list[str]:
     natsort's key alone takes longer than listing a folder should, and comparing its tuples would hold the window.
     """
     keys: list[str] = []
-    for batch in batches(names, KEYS_AT_ONCE):
+    for batch in giving_way(batches(names, KEYS_AT_ONCE)):
         pieces = NUMBER.split(normalize("NFD", "/".join(batch).casefold()))  # text and numbers alternate
         pieces[1::2] = map(_length_then_digits, pieces[1::2])
         keys += "".join(pieces).split("/")
