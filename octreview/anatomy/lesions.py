@@ -45,7 +45,7 @@ def lesion_size(lesion: Lesion, slices: Sequence[Slice], sweep: Sweep | None) ->
     if sweep is None:
         return size
     area_mm2 = volume_mm3 = 0.0
-    for track, footprints in zip(sweep.tracks, sweep.footprints(), strict=True):
+    for track, footprints in zip(sweep.tracks, sweep.footprints, strict=True):
         heights_mm = microns[track.number][track.columns] / MICRONS_PER_MM
         area_mm2 += float(footprints[heights_mm > 0].sum())
         volume_mm3 += float(footprints @ heights_mm)

@@ -88,8 +88,14 @@ def _without_movement(step: Floats) -> Floats:
     if not half:
         return step
     left, right = known[:half], known[-half:]
-    level = step - np.median((step[right] - step[left]) / (right - left)) * np.arange(len(step))
-    return level - np.median(level[known])
+    level = step - _median((step[right] - step[left]) / (right - left)) * np.arange(len(step))
+    return level - _median(level[known])
+
+
+def _median(values: Floats) -> float:
+    """NumPy's own takes five times as long for so few values."""
+    in_order = np.sort(values)
+    return (in_order[(len(values) - 1) // 2] + in_order[len(values) // 2]) / 2
 
 
 def _without_specks(slices: Sequence[Slice], track: Track, neighbours: Sequence[Track]) -> NDArray[np.uint8]:

@@ -49,8 +49,13 @@ class Slice:
 
     def lesion_px(self, lesion: Lesion) -> NDArray[np.integer]:
         """Count the lesion's pixels in each column."""
+        return self._lesion_heights[lesion]
+
+    @cached_property
+    def _lesion_heights(self) -> dict[Lesion, NDArray[np.integer]]:
         assert self.outline is not None
-        return (self.outline.mask[self.lesion_rows] == lesion.value).sum(axis=0, dtype=np.int32)
+        band = self.outline.mask[self.lesion_rows]
+        return {lesion: (band == lesion.value).sum(axis=0, dtype=np.int32) for lesion in Lesion}
 
     def in_microns(self, heights_px: NDArray) -> Floats:
         assert self.spacing is not None

@@ -6,6 +6,7 @@ It gives each point of the fundus two coordinates: `along` its lines in millimet
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +45,13 @@ class Sweep(ABC):
     def coordinates(self, x: NDArray, y: NDArray) -> tuple[Floats, Floats]:
         """Return `along` and `offset` for points of the fundus."""
 
-    @abstractmethod
+    @cached_property
     def footprints(self) -> list[Floats]:
-        """Return for each track the area of fundus in mm² that each of its columns stands for."""
+        """For each track, the area of fundus in mm² that each of its columns stands for."""
+        return self._footprints()
+
+    @abstractmethod
+    def _footprints(self) -> list[Floats]: ...
 
     def chain(self) -> list[Track]:
         """Return the tracks such that all ground that can be bridged lies between two that follow each other."""
@@ -79,7 +84,7 @@ class RasterSweep(Sweep):
         cos, sin = math.cos(self._angle), math.sin(self._angle)
         return x * cos + y * sin, y * cos - x * sin
 
-    def footprints(self) -> list[Floats]:
+    def _footprints(self) -> list[Floats]:
         offsets = [track.offset for track in self.tracks]
         shares = self._shares(np.diff(offsets, prepend=-math.inf, append=math.inf))
         return [share * np.gradient(track.along) for track, share in zip(self.tracks, shares, strict=True)]
@@ -119,7 +124,7 @@ class RadialSweep(Sweep):
             first._replace(offset=first.offset + math.tau),
         ]
 
-    def footprints(self) -> list[Floats]:
+    def _footprints(self) -> list[Floats]:
         """A column stands for a piece of a ring. Those beyond the centre belong to the slice's other half."""
         shares = self._shares(np.diff([track.offset for track in self.chain()]))
         return [
