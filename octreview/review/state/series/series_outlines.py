@@ -99,7 +99,7 @@ class SeriesOutlines:
         self.drawings.show(members)
         if index is not None and not recalled:
             nearest_first = sorted(members, key=lambda member: abs(member - index))
-            self._recall(nearest_first[:1], nearest_first[1:])
+            self._recall(nearest_first)
         return True
 
     def tick(self) -> None:
@@ -118,7 +118,8 @@ class SeriesOutlines:
         self._outcomes |= fresh
         return bool(fresh)
 
-    def _recall(self, indices: Sequence[int], later: Sequence[int]) -> None:
+    def _recall(self, nearest_first: Sequence[int]) -> None:
+        indices, later = nearest_first[:RECALLED_AT_ONCE], nearest_first[RECALLED_AT_ONCE:]
         if self._outlining and indices:
             scans = {index: self._session.entries[index].scan for index in indices}
             on_recalled = partial(self._on_recalled, indices, later)
@@ -131,5 +132,5 @@ class SeriesOutlines:
         self._take_arrivals()
         missing = [index for index in indices if index not in self._outcomes]
         self._outlining.outline_again({index: self._session.entries[index].scan for index in missing})
-        self._recall(later[:RECALLED_AT_ONCE], later[RECALLED_AT_ONCE:])
+        self._recall(later)
         self.changed.emit()

@@ -36,7 +36,7 @@ class ShownSeries:
         self._may_grow = False
         on_screen.changed.connect(self._follow_screen)
         self.outlines.changed.connect(self._measure)
-        self.localizer.acquisition_read.connect(self._measure)
+        self.localizer.acquisition_read.connect(self._on_acquisition)
         self.numbers.measured.connect(self._on_measured)
         self.localizer.changed.connect(self.changed.emit)
         self.numbers.grid_moved.connect(self.changed.emit)
@@ -191,14 +191,23 @@ class ShownSeries:
         is_volume = self.series is not None and self.series.is_volume
         return is_volume and self._session.finding and self.members[-1] == len(self._session.entries) - 1
 
+    def _on_acquisition(self) -> None:
+        """If the numbers are on their way, the localizer is drawn once, with its map."""
+        self._start_measuring()
+        if self.numbers.settled:
+            self.changed.emit()
+
     def _measure(self) -> None:
+        self._start_measuring()
+        self.changed.emit()
+
+    def _start_measuring(self) -> None:
         """Part of a volume is never measured. Without a segmenter, there are only the scanner's own numbers."""
         acquisition = self.localizer.acquisition
         if self.series and acquisition and self.has_outlines_to_come:
             self.numbers.await_outlines(self.series, acquisition)
         elif self.series and acquisition and not self._session.role.blind:
             self.numbers.measure(self.series, [self.outlines.outcome(index) for index in self.members], acquisition)
-        self.changed.emit()
 
     def _on_measured(self) -> None:
         if measurement := self.numbers.measurement:
