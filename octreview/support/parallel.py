@@ -35,12 +35,13 @@ def window_first() -> AbstractContextManager:
     """Pause the loops that are `giving_way`.
 
     A repaint calls into Python a thousand times, and each call would otherwise wait for a busy thread.
+    Nothing within it may wait for such a loop.
     """
     return _WINDOW_AT_WORK
 
 
 def giving_way(items: Iterable[Item], every: int = 1) -> Iterator[Item]:
-    """Yield the items to a background loop of pure Python, and rest while the window is within `window_first`.
+    """Yield the items to a background loop, and rest while the window is within `window_first`.
 
     Looking whether it is takes as long as listing a file, so such loops look only after `every` few items.
     """

@@ -32,6 +32,7 @@ DUKE_PATH = re.compile(r"(?:^|/)((AMD|DME|NORMAL)\d+)/TIFFS/8BITTIFFS/[^/]+$")
 NEH_NAME = re.compile(r"\d+_(CNV|DRUSEN|NORMAL)\b")
 NEH_FOLDERS = re.compile(r"(?:^|/)(CNV|DRUSEN|NORMAL)/(\d+)(?:/O[DS])?$")
 EYE_IN_PATH = re.compile(r"(?:^|[/_ -])(O[DS])(?=[/_ .-])")
+NO_EYE = Laterality.UNKNOWN  # looking it up in the enumeration takes longer than the rest of `eye_in`
 
 
 class Stated(NamedTuple):
@@ -85,9 +86,9 @@ def subset_of(path: str) -> str:
 def eye_in(path: str) -> Laterality:
     """Find OD or OS, in capitals, as a folder or a word of the name. A path that has both states neither."""
     if "OD" not in path and "OS" not in path:  # this is much quicker than the search
-        return Laterality.UNKNOWN
+        return NO_EYE
     eyes = set(EYE_IN_PATH.findall(path))
-    return Laterality(eyes.pop()) if len(eyes) == 1 else Laterality.UNKNOWN
+    return Laterality(eyes.pop()) if len(eyes) == 1 else NO_EYE
 
 
 def class_folders(names: Collection[str], in_other_subsets: Collection[str] = ()) -> set[str]:
