@@ -127,6 +127,9 @@ class Monkey:
         window = self.app.window
 
         def cleared():
+            for button in window.findChildren(QAbstractButton):
+                if button.text() == "&Discard them":  # an edited form does not close without it
+                    button.click()
             for dialog in window.findChildren(QDialog):
                 dialog.reject()
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
