@@ -19,7 +19,8 @@ def test_the_reader_their_blinding_their_folder_and_their_models_are_kept(launch
     app = launch(models=[], reader="").listed()
     assert (app.window.role.reader, app.window.role.blind) == ("Bo", True)
     assert Preferences().folder(None) == folder / "scans"
-    app.reopening(lambda: app.window.reader.change(blind=False, confirmed=True)).classified()
+    assert app.reopening(app.answer_text_dialog).window.role.confirmed
+    app.reopening(lambda: app.window.reader.change(blind=False)).classified()
     assert [model.folder.name for model in app.window.in_use.models] == ["adapted-moe", "cascade"]
     assert [len(app.space.session.answered[model]) for model in app.models] == [2, 2]
 

@@ -84,6 +84,17 @@ def test_all_that_release_0_3_stored_is_kept_and_then_tied_to_pixels(sample, sit
     assert sit(moved, "Ann", project=path).grades == grades and grades[0]
 
 
+@pytest.mark.parametrize(("since", "is_blind"), [("2020-01-05T08:00+00:00", True), ("2020-01-05T10:00+00:00", False)])
+def test_a_reader_who_was_blinded_in_release_0_3_still_changes_a_grade_blind(sample, sit, since, is_blind):
+    folder, path = sample("0.3")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE grades SET reader = 'Di', grade = 'CNV', blind = 1, time = '2020-01-05T09:00+00:00'")
+    desk = sit(folder / "scans", "Di", project=path, blind=True, blind_period=since)
+    desk.go_to("a.png").grade("DME")
+    last = Project(path).history()[-1]
+    assert (last.value, last.blind) == ("DME", is_blind)
+
+
 def test_two_spellings_of_a_reader_become_one_with_both_histories(sample, sit):
     folder, path = sample("0.3")
     with closing(sqlite3.connect(path)) as database, database:

@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Protocol
 
 from octreview.review.project.readers import reader_key, tidy_name
@@ -27,7 +28,13 @@ class Role:
         """Tell whether this reader made the record with the answers in sight, or has been unblinded since."""
         if not self.blind or record.reader != self.reader:
             return False
-        return not record.blind or record.blind_period != self.blind_period
+        return not record.blind or not self._is_in_period(record)
+
+    def _is_in_period(self, record: Record) -> bool:
+        """Release 0.3 named a period by the time of its start, and its records name none."""
+        if "T" in self.blind_period and not record.blind_period:
+            return record.moment >= datetime.fromisoformat(self.blind_period)
+        return record.blind_period == self.blind_period
 
 
 class Store(Protocol):
