@@ -104,10 +104,13 @@ def model_folder(name: str | Path) -> Path:
     starters = (*STARTERS, SEGMENTER)
     is_starter = isinstance(name, str) and name.lower() in starters
     folder = _starters_folder() / str(name).lower() if is_starter else Path(name)
-    if (folder / "model" / CARD_FILE).is_file():
-        folder /= "model"
-    if (folder / CARD_FILE).is_file():
-        return folder
+    try:
+        if (folder / "model" / CARD_FILE).is_file():
+            folder /= "model"
+        if (folder / CARD_FILE).is_file():
+            return folder
+    except OSError as error:
+        raise UserError(f"Cannot open the model {name}: {cause_of(error)}.") from error
     if folder.suffix == ".safetensors" or any(folder.glob("*.safetensors")):
         raise UserError(f"{name} is not yet a model. To use a timm network's weights, import them first.")
     raise UserError(f"{name} is not a model. Give {', '.join(starters)} or a folder that holds {CARD_FILE}.")

@@ -12,6 +12,7 @@ from octreview.errors import UserError, cause_of
 from octreview.scans.labels.table import tidy_label
 from octreview.support.storage import read_text
 
+MOST_DIGITS = 9
 CONFIG_FILE = "config.json"
 WEIGHTS_SUFFIX = ".safetensors"
 PREPROCESSING_KEYS = ("input_size", "mean", "std", "crop_pct", "crop_mode", "interpolation")
@@ -133,7 +134,7 @@ def parse_size(text: str) -> tuple[int, int] | None:
     sides = [side.strip() for side in text.lower().replace("×", "x").split("x")]
     if sides == [""]:
         return None
-    if len(sides) > 2 or not all(side.isdecimal() for side in sides):
+    if len(sides) > 2 or not all(side.isdecimal() and len(side) <= MOST_DIGITS for side in sides):
         raise UserError(f"The input size is a side or HEIGHTxWIDTH in pixels, such as 224; not {text!r}.")
     return int(sides[0]), int(sides[-1])
 

@@ -2,12 +2,13 @@
 
 import math
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from pydantic.dataclasses import dataclass
 
 from octreview.domain.geometry import Point, Spacing
 from octreview.models.card import Strict
@@ -66,17 +67,13 @@ class Mark(Strict):
 
 @dataclass
 class MarkedImage:
-    """It is what another tool's file says of one picture."""
+    """It is what another tool's file says of one picture. Some tools write its numbers as text."""
 
     file: str
     frame: int | None  # None where the file does not say
     size: tuple[int, int]
     marks: list[tuple[str, Mark]] = field(default_factory=list)  # each with its reader, if the file names one
     left_out: list[str] = field(default_factory=list)  # the kind of each shape that cannot be a mark
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.file, str):
-            raise TypeError("an image's name is no text")
 
     def add(self, shape: str, finding: str, points: object, reader: str) -> None:
         mark = Mark.model_validate({"shape": shape, "finding": finding, "points": points, "size": self.size})

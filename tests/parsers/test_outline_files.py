@@ -20,6 +20,7 @@ from octreview.inference.outlines.packed_outline import STEPS_A_PIXEL, pack, unp
 from octreview.review.outline_exchange.export import MaskFormat, export_outlines
 from octreview.review.outline_exchange.importing import import_outlines, look_into
 from octreview.review.outline_exchange.manifest import MANIFEST
+from octreview.review.outline_exchange.mark_files import read_mark_files, scans_of_images
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.folder import ScanFolder
@@ -107,3 +108,10 @@ def test_rare_damage_is_named(exports, tmp_path, file, sound, damaged, cause):
     (copy / file).write_bytes((copy / file).read_bytes().replace(sound, damaged))
     with pytest.raises(UserError, match=cause):
         import_into(Project(), exports / "scans", copy)
+
+
+def test_an_image_whose_numbers_are_written_as_text_finds_its_scan(tmp_path):
+    image = {"id": 1, "file_name": "a.tif", "frame": "1", "width": "64", "height": "64"}
+    (tmp_path / "m.json").write_text(json.dumps({"images": [image], "annotations": [], "categories": []}))
+    images = read_mark_files(tmp_path / "m.json")
+    assert scans_of_images(images, [Scan("a.tif", 0), SCAN]) == [SCAN] and images[0].size == (64, 64)

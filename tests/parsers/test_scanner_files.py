@@ -2,11 +2,16 @@
 
 import math
 
+import h5py
+import nibabel
 import numpy as np
+import pytest
+import tifffile
 from damage import corrupted, for_any, mistyped, unless_refused
 from hypothesis import strategies as st
 from PIL import Image
 from scanner_files import series_records, write_e2e, write_export, write_vol
+from scipy.io import savemat
 
 from octreview.review.measuring.folder_measurement import series_of
 from octreview.scans.acquisition import read_acquisition
@@ -63,6 +68,41 @@ def test_a_vol_file(new_folder, data):
 def test_an_e2e_file(new_folder, data):
     path = write_e2e(new_folder() / "a.e2e", series_records(1, SLICES[:2, :16, :16]))
     path.write_bytes(data.draw(corrupted(path.read_bytes())))
+    check_read_or_listed(path)
+
+
+def write_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file["images"] = VOLUME
+
+
+def write_animation(path):
+    first, *others = map(Image.fromarray, VOLUME)
+    first.save(path, save_all=True, append_images=others)
+
+
+VOLUME = SLICES.repeat(2, axis=1).repeat(2, axis=2)
+WRITERS = {
+    "a.mat": lambda path: savemat(path, {"images": VOLUME.transpose(1, 2, 0), "age": 70}),
+    "packed.mat": lambda path: savemat(path, {"images": VOLUME.transpose(1, 2, 0)}, do_compression=True),
+    "a.npy": lambda path: np.save(path, VOLUME),
+    "a.npz": lambda path: np.savez(path, images=VOLUME),
+    "a.h5": write_hdf5,
+    "a.nii": lambda path: nibabel.Nifti1Image(VOLUME.T, np.diag([0.01, 0.004, 0.1, 1])).to_filename(path),
+    "a.tif": lambda path: tifffile.imwrite(path, VOLUME, photometric="minisblack"),
+    "a.gif": write_animation,
+    "a.pdf": write_animation,
+}
+
+
+@pytest.mark.filterwarnings("ignore")  # of the libraries that meet the damage
+@pytest.mark.parametrize("name", [*WRITERS, "a.dcm"])
+@for_any(st.data(), examples=12)
+def test_a_container_with_a_damaged_start_or_end(new_folder, write_dicom, name, data):
+    path = new_folder() / name
+    WRITERS.get(name, lambda path: write_dicom(path, VOLUME))(path)
+    content = path.read_bytes()
+    path.write_bytes(data.draw(corrupted(content, [*range(700), *range(-300, -8)])))
     check_read_or_listed(path)
 
 

@@ -16,9 +16,11 @@ from octreview.domain.patient_id import canonical_id
 from octreview.domain.protocol import Direction, ScanProtocol, parse_protocol
 from octreview.domain.scan import Laterality
 from octreview.domain.vocabulary import Vocabulary
-from octreview.models.timm_config import parse_numbers
+from octreview.models.saved import SavedModel
+from octreview.models.timm_config import parse_classes, parse_numbers, parse_share, parse_size
 from octreview.reports.errors.pairs import parse_pair
 from octreview.review.follow_up.acuity import parse_acuity
+from octreview.review.project.circumstances import parse_calls, parse_selection
 from octreview.scans.dates import read_dates
 from octreview.scans.fields import EYES, eye_of, iso_date, known_id, millimetres, position_of, slice_gap_of
 from octreview.training.runs.request import parse_seeds
@@ -79,6 +81,11 @@ def test_a_column_of_numbers_reads_back_as_any_country_writes_it(hundredths, mar
 PARSERS = {
     "raster:6 x 6 x 1.9,upwards": lambda text: parse_protocol(text.replace(" ", "")),
     "0.485,0.456,0.406": lambda text: parse_numbers(text, "mean"),
+    "224x320": parse_size,
+    "0.875": parse_share,
+    "CNV,NORMAL": parse_classes,
+    "MoE: CNV; Cascade: DME": parse_calls,
+    "Random sample": parse_selection,
     "17,29": parse_seeds,
     "AMD=CNV,DRUSEN": lambda text: parse_mapping([text]),
     "DRUSEN:CNV": parse_pair,
@@ -95,3 +102,8 @@ PARSERS = {
 def test_a_mistyped_value_is_understood_or_refused_in_one_line(sound, data):
     assert PARSERS[sound](sound)
     unless_refused(PARSERS[sound], data.draw(mistyped(sound)))
+
+
+@pytest.mark.parametrize("parse", [parse_size, SavedModel.open])
+def test_an_endless_value_is_refused(parse):
+    assert unless_refused(parse, "9" * 5000) is None
