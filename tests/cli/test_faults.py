@@ -23,6 +23,7 @@ from octreview.models.weights import load_gate, write_tensors
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.scans.folder import ScanFolder
+from octreview.scans.outline_files import write_outline
 
 EXPORTS = {
     "grades clinic --out out/g.csv --answers out/a.csv": ["g.csv", "a.csv"],
@@ -151,6 +152,17 @@ def test_grades_are_not_exported_without_their_pixels_digests(clinic, refused, m
     look_up = GradeBook.look_up
     monkeypatch.setattr(GradeBook, "look_up", lambda *given: (look_up(*given), shutil.rmtree(clinic))[0])
     assert "scans is gone" in refused("grades clinic --out g.csv") and not Path("g.csv").exists()
+
+
+def test_outlines_whose_folder_goes_between_two_files_are_not_said_to_be_written(clinic, refused, monkeypatch):
+    def write_and_remove(folder, outcome):
+        write_outline(folder, outcome)
+        if outcome.scan.path == "v/0.png":
+            shutil.rmtree(folder)
+
+    monkeypatch.setattr("octreview.reports.eye.measurements.WRITING_THREADS", 1)
+    monkeypatch.setattr("octreview.reports.eye.measurements.write_outline", write_and_remove)
+    assert "moved or deleted" in refused("measure clinic --model segmenter-folder --out n.csv --outlines new")
 
 
 def test_a_model_that_meets_a_full_disk_leaves_its_folder_free(tmp_path, octreview, full_disk):

@@ -11,12 +11,13 @@ from octreview.domain.acquisition import ZONES
 from octreview.domain.outline import Lesion
 from octreview.domain.patient import Series
 from octreview.domain.scan import STACK, Scan, status_of
+from octreview.errors import UserError
 from octreview.inference.outliner import Outliner
 from octreview.review.drawing.store import Drawings
 from octreview.review.measuring.folder_measurement import measure_folder
 from octreview.review.measuring.measurement import Measurement
 from octreview.scans.folder import ScanFolder
-from octreview.scans.outline_files import check_outline_folder, write_outline
+from octreview.scans.outline_files import check_outline_folder, outline_paths, write_outline
 from octreview.scans.outputs import check_output
 from octreview.support.parallel import Progress
 from octreview.support.tables import write_table
@@ -78,14 +79,18 @@ def series_cells(series: Series) -> list[object]:
 def _writing_outlines(measurements: Iterable[Measurement], folder: Path) -> Iterator[Measurement]:
     """Pass the measurements on while threads write their outlines. It ends once all are on disk."""
     waiting: deque[Future] = deque()
+    first = None
     with ThreadPoolExecutor(WRITING_THREADS) as pool:
         for measurement in measurements:
+            first = first or next((outcome.scan for outcome in measurement.outcomes if outcome.outline), None)
             waiting.extend(pool.submit(write_outline, folder, outcome) for outcome in measurement.outcomes)
             while waiting and (waiting[0].done() or len(waiting) > MOST_WAITING_OUTLINES):
                 waiting.popleft().result()
             yield measurement
         for writing in waiting:
             writing.result()
+    if first and not all(path.exists() for path in outline_paths(folder, first)):  # later ones make the folder anew
+        raise UserError(f"Cannot write to {folder}: it was moved or deleted meanwhile.")
 
 
 def _status(measurement: Measurement) -> str:
