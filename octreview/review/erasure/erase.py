@@ -57,8 +57,15 @@ def erase(erasure: Erasure, project: Project, cache: Cache) -> None:
             _erase_from_backup(backup, erasure.traces)
         project.check_present()  # or it was passed over, with its backups
     except (UserError, OSError, sqlite3.Error) as error:
-        cause = str(error) if isinstance(error, UserError) else f"{cause_of(error)}."
-        raise UserError(f"The patient is not erased in full, so erase them again. {cause}") from error
+        raise UserError(f"The patient is not erased in full, so erase them again. {_cause(error, project)}") from error
+
+
+def _cause(error: Exception, project: Project) -> str:
+    try:
+        project.check_present()  # SQLite would call that an I/O error
+    except UserError as gone:
+        return str(gone)
+    return str(error) if isinstance(error, UserError) else f"{cause_of(error)}."
 
 
 def _erase_from_project(project: Project, traces: Traces) -> None:
