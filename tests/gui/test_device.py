@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QApplication, QPushButton
 
 from octreview.gui.common.long_task import TaskDialog
 from octreview.gui.common.page_dialog import PageDialog
+from octreview.gui.shell import device_status
 
 
 def test_the_status_bar_names_the_device_before_any_folder_and_after_a_restart(launch, device):
@@ -13,6 +14,16 @@ def test_the_status_bar_names_the_device_before_any_folder_and_after_a_restart(l
     assert app.window.device.name.isVisible() and not app.window.device.isVisible()
     app.close()
     assert launch(device=device).window.device.name.text().startswith(expected)
+
+
+def test_a_folder_that_needs_no_model_does_not_load_torch_to_name_the_device(launch, scans, monkeypatch):
+    imports = []
+    monkeypatch.setattr(device_status, "import_torch", lambda: imports.append("torch"))
+    monkeypatch.setattr(device_status, "REFRESH_MS", 60_000)  # so that none comes before the folder has opened
+    app = launch(scans, blind=True).listed()
+    app.window.device._refresh()
+    app.close()
+    assert not imports and app.window.device.name.text() == "Device: not in use yet"
 
 
 def test_a_failing_gpu_is_announced_and_the_cpu_is_named(launch, scans, stand_in_driver):

@@ -20,7 +20,7 @@ class DeviceStatus(QWidget):
     """This widget is the line of notices, and `name` is the label for the status bar.
 
     Finding the device takes torch, which a folder of cached answers does without. Until a model has loaded, the
-    label shows the device of last time. Only at the very first start is the device looked up for the label's sake.
+    label shows the device of last time. If there is none, it is looked up, but only while no folder is open.
     """
 
     _announced = Signal(str)
@@ -30,16 +30,16 @@ class DeviceStatus(QWidget):
         choice: str,
         preferences: Preferences,
         device_names: Callable[[], set[str]],
-        is_listing: Callable[[], bool],
+        has_folder: Callable[[], bool],
     ) -> None:
         super().__init__()
         self._choice = choice
         self._preferences = preferences
         self._device_names = device_names
-        self._is_listing = is_listing
+        self._has_folder = has_folder
         self._known = "CPU" if choice == "cpu" else preferences.device_name(choice)
         self._lookup: Background | None = None
-        self.name = label(f"Device: {self._known or 'looking…'}", "muted", wrap=False)
+        self.name = label(f"Device: {self._known or 'not in use yet'}", "muted", wrap=False)
         self.name.setContentsMargins(0, 0, 12, 0)
         self.notices = label(role="warning")
         self.dismiss = link_button("Hide")
@@ -67,7 +67,7 @@ class DeviceStatus(QWidget):
         names = self._device_names()
         if names:
             self._show_name(" and ".join(sorted(names)))
-        elif not self._known and not self._lookup and not self._is_listing():
+        elif not self._known and not self._lookup and not self._has_folder():
             self._lookup = Background(self)
             self._lookup.run(partial(_look_up, self._choice), self._show_name, self._show_no_device)
 

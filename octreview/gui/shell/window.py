@@ -98,7 +98,7 @@ class MainWindow(QMainWindow):
 
     def _make_widgets(self) -> None:
         self.device = DeviceStatus(
-            self._options.device, self.preferences, lambda: self.in_use.device_names, self._is_listing
+            self._options.device, self.preferences, lambda: self.in_use.device_names, self._has_folder
         )
         self.welcome = Welcome()
         self._opening = label(wrap=False)
@@ -182,8 +182,8 @@ class MainWindow(QMainWindow):
     def role(self) -> Role:
         return self.reader.role
 
-    def _is_listing(self) -> bool:
-        return self.workspace is not None and self.workspace.session.finding
+    def _has_folder(self) -> bool:
+        return self.workspace is not None
 
     def check_computer(self) -> None:
         start_self_test(self, self.workers.long, self._options.device)
