@@ -55,6 +55,15 @@ def test_two_keys_sign_a_normal_eye_and_amending_needs_a_reason(app):
     assert entries[0].work.value("tester", AMENDMENT) == "a cyst"
 
 
+def test_blinding_takes_away_the_notice_of_who_was_signed(app):
+    app.press(ENTER)
+    app.qtbot.keyClick(app.dialog(SignOffSheet), ENTER)
+    notice = app.window.notice.text
+    app.until(lambda: notice.isVisible() and notice.text().startswith("Signed p1"))
+    app.reopening(lambda: app.menu("Blinded reading"))
+    assert not notice.isVisible()
+
+
 def test_enter_in_a_field_signs_nothing(app):
     app.control(Qt.Key.Key_F)
     app.press(ENTER)

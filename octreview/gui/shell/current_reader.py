@@ -74,9 +74,10 @@ class CurrentReader(QObject):
             return
         # What is on screen stays right for another reader only in the open, and only before any work has been done.
         if blind or self.role.confirmed:
-            if self._drop_waiting(OTHER_ORDER):
-                self.said.emit(OTHER_ORDER)
+            was_waiting = self._drop_waiting(OTHER_ORDER)
             self.change(reader=name, blind=blind, adjudicating=False, confirmed=True)
+            if was_waiting:
+                self.said.emit(OTHER_ORDER)  # after the change, which clears what was said before it
             return
         self.role = self._roles.take(name, blind, self.role.adjudicating)
         if self.state:

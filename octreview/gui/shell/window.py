@@ -227,6 +227,7 @@ class MainWindow(QMainWindow):
         self.reader_button.show_role(self.role)
 
     def _on_role(self) -> None:
+        self.notice.hide()  # it may name a patient, or give the last reader's conclusion
         self.tabs.setCurrentIndex(REVIEW_TAB)
         if self.workspace:
             # Until the folder has opened again, a key would still be recorded under the role before.
