@@ -125,6 +125,17 @@ def test_a_blinded_reader_gets_no_outline_that_a_model_or_another_reader_had_a_h
     assert provenance_of(record) == ("b", Source.NONE, "", "", "painted") and editor.mask.labels.sum() == 200
 
 
+def test_each_figure_of_agreement_counts_only_the_scans_behind_it(reader, eye, tmp_path, octreview, read_csv, until):
+    for name in "ab":
+        desk, editor = reader(name)
+        desk.do(paint, editor).do(raise_ilm, editor).go_to("7.png")
+        until(lambda desk=desk: desk.settle().state.series.settled)
+        desk.do(paint, editor)
+    octreview("outlines", eye, "--agreement", tmp_path / "a.csv")
+    counts = {(row["figure"], row["scans"]) for row in read_csv(tmp_path / "a.csv")}
+    assert counts == {("dice", "2"), ("mean_distance_um", "1")}
+
+
 def test_two_readers_masks_merge_through_a_grades_file_and_are_compared(reader, eye, tmp_path, octreview, read_csv):
     elsewhere = tmp_path / "b.octreview"
     desk, editor = reader("b", project=elsewhere)
