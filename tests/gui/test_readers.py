@@ -84,7 +84,7 @@ def test_a_blinded_double_reading_with_adjudication(launch, synthetic, tmp_path,
     hidden = r"synthetic|\d000|Bo\b|MoE|Patient|label |says|Analysis"
     assert not re.search(hidden, all_text(app.window)) and app.space.review.isVisible()
     app.control(Qt.Key.Key_H)
-    assert app.dialog(TableDialog).rows[1:] == []
+    assert app.dialog(TableDialog).rows[1:] == [] and "While you are blinded" in all_text(app.dialog(TableDialog))
     app.dialog(TableDialog).reject()
     app.activate()
     first_order = read_blind(app, {"1002-1": "DME"})
@@ -214,7 +214,7 @@ def test_a_blinded_start_asks_for_a_name_and_shows_or_exports_nobodys_work_witho
     assert not any(app.grades) and not app.action("Export grades…").isEnabled()
     app.press("2", wait=False)
     assert app.reopening(lambda: app.answer_text_dialog("ann")).grades[0] == "CNV"
-    assert "not saved" in app.window.notice.text.text() and len(Project().history()) == 1
+    assert "not saved" in all_text(app.window) and len(Project().history()) == 1
 
 
 def test_a_blinded_start_without_a_name_blinds_only_the_reader_who_answers(launch, scans):

@@ -20,6 +20,8 @@ from octreview.review.project.grade_book import GradeBook
 from octreview.review.project.record import Scope
 from octreview.support.parallel import Progress
 
+BLINDED_HISTORY = "While you are blinded, this lists only the changes that you made without a model's calls on show."
+
 
 class ReadersMenu:
     def __init__(self, parent: QWidget, workers: Workers) -> None:
@@ -41,6 +43,8 @@ class ReadersMenu:
     def _show_history(self, space: Workspace, entries: list[Entry]) -> None:
         def show(rows: Rows) -> None:
             note = "Every change, newest first, in local time." if rows else "Nothing has been graded or marked yet."
+            if space.session.role.blind:
+                note = BLINDED_HISTORY
             header = [name.capitalize() for name in HISTORY_COLUMNS]
             dialogs.present(TableDialog(space, "History", note, [header, *rows]))
 
