@@ -224,6 +224,19 @@ def test_a_blinded_start_without_a_name_blinds_only_the_reader_who_answers(launc
     assert [launch(reader=name).window.role.blind for name in ("Ann", "Bo")] == [False, True]
 
 
+@pytest.mark.parametrize(("typed", "reader"), [("", "Anna"), ("Ann", "Ann")])
+def test_one_enter_takes_the_name_on_offer_or_just_what_was_typed(launch, scans, typed, reader):
+    launch(scans, reader="Anna").listed().close()
+    app = launch(scans, reader="").listed()
+    app.press("1", wait=False)
+    dialog = app.dialog(QInputDialog)
+    app.until(dialog.isActiveWindow)
+    app.qtbot.keyClicks(dialog.focusWidget(), typed)
+    app.qtbot.keyClick(dialog.focusWidget(), Qt.Key.Key_Return)
+    assert (app.window.role.reader, app.window.role.confirmed) == (reader, True)
+    app.listed()
+
+
 def test_a_merge_shows_its_progress_and_adds_nothing_once_cancelled(launch, scans, tmp_path, monkeypatch):
     (file := tmp_path / "bo.csv").write_text("path,reader,grade\nCNV/CNV-1000-1-synthetic.png,Bo,DME\n")
     go_on, match = threading.Event(), ScanMatcher.match

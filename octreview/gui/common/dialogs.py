@@ -5,7 +5,16 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QInputDialog, QLabel, QMessageBox, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QInputDialog,
+    QLabel,
+    QMessageBox,
+    QWidget,
+)
 
 from octreview.gui.common.theme import without_mnemonics
 
@@ -48,6 +57,10 @@ def ask_text(
     dialog = QInputDialog(parent)
     dialog.setComboBoxEditable(True)
     dialog.setComboBoxItems(offered)
+    field = dialog.findChild(QComboBox)
+    assert field
+    # A completer would take the first Enter for itself, and turn Ann into Anna.
+    field.setCompleter(None)  # type: ignore[arg-type]
     dialog.setWindowTitle(title)
     dialog.setLabelText(question)
     dialog.resize(360, dialog.sizeHint().height())
