@@ -1,3 +1,4 @@
+from dataclasses import replace
 from threading import Event
 
 import pytest
@@ -7,9 +8,11 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QInputDialog
 
+from octreview.domain.prediction import OTHER_DISEASE
 from octreview.gui.browser.identity_dialog import IdentityDialog
 from octreview.gui.sign_off.sheet import SignOffSheet
 from octreview.inference.predictor import Predictor
+from octreview.review.project.file import Project
 from octreview.review.project.record import AMENDMENT, EYE_GRADE
 
 ENTER = Qt.Key.Key_Return
@@ -62,6 +65,14 @@ def test_blinding_takes_away_the_notice_of_who_was_signed(app):
     app.until(lambda: notice.isVisible() and notice.text().startswith("Signed p1"))
     app.reopening(lambda: app.menu("Blinded reading"))
     assert not notice.isVisible()
+
+
+def test_a_grade_records_that_another_disease_was_on_show(app):
+    entry = app.space.session.entries[1]
+    entry.set_answer(app.model, replace(entry.predictions.pop(app.model), call="", status=OTHER_DISEASE))
+    app.press("o")
+    (record,) = Project().history()
+    assert record.shown == (("MoE", "other"),)
 
 
 def test_enter_in_a_field_signs_nothing(app):

@@ -167,8 +167,13 @@ class Recorder:
         return replace(record, shown=self._calls_on_show(made_at), selection=self._choice.selection)
 
     def _calls_on_show(self, index: int) -> Calls:
-        entry, cards = self._session.entries[index], self._session.cards
-        return tuple((card.name, entry.call(model)) for model, card in cards.items() if entry.call(model))
+        """An answer of another disease counts, since it pulls a grade as a class does."""
+        calls = []
+        for model, card in self._session.cards.items():
+            answer = self._session.entries[index].answer(model)
+            if answer and (answer.call or answer.is_other_disease):
+                calls.append((card.name, answer.call or answer.status))
+        return tuple(calls)
 
     def _identity(self, entry: Entry, digest: str) -> ScanIdentity:
         session = self._session
