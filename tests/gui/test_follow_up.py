@@ -32,6 +32,13 @@ def enter(app, key, text):
     app.listed()
 
 
+def test_completing_a_drugs_name_adds_no_dose(app):
+    app.control(Qt.Key.Key_U)
+    app.until(lambda: app.space.page.follow_up.settled)
+    enter(app, Qt.Key.Key_I, "afli")
+    assert [event.text for event in app.space.page.chart.time_line.injections] == ["aflibercept"]
+
+
 def test_an_eye_is_followed_from_the_keyboard_and_its_patient_is_then_erased(app):
     size = app.window.size()
     app.control(Qt.Key.Key_U)

@@ -10,6 +10,7 @@ from octreview.review.follow_up.acuity import parse_acuity
 from octreview.review.project.record import Kind, Record, Scope, Topic, Work
 
 DRUGS = (
+    "aflibercept",  # before its doses, so that completing the name adds no dose that nobody typed
     "aflibercept 2 mg",
     "aflibercept 8 mg",
     "bevacizumab",
