@@ -27,7 +27,7 @@ def open_window(application: QApplication, options: Options) -> MainWindow:
     sys.setswitchinterval(THREAD_SWITCH_S)
     gc.set_threshold(*GC_THRESHOLDS_AT_FIRST)
     # PySide reads and keeps the source of every module that is imported after it, which for torch is 48 MB.
-    builtins.__import__ = builtins.__orig_import__  # type: ignore[attr-defined]
+    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)  # a private name, which may go
     apply_theme(application)
     window = MainWindow(options)
     window.workspace_removed.connect(lambda: gc.set_threshold(*GC_THRESHOLDS))
