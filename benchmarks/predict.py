@@ -97,21 +97,21 @@ def main() -> None:
         result |= {"ratio": rate(seconds) / plain, "start_up_s": start_up, "cached_s": predict(folder, home, *model)[0]}
         if arguments.equal_size:
             enlarged = at_yardstick_size(saved, Path(scratch, "enlarged"))
-            seconds, _ = predict(folder, Path(scratch, "equal"), "--model", enlarged.folder)
-            result["equal_size_ratio"] = rate(seconds) / plain
+            equal_seconds, _ = predict(folder, Path(scratch, "equal"), "--model", enlarged.folder)
+            result["equal_size_ratio"] = rate(equal_seconds) / plain
         if arguments.peer:
             peer = figures_of(Path(__file__).with_name("peer.py"), folder, arguments.plain)["images_per_s"]
             result |= {"peer_scans_per_s": peer, "ratio_to_peer": rate(seconds) / peer}
         if arguments.exact:
-            seconds, exact = predict(folder, Path(scratch, "exact"), *model, "--exact")
-            result |= {"exact_ratio": rate(seconds) / plain, **agreement(rows, exact)}
+            exact_seconds, exact = predict(folder, Path(scratch, "exact"), *model, "--exact")
+            result |= {"exact_ratio": rate(exact_seconds) / plain, **agreement(rows, exact)}
         if job == "predict":
             predictor = Predictor(saved, Cache())
             ours = one_scan_ms(predictor, ScanFolder(folder))
             result |= {"one_scan_ms": ours, "one_scan_ratio": figures_of(arguments.plain, "latency")["moe_ms"] / ours}
             if predictor.on_gpu:
-                seconds, _ = predict(folder, home, "--model", sibling_of(saved, Path(scratch, "sibling")))
-                result["pixel_cache_ratio"] = rate(seconds) / plain
+                sibling_seconds, _ = predict(folder, home, "--model", sibling_of(saved, Path(scratch, "sibling")))
+                result["pixel_cache_ratio"] = rate(sibling_seconds) / plain
     show(result)
 
 
