@@ -1,7 +1,7 @@
 import threading
 
 import pytest
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSettings, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
@@ -13,6 +13,13 @@ from octreview.gui.shell.window import MainWindow
 from octreview.inference.predictor import Predictor
 
 PATIENCE_MS = 120_000
+
+
+@pytest.fixture(autouse=True)
+def qt_settings(tmp_path):
+    """What Qt's file dialog remembers stays out of the user's own settings."""
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(tmp_path / "qt settings"))
+    return tmp_path / "qt settings" / "QtProject.conf"
 
 
 class Driver:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from octreview.gui.common.card_dialog import CardDialog
 from octreview.inference.engine import Engine
@@ -170,6 +170,17 @@ def test_the_card_gives_the_data_the_figures_and_the_caveat(launch, scans, start
     text, figure = app.dialog(CardDialog).page.toPlainText(), starter.card.test["balanced_accuracy"]
     words = ("Kermany", "takes drusen and CNV for each other", "Cirrus")
     assert all(part in text for part in (*words, f"{figure.value:.1%}", f"{figure.low:.1%}"))
+
+
+def test_clearing_the_recent_folders_also_clears_those_of_the_file_dialog(launch, scans, qt_settings):
+    app = launch()
+    app.control(Qt.Key.Key_O)
+    app.dialog(QFileDialog).setDirectory(str(scans))
+    app.answer_file_dialog(scans / "CNV")
+    app.listed().until(lambda: qt_settings.exists() and str(scans) in qt_settings.read_text())
+    app.menus.recent.aboutToShow.emit()
+    app.menus.recent.actions()[-1].trigger()
+    assert str(scans) not in qt_settings.read_text()
 
 
 def test_recent_folders_reopen_from_the_menu_and_the_welcome_page_but_not_for_a_blinded_reader(launch, scans):

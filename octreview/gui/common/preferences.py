@@ -82,6 +82,10 @@ class Preferences:
     def forget_folders(self) -> None:
         for key in ("folder", "recent"):
             self._settings.remove(key)
+        # Qt's own file dialog, which stands in where the desktop offers none, remembers folders too.
+        qt_settings = QSettings(QSettings.Scope.UserScope, "QtProject")
+        for key in ("FileDialog/history", "FileDialog/lastVisited"):
+            qt_settings.remove(key)
 
     def get(self, key: str, default: Any) -> Any:
         try:
