@@ -41,6 +41,7 @@ class Signs(NamedTuple):
     has_flat_pit: bool = False
     foveal_slice: int | None = None
     corrected_by: tuple[str, ...] = ()  # the readers on whose corrections it rests
+    is_grid_moved: bool = False  # a reader has said where the centre is
 
 
 def middle_third(count: int) -> range:

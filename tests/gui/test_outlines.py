@@ -23,6 +23,7 @@ from octreview.gui.common.page_dialog import PageDialog
 from octreview.gui.eye.etdrs_grid import side_letters
 from octreview.inference.outliner import Outliner
 from octreview.inference.predictor import Predictor
+from octreview.review.marks import Mark
 
 LEFT = Qt.MouseButton.LeftButton
 IN_THE_FLUID = (68, 162)  # on the middle slice
@@ -141,6 +142,8 @@ def test_a_lone_scan_has_pixels_until_its_protocol_is_stated(launch, tmp_path, s
     app.reopening(lambda: app.click(dialog.apply)).measured()
     assert table(app)["Thickness at the fovea"][0] == "230 µm" and remarks(app).startswith("As stated: 6 mm line")
     assert table(app)["Subretinal fluid"][0] == "present, 100 µm high"
+    caliper = Mark(shape="caliper", finding="", points=((0, 50), (120, 50)), size=(240, 200))
+    assert caliper.caption(app.space.review.viewer.editor.spacing) == "3000 µm"
 
     app.press(Qt.Key.Key_Down)
     app.measured()

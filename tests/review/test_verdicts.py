@@ -57,6 +57,26 @@ def test_fluid_that_only_the_segmenter_finds_leads_the_list_as_it_does_the_table
     assert {verdict for _, verdict in triage.verdicts} == {entry.verdict for entry in session.entries}
 
 
+def test_the_verdict_follows_a_moved_grid_in_the_list_and_in_the_table(
+    sit, eyes, outliner, outlined, until, tmp_path, octreview, read_csv
+):
+    desk = sit(eyes, outliner=outliner).go_to("wet/6.png")
+    wet, numbers = outlined(desk)["wet/6.png"], desk.state.series.numbers
+    until(lambda: desk.settle().state.series.settled)
+    assert "thickened" not in wet.verdict.reason
+    desk.state.grid.drag((3.2, 4.5))  # onto the fluid
+    desk.do(desk.state.grid.drop)
+    thickened = f"centre thickened to {numbers.grid.zones['cst'].value:.0f} µm"
+    until(lambda: desk.settle() and thickened in wet.verdict.reason)
+    assert wet.verdict.reason.endswith("grid moved by a reader")
+
+    out = tmp_path / "out.csv"
+    octreview("triage", eyes / "wet", "--model", "none", "--segmenter", tmp_path / "segmenter", "--out", out)
+    assert thickened in read_csv(out)[0]["reason"]
+    desk.do(desk.state.grid.reset)
+    until(lambda: desk.settle() and "thickened" not in wet.verdict.reason)
+
+
 def test_a_replaced_file_loses_its_verdict(sit, eyes, starter, outliner, outlined):
     desk = sit(eyes, model=starter, outliner=outliner)
     dry = outlined(desk)["dry.png"]

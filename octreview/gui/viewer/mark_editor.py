@@ -40,11 +40,10 @@ class MarkEditor(QObject):
             return mark.finding
         return self._caliper_finding if self.tool == "caliper" else self.finding
 
-    def show_scan(self, width: int, height: int, spacing: Spacing | None) -> None:
+    def show_scan(self, width: int, height: int) -> None:
         if (width, height) != self.size:
             self.cursor = (width / 2, height / 2)
         self.size = (width, height)
-        self.spacing = spacing
         self.selected = ""
         self._held = None
         self._drop_draft()

@@ -123,7 +123,7 @@ class Viewer(QStackedWidget):
         self._reading = reading
         self.image.setImage(reading.native, levels=self._look.levels(*reading.levels))
         height, width = reading.native.shape
-        self.editor.show_scan(width, height, reading.scan.spacing)
+        self.editor.show_scan(width, height)
         self.overlay.hide()
         self.show_bearings(bearings_of(reading.scan))
         self.show_outline(OutlinedScan())
@@ -149,6 +149,7 @@ class Viewer(QStackedWidget):
     def show_bearings(self, bearings: Bearings) -> None:
         if bearings != self.canvas.annotations.bearings:
             self.canvas.annotations.bearings = bearings
+            self.editor.spacing = bearings.spacing  # so that a caliper and the scale bar agree
             self.canvas.viewport().update()
 
     def show_heading(self, text: str) -> None:

@@ -192,7 +192,7 @@ class _Builder:
             answers=answers,
             grades=self._grades(entry),
             notes=[f"{note.reader}: {note.value}" for note in entry.work.standing(NOTE) if note.value in free_text],
-            marks=described_marks(entry, free_text),
+            marks=described_marks(entry, free_text, entry.scan.spacing),
             label_conflict=self._label_conflict(entry),
             judgement=judgement_of_error(self._question, entry),
             judged_by=[

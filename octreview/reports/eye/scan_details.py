@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from octreview.domain.acquisition import Acquisition
+from octreview.domain.geometry import Spacing
 from octreview.domain.patient import Series
 from octreview.domain.prediction import ModelId, Prediction
 from octreview.domain.scan import Scan
@@ -94,12 +95,12 @@ def free_text_of(entries: Sequence[Entry]) -> list[str]:
     return [text for text in dict.fromkeys(notes + findings) if text and text not in FINDINGS]
 
 
-def described_marks(entry: Entry, free_text: Collection[str]) -> list[DescribedMark]:
+def described_marks(entry: Entry, free_text: Collection[str], spacing: Spacing | None) -> list[DescribedMark]:
     """Put each mark into words. A finding that a reader typed is named only if it is among `free_text`."""
     described = []
     for record in entry.work.marks:
         mark = read_mark(record.value)
         may_show = not mark.finding or mark.finding in FINDINGS or mark.finding in free_text
-        caption = mark.caption(entry.scan.spacing) if may_show else "a finding"
+        caption = mark.caption(spacing) if may_show else "a finding"
         described.append(DescribedMark(mark, f"{caption} ({record.reader})"))
     return described

@@ -16,7 +16,7 @@ from octreview.reports.eye.measurements import SERIES_COLUMNS, series_cells
 from octreview.reports.eye.scan_details import answers_for, missing_weights_note
 from octreview.review.drawing.store import Drawings
 from octreview.review.entry import Entry
-from octreview.review.measuring.folder_measurement import series_of, signs_from
+from octreview.review.measuring.folder_measurement import measure_for_verdict, series_of, signs_in
 from octreview.review.triage.evidence import evidence_of
 from octreview.review.triage.rule import verdict_on
 from octreview.scans.folder import ScanFolder
@@ -56,7 +56,7 @@ def triage_entries(
         outcomes = outliner.predict_all(folder, [scan for series in in_order for scan in series.scans], progress)
         for series in in_order:
             of_series = list(islice(outcomes, len(series.scans)))
-            signs[series] = signs_from(folder, series, drawings.added_to(of_series) if drawings else of_series)
+            signs[series] = signs_in(measure_for_verdict(folder, series, of_series, drawings))
             for outcome in of_series:
                 answered[outcome.scan].problem = outcome.problem
     verdicts = []

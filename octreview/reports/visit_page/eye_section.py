@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import accumulate
 
 from octreview.domain.form import Form
+from octreview.domain.geometry import Spacing
 from octreview.reports.eye.change_in_words import interval_in_words
 from octreview.reports.eye.triage import Triage
 from octreview.reports.visit_page.figures import (
@@ -74,7 +75,7 @@ class SectionMaker:
             )
         small_figures = self._beside(visit, [main_slice, *others], comparison, earlier)
         small_figures += [self._slice_figure(visit, entry) for entry in others]
-        notes = readers_notes(visit, self._form)
+        notes = readers_notes(visit, self._form, partial(self._spacing, visit))
         fitting = _count_that_fit(notes)
         by_models = [*verdict_lines(visit, self._verdicts), *measurement_lines(visit, examination, comparison)]
         warning = ""
@@ -95,6 +96,10 @@ class SectionMaker:
             further_slices=small_figures[MOST_SMALL_FIGURES:],
             compared_with=earlier.entries if earlier else [],
         )
+
+    def _spacing(self, visit: ShownVisit, entry: Entry) -> Spacing | None:
+        """The file's own comes first, and then that of a stated protocol."""
+        return entry.scan.spacing or self._examine(visit.series_with(entry)).bearings(entry.scan).spacing
 
     def _slice_figure(self, visit: ShownVisit, entry: Entry) -> Figure:
         return slice_figure(self._folder, self._examine(visit.series_with(entry)), entry, visit.name_of(entry))

@@ -1,10 +1,11 @@
 """This words what each reader has made of a visit: their conclusion, signature, grades, marks and notes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from octreview.domain.form import Form
+from octreview.domain.geometry import Spacing
 from octreview.reports.eye.scan_details import described_marks, free_text_of
 from octreview.reports.visit_page.shown_visit import ShownVisit
 from octreview.review.entry import Entry
@@ -40,7 +41,7 @@ def conclusions(visit: ShownVisit) -> list[Conclusion]:
     return sorted(found, key=lambda conclusion: not conclusion.is_signed)
 
 
-def readers_notes(visit: ShownVisit, form: Form) -> list[str]:
+def readers_notes(visit: ShownVisit, form: Form, spacing_of: Callable[[Entry], Spacing | None]) -> list[str]:
     """Give a line for each comment, each reader's answers and grades, and each slice's marks and notes."""
     lines = [f"“{record.value}” ({record.reader})" for record in _standing(visit.entries, COMMENT)]
     works = [entry.work for entry in visit.entries]
@@ -52,7 +53,8 @@ def readers_notes(visit: ShownVisit, form: Form) -> list[str]:
         lines += [joined(prefix, line, by=": ") for line in _grades(entries, noun)]
     for entry in visit.entries:
         name = visit.name_of(entry)
-        if marks := described_marks(entry, free_text_of([entry])):
+        if entry.work.marks:
+            marks = described_marks(entry, free_text_of([entry]), spacing_of(entry))
             lines.append(f"{name}: " + "; ".join(f"[{number}] {mark.words}" for number, mark in enumerate(marks, 1)))
         lines += [f"{name}: “{note.value}” ({note.reader})" for note in entry.work.standing(NOTE)]
     return lines

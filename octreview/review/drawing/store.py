@@ -95,6 +95,11 @@ class Whose(NamedTuple):
                 chosen.append(max(own or on_topic, key=lambda record: record.moment))
         return chosen
 
+    def corrections_in(self, work: Work) -> list[Record]:
+        """Return a scan's mask and lines that count, and the grid's centre if this reader has moved it."""
+        centres = [record for record in work.of_kind(Kind.GRID_CENTRE) if record.reader == self.reader]
+        return [*self.among(drawn_records(work)), *centres]
+
 
 def read_parts(project: Project, records: Sequence[Record]) -> list[Part]:
     if not records:

@@ -53,13 +53,10 @@ def measure_folder(
     outcomes = iter(outliner.predict_all(folder, in_order, progress))
     for series in series_of(scans):
         of_series = list(islice(outcomes, len(series.scans)))
-        if drawings:
-            of_series = drawings.added_to(of_series)
-        measurement = measure_series(series, of_series, read_acquisition(folder, series), folder.corrections.protocol)
-        yield with_readers_grid(measurement, drawings) if drawings else measurement
+        yield _measure_as_corrected(folder, series, of_series, read_acquisition(folder, series), drawings)
 
 
-def with_readers_grid(measurement: Measurement, drawings: Drawings) -> Measurement:
+def _with_readers_grid(measurement: Measurement, drawings: Drawings) -> Measurement:
     """Centre the grid where the reader of the drawings has put it or, if none is named, where it was put last."""
     work = drawings.work_with_centre(measurement.series.scans[0])
     moves = sorted(work.of_kind(Kind.GRID_CENTRE), key=lambda record: record.moment, reverse=True)
@@ -69,20 +66,33 @@ def with_readers_grid(measurement: Measurement, drawings: Drawings) -> Measureme
     return measurement
 
 
-def signs_from(folder: ScanFolder, series: Series, outcomes: Sequence[OutlineOutcome]) -> Signs:
-    return signs_in(measure_for_verdict(folder, series, outcomes))
-
-
-def measure_for_verdict(folder: ScanFolder, series: Series, outcomes: Sequence[OutlineOutcome]) -> Measurement:
+def measure_for_verdict(
+    folder: ScanFolder, series: Series, outcomes: Sequence[OutlineOutcome], drawings: Drawings | None
+) -> Measurement:
     """Of the acquisition, only the grid of a series with positions matters."""
     scanner_grid = read_acquisition(folder, series).grid if series.geometry.positions else None
-    return measure_series(series, outcomes, Acquisition(grid=scanner_grid), folder.corrections.protocol)
+    return _measure_as_corrected(folder, series, outcomes, Acquisition(grid=scanner_grid), drawings)
+
+
+def _measure_as_corrected(
+    folder: ScanFolder,
+    series: Series,
+    outcomes: Sequence[OutlineOutcome],
+    acquisition: Acquisition,
+    drawings: Drawings | None,
+) -> Measurement:
+    protocol = folder.corrections.protocol
+    if not drawings:
+        return measure_series(series, outcomes, acquisition, protocol)
+    measurement = measure_series(series, drawings.added_to(outcomes), acquisition, protocol)
+    return _with_readers_grid(measurement, drawings)
 
 
 def signs_in(measurement: Measurement) -> Signs:
     declined = [outcome.declined or outcome.problem for outcome in measurement.outcomes]
     signs = signs_of(measurement.retina.slices, declined, measurement.grid)
-    return signs._replace(corrected_by=measurement.corrected_by)
+    is_grid_moved = measurement.centring == Centring.READER
+    return signs._replace(corrected_by=measurement.corrected_by, is_grid_moved=is_grid_moved)
 
 
 def checked_outline(

@@ -12,7 +12,7 @@ from octreview.domain.scan import Scan
 from octreview.inference.job import PredictionJob
 from octreview.inference.outliner import Outliner
 from octreview.review.drawing.doubt import doubts_of
-from octreview.review.drawing.store import Drawings, Whose, drawn_records
+from octreview.review.drawing.store import Drawings, Whose
 from octreview.review.entry import Entry
 from octreview.review.measuring.folder_measurement import measure_for_verdict, signs_in
 from octreview.review.project.file import Project
@@ -86,10 +86,10 @@ class Outlining:
         earlier = iter(self.outliner.predict(self._folder, [members[index] for index in members if index not in fresh]))
         outcomes = [fresh.get(index) or next(earlier) for index in members]
         if self._project is None or self._corrected.keys().isdisjoint(members):
-            return self._measure(outcomes)
+            return self._measure(outcomes, None)
         with self._measuring_corrections:  # or an earlier correction could be the last to arrive
             entries = filter(None, map(self._corrected.get, members))
-            return self._measure(Drawings.of_entries(self._project, entries, self._reader).added_to(outcomes))
+            return self._measure(outcomes, Drawings.of_entries(self._project, entries, self._reader))
 
     def doubt_in(self, scan: Scan) -> float:
         """This is 0 for a scan that has no outline or whose outline a reader has vouched for."""
@@ -103,20 +103,20 @@ class Outlining:
         self._project, self._reader = project, reader
         for index in changed:
             entry, known = entries[index], self._corrected.get(index)
-            if not (entry.work.latest or known):
+            if not (entry.work.latest or entry.work.shared or known):
                 continue
-            records = now.among(drawn_records(entry.work))
+            records = now.corrections_in(entry.work)
             if records or known:
                 self._corrected[index] = Entry(entry.scan, entry.digest, work=entry.work)
-            if index in self.done and records != (before.among(drawn_records(known.work)) if known else []):
+            if index in self.done and records != (before.corrections_in(known.work) if known else []):
                 self._correction_times[index] = time.monotonic()
         if self._correction_times and time.monotonic() - max(self._correction_times.values()) >= QUIET_S:
             self.outline_again({index: entries[index].scan for index in self._correction_times})
             self._correction_times = {}
 
-    def _measure(self, outcomes: Sequence[OutlineOutcome]) -> Signs:
+    def _measure(self, outcomes: Sequence[OutlineOutcome], drawings: Drawings | None) -> Signs:
         series = Series(tuple(outcome.scan for outcome in outcomes))
-        measurement = measure_for_verdict(self._folder, series, outcomes)
+        measurement = measure_for_verdict(self._folder, series, outcomes, drawings)
         for scan, doubt in zip(series.scans, doubts_of(measurement.retina), strict=True):
             self._doubts[scan.path, scan.frame] = doubt
         return signs_in(measurement)

@@ -30,6 +30,8 @@ def reason_for(name: str, findings: Findings) -> str:
         parts = [*_outlines(findings), *_calls(findings), *_gaps(name, findings), *_still_to_come(evidence)]
     if evidence.signs and evidence.signs.corrected_by:
         parts.append(f"outlines corrected by {' and '.join(evidence.signs.corrected_by)}")
+    if evidence.signs and evidence.signs.is_grid_moved:
+        parts.append("grid moved by a reader")
     return capitalised(joined(*parts, by="; "))
 
 
