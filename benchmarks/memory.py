@@ -1,22 +1,21 @@
-"""Peak memory in MB as the folder grows, for browsing, predicting, reports and training.
+"""Peak memory in MB as the folder grows, for browsing, predicting, measuring, reports and training.
 
 python benchmarks/memory.py FOLDER NAMES.txt
 
-The folders are links named by the list, so most predictions come from the cache. Training, which joins identical files,
-gets small copies that all differ, and is ended after its first updates.
+The folders are links named by the list, so most predictions come from the cache. Training, which joins near-copies,
+gets small pictures that all differ, and is ended after its first updates.
 """
 
 import argparse
-import io
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import cycle
 from pathlib import Path
 
+import numpy as np
 import psutil
 from harness import OCTREVIEW, at_home, linked_tree, show
 from PIL import Image
@@ -24,11 +23,12 @@ from PIL import Image
 from octreview.scans.folder import ScanFolder
 
 SIZES = (10_000, 100_000)
+SIDE, STRIPS = 96, 4
 
 
 def peak(command: list, home: Path, enough: Callable[[], bool] = lambda: False) -> float:
-    most, quiet = 0, {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with psutil.Popen(list(map(str, command)), env=at_home(home), **quiet) as process:
+    most = 0
+    with psutil.Popen(list(map(str, command)), env=at_home(home), stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 most = max(most, process.memory_info().rss)
@@ -41,13 +41,16 @@ def peak(command: list, home: Path, enough: Callable[[], bool] = lambda: False) 
 
 
 def distinct_tree(folder: Path, names: list[str], root: Path) -> Path:
-    small = []
-    for scan in ScanFolder(folder).scans()[::20]:
-        Image.open(folder / scan.path).resize((96, 96)).save(file := io.BytesIO(), "JPEG")
-        small.append(file.getvalue())
-    for name, content in zip(names, cycle(small), strict=False):
+    """Each picture joins strips of several scans, so that none is a near-copy of another."""
+    scans = ScanFolder(folder).scans()
+    small = np.array([Image.open(folder / scan.path).convert("L").resize((SIDE, SIDE)) for scan in scans])
+    strips = small.reshape(len(small), SIDE, STRIPS, -1)
+    random = np.random.default_rng(0)
+    for name in names:
+        chosen = random.integers(len(small), size=STRIPS)
+        picture = np.hstack([strips[scan, :, strip] for strip, scan in enumerate(chosen)])
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content + name.encode())
+        Image.fromarray(picture).save(root / name, "JPEG")
     return root
 
 
@@ -55,7 +58,7 @@ def measure(folder: Path, names: list[str], scratch: Path) -> dict[str, float]:
     home, links, run = scratch / "home", linked_tree(folder, names, scratch / "links"), scratch / "run"
     window = [sys.executable, Path(__file__).with_name("window.py"), links, "--home", home]
     result = {"predict": peak([*OCTREVIEW, "predict", links, "--out", scratch / "p.csv"], home)}
-    peak([*OCTREVIEW, "measure", folder, "--out", scratch / "m.csv"], home)  # so that the outlines are cached too
+    result["measure"] = peak([*OCTREVIEW, "measure", links, "--out", scratch / "m.csv"], home)
     result["browse"] = peak(window, home)
     models = ("--model", "moe") * 2  # or the cascade would be run beside it
     result["report"] = peak([*OCTREVIEW, "report", links, *models, "--include-seen", "--out", scratch / "r.xlsx"], home)

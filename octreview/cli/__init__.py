@@ -33,9 +33,10 @@ app = typer.Typer(
     help="Classify, review and grade retinal OCT. `octreview [PATH]` opens the window.",
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # its tables cut option names short in 80 columns
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("open")(window.open_window)
+app.command("open", short_help=window.open_window.__doc__)(window.open_window)
 COMMANDS = (
     scans.scan,
     scans.predict,
@@ -59,7 +60,7 @@ COMMANDS = (
     check.check,
 )
 for function in COMMANDS:
-    app.command()(function)
+    app.command(short_help=function.__doc__)(function)  # or the list of commands would cut it short
 USAGE_ERROR = 2  # an exit status
 atexit.register(gc.freeze)  # or Python would search all of torch for garbage as it ends
 

@@ -31,7 +31,7 @@ def measure(
     outlines: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write each scan's mask and lines there.")
     ] = None,
-    model: Annotated[str, typer.Option(help=SEGMENTER_HELP)] = "segmenter",
+    model: Annotated[str, typer.Option(metavar="NAME|DIR", help=SEGMENTER_HELP)] = "segmenter",
     reader: CorrectedBy = "",
     protocol: Protocol = "",
     device: Device = "auto",

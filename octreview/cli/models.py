@@ -20,10 +20,14 @@ def import_model(
     input_size: Annotated[str, typer.Option(metavar="SIDE|HxW", help="In pixels.")] = "",
     mean: Annotated[str, typer.Option(metavar="R,G,B", help="What is subtracted from values of 0 to 1.")] = "",
     std: Annotated[str, typer.Option(metavar="R,G,B", help="What they are then divided by.")] = "",
-    crop_pct: Annotated[float | None, typer.Option(help="The share of the resized picture that is kept.")] = None,
+    crop_pct: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The share of the resized picture that is kept.")
+    ] = None,
     crop_mode: Annotated[str, typer.Option(metavar="center|squash|border", help="How it fills the frame.")] = "",
     interpolation: Annotated[str, typer.Option(metavar="bilinear|bicubic|…", help="How it is resized.")] = "",
-    name: Annotated[str, typer.Option(help="The model's name, if not that of its folder.")] = "",
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="The model's name, if not that of its folder.")
+    ] = "",
     trained_on: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Its training scans, which figures then leave out as seen.")
     ] = None,
@@ -55,7 +59,7 @@ def export_model(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
     out: Annotated[Path, typer.Option("--out", metavar="m.onnx", help="The ONNX file to write.")],
 ) -> None:
-    """Write a classifier as an ONNX file. This needs `pip install octreview\\[onnx]`."""
+    """Write a classifier as an ONNX file. This needs `pip install octreview[onnx]`."""
     from octreview.inference.export.onnx_export import export_onnx
     from octreview.models.saved import SavedModel
 

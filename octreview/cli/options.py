@@ -10,10 +10,14 @@ from octreview.support.storage import check_destination
 
 Scans = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of B-scans, or one scan.")]
 OutTable = Annotated[
-    Path, typer.Option("--out", help="The CSV file to write.", callback=lambda path: check_destination(path))
+    Path,
+    typer.Option(
+        "--out", metavar="t.csv", help="The CSV file to write.", callback=lambda path: check_destination(path)
+    ),
 ]
 ProjectFile = Annotated[
-    Path | None, typer.Option("--project", help="The project file of grades, if not the one in your data folder.")
+    Path | None,
+    typer.Option("--project", metavar="FILE", help="The project file of grades, if not the one in your data folder."),
 ]
 LabelTable = Annotated[
     str,
@@ -25,7 +29,7 @@ Mappings = Annotated[
     list[str] | None,
     typer.Option("--map", metavar="LABEL=CLASS,…", help="The calls that are right for another label: AMD=CNV,DRUSEN."),
 ]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 Exact = Annotated[bool, typer.Option("--exact", help="Plain FP32: slower, and the reference.")]
 ByScan = Annotated[bool, typer.Option("--by-scan", help="Split scans that name no patient. Patients may overlap.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print fractions as JSON.")]
@@ -41,10 +45,12 @@ MODEL_HELP = "A starter model's name, or a model or run folder."
 NONE = "none"
 CORRECTED_BY_HELP = f"Count only this reader's corrections, or {NONE}. By default each scan's latest count."
 CorrectedBy = Annotated[str, typer.Option(metavar="NAME", help=CORRECTED_BY_HELP)]
-Segmenter = Annotated[str, typer.Option(help=f"{SEGMENTER_HELP} Give {NONE} to do without outlines.")]
+Segmenter = Annotated[
+    str, typer.Option(metavar="NAME|DIR", help=f"{SEGMENTER_HELP} Give {NONE} to do without outlines.")
+]
 PROTOCOL_HELP = (
     "The scans' size in mm where their files state none, in place of the project's: raster:WIDTHxHEIGHTxDEPTH, "
     f"radial:WIDTHxDEPTH, line:WIDTHxDEPTH, {', '.join(USUAL_PROTOCOLS)} or {NONE}. "
     "A raster may end in ,horizontal or ,downwards or ,upwards."
 )
-Protocol = Annotated[str, typer.Option(help=PROTOCOL_HELP)]
+Protocol = Annotated[str, typer.Option(metavar="NAME|SIZE", help=PROTOCOL_HELP)]

@@ -96,7 +96,7 @@ def form(
 
 def agreement(
     path: Scans,
-    model: Annotated[list[str] | None, typer.Option(help=f"{MODEL_HELP} May be repeated.")] = None,
+    model: Annotated[list[str] | None, typer.Option(metavar="NAME|DIR", help=f"{MODEL_HELP} May be repeated.")] = None,
     device: Device = "auto",
     as_json: AsJson = False,
     out: Annotated[Path | None, typer.Option(metavar="k.csv", help="Write the figures as a table.")] = None,

@@ -25,7 +25,10 @@ def report(
     out: Annotated[Path, typer.Option("--out", metavar="r.pdf|.html|.xlsx|.csv", help="The report to write.")],
     model: Annotated[
         list[str] | None,
-        typer.Option(help=f"{MODEL_HELP} Or a predictions file. The first is judged, any others shown beside it."),
+        typer.Option(
+            metavar="NAME|DIR",
+            help=f"{MODEL_HELP} Or a predictions file. The first is judged, any others shown beside it.",
+        ),
     ] = None,
     errors: Annotated[
         str, typer.Option(metavar="CLASS:CLASS|all", help="Which errors, in both directions, if not DRUSEN:CNV.")

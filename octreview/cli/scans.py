@@ -52,7 +52,7 @@ def scan(
 def predict(
     path: Scans,
     out: OutTable,
-    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "moe",
+    model: Annotated[str, typer.Option(metavar="NAME|DIR", help=MODEL_HELP)] = "moe",
     device: Device = "auto",
     exact: Exact = False,
     embeddings: Annotated[
@@ -98,7 +98,7 @@ def predict(
 def split(
     path: Annotated[Path, typer.Argument(metavar="PATH|NAMES.txt", help="A folder, or a list with one path a line.")],
     out: OutTable,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same split.")] = 2026,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same split.")] = 2026,
     by_scan: ByScan = False,
     labels: LabelTable = "",
     project: ProjectFile = None,

@@ -53,7 +53,9 @@ def study(
     settings: Settings = None,
     reference: Reference = "labels",
     by_scan: ByScan = False,
-    device: Annotated[str, typer.Option(help="auto (every GPU, or else the CPU), cpu, cuda:N or mps.")] = "auto",
+    device: Annotated[
+        str, typer.Option(metavar="NAME", help="auto (every GPU, or else the CPU), cpu, cuda:N or mps.")
+    ] = "auto",
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")] = False,
     sbatch: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option for each Slurm job: partition=gpu.")
@@ -92,7 +94,7 @@ def study(
 def adapt(
     path: Scans,
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder for the adapted model.")],
-    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "moe",
+    model: Annotated[str, typer.Option(metavar="NAME|DIR", help=MODEL_HELP)] = "moe",
     reference: Reference = "labels",
     by_scan: ByScan = False,
     device: Device = "auto",

@@ -32,7 +32,8 @@ def triage(
     path: Scans,
     out: OutTable,
     model: Annotated[
-        list[str] | None, typer.Option(help=f"{MODEL_HELP} Give several, or {NONE}. The default is both starters.")
+        list[str] | None,
+        typer.Option(metavar="NAME|DIR", help=f"{MODEL_HELP} Give several, or {NONE}. The default is both starters."),
     ] = None,
     segmenter: Segmenter = "segmenter",
     reader: CorrectedBy = "",

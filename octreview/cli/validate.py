@@ -24,7 +24,7 @@ BY_HELP = "Break the figures down by a column of the label table: site, age, age
 
 def validate(
     path: Scans,
-    model: Annotated[list[str] | None, typer.Option(help=MODELS_HELP)] = None,
+    model: Annotated[list[str] | None, typer.Option(metavar="NAME|DIR", help=MODELS_HELP)] = None,
     mappings: Mappings = None,
     by: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help=BY_HELP)] = None,
     out: Annotated[Path | None, typer.Option(metavar="v.pdf|.html|.xlsx|.csv", help="Also write a report.")] = None,

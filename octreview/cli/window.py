@@ -13,8 +13,8 @@ from octreview.errors import UserError
 def open_window(
     path: Annotated[Path | None, typer.Argument(help="A folder of B-scans, or one scan.")] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Open synthetic scans.")] = False,
-    model: Annotated[list[str] | None, typer.Option(help=f"{MODEL_HELP} May be repeated.")] = None,
-    reader: Annotated[str, typer.Option(help="The name to grade under.")] = "",
+    model: Annotated[list[str] | None, typer.Option(metavar="NAME|DIR", help=f"{MODEL_HELP} May be repeated.")] = None,
+    reader: Annotated[str, typer.Option(metavar="NAME", help="The name to grade under.")] = "",
     blind: Annotated[bool, typer.Option("--blind", help="Hide names, labels, models and other readers.")] = False,
     device: Device = "auto",
     project: ProjectFile = None,

@@ -105,6 +105,12 @@ def test_a_mistake_gives_one_line_and_writes_nothing(octreview, scans, tmp_path,
     assert not (tmp_path / "x.csv").exists() and not (tmp_path / "run").exists()
 
 
+def test_help_cuts_nothing_short_in_a_narrow_terminal(octreview, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "--corrected-labels l.csv" in octreview("report", "--help")
+    assert "and check that each can be read." in " ".join(octreview("--help").split())
+
+
 def test_the_readme_names_the_packages_that_the_app_asks_for():
     assert f"sudo apt install {DEBIAN_PACKAGES}\n" in (Path(__file__).parents[2] / "README.md").read_text("utf-8")
 
