@@ -279,7 +279,7 @@ def tiny():
 @pytest.fixture
 def no_checkpoints(monkeypatch):
     """For tests that resume no run. A ResNet's checkpoint has 180 MB, and takes a quarter of a short run to write."""
-    monkeypatch.setattr("octreview.training.fit.loop.save_checkpoint", lambda *_: None)
+    monkeypatch.setattr("octreview.training.fit.checkpoint.save_checkpoint", lambda *_: None)
 
 
 @pytest.fixture

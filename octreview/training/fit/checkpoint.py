@@ -1,6 +1,7 @@
 """A checkpoint is one safetensors file with all that the training loop needs to go on as if it had never stopped."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from torch.optim import Optimizer
 from octreview.errors import UserError
 from octreview.models.network import Network
 from octreview.models.weights import read_tensors, write_tensors
+from octreview.training.runs.events import Cancelled, RunLog
 
 
 @dataclass
@@ -23,6 +25,32 @@ class LoopState:
     # These two are of the current cycle, and stay empty for a network without experts.
     expert_counts: Tensor = field(default_factory=lambda: torch.zeros(0, 0, 0))  # (classes, stages, experts)
     router_gradients: Tensor = field(default_factory=lambda: torch.zeros(0))
+
+
+class Checkpointer:
+    """It resumes a training loop from its checkpoint, and decides when the next one is saved."""
+
+    def __init__(self, path: Path, network: Network, optimiser: Optimizer, log: RunLog) -> None:
+        self.state = load_checkpoint(path, network, optimiser, log.note)
+        self._path = path
+        self._network = network
+        self._optimiser = optimiser
+        self._log = log
+        self._last_saved = time.monotonic()
+
+    def after_update(self, total_updates: int, batch_size: int, must_save: bool) -> None:
+        """Save if it is time to, and report the progress. A run that is cancelled is saved before it ends."""
+        if must_save or time.monotonic() - self._last_saved >= self._log.run.recipe.checkpoint_seconds:
+            self._save()
+        try:
+            self._log.progress("Training", self.state.update, total_updates, batch_size)
+        except Cancelled:
+            self._save()
+            raise
+
+    def _save(self) -> None:
+        save_checkpoint(self._path, self._network, self._optimiser, self.state)
+        self._last_saved = time.monotonic()
 
 
 def save_checkpoint(path: Path, network: Network, optimiser: Optimizer, state: LoopState) -> None:

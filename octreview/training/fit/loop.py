@@ -2,7 +2,6 @@
 
 import copy
 import math
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -22,12 +21,11 @@ from octreview.training.data.mcsp import make_plan
 from octreview.training.data.pixels import to_device
 from octreview.training.data.protocol import Partition
 from octreview.training.data.samplers import cycles_of
-from octreview.training.fit.checkpoint import load_checkpoint, save_checkpoint
+from octreview.training.fit.checkpoint import Checkpointer
 from octreview.training.fit.context import Context
 from octreview.training.fit.losses import class_weights
 from octreview.training.fit.start import enter_training_mode
 from octreview.training.fit.step import Step, chosen_experts
-from octreview.training.runs.events import Cancelled
 
 LOSS_POINTS = 400  # reading the loss makes the host wait for the GPU, so it is logged about this often in a run
 VALIDATION_BATCH = 32
@@ -63,8 +61,8 @@ class Trainer:
         self._plan = make_plan(partition.train, self._data.labels, partition.groups, self._recipe.schedule)
         self._total_updates = self._plan.total_updates
         self._step = self._make_step()
-        self._state = load_checkpoint(context.checkpoint, network, self._step.optimiser, self._log.note)
-        self._last_saved = time.monotonic()
+        self._checkpointer = Checkpointer(context.checkpoint, network, self._step.optimiser, self._log)
+        self._state = self._checkpointer.state
 
     def _make_step(self) -> Step:
         data, recipe, device = self._data, self._recipe, self._context.device
@@ -84,7 +82,7 @@ class Trainer:
             done=state.update,
             backend=self._step.backend.name,
         )
-        self._report_progress()
+        self._log.progress("Training", state.update, self._total_updates, self._plan.batch_size)
         cycles = cycles_of(self._plan, self._data.labels, self._recipe.schedule, self._recipe.seed)
         first_update = 0
         for cycle, batches in enumerate(cycles, 1):
@@ -107,20 +105,7 @@ class Trainer:
             state.finished = state.update == self._total_updates or self._log.should_stop()
             if position + 1 == len(batches) or state.finished:
                 self._end_cycle(cycle, batches[: position + 1], on_best)
-            if state.finished or time.monotonic() - self._last_saved >= self._recipe.checkpoint_seconds:
-                self._save()
-            try:
-                self._report_progress()
-            except Cancelled:
-                self._save()
-                raise
-
-    def _save(self) -> None:
-        save_checkpoint(self._context.checkpoint, self.network, self._step.optimiser, self._state)
-        self._last_saved = time.monotonic()
-
-    def _report_progress(self) -> None:
-        self._log.progress("Training", self._state.update, self._total_updates, self._plan.batch_size)
+            self._checkpointer.after_update(self._total_updates, self._plan.batch_size, must_save=state.finished)
 
     def _update(self, batch: Integers, first_of_cycle: bool) -> None:
         state, optimiser = self._state, self._recipe.optimiser

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -21,9 +20,9 @@ from octreview.support.parallel import batches
 from octreview.training.config.recipe import Recipe
 from octreview.training.data.given import NOT_OUTLINED, WITH_LINES
 from octreview.training.data.protocol import Partition
-from octreview.training.fit.checkpoint import load_checkpoint, save_checkpoint
+from octreview.training.fit.checkpoint import Checkpointer
 from octreview.training.fit.loop import LOSS_POINTS, finite_loss, rate_factor
-from octreview.training.runs.events import Cancelled, RunLog
+from octreview.training.runs.events import RunLog
 from octreview.training.segmenter.augment import augment_outlined
 from octreview.training.segmenter.examples import Examples
 from octreview.training.segmenter.loss import outline_loss
@@ -58,11 +57,10 @@ class SegmenterTrainer:
             [{"params": backbone}, {"params": decoder}], weight_decay=self._recipe.optimiser.weight_decay, fused=True
         )
         torch.manual_seed(self._recipe.seed)
-        self._checkpoint = log.run.checkpoints / "last.safetensors"
-        self._state = load_checkpoint(self._checkpoint, network, self._optimiser, log.note)
+        self._checkpointer = Checkpointer(log.run.checkpoints / "last.safetensors", network, self._optimiser, log)
+        self._state = self._checkpointer.state
         if self._recipe.start_from and not self._state.best_weights:
             self._state.best_weights = copy.deepcopy(network.own_state())
-        self._last_saved = time.monotonic()
 
     def fit(self, on_cycle: Callable[[], object]) -> None:
         state, schedule = self._state, self._recipe.schedule
@@ -90,22 +88,12 @@ class SegmenterTrainer:
         while state.update < last_update and not state.finished:
             self._update()
             state.finished = state.update == self._total_updates or self._log.should_stop()
-            if state.update == last_update or state.finished:
+            ends_cycle = state.update == last_update or state.finished
+            if ends_cycle:
                 state.best_weights = copy.deepcopy(self._network.own_state())
                 self._validate(cycle)
                 on_cycle()
-                self._save()
-            elif time.monotonic() - self._last_saved >= self._recipe.checkpoint_seconds:
-                self._save()
-            try:
-                self._log.progress("Training", state.update, self._total_updates, self._recipe.schedule.batch_size)
-            except Cancelled:
-                self._save()
-                raise
-
-    def _save(self) -> None:
-        save_checkpoint(self._checkpoint, self._network, self._optimiser, self._state)
-        self._last_saved = time.monotonic()
+            self._checkpointer.after_update(self._total_updates, self._recipe.schedule.batch_size, must_save=ends_cycle)
 
     def _update(self) -> None:
         state, recipe = self._state, self._recipe
