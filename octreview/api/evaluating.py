@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from octreview.analysis.asking import LABELS, ask, starters_beside
-from octreview.analysis.validation.columns import TableColumns
+from octreview.analysis.validation.columns import TableColumns, tables_in_use
 from octreview.analysis.validation.operating_point import OperatingPoint, parse_sensitivity
 from octreview.analysis.validation.run import Wanted, validate
 from octreview.analysis.validation.subgroups import Grouping, cells_of, grouping_of
 from octreview.api.evaluation import Evaluation
-from octreview.api.folder import PathName
+from octreview.api.folder import Folder, PathName
 from octreview.api.inputs import Inputs, Labels, Selection, one_for_each, select
 from octreview.api.models import load_model
 from octreview.cache import Cache
 from octreview.domain.classes import ABNORMAL, parse_mapping
+from octreview.domain.patient_id import canonical_id
+from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.evaluation.predictions_model import FilePredictor, is_predictions_file
 from octreview.inference.notices import announce
@@ -59,6 +61,8 @@ def evaluate(
     operating = _operating(sensitivity, target, operating_point)
     sources = [models] if isinstance(models, str | os.PathLike) else list(models)
     selection = select(scans, labels, patients, project)
+    if patients is None:
+        _refuse_shared_ids(selection.listings)
     groupings = _groupings(by, selection)
     # The rest of an opened folder is answered too, since a training scan there shows whose the chosen scans are.
     everything = [*selection.scans, *selection.others()]
@@ -94,15 +98,37 @@ def _operating(
     return point
 
 
-def _groupings(by: Subgroups, selection: Selection) -> list[Grouping]:
+def _refuse_shared_ids(listings: Sequence[Folder]) -> None:
+    """Two clinics' tables may both count their patients from 1."""
+    first_with: dict[str, Path] = {}
+    for listing in listings:
+        if not tables_in_use(listing.files):
+            continue
+        for patient in listing.patients:
+            first = first_with.setdefault(canonical_id(patient.id), listing.path)
+            if first != listing.path:
+                raise UserError(
+                    f"The tables of {first} and {listing.path} both have a patient {patient.id}, "
+                    "who may be one person or two. Give `patients`, with an id for each scan."
+                )
+
+
+def _groupings(by: Any, selection: Selection) -> list[Grouping]:
     scans = selection.scans
+    if hasattr(by, "to_frame"):  # one column of a data frame
+        by = by.to_frame()
     if hasattr(by, "items"):  # a data frame will do as well as a dict
-        return [
-            grouping_of(str(name), cells_of(scans, one_for_each(values, len(scans), f"values of {name}")))
-            for name, values in by.items()
-        ]
+        return [_given_grouping(str(request), values, scans) for request, values in by.items()]
     requests = [by] if isinstance(by, str) else list(by)
-    return TableColumns(selection.folder, scans).groupings(requests) if requests else []
+    if not requests:
+        return []
+    parts = [listing.files for listing in selection.listings]
+    return TableColumns(selection.folder, scans, parts).groupings(requests)
+
+
+def _given_grouping(request: str, values: Iterable[Any], scans: Sequence[Scan]) -> Grouping:
+    name, _, edges = request.partition(":")
+    return grouping_of(name, cells_of(scans, one_for_each(values, len(scans), f"values of {name}")), edges.strip())
 
 
 def _label_mapping(mapping: Mapping[str, str | Sequence[str]]) -> dict[str, tuple[str, ...]]:

@@ -49,6 +49,7 @@ class Selection:
     project: Path | None = None
     whole: list[Scan] = field(default_factory=list)  # all the scans of an opened folder that these were chosen from
     scratch: Scratch | None = None  # where arrays lie
+    listings: list[Folder] = field(default_factory=list)  # one for each path, if a list of them was given
 
     def others(self) -> list[Scan]:
         """Return the scans of the opened folder that were not chosen."""
@@ -141,13 +142,14 @@ def _of_paths(paths: Sequence[Path], project: Path | None) -> Selection:
     scans = []
     crops: dict[str, Any] = {}
     for listing in listings:
-        prefix = "".join(f"{part}/" for part in listing.files.root.relative_to(root).parts)
+        prefix = listing.files.prefix_in(root)
         crops |= listing.files.corrections.crops
         for scan in listing.listed:
             volume = prefix + scan.volume if scan.volume else ""
             scans.append(replace(scan, path=prefix + scan.path, volume=volume))
     corrections = open_folder(root, Project(project)).corrections
-    return Selection(ScanFolder(root, corrections.model_copy(update={"crops": crops})), scans, project)
+    folder = ScanFolder(root, corrections.model_copy(update={"crops": crops}))
+    return Selection(folder, scans, project, listings=listings)
 
 
 def _of_parts(parts: Sequence[Part], project: Path | None) -> Selection:
@@ -177,7 +179,7 @@ def _relabelled(selection: Selection, labels: Iterable[Any] | None, patients: It
 def one_for_each(values: Iterable[Any], count: int, what: str) -> list[str]:
     """Return the values as text, which is empty for a missing one."""
     if isinstance(values, str):
-        values = [values] * count
+        values = [values]
     texts = list(map(_text, values.tolist() if hasattr(values, "tolist") else values))
     if len(texts) != count:
         raise UserError(f"There are {count:,} scans, but {len(texts):,} {what}. Give one for each scan.")
@@ -189,4 +191,4 @@ def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = str(value)
-    return "" if text in ("None", "nan", "<NA>") else text
+    return "" if text in ("None", "nan", "<NA>", "NaT") else text

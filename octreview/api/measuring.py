@@ -1,9 +1,12 @@
 """`measure` gives what `octreview measure` writes."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from octreview.api.folder import PathName
 from octreview.api.inputs import Inputs, Labels, Selection, select
@@ -85,7 +88,7 @@ def measure(
     results = Results[Measurement]()
     with closing(select(scans, labels, project=project)) as selection, loaded.outlining() as outliner:
         folder = with_stated_protocol(selection.folder, protocol)
-        stated = [_with_stated(scan, spacing, eye) for scan in _without_parts_of_volumes(selection)]
+        stated = [_with_stated(scan, spacing, eye) for scan in _with_whole_volumes(selection)]
         drawings = None
         if reader != NO_READER:
             drawings = Drawings.of_folder(Project(selection.project), folder, loaded.cache, stated, reader)
@@ -97,10 +100,24 @@ def measure(
     return results
 
 
-def _without_parts_of_volumes(selection: Selection) -> list[Scan]:
-    """Some slices of a volume are measured as lone scans, since the gaps between them would be wrong."""
+def _with_whole_volumes(selection: Selection) -> list[Scan]:
+    """A volume's slices are put in their own order, however they were given.
+
+    Only some slices of a volume are measured as lone scans, since the gaps between them would be wrong.
+    """
+    if not selection.whole:
+        return selection.scans
     in_part = {group_key(scan) for scan in selection.others() if scan.volume}
-    return [replace(scan, volume="") if group_key(scan) in in_part else scan for scan in selection.scans]
+    slices_of = defaultdict(list)
+    for scan in selection.whole:
+        slices_of[group_key(scan)].append(scan)
+    scans = []
+    for scan in selection.scans:
+        if scan.volume and group_key(scan) not in in_part:
+            scans += slices_of.pop(group_key(scan), [])
+        else:
+            scans.append(replace(scan, volume=""))
+    return scans
 
 
 def _with_stated(scan: Scan, spacing: Sequence[float] | None, eye: str) -> Scan:
@@ -111,7 +128,7 @@ def _with_stated(scan: Scan, spacing: Sequence[float] | None, eye: str) -> Scan:
         scan = replace(scan, eye=eye_of(eye))
     if spacing is None or scan.spacing:
         return scan
-    if len(spacing) not in (2, 3) or not millimetres(spacing[0], spacing[1]):
+    if np.shape(spacing) not in ((2,), (3,)) or not millimetres(spacing[0], spacing[1]):
         raise UserError(f"A spacing is in millimetres across and down, such as (0.0113, 0.0039); not {spacing!r}.")
     scan = replace(scan, spacing=millimetres(spacing[0], spacing[1]))
     if len(spacing) == 2 or spacing[2] is None or not scan.volume:

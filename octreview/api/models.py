@@ -142,6 +142,8 @@ def load_model(model: PathName = "moe", *, device: str = "auto", exact: bool = F
             return model
         device = model.device if device == "auto" else device
         exact = exact or model.exact
+    if not isinstance(model, str | os.PathLike):
+        raise UserError(f"A model is a starter's name or a folder, not {type(model).__name__}.")
     folder = model_folder(os.path.expanduser(model) if isinstance(model, str) else Path(model).expanduser())  # noqa: PTH111
     return _kept_model(folder.absolute(), stamp_of_file(folder / CARD_FILE), cache_folder(), str(device), exact)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from octreview.domain.prediction import NOT_MACULA, OTHER_DISEASE, SEEN, SEEN_COLUMN, UNFAMILIAR
+from octreview.domain.prediction import NOT_MACULA, OTHER_DISEASE, SEEN_COLUMN, UNFAMILIAR
 from octreview.errors import UserError
 from octreview.support.tables import Row
 
@@ -62,4 +62,4 @@ class AnswerColumns:
 
 
 def is_seen(row: Row) -> bool:
-    return row.cells.get(SEEN_COLUMN, "").lower() == SEEN
+    return row.is_yes(SEEN_COLUMN)

@@ -141,6 +141,10 @@ class ScanFolder:
             message += f" Skipped {skipped.examples[0]}: {reason}."
         raise UserError(message)
 
+    def prefix_in(self, root: Path) -> str:
+        """Return what goes before its scans' paths to name them from a folder above."""
+        return "".join(f"{part}/" for part in self.root.relative_to(root).parts)
+
     def label_tables(self) -> list[Path]:
         """Return the chosen table and those in the folder, whether or not they are in use at present."""
         tables = [path for path in self._table_files() if is_label_table(path)]

@@ -40,6 +40,8 @@ ENCODINGS = (
 MERGED_CELLS = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 UNDECODABLE = "\ufffd"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+YES = ("yes", "true", "1", "1.0", "y", "x")
+NO = ("no", "false", "0", "0.0", "n", "")
 
 Record = tuple[int, list[str]]  # the number of a line or row, and its cells
 Required = Collection[str | tuple[str, ...]]  # each is a column, or the plain names that one may have
@@ -78,6 +80,13 @@ class Row:
         if not math.isfinite(value):
             raise UserError(f"{self.place}: {column} is {text!r}, which is not a number.")
         return value / 100 if text.endswith("%") else value
+
+    def is_yes(self, column: str) -> bool:
+        """An empty or missing cell means no."""
+        text = self.cells.get(column, "")
+        if text.lower() not in (*YES, *NO):
+            raise UserError(f"{self.place}: {column} is {text!r}, which is neither yes nor no.")
+        return text.lower() in YES
 
 
 @dataclass(frozen=True)

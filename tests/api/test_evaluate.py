@@ -48,6 +48,37 @@ def test_the_figures_are_the_commands_from_files_and_from_arrays(outside, octrev
     assert of_arrays.rows() == api.evaluate(scans, "moe", mapping=MAPPING, by="site").rows()
 
 
+def test_a_data_frames_columns_are_subgroups_but_their_names_are_no_patients(scans):
+    table = api.open(scans).scans.to_frame().assign(site=["N", "S"] * 4, age=range(50, 90, 5))
+    assert api.evaluate(scans, by=table["site"]).rows() == api.evaluate(scans, by={"site": table["site"]}).rows()
+    assert "60 to under 75" in str(api.evaluate(scans, by={"age:60,75": table["age"]}))
+    with pytest.raises(api.UserError, match="8 scans, but 1 patients"):
+        api.evaluate(scans, patients="patient")
+
+
+def test_two_clinics_keep_their_own_tables_and_patients(scans, tmp_path):
+    clinics = [tmp_path / "north", tmp_path / "south"]
+    for first, clinic in enumerate(clinics):
+        clinic.mkdir()
+        lines = ["file,label,patient,site"]
+        for number, path in enumerate(sorted(scans.glob("*/*"))[first::2]):
+            shutil.copy(path, clinic / f"{number}.png")
+            lines.append(f"{number}.png,{path.parent.name},{number + 1},site {clinic.name}")
+        (clinic / "labels.csv").write_text("\n".join(lines))
+    with pytest.raises(api.UserError, match="both have a patient 1"):
+        api.evaluate(clinics)
+    printed = str(api.evaluate(clinics, by="site", patients=range(1, 9)))
+    assert "site north" in printed and "site south" in printed
+
+
+def test_a_data_frame_of_answers_still_says_which_scans_were_seen(scans, tmp_path, octreview):
+    table = api.classify(scans).to_frame().assign(seen=[True] * 2 + [False] * 6)
+    table.to_csv(tmp_path / "p.csv", index=False)
+    assert json.loads(octreview("evaluate", tmp_path / "p.csv", "--json"))["seen"] == 2
+    table.assign(seen="perhaps").to_csv(tmp_path / "p.csv", index=False)
+    assert "neither yes nor no" in octreview("evaluate", tmp_path / "p.csv", fails=True)
+
+
 def test_a_point_is_chosen_on_some_patients_and_applied_to_the_rest(scans, tmp_path):
     folder = api.open(scans)
     chosen = api.evaluate(folder.scans[::2], "moe", sensitivity=1)

@@ -29,6 +29,12 @@ def test_a_file_and_its_array_get_the_commands_numbers(cube, octreview, read_csv
     assert (of_array.outlines[4].mask == Lesion.SRF).any()
 
 
+def test_a_volumes_slices_may_come_in_any_order(cube, tmp_path):
+    np.save(tmp_path / "cube.npy", cube)
+    slices = api.open(tmp_path / "cube.npy").scans
+    assert api.measure([*slices[::2], *slices[1::2]], protocol=PROTOCOL) == api.measure(slices, protocol=PROTOCOL)
+
+
 def test_microns_need_a_spacing_and_a_volume_needs_all_its_slices(cube, tmp_path):
     (unknown,) = api.measure(cube)
     assert unknown.mean_um is None and unknown.mean_px > 0
@@ -38,5 +44,6 @@ def test_microns_need_a_spacing_and_a_volume_needs_all_its_slices(cube, tmp_path
     np.save(tmp_path / "cube.npy", cube)
     every_other = api.open(tmp_path / "cube.npy").scans[::2]
     assert [(part.slices, part.srf_nl) for part in api.measure(every_other, protocol=PROTOCOL)] == [(1, None)] * 5
-    with pytest.raises(api.UserError, match="in millimetres"):
-        api.measure(cube, spacing=(11.3, 3.9))
+    for spacing in ((11.3, 3.9), 0.0039):
+        with pytest.raises(api.UserError, match="in millimetres"):
+            api.measure(cube, spacing=spacing)

@@ -16,6 +16,7 @@ FORMULA = "=1+1 <b>x</b>"
 COLUMNS = {
     "site": ("Bogotá", FORMULA, "ABBOTT"),
     "Surname": ("BAKER", "CLARK", "DAVIS"),
+    "Nachname": ("BAUER", "FUCHS", "KRAUSE"),
     "ward": ("room of EVANS", "bed 7654321", "FOSTER"),
     "year": ("2023-01-05", "2024-02-06", "1931-03-07"),
 }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from octreview.scans.corrections import ListingNotes
 from octreview.scans.folder import ScanFolder
 from octreview.scans.listing import numbered
 
@@ -38,6 +39,13 @@ def test_a_table_of_different_patients_overrules_the_likeness(tmp_path, neighbou
     lines = [f"img{number},{patient}" for number, patient in enumerate(patients, 1)]
     (write(tmp_path, neighbours) / "t.csv").write_text("\n".join(["file,patient", *lines]))
     assert volumes(tmp_path) == expected
+
+
+def test_a_missing_slice_is_named_as_the_reason_for_lone_scans(tmp_path, neighbours):
+    (write(tmp_path / "eye", neighbours) / "img3.bmp").unlink()
+    notes = ListingNotes()
+    assert not any(scan.volume for scan in ScanFolder(tmp_path).scans(notes))
+    assert notes.warnings == ["eye/ lacks slice 3. Such a volume is read as lone scans (1 in all)."]
 
 
 def test_a_folder_is_compared_again_only_once_it_has_changed(tmp_path, neighbours, monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from octreview.analysis.validation.subgroups import EACH, MIXED, Cells, Grouping, cells_of, grouping_of
@@ -19,11 +20,13 @@ PATIENT, FOLDER = "patient", "folder"
 class TableColumns:
     """They are all those of the label tables, and what the scans say of themselves wherever that comes from."""
 
-    def __init__(self, folder: ScanFolder, scans: Sequence[Scan]) -> None:
+    def __init__(self, folder: ScanFolder, scans: Sequence[Scan], parts: Sequence[ScanFolder] = ()) -> None:
+        """If the scans were gathered from `parts` of the folder, it is the tables of those that count."""
         self._names: dict[str, str] = {}  # as they are spelled, by `_key`
         self._cells: dict[str, dict[ScanName, str]] = defaultdict(dict)
-        for path in _tables_in_use(folder):
-            self._read(path, folder, scans)
+        for part in parts or [folder]:
+            for path in tables_in_use(part):
+                self._read(path, part.root, part.prefix_in(folder.root), scans)
         self.further_names = list(self._names.values())  # of the tables' columns that mean nothing to a `Scan`
         own = {
             "label": [scan.label for scan in scans],
@@ -69,11 +72,15 @@ class TableColumns:
                 return candidate
         raise UserError(f"There is no column {name}. These scans can be divided by {', '.join(self.names)}.")
 
-    def _read(self, path: Path, folder: ScanFolder, scans: Sequence[Scan]) -> None:
+    def _read(self, path: Path, root: Path, prefix: str, scans: Sequence[Scan]) -> None:
+        if prefix:
+            within = [scan for scan in scans if scan.path.startswith(prefix)]
+            scans = [replace(scan, path=scan.path.removeprefix(prefix)) for scan in within]
         table = read_table(path, [FILE_COLUMNS])
         taken = {column_for(field, table) for field in COLUMNS}
         keys = {column: _key(column) for column in table.columns if column and column.lower() not in taken}
-        for row, names in rows_by_scan(path, table, scans, folder.root):
+        for row, names in rows_by_scan(path, table, scans, root):
+            names = [(prefix + file, frame) for file, frame in names]
             for column, key in keys.items():
                 self._names.setdefault(key, column)
                 if value := row.cells[column.lower()]:
@@ -90,7 +97,7 @@ def _note(cells: dict[ScanName, str], names: Sequence[ScanName], value: str) -> 
             cells[name] = MIXED
 
 
-def _tables_in_use(folder: ScanFolder) -> list[Path]:
+def tables_in_use(folder: ScanFolder) -> list[Path]:
     if folder.corrections.table == NO_TABLE:
         return []
     if folder.corrections.table:

@@ -19,6 +19,8 @@ LONG_NUMBER = re.compile(r"\d{5}|\d\d?[-/.]\w{1,3}[-/.]\d\d")  # an id or a whol
 PERSONAL_COLUMN = re.compile(
     r"^(full|first|last|given|family|sur|fore|maiden|nick)?name$|patient|subject|initials|birth|^dob$|mrn|nhs|ssn"
     r"|accession|address|street|postcode|zip|phone|mail|note|comment|remark"
+    r"|^family$|(nach|vor|familien)name|geburt|^(pr[eé])?nom(e|bre)?$|naissance|apellido|paciente|nacimiento"
+    r"|cognome|paziente|nascita|sobrenome|nascimento|naam$|geboorte"
 )
 # These say only what a patient is, as in `patient_age`.
 TRAIT_COLUMN = re.compile(r"(age|sex|gender|group)$")

@@ -26,10 +26,9 @@ from octreview.review.project.record import (
     revision_of,
     topic_of,
 )
-from octreview.support.tables import Row
+from octreview.support.tables import YES, Row
 
 Parsed = TypeVar("Parsed")
-YES = ("yes", "true", "1", "y", "x")
 MARKS = TypeAdapter(dict[str, Mark])
 REVISIONS = TypeAdapter(dict[str, str])
 

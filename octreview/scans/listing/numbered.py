@@ -23,6 +23,7 @@ from octreview.scans.limits import UnreadableScan
 SLICES = "Numbered slices"  # their source
 NUMBERED = re.compile(r"(.*?)(\d{1,4})(\D*)", re.DOTALL)
 SLICES_IN_A_VOLUME = range(5, 1025)
+MOST_MISSING_SHARE = 0.2
 FIRST_PAIRS, FURTHER_PAIRS = (0.25, 0.75), (0, 0.5, 1)  # where they lie, as shares of the way through the folder
 SAMPLE_SIDE = 256
 THUMBNAIL_SIDE = 32
@@ -34,15 +35,21 @@ SURELY_ALIKE = 0.93
 Pair = tuple[str, str]  # of names
 
 
-def are_consecutive(names: Sequence[str]) -> bool:
-    """Tell whether the names differ only in a number that counts from 0 or 1, and are as many as a volume has."""
+def missing_numbers(names: Sequence[str]) -> list[int] | None:
+    """Return the gaps among names that differ only in a number, which counts from 0 or 1.
+
+    It is None for any other names, if they are not as many as a volume has, or if there are more than a few gaps.
+    """
     if len(names) not in SLICES_IN_A_VOLUME:
-        return False
+        return None
     matches = [match for name in names if (match := NUMBERED.fullmatch(name))]
     if len(matches) < len(names) or len({(match[1], match[3]) for match in matches}) > 1:
-        return False
+        return None
     numbers = [int(match[2]) for match in matches]
-    return numbers[0] in (0, 1) and numbers == list(range(numbers[0], numbers[0] + len(names)))
+    if numbers != sorted(set(numbers)):
+        return None
+    missing = sorted(set(range(1, numbers[-1])).difference(numbers))
+    return missing if len(missing) <= MOST_MISSING_SHARE * len(names) else None
 
 
 class VolumeCheck:

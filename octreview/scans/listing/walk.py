@@ -23,10 +23,11 @@ from octreview.scans.labels.from_paths import DUKE, NEH, SUBSET_FOLDERS, class_f
 from octreview.scans.limits import LOCALIZER, NotAScan, UnreadableScan
 from octreview.scans.listing.heyex_names import PictureFinder, exports_among
 from octreview.scans.listing.masks import MASKS, mask_files, mask_folders
-from octreview.scans.listing.numbered import SLICES, SLICES_IN_A_VOLUME, VolumeCheck, are_consecutive
+from octreview.scans.listing.numbered import SLICES, SLICES_IN_A_VOLUME, VolumeCheck, missing_numbers
 from octreview.scans.listing.page_listing import LOOKED_AT_ONCE, PageListing
 from octreview.scans.outline_files import OUTLINES, outlines_among
 from octreview.support.parallel import QUICK_ITEMS, batches, giving_way
+from octreview.support.text import numbers_in_words
 
 NUMBER = re.compile(r"([0-9]+)")
 KEYS_AT_ONCE = 500  # names are joined for their sort keys, since a call for each takes twice as long
@@ -88,6 +89,7 @@ class Walk:
         self._volume_check = VolumeCheck(cache)
         self._pages = PageListing(cache, notes.quick)
         self._header_warnings: list[str] = []
+        self._volumes_with_gaps: list[str] = []
 
     def scans(self, root: Path, only_file: str = "") -> Iterator[Scan]:
         if only_file:
@@ -97,6 +99,8 @@ class Walk:
         self._notes.has_unopened_pictures = self._pages.has_left_unopened
         if warnings := self._header_warnings:
             self._notes.warnings.append(f"{warnings[0]}. Such dates are not used ({len(warnings):,} in all).")
+        if gaps := self._volumes_with_gaps:
+            self._notes.warnings.append(f"{gaps[0]}. Such a volume is read as lone scans ({len(gaps):,} in all).")
 
     def _folder(self, folder: Subfolder) -> Iterator[Scan]:
         if self._only is not None and not any(prefix.startswith(folder.prefix) for prefix in self._only):
@@ -284,7 +288,13 @@ class Walk:
             return True
         if stated.patient or stated.label == folder.path.name.upper():
             return False
-        return are_consecutive(pictures) and self._volume_check.is_volume(folder.path, pictures)
+        missing = missing_numbers(pictures)
+        if missing is None or not self._volume_check.is_volume(folder.path, pictures):
+            return False
+        if missing:
+            name = folder.prefix or folder.path.name
+            self._volumes_with_gaps.append(f"{name} lacks {numbers_in_words(missing, 'slice')}")
+        return not missing
 
     def _scan(self, header: Scan, folder: Subfolder, name: str, volume: str) -> Scan:
         """Add what the path says to a header. What a file says of itself comes first."""
