@@ -172,6 +172,16 @@ def test_the_card_gives_the_data_the_figures_and_the_caveat(launch, scans, start
     assert all(part in text for part in (*words, f"{figure.value:.1%}", f"{figure.low:.1%}"))
 
 
+def test_work_that_ends_after_the_window_has_closed_opens_no_folder(launch, scans):
+    app = launch(scans).listed()
+    before, loaded = app.space, []
+    app.window.close()
+    app.window.opener.reopen()
+    app.window.workers.saving.run(lambda: None, loaded.append)
+    app.until(lambda: loaded)
+    assert app.space is before
+
+
 def test_clearing_the_recent_folders_also_clears_those_of_the_file_dialog(launch, scans, qt_settings):
     app = launch()
     app.control(Qt.Key.Key_O)

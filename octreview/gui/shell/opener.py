@@ -62,6 +62,7 @@ class Opener(QObject):
         self._shown: Source | None = None
         self._wanted: Source | None = None
         self._latest_request = 0
+        self._is_stopped = False
         self._outdated = False  # whether what is on screen must go, even if the folder cannot be opened again
 
     def open(self, source: Source) -> None:
@@ -81,14 +82,14 @@ class Opener(QObject):
 
     def close(self) -> None:
         """Give up the folder, so that nothing opens it again unasked."""
-        self.stop()
+        self._latest_request += 1
         self._shown = self._wanted = None
         self._outdated = False
         self.lost.emit()
 
     def stop(self) -> None:
-        """Discard any request that is under way."""
-        self._latest_request += 1
+        """Open nothing more. Work that ends after the window has closed may still ask for that."""
+        self._is_stopped = True
 
     def _start(self, source: Source, request: int) -> None:
         def end(outcome: Opened | str | None) -> None:
@@ -102,7 +103,7 @@ class Opener(QObject):
         """The outcome is the opened folder, an error's message, or None for a remembered folder that has gone."""
         if source.path is None and source != self._shown:
             self.said.emit("")
-        if request != self._latest_request:
+        if request != self._latest_request or self._is_stopped:
             return
         if isinstance(outcome, Opened):
             self._shown = self._wanted = replace(source, remembered=False)
