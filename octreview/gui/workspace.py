@@ -23,6 +23,7 @@ from octreview.gui.review.tab import ReviewTab
 from octreview.review.entry import Entry
 from octreview.review.open_folder.last_position import LastPosition
 from octreview.review.open_folder.session import Session
+from octreview.review.project.record import Kind, Topic
 from octreview.review.readers.sightings import Sightings
 from octreview.review.state.plumbing import Runners
 from octreview.review.state.review_state import ReviewState
@@ -62,6 +63,7 @@ class Workspace(QWidget):
         self.session, self.workers = session, workers
         self.layers = layers
         self.page: QWidget | None = None  # it covers the list and the tabs
+        self._opened_at: int | None = None  # the scan that was current when the page was shown
         self.state = ReviewState(session, vocabulary, position, runners, sightings)
         self._make_frame()
         self.list_panel = ListPanel(self.state, self._columns.left)
@@ -110,6 +112,7 @@ class Workspace(QWidget):
         state.scans.moved.connect(self._prioritise)
         state.grader.said.connect(self._on_grader_said)
         state.grader.failed.connect(partial(self.failed.emit, "That was not saved"))
+        state.grader.reverted.connect(self._show_what_was_reverted)
         state.reader_changed.connect(self.review.refresh)
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._on_focus)
         self.list_panel.in_view_changed.connect(self._prioritise)
@@ -176,6 +179,7 @@ class Workspace(QWidget):
         if self._stack.indexOf(page) < 0:
             self._stack.addWidget(page)
         self.page = page
+        self._opened_at = self.state.scans.current
         self._stack.setCurrentWidget(page)
         self.take_focus()
         self.review.mode_changed.emit()
@@ -188,14 +192,24 @@ class Workspace(QWidget):
             self.review.mode_changed.emit()
 
     def undo(self) -> None:
-        if not self.analysis.errors_in_sight:
-            self.tabs.setCurrentWidget(self.review)
         if not self.review.marking.undo():
             self.state.grader.undo()
 
     def redo(self) -> None:
         if not self.review.marking.redo():
             self.state.grader.redo()
+
+    def _show_what_was_reverted(self, topic: Topic) -> None:
+        """Nothing is undone out of sight. The follow-up shows only its own eye's acuities and injections."""
+        if self.page is not None and self._opened_at is not None and topic.kind in (Kind.ACUITY, Kind.INJECTION):
+            scans = self.state.scans
+            visits = self.session.groups.visits_of_eye(self._opened_at)
+            if any(scans.current in visit.indices for visit in visits):
+                scans.go_to(self._opened_at)
+                return
+        self.close_page()
+        if not self.analysis.errors_in_sight:
+            self.tabs.setCurrentWidget(self.review)
 
     def back_out(self) -> None:
         """Esc leaves the innermost thing that the reader is in."""

@@ -39,6 +39,21 @@ def test_completing_a_drugs_name_adds_no_dose(app):
     assert [event.text for event in app.space.page.chart.time_line.injections] == ["aflibercept"]
 
 
+def test_undo_stays_in_the_follow_up_only_for_what_that_shows(app):
+    scans = app.space.state.scans
+    app.press("x")
+    flagged = scans.current
+    app.control(Qt.Key.Key_U)
+    page = app.space.page
+    app.until(lambda: page.follow_up.settled)
+    enter(app, Qt.Key.Key_I, "afli")
+    for key, injections in ((Qt.Key.Key_Z, 0), (Qt.Key.Key_Y, 1), (Qt.Key.Key_Z, 0)):
+        app.control(key)
+        assert (app.space.page, scans.current, len(page.chart.time_line.injections)) == (page, flagged, injections)
+    app.control(Qt.Key.Key_Z)
+    assert app.space.page is None and not app.space.session.entries[flagged].work.flagged
+
+
 def test_an_eye_is_followed_from_the_keyboard_and_its_patient_is_then_erased(app):
     size = app.window.size()
     app.control(Qt.Key.Key_U)

@@ -58,6 +58,16 @@ def test_two_keys_sign_a_normal_eye_and_amending_needs_a_reason(app):
     assert entries[0].work.value("tester", AMENDMENT) == "a cyst"
 
 
+def test_a_signed_eye_stays_on_screen_when_the_folder_is_read_again(app):
+    app.press(ENTER)
+    app.qtbot.keyClick(app.dialog(SignOffSheet), ENTER)
+    app.until(lambda: app.space.state.scans.current > 2)
+    app.space.state.scans.go_to(1)
+    app.activate()
+    app.listed().reopening(lambda: app.press(Qt.Key.Key_F5))
+    assert app.space.state.scans.current == 1
+
+
 def test_blinding_takes_away_the_notice_of_who_was_signed(app):
     app.press(ENTER)
     app.qtbot.keyClick(app.dialog(SignOffSheet), ENTER)

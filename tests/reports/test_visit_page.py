@@ -4,7 +4,7 @@ import re
 import pypdfium2
 import pytest
 from clinic import SCANNERS_GRID, write_visit
-from drawn_eye import call_everything_normal, read_outlines_off_pictures, save_stand_in
+from drawn_eye import call_everything_normal, read_outlines_off_pictures, save_stand_in, write_lone_scan
 from made_up import made_up_prediction
 
 from octreview.anatomy.motion import Motion
@@ -20,6 +20,7 @@ from octreview.review.project.file import Project
 from octreview.review.project.record import AMENDMENT, EYE_GRADE, NOTE, SIGN_OFF, Kind, Record, Work
 from octreview.review.readers.sign_off import KEY_SLICE
 from octreview.scans.folder import ScanFolder
+from octreview.scans.stated_protocol import with_stated_protocol
 from octreview.support.parallel import no_progress
 
 # In points. Qt also draws the lines next to a page break outside this area, where they are clipped away.
@@ -96,6 +97,20 @@ def test_both_eyes_and_the_change_since_last_time_fit_one_page(
     # A paraboloid of 120 µm and 1.2 mm, whose middle is 0.9 mm from the fovea.
     assert (int(central_um), int(fluid_nl)) == (pytest.approx(-44, abs=5), pytest.approx(-271, abs=15))
     assert page.first_page.count("<img") == 8 and page.file_name == "Patient p1 2026-03-02"
+
+
+def test_a_page_names_the_protocol_that_its_microns_rest_on(tmp_path, starter, cache, monkeypatch):
+    read_outlines_off_pictures(monkeypatch)
+    monkeypatch.setattr(Predictor, "predict", call_everything_normal)
+    write_lone_scan(tmp_path / "scans" / "a.png")
+    folder = with_stated_protocol(ScanFolder(tmp_path / "scans"), "line:6x1")
+    entries = [Entry(scan) for scan in folder.walk()]
+    caliper = Mark(shape="caliper", finding="", points=((0, 50), (120, 50)), size=(240, 200))
+    add_work(entries[0], mark_topic("1"), caliper.model_dump_json())
+    outliner = Outliner(save_stand_in(tmp_path / "segmenter"), cache, "cpu")
+    sources = Sources(folder, Project(), [Predictor(starter, cache, "cpu")], outliner)
+    words = words_of(make_page(entries, None, sources, no_progress))
+    assert "3000 µm (Ann)" in words and "rest on a stated protocol: 6 mm line" in words
 
 
 def test_the_readers_conclusion_stands_apart_from_the_models_verdict(series, page_of):

@@ -140,7 +140,7 @@ def test_a_stated_protocol_lays_the_map_over_the_en_face_view(sit, tmp_path, out
     series = measured(sit(tmp_path / "eye.tif", outliner=outliner))
     view = series.localizer.view
     assert series.numbers.grid.centre == pytest.approx((3, 3), abs=0.1) and series.slice_at((3, 6)) == 0
-    assert view.name == "En face" and np.allclose(view.corners, [(0, 6.25), (6, 6.25), (0, -0.25)])
+    assert view.name == "En face" and np.allclose(view.corners, [(0, -0.25), (6, -0.25), (0, 6.25)])
 
 
 def test_without_its_pictures_a_volume_keeps_its_lines_and_says_why(sit, tmp_path, measured):

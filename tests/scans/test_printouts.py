@@ -11,6 +11,7 @@ from octreview.imaging.drawn.non_scans import non_scan
 from octreview.imaging.false_colour import colours_of
 from octreview.imaging.panels import find_panels
 from octreview.review.measuring.en_face import en_face
+from octreview.review.measuring.front_view import en_face_view
 from octreview.review.readers.blinding import without_text
 from octreview.scans.corrections import Corrections, ListingNotes, frame_name
 from octreview.scans.decoding import pages
@@ -209,7 +210,10 @@ def test_the_marked_line_on_the_fundus_image_sets_the_en_face_view_the_right_way
                 tmp_path / name / f"{number}.bmp"
             )
         folder = ScanFolder(tmp_path / name)
-        views.append(en_face(Series(tuple(folder.scans())), folder.read, lambda: True))
+        series = Series(tuple(folder.scans()))
+        view = en_face_view(series, (), en_face(series, folder.read, lambda: True))
+        assert view.nearest_slice(view.corners[0]) == (0 if name == "down" else len(rows) - 1)
+        views.append(view.pixels)
     down, up = (view[:, -500:].astype(int) for view in views)
     assert np.abs(down - up[::-1]).mean() < 3 < np.abs(down - up).mean()
     assert fundus_panel(sorted((tmp_path / "up").iterdir()), 0).max() < 255

@@ -61,7 +61,7 @@ class MeasurementsPanel(QLabel):
 
 
 def _table(rows: Sequence[Row]) -> str:
-    lines = "".join(f"<tr valign='bottom'>{_cells(row)}</tr>" for row in rows)
+    lines = "".join(f"<tr valign='middle'>{_cells(row)}</tr>" for row in rows)
     return f"<table width='100%' cellspacing='1'>{lines}</table>"
 
 

@@ -22,7 +22,7 @@ NONE_FOUND = "none found"
 CENTRES = {
     Centring.SCANNER: "Scanner's centre",
     Centring.FOVEA: "Centred on the fovea",
-    Centring.SCAN: "Mid-scan: no fovea found",
+    Centring.SCAN: "No fovea found",
 }
 
 

@@ -61,7 +61,7 @@ class ModelsPanel(QWidget):
         for panel, (model, job) in zip(self.panels, session.jobs.items(), strict=True):
             if entry:
                 seen = is_training_scan(session.cards[model], entry.outcome(model))
-                panel.show_prediction(entry.answer(model), seen, _why_no_answer(job))
+                panel.show_prediction(entry.answer(model), seen, "" if entry.problem else _why_no_answer(job))
             else:
                 panel.show_prediction(None)
         self._entry = entry

@@ -56,7 +56,7 @@ class ScanHeader(QWidget):
         if scan.label:
             facts.append(f"data set label {scan.label}")
         if look.true_aspect:
-            facts.append("true aspect" if scan.spacing else "unstretched: the spacing is unknown")
+            facts.append("true aspect" if scan.spacing else "unstretched: the file gives no pixel size")
         if look.has_shifted_levels:
             facts.append(f"level {look.level:.0%}, window {look.window:.0%}")
         if is_cropped(reading):

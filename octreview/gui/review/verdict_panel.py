@@ -44,7 +44,11 @@ class VerdictPanel(QWidget):
         """`of_eye` is the verdict of the eye's most urgent series at this visit."""
         verdict = entry.verdict if entry else None
         subject = "volume" if entry and entry.scan.volume else "scan"
-        self.heading.setText(f"The models' verdict on this {subject}")
+        may_change = entry is not None and entry.is_provisional
+        if may_change:
+            self.heading.setText("The verdict so far, which may change")
+        else:
+            self.heading.setText(f"The models' verdict on this {subject}")
         self.headline.setText(_headline(verdict) if verdict else "–")
         if verdict:
             self.reason.setText(f"{verdict.reason}.".replace(" µm", "\N{NO-BREAK SPACE}µm"))
@@ -53,7 +57,10 @@ class VerdictPanel(QWidget):
         is_outranked = bool(verdict and of_eye and of_eye.name and of_eye.urgency < verdict.urgency)
         self.of_eye.setText(f"Another scan of this eye: {_headline(of_eye)}." if of_eye and is_outranked else "")
         self.of_eye.setVisible(is_outranked)
-        set_text_colour(self.headline, class_colour(verdict.name) if verdict and verdict.name else QColor(MUTED))
+        if verdict and verdict.name and not may_change:
+            set_text_colour(self.headline, class_colour(verdict.name))
+        else:
+            set_text_colour(self.headline, QColor(MUTED))
 
 
 def _headline(verdict: Verdict) -> str:

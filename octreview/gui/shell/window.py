@@ -317,8 +317,10 @@ class MainWindow(QMainWindow):
         if self.role.adjudicating:
             return LastPosition(worklist=DISPUTED.term)
         space = self.workspace
-        if opened.position != LastPosition() or not space or space.session.folder.path != opened.folder.path:
+        if not space or space.session.folder.path != opened.folder.path:
             return opened.position
+        if opened.position != LastPosition():
+            return opened.position.model_copy(update={"was_on_screen": space.session.role == self.role})
         before = space.state.scans.position()
         if before.worklist == RANDOM_SAMPLE.term:  # the next reader most likely reads the same sample
             return LastPosition(worklist=before.worklist, sample=before.sample)

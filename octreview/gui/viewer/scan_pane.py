@@ -13,6 +13,7 @@ from octreview.gui.common.theme import ElidedLabel
 from octreview.gui.viewer.scan_viewer import Look, Viewer
 from octreview.review.entry import Entry
 from octreview.review.marks import marks_of
+from octreview.review.measuring.bearings import bearings_of
 from octreview.review.state.review_state import ReviewState
 from octreview.scans.folder import Reading
 
@@ -61,7 +62,10 @@ class ScanPane(QWidget):
         reading = self._readings.get(self.index, partial(session.read, entry.scan))
         if isinstance(reading, Reading) and reading.native is not None:
             self._show_scan(entry, reading)
-            self.viewer.show_outline(self._layers.shown_part(self._outlines.outlined(self.index, reading.digest)))
+            outlined = self._outlines.outlined(self.index, reading.digest)
+            self.viewer.show_outline(self._layers.shown_part(outlined))
+            spacing = entry.scan.spacing or outlined.slice.spacing  # which a stated protocol may give
+            self.viewer.show_bearings(replace(bearings_of(entry.scan), spacing=spacing))
         elif reading is not None:
             self._show_message("This scan cannot be read.")
 

@@ -22,7 +22,7 @@ from octreview.reports.visit_page.readers import Conclusion, conclusions, reader
 from octreview.reports.visit_page.shown_visit import ShownVisit
 from octreview.review.entry import Entry
 from octreview.review.follow_up.care import care_events
-from octreview.review.follow_up.comparison import Comparison, compare_visits
+from octreview.review.follow_up.comparison import Comparison, compare_visits, on_grid_of
 from octreview.review.follow_up.examination import Examiner, main_examination
 from octreview.review.project.record import Kind
 from octreview.review.readers.sign_off import EYE_NAMES
@@ -68,16 +68,17 @@ class SectionMaker:
             examination = main_examination(visit.series, self._examine)
         place = of_eye.index(visit)
         earlier = of_eye[place - 1] if place else None
-        comparison = None
+        comparison, last_central_um = None, None
         if earlier:
-            comparison = compare_visits(
-                main_examination(earlier.series, self._examine, examination.series), examination
-            )
+            last = main_examination(earlier.series, self._examine, examination.series)
+            last_central_um = last.central_um
+            comparison = compare_visits(on_grid_of(examination, last) or last, examination)  # as the follow-up does
         small_figures = self._beside(visit, [main_slice, *others], comparison, earlier)
         small_figures += [self._slice_figure(visit, entry) for entry in others]
         notes = readers_notes(visit, self._form, partial(self._spacing, visit))
         fitting = _count_that_fit(notes)
-        by_models = [*verdict_lines(visit, self._verdicts), *measurement_lines(visit, examination, comparison)]
+        by_models = verdict_lines(visit, self._verdicts)
+        by_models += measurement_lines(visit, examination, comparison, last_central_um)
         warning = ""
         if comparison and comparison.warning:
             warning = f"The last visit was on {comparison.first.date}. {comparison.warning}"

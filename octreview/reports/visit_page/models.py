@@ -29,22 +29,27 @@ def verdict_lines(visit: ShownVisit, verdicts: Mapping[Scan, Verdict]) -> list[s
     return lines
 
 
-def measurement_lines(visit: ShownVisit, examination: Examination, comparison: Comparison | None) -> list[str]:
-    """Give the numbers, their change since the visit before, and any corrections that they rest on."""
+def measurement_lines(
+    visit: ShownVisit, examination: Examination, comparison: Comparison | None, last_central_um: Quantity | None
+) -> list[str]:
+    """Give the numbers, their change since the visit before, and any corrections and protocol that they rest on."""
     numbers, name = _numbers(examination), visit.group_of(visit.series[examination.series][0]).name
     lines = [f"{name} is mapped. {numbers}" if name and numbers else numbers]
     measured = [examination]
     if comparison and comparison.change_map:
-        lines.append(joined(change_in_words(comparison), comparison.aligned_by, _other_centre(comparison)))
+        other_centre = _other_centre(comparison, last_central_um)
+        lines.append(joined(change_in_words(comparison), comparison.aligned_by, other_centre))
         measured.insert(0, comparison.first)
     if any(visit.corrections for visit in measured):
         lines.append(whose_outlines(*measured))
+    if examination.protocol and examination.spacing:
+        lines.append(f"All sizes, also those of marks, rest on a stated protocol: {examination.protocol.description}.")
     return lines
 
 
-def _other_centre(comparison: Comparison) -> str:
+def _other_centre(comparison: Comparison, before: Quantity | None) -> str:
     """Say why the change is not the difference from the number on the last visit's page, if it is not."""
-    before, now, change = comparison.first.central_um, comparison.second.central_um, comparison.central_change_um
+    now, change = comparison.second.central_um, comparison.central_change_um
     if not (before and now and change):
         return ""
     here = difference(now, change)

@@ -15,7 +15,7 @@ from octreview.review.entry import Entry
 from octreview.review.project.file import Project
 from octreview.review.project.grade_book import GradeBook
 from octreview.review.project.readers import known_spelling
-from octreview.review.project.record import NO_WORK, Kind, Record, Topic, Work
+from octreview.review.project.record import NO_WORK, SIGN_OFF, Kind, Record, Topic, Work
 from octreview.scans.folder import ScanFolder
 from octreview.support.text import joined
 
@@ -85,8 +85,16 @@ class Whose(NamedTuple):
     reader: str = ""
     only: bool = False  # nobody else's count
 
-    def among(self, records: Sequence[Record]) -> list[Record]:
-        """Pick at most one mask and one set of lines from a scan's records."""
+    def among(self, records: Sequence[Record], work: Work) -> list[Record]:
+        """Pick at most one mask and one set of lines from the records of a scan, whose `work` holds any signature.
+
+        What others draw after the reader has signed does not change what was signed for.
+        """
+        signature = work.record(self.reader, SIGN_OFF)
+        if signature and signature.value:
+            records = [
+                record for record in records if record.reader == self.reader or record.moment <= signature.moment
+            ]
         chosen = []
         for topic in TOPICS:
             on_topic = [record for record in records if record.topic == topic]
@@ -98,7 +106,7 @@ class Whose(NamedTuple):
     def corrections_in(self, work: Work) -> list[Record]:
         """Return a scan's mask and lines that count, and the grid's centre if this reader has moved it."""
         centres = [record for record in work.of_kind(Kind.GRID_CENTRE) if record.reader == self.reader]
-        return [*self.among(drawn_records(work)), *centres]
+        return [*self.among(drawn_records(work), work), *centres]
 
 
 def read_parts(project: Project, records: Sequence[Record]) -> list[Part]:
@@ -130,7 +138,7 @@ class Drawings:
         for entry in entries:
             if entry.work.shared and entry.work.of_kind(Kind.GRID_CENTRE):
                 self._centred[entry.scan.path, entry.scan.frame] = entry.work
-            if entry.work.latest and (records := whose.among(drawn_records(entry.work))):
+            if entry.work.latest and (records := whose.among(drawn_records(entry.work), entry.work)):
                 self._records[entry.scan.path, entry.scan.frame] = entry.digest, records
 
     @classmethod

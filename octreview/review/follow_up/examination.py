@@ -17,6 +17,7 @@ from octreview.domain.geometry import Pattern, Position, Spacing
 from octreview.domain.outline import BM, Lesion, OutlineOutcome
 from octreview.domain.patient import Series
 from octreview.domain.prediction import stated_not_macula
+from octreview.domain.protocol import ScanProtocol
 from octreview.domain.scan import Scan
 from octreview.inference.outliner import Outliner
 from octreview.review.drawing.store import Drawings
@@ -45,6 +46,7 @@ class Examination:
     fovea: Fovea | None  # a reader who has moved the grid has thereby said where it is
     lesions: Mapping[Lesion, LesionSize]
     corrections: str  # in words; empty if the numbers rest on the model's outlines alone
+    protocol: ScanProtocol | None = None  # the user's, if any size comes from it
     shadows: FundusPicture | None = None  # of the vessels, where there is no localizer
     baseline: "Examination | None" = None  # the visit whose grid it has taken over, in place of its own
     covers_baseline: bool = True  # whether it shows so nearly the same retina that their fluid can be compared
@@ -63,6 +65,7 @@ class Examination:
             retina.fovea,
             retina.lesions,
             measurement.corrections_in_words,
+            measurement.protocol,
         )
 
     @property

@@ -1,6 +1,7 @@
 """The en-face view shows a volume from the front."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,12 @@ MARKER_CONTRAST = 40  # grey levels
 NOT_POSSIBLE = "An en-face view needs readable slices."
 
 
-def en_face(series: Series, read: Callable[[Scan], Reading], is_wanted: Callable[[], bool]) -> NDArray | None:
+class EnFace(NamedTuple):
+    pixels: Pixels
+    runs_upwards: bool  # if so, the first slice is the last row
+
+
+def en_face(series: Series, read: Callable[[Scan], Reading], is_wanted: Callable[[], bool]) -> EnFace | None:
     """Give a row for each slice, with its mean brightness along each A-scan, the same way up as the localizer.
 
     It gives up, and returns None, once it is no longer wanted.
@@ -36,11 +42,12 @@ def en_face(series: Series, read: Callable[[Scan], Reading], is_wanted: Callable
             np.linspace(0, len(row) - 1, usual.width), np.arange(len(row)), row
         )  # slices may differ in width
         rows.append(row - np.median(row))  # each slice has its own exposure, whose stripes would hide the vessels
-    if series.geometry.runs_upwards or _marker_moves_upwards(series, middle, read):
+    runs_upwards = series.geometry.runs_upwards or _marker_moves_upwards(series, middle, read)
+    if runs_upwards:
         rows.reverse()
     low, high = np.percentile(rows, [1, 99])
     brightness = (np.array(rows) - low) / max(high - low, 1e-6)
-    return (brightness.clip(0, 1) * 255).astype(np.uint8)
+    return EnFace((brightness.clip(0, 1) * 255).astype(np.uint8), runs_upwards)
 
 
 def _pixels_of(reading: Reading) -> Pixels:

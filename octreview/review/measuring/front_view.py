@@ -10,7 +10,7 @@ from octreview.domain.acquisition import Localizer
 from octreview.domain.geometry import Geometry, Pattern, Point, Position, pattern_of
 from octreview.domain.patient import Series
 from octreview.imaging.depth import Pixels
-from octreview.review.measuring.en_face import FEWEST_SLICES
+from octreview.review.measuring.en_face import FEWEST_SLICES, EnFace
 from octreview.scans.folder import Reading
 
 Corners = tuple[Point, Point, Point]  # a picture's top left, top right and bottom left
@@ -75,15 +75,21 @@ def suits_en_face(series: Series, positions: Sequence[Position]) -> bool:
     return series.geometry.pattern in (Pattern.RASTER, Pattern.UNKNOWN)
 
 
-def en_face_view(series: Series, positions: Sequence[Position], pixels: Pixels | None) -> FrontView:
+def en_face_view(series: Series, positions: Sequence[Position], picture: EnFace | None) -> FrontView:
     """Lay an en-face view, which may have yet to be computed, under the slices. Without positions it is a square."""
+    pixels, runs_upwards = picture or (None, series.geometry.runs_upwards)
     slices = tuple(positions)
     if not slices:
         heights = (np.arange(len(series.scans)) + 0.5) / len(series.scans)
+        if runs_upwards:
+            heights = 1 - heights
         slices = tuple(Position((0, y), (1, y)) for y in heights.tolist())
     top, bottom = np.array(slices[0]), np.array(slices[-1])  # the slices of the picture's first and last row
-    if series.geometry.runs_upwards:
+    if runs_upwards:
         top, bottom = bottom, top
+    if top[0, 1] > bottom[0, 1]:  # a stated protocol runs the other way than the picture
+        top, bottom = bottom, top
+        pixels = None if pixels is None else pixels[::-1].copy()
     half_gap = (bottom - top) / (len(slices) - 1) / 2  # each row reaches this far to either side of its slice
     top_left, top_right = (top - half_gap).tolist()
     bottom_left, _ = (bottom + half_gap).tolist()

@@ -17,6 +17,7 @@ class LastPosition(BaseModel):
     scan: int | None = Field(default=None, validation_alias=AliasChoices("scan", "lot"))
     worklist: Term = ()
     sample: tuple[int, int] = (50, 1)  # size and seed
+    was_on_screen: bool = Field(default=False, exclude=True)  # the folder is only being read again
 
     @field_validator("worklist", mode="before")
     @classmethod

@@ -95,10 +95,18 @@ class Outlining:
         """This is 0 for a scan that has no outline or whose outline a reader has vouched for."""
         return self._doubts.get((scan.path, scan.frame), 0)
 
+    def is_behind(self, indices: Collection[int]) -> bool:
+        """Tell whether any of these scans has yet to be outlined, or to be measured with its latest correction."""
+        return not (self.done.issuperset(indices) and self._correction_times.keys().isdisjoint(indices))
+
     def follow_corrections(
         self, project: Project, entries: Sequence[Entry], changed: Iterable[int], reader: str
-    ) -> None:
-        """Have each series measured again whose corrections have changed. Call this many times a second."""
+    ) -> list[int]:
+        """Have each series measured again whose corrections have changed, and return the scans that have new ones.
+
+        Call this many times a second.
+        """
+        newly_corrected = []
         before, now = Whose(self._reader), Whose(reader)
         self._project, self._reader = project, reader
         for index in changed:
@@ -110,9 +118,11 @@ class Outlining:
                 self._corrected[index] = Entry(entry.scan, entry.digest, work=entry.work)
             if index in self.done and records != (before.corrections_in(known.work) if known else []):
                 self._correction_times[index] = time.monotonic()
+                newly_corrected.append(index)
         if self._correction_times and time.monotonic() - max(self._correction_times.values()) >= QUIET_S:
             self.outline_again({index: entries[index].scan for index in self._correction_times})
             self._correction_times = {}
+        return newly_corrected
 
     def _measure(self, outcomes: Sequence[OutlineOutcome], drawings: Drawings | None) -> Signs:
         series = Series(tuple(outcome.scan for outcome in outcomes))

@@ -87,7 +87,7 @@ class Session:
             self._start_classifier(model, predictor)
         if outliner and not role.blind:
             self.outlining = self._start_segmenter(outliner)
-        self.verdicts = Verdicts(self.entries, self.groups, self.outlining is not None, self._note_change)
+        self.verdicts = Verdicts(self.entries, self.groups, self.outlining, self._note_change)
         posted = (self.work.start_from, self._take_in, self._note_files, self._finish_finding, self._note_more)
         found = Found(*(partial(self._post, action) for action in posted))
         self._listing = Listing(folder, project, self.work, cache, found)
@@ -135,7 +135,8 @@ class Session:
             self.outlining.start()
         changed, self._changed = self._changed, set()
         if self.outlining:
-            self.outlining.follow_corrections(self.project, self.entries, changed, self.role.reader)
+            for index in self.outlining.follow_corrections(self.project, self.entries, changed, self.role.reader):
+                self.verdicts.note_evidence(index)
         return changed
 
     def prioritise(self, wanted: Wanted) -> None:

@@ -125,7 +125,7 @@ class _Writer:
         volume: dict[int, NDArray[np.uint8]] = {}
         volume_file = self._volume_file(series)
         for number, entry in enumerate(entries):
-            records = whose.among(drawn_records(entry.work)) if entry else []
+            records = whose.among(drawn_records(entry.work), entry.work) if entry else []
             if entry is None or not records:
                 continue
             scan = entry.scan

@@ -47,6 +47,7 @@ class ScanList:
         self.in_grid = False
         self._session, self._choice = session, choice
         self._last_scan_key = position.scan  # until that scan is back on screen, or given up
+        self._passes_over_signed = not position.was_on_screen
         self._has_returned = False
         self._is_listed = False
         self._selection_start: int | None = None
@@ -360,12 +361,13 @@ class ScanList:
     def _return_to_last_scan(self) -> None:
         """Nothing is current meanwhile, or the screen could change under a reader who had begun.
 
-        A visit that is signed is finished, so the reader then starts from the top.
+        A visit that is signed is finished, so a reader who comes back to the folder then starts from the top.
         """
         session = self._session
         if not self.settled:
             return
-        if self.last_scan is not None and self.tree and session.work.is_signed(self.last_scan):
+        is_signed = self.last_scan is not None and session.work.is_signed(self.last_scan)
+        if is_signed and self.tree and self._passes_over_signed:
             self._last_scan_key = None
         elif self.last_scan is not None and self.rows.row_of(self.last_scan) is not None:
             self._has_returned = True

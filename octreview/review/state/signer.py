@@ -151,7 +151,9 @@ class Signer:
 
     def _have_models_finished(self, indices: set[int]) -> bool:
         session = self._session
-        if session.outlining and not session.outlining.done >= indices:
+        if session.outlining and session.outlining.is_behind(indices):
+            return False
+        if any(session.entries[index].is_provisional for index in indices):
             return False
         return all(job.failure or session.answered[model] >= indices for model, job in session.jobs.items())
 

@@ -1,7 +1,8 @@
 """In an open folder, each series' verdict is kept up to date while the models' answers arrive."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Protocol
 
 from octreview.anatomy.signs import Signs
 from octreview.domain.prediction import ModelId
@@ -12,15 +13,19 @@ from octreview.review.triage.evidence import evidence_of
 from octreview.review.triage.rule import verdict_on
 
 
+class Segmenter(Protocol):
+    def is_behind(self, indices: Collection[int]) -> bool: ...
+
+
 class Verdicts:
     """It writes each verdict into the entries of its series. A series goes by the index of its first entry."""
 
     def __init__(
-        self, entries: Sequence[Entry], groups: Groups, has_segmenter: bool, note_change: Callable[[int], None]
+        self, entries: Sequence[Entry], groups: Groups, segmenter: Segmenter | None, note_change: Callable[[int], None]
     ) -> None:
         self._entries = entries
         self._groups = groups
-        self._has_segmenter = has_segmenter
+        self._segmenter = segmenter
         self._note_change = note_change
         self._cards: Mapping[ModelId, Card] = {}
         self._signs: dict[int, Signs] = {}
@@ -38,7 +43,7 @@ class Verdicts:
 
     def note_evidence(self, index: int) -> None:
         """Without any model, as for a blinded reader, there are no verdicts."""
-        if self._cards or self._has_segmenter:
+        if self._cards or self._segmenter:
             self._stale.add(index)
 
     def note_signs(self, signs: Mapping[int, Signs]) -> None:
@@ -73,9 +78,10 @@ class Verdicts:
             signs = None
         verdict, is_provisional = None, False
         if signs or any(entry.predictions or entry.declined or entry.problem for entry in entries):
-            evidence = evidence_of(entries, self._cards, signs, self._has_segmenter and not signs)
+            evidence = evidence_of(entries, self._cards, signs, self._segmenter is not None and not signs)
             verdict = verdict_on(evidence)
-            is_provisional = evidence.awaits_outlines or bool(evidence.awaited)
+            is_behind = self._segmenter is not None and self._segmenter.is_behind(members)
+            is_provisional = is_behind or evidence.awaits_outlines or bool(evidence.awaited)
         for number, (index, entry) in enumerate(zip(members, entries, strict=True)):
             if (entry.verdict, entry.is_provisional) != (verdict, is_provisional):
                 entry.verdict, entry.is_provisional = verdict, is_provisional

@@ -17,13 +17,14 @@ from octreview.cache import Cache
 from octreview.domain.outline import ILM, LESION_CLASSES, Lesion, Source
 from octreview.inference.outliner import Outliner
 from octreview.review.drawing.lines import redrawn
-from octreview.review.drawing.store import LINES, MASK, provenance_of, read_parts
+from octreview.review.drawing.store import LINES, MASK, Drawings, provenance_of, read_parts
 from octreview.review.project.file import Project
 from octreview.review.project.record import SIGN_OFF
 from octreview.review.readers.roles import Role
 from octreview.review.state.outline_comparison import OutlineComparison
 from octreview.review.state.outline_editor import OutlineEditor
 from octreview.review.state.recorder import Edit
+from octreview.review.state.signer import Signer
 
 IRF = LESION_CLASSES[0]
 CYST = np.s_[135:145, 110:130]
@@ -98,6 +99,30 @@ def test_the_commands_count_corrections_as_the_window_does(reader, eye, tmp_path
         assert read_csv(out)[0]["irf_slices"] == slices
     octreview("triage", eye, "--model", "none", "--segmenter", segmenter, "--out", out)
     assert "outlines corrected by a" in read_csv(out)[0]["reason"]
+
+
+def test_a_verdict_is_not_offered_for_signing_until_it_has_followed_a_correction(reader, until):
+    desk, editor = reader()
+    entry, job = desk.session.entries[6], desk.session.outlining.job
+    until(lambda: desk.settle() and entry.verdict and not entry.is_provisional)
+    job.pause()
+    desk.do(paint, editor)
+    assert "have not finished" in Signer(desk.state).offer().remark
+    until(lambda: desk.settle() and entry.is_provisional)
+    job.resume()
+    until(lambda: desk.settle() and not entry.is_provisional)
+    assert "corrected by a" in entry.verdict.reason and "have not finished" not in Signer(desk.state).offer().remark
+
+
+def test_what_another_reader_draws_later_does_not_change_a_signed_visit(reader):
+    signer, _ = reader("a")
+    signer.do(signer.state.grader.store, [Edit(6, SIGN_OFF, "{}")])
+    other, editor = reader("b")
+    other.do(paint, editor)
+    for name, corrected_by in (("a", ()), ("c", ("b",))):
+        desk, _ = reader(name)
+        assert desk.state.series.numbers.measurement.corrected_by == corrected_by
+        assert bool(Drawings.of_entries(Project(), desk.session.entries, name)) == bool(corrected_by)
 
 
 def test_a_mask_is_copied_on_and_a_gap_is_interpolated_in_one_step(reader):

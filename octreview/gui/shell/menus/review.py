@@ -27,7 +27,7 @@ def fill(menu: MenuBuilder) -> None:
     add("Write a no&te", "N", lambda space: space.review.notes.note.setFocus(), scan_in_sight)
     add("Patient, eye and date…", "F2", partial(ask_identity, menu.window), no_page, unblinded)
     add("&Undo", "Ctrl+Z", Workspace.undo)
-    add("&Redo", "Ctrl+Y Ctrl+Shift+Z", Workspace.redo, scan_in_sight)
+    add("&Redo", "Ctrl+Y Ctrl+Shift+Z", Workspace.redo)
     menu.add_separator()
     add("&Worklist", "Ctrl+L", lambda space: space.list_panel.controls.worklist.showPopup(), no_page)
     add("Filter by c&lass", "Ctrl+K", lambda space: space.list_panel.controls.ask_class(), no_page)

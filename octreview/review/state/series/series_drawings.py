@@ -95,7 +95,7 @@ class SeriesDrawings:
         if whose.reader == self._session.role.reader:
             unsaved = {topic: self._unsaved[index, topic][-1] for topic in TOPICS if (index, topic) in self._unsaved}
         saved = [record for record in records if record.topic not in unsaved or record.reader != whose.reader]
-        keys = {record.topic: _key(record) for record in whose.among(saved)}
+        keys = {record.topic: _key(record) for record in whose.among(saved, self._work(index))}
         return list((keys | {topic: key for topic, key in unsaved.items() if key}).values())
 
     def _drawing(self, keys: Sequence[Key]) -> Drawing:

@@ -7,8 +7,7 @@ from functools import partial
 from octreview.domain.acquisition import Acquisition
 from octreview.domain.geometry import Position
 from octreview.domain.patient import Series
-from octreview.imaging.depth import Pixels
-from octreview.review.measuring.en_face import en_face
+from octreview.review.measuring.en_face import EnFace, en_face
 from octreview.review.measuring.front_view import FrontView, en_face_view, localizer_view, suits_en_face
 from octreview.review.open_folder.session import Session
 from octreview.review.state.plumbing import Event, LatestWork, Runners
@@ -32,7 +31,7 @@ class SeriesLocalizer:
         self._positions: tuple[Position, ...] = ()
         self._reading = LatestWork(runners.outlines)
         self._projecting = LatestWork(runners.pictures)
-        self._en_faces: OrderedDict[Series, Pixels] = OrderedDict()
+        self._en_faces: OrderedDict[Series, EnFace] = OrderedDict()
 
     @property
     def settled(self) -> bool:
@@ -87,7 +86,7 @@ class SeriesLocalizer:
             self.view = localizer
         self.unplaced = None if self.view is localizer else localizer
 
-    def _en_face(self, series: Series) -> Pixels | None:
+    def _en_face(self, series: Series) -> EnFace | None:
         """It is None while it is being computed, and for good if a slice cannot be read."""
         if series not in self._en_faces and self._projecting.idle and not self.problem:
             project = partial(en_face, series, self._session.folder.read, lambda: self._series is series)
@@ -98,8 +97,8 @@ class SeriesLocalizer:
         self.problem = "Its slices cannot all be read." if self._session.role.blind else cause
         self.changed.emit()
 
-    def _on_en_face(self, series: Series, pixels: Pixels) -> None:
-        self._en_faces[series] = pixels
+    def _on_en_face(self, series: Series, picture: EnFace) -> None:
+        self._en_faces[series] = picture
         if len(self._en_faces) > KEPT_EN_FACE_VIEWS:
             self._en_faces.popitem(last=False)
         self._choose_view()
