@@ -56,7 +56,8 @@ def pack_for_debian(work: Path, out: Path) -> None:
         (root / name).write_text(text, "utf-8")
     (root / "usr/bin").mkdir()
     (root / "usr/bin/octreview").symlink_to("/opt/octreview/octreview")
-    subprocess.run(["dpkg-deb", "--root-owner-group", "--build", root, out], check=True)
+    # At the usual level of compression, torch's CUDA libraries take over twenty minutes on two cores.
+    subprocess.run(["dpkg-deb", "--root-owner-group", "-z1", "--build", root, out], check=True)
 
 
 def pack_for_windows(work: Path, out: Path) -> None:
