@@ -63,6 +63,10 @@ class Capture(TorchDispatchMode):
             tensor.data.copy_(before)
 
 
+def _refuse_to_read(tensor):
+    raise RuntimeError("CUDA error: operation not permitted when stream is capturing: tolist")
+
+
 def _is_cpu_shortcut(args):
     return args[0].dtype == torch.int64 and args[0].ndim == 0
 
@@ -82,7 +86,8 @@ def simulate(monkeypatch):
             raise RuntimeError("CUDA error: cuBLAS cannot set itself up during a capture")
         random_state = torch.get_rng_state()
         try:
-            with Capture(graph) as recording:
+            with Capture(graph) as recording, monkeypatch.context() as capturing:
+                capturing.setattr(torch.Tensor, "tolist", _refuse_to_read)  # on a CPU it passes no operator
                 yield
         finally:
             recording.undo()
@@ -102,6 +107,7 @@ def simulate(monkeypatch):
     monkeypatch.setattr(
         "octreview.inference.backends.cuda_graph.torch", SimpleNamespace(cuda=SimpleNamespace(**replacements))
     )
+    monkeypatch.setattr("octreview.inference.backends.backend._rewrite_for_cpu", lambda network: None)  # as on a GPU
     monkeypatch.setattr("torch.optim.AdamW", _not_capturable(torch.optim.AdamW))
     for module, name in (("runners.runner", "prediction_backends"), ("backends.gradients", "training_backends")):
         monkeypatch.setattr(f"octreview.inference.{module}.{name}", _with_graphs(name))
