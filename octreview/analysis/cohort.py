@@ -151,10 +151,11 @@ def gather(question: Question) -> Cohort:
     for entry in question.listed:
         call, truth = question.call_of(entry), question.truth_of(entry)
         reason = _why_not_comparable(question, entry, call, truth)
-        if reason is None and entry in seen:
+        would_count = reason is None or (reason == LEFT_OUT_UNFAMILIAR and truth)  # in a confusion matrix, at least
+        if would_count and entry in seen:
             seen_count += 1
         if entry in excluded:
-            left_out[reason or LEFT_OUT_SEEN].append(entry)
+            left_out[reason if reason and not would_count else LEFT_OUT_SEEN].append(entry)
             continue
         if call not in ("", UNFAMILIAR):
             classified.append(entry)

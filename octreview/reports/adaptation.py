@@ -78,6 +78,9 @@ def _verdict(adaptation: Adaptation, graded_counts: Integers) -> str:
     else:
         patients = counted(len(set(adaptation.groups)), "patient")
         sentences.append(f"Each of the {patients} was left out of the fit that it tests.")
+    if adaptation.called_other:
+        scans = counted(adaptation.called_other, "graded scan")
+        sentences.append(f"The figures leave out {scans} that the model calls another disease, before and after.")
     ungraded = [name for name, count in zip(adaptation.card.classes, graded_counts, strict=True) if not count]
     if ungraded:
         sentences.append(f"No scan was graded {' or '.join(ungraded)}, so its probability stays as it was.")

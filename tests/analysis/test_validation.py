@@ -8,6 +8,7 @@ from made_up import made_up_question
 from scipy import stats
 from sklearn import metrics
 
+from octreview.analysis.cohort import gather
 from octreview.analysis.validation.operating_point import OperatingPoint, parse_sensitivity
 from octreview.analysis.validation.population import EYE, SCAN
 from octreview.analysis.validation.run import Wanted, validate
@@ -185,3 +186,11 @@ def test_a_model_of_normal_against_abnormal_takes_no_healthy_eye_for_a_disease()
 def test_labels_that_mean_nothing_are_named():
     with pytest.raises(UserError, match="Map the labels 0, 1 "):
         validate(made_up_question([Scan("a.png", label="1"), Scan("b.png", label="0")], {"a": ["CNV"] * 2}))
+
+
+def test_an_unfamiliar_scan_of_a_training_patient_is_left_out_for_one_reason_on_every_page():
+    scans = [Scan(f"{number}.png", label="CNV") for number in range(3)]
+    question = made_up_question(scans, {"a": ["unfamiliar", "CNV", "CNV"]})
+    question.cards["a"].seen = frozenset(seen_key(entry.digest) for entry in question.listed[:2])
+    for basis in (gather(question), validate(question).population):
+        assert [len(entries) for entries in basis.left_out.values()] == [basis.seen] == [2]

@@ -159,6 +159,10 @@ def test_the_audit_finds_copies_conflicts_and_shared_patients(launch, scans, tmp
     assert found["Copies with conflicting labels"] == found["Identical files"]
     assert "test/DME/DME-2000-9.jpeg" in found["Near-identical pictures"]
     assert found["Probable label errors"][0].startswith("test/DME/DME-71-")
+    app.choose(analysis(app).reference, "my grades")
+    assert not page(app, "Audit").tables.views[0].rows
+    app.choose(analysis(app).reference, analysis(app).reference.itemText(0))
+    assert page(app, "Audit").tables.views[0].rows
 
 
 def test_a_search_narrows_the_figures_after_a_cell_was_opened(launch, synthetic):

@@ -225,6 +225,10 @@ def test_one_click_opens_a_runs_errors_with_its_own_folder_and_labels(launch, sy
     tested = {row.cells["path"] for row in read_table(run.test_predictions, ["path"]).rows}
     assert {entry.scan.path for entry in analysis.cohort.entries} == tested
     assert {entry.scan.label for entry in analysis.cohort.entries} == {"NORMAL", "SICK"}
+    app.control(Qt.Key.Key_3)
+    assert app.window.training.page.use.isEnabled()
+    app.close()
+    assert [model.card.name for model in launch().window.in_use.models] == ["MoE"]
 
 
 def test_resuming_after_the_labels_have_changed_asks_first(launch, synthetic, tmp_path, set_up, tiny):

@@ -7,6 +7,7 @@ import pytest
 from other_tool import write_other_tools_predictions
 from PySide6.QtCore import Qt
 
+from octreview.analysis.validation.operating_point import OperatingPoint
 from octreview.evaluation.estimates import Resampled
 from octreview.gui.actions.report_dialog import ReportDialog
 from octreview.gui.actions.validation_dialog import ValidationDialog
@@ -59,7 +60,9 @@ def test_a_predictions_file_is_a_model_in_every_view(launch, scans, tmp_path):
     app.qtbot.keyClicks(app.window.focusWidget(), "1 cyst")
     for key in (Qt.Key.Key_Return, "2", "4"):
         app.press(key)
-    app.control(Qt.Key.Key_Z)
+    for key, ambiguous in ((Qt.Key.Key_Z, "0"), (Qt.Key.Key_Y, "1"), (Qt.Key.Key_Z, "0")):
+        app.control(key)
+        assert page(app).panel.counts[3].text() == ambiguous
     app.press("3")
     app.press(Qt.Key.Key_Left)
     assert page(app) is errors and not any(app.grades)
@@ -148,3 +151,18 @@ def test_quitting_does_not_wait_for_the_rest_of_a_validation(launch, scans, resa
     resampling.go_on.set()
     app.window.join()
     assert resampling.begun == 1
+
+
+def test_the_operating_point_that_is_saved_is_the_one_that_was_typed(launch, scans, tmp_path):
+    app = launch(scans).classified()
+    app.control(Qt.Key.Key_R, Qt.KeyboardModifier.ShiftModifier)
+    point = page(app).point
+    app.choose(point.choice, "For any disease")
+    app.until(point.save.isEnabled)
+    point.sensitivity.selectAll()
+    app.qtbot.keyClicks(point.sensitivity, "50")
+    app.until(point.save.isEnabled)
+    app.click(point.save)
+    app.answer_file_dialog(file := tmp_path / "p.json")
+    app.until(file.exists)
+    assert OperatingPoint.read(file).sensitivity == 0.5

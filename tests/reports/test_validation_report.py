@@ -59,3 +59,13 @@ def test_without_known_patients_no_value_is_taken_to_be_shared(tmp_path):
     write_validation(tmp_path / "v.csv", validate(made_up_question(scans, {"a": ["CNV"] * 9}), [by]), Vocabulary())
     with (tmp_path / "v.csv").open(encoding="utf-8-sig") as file:
         assert {row["group"] for row in csv.DictReader(file)} == {"", "Group 1"}
+
+
+@pytest.mark.parametrize(
+    ("column", "shown"), [("doctor name", "Group 1"), ("Operator", "Group 1"), ("device name", "KELLY")]
+)
+def test_staff_are_not_named_but_a_device_is(tmp_path, read_csv, column, shown):
+    scans = [Scan(f"{number}.png", 0, str(number), "CNV") for number in range(9)]
+    by = grouping_of(column, cells_of(scans, ["KELLY"] * 9))
+    write_validation(tmp_path / "v.csv", validate(made_up_question(scans, {"a": ["CNV"] * 9}), [by]), Vocabulary())
+    assert {row["group"] for row in read_csv(tmp_path / "v.csv")} == {"", shown}

@@ -92,6 +92,14 @@ def test_scans_that_are_not_of_the_macula_are_left_out(starter):
     assert len(adapt(starter, graded).truth) == 39
 
 
+def test_scans_that_are_called_another_disease_are_left_out_and_counted(starter):
+    labels = [("CNV", "NORMAL")[number % 2] for number in range(40)]
+    graded = list(outcomes(starter.card, labels, lambda _, label: np.eye(EMBEDDING)[label]))
+    graded[0] = replace(graded[0], prediction=replace(graded[0].prediction, call="", status="other"))
+    note, rows = before_and_after(adapt(starter, graded))
+    assert rows[1][1] == "39" and "leave out 1 graded scan that the model calls another disease" in note
+
+
 def test_corrections_follow_their_classes_into_a_fine_tuned_model_unless_they_do_harm(starter):
     towards_dme = np.zeros((EMBEDDING + 1, 4))
     towards_dme[-1, :2] = -3, 3

@@ -116,17 +116,22 @@ def population_of(question: Question) -> Population:
         for reason, some in dropped.items():
             left_out[reason] += some
     if not entries:
-        raise UserError(_why_no_scan(left_out))
+        raise UserError(_why_no_scan(question, left_out))
     seen_count = sum(any(entry in seen[model] for model in questions) for entry in labelled)
     return Population(questions, absent, entries, dict(left_out), seen_count)
 
 
-def _why_no_scan(left_out: Mapping[Reason, Sequence[Entry]]) -> str:
+def _why_no_scan(question: Question, left_out: Mapping[Reason, Sequence[Entry]]) -> str:
     if unknown := sorted(reason.label for reason in left_out if reason.label):
         labels = ", ".join(unknown[:MOST_NAMED])
         return f"No scan can be scored. Map the labels {labels} to the model's classes, as in {unknown[0]}={NORMAL}."
     reasons = "; ".join(f"{len(some):,} {reason}" for reason, some in left_out.items())
-    return f"No scan can be scored. Left out: {reasons}." if reasons else "No scan is listed."
+    if not reasons:
+        return "No scan is listed."
+    message = f"No scan can be scored. Left out: {reasons}."
+    if LEFT_OUT_SEEN_BY_ANY in left_out and len(question.cards) > 1:
+        message += f" To validate the others without {question.card.name}, choose one of them as the model."
+    return message
 
 
 def _labelled(questions: Sequence[Question]) -> tuple[list[Entry], dict[Reason, list[Entry]]]:

@@ -4,14 +4,17 @@ from collections.abc import Callable
 
 from octreview.analysis.audit import audit
 from octreview.analysis.cohort import Cohort, Question
+from octreview.domain.prediction import ModelId
 from octreview.gui.analysis.page import TablesPage
 from octreview.gui.common.long_task import LongTasks
 from octreview.gui.common.theme import button, label, row
 from octreview.reports.drill_down import DrillDownTable, audit_tables
 from octreview.review.open_folder.session import Session
+from octreview.review.project.circumstances import Selection
 from octreview.support.parallel import Progress
 
 PURPOSE = "Looks for copies, conflicting labels, patients in more than one subset, and probable label errors."
+Asked = tuple[ModelId, str, bool, Selection]
 
 
 class AuditPage(TablesPage):
@@ -21,6 +24,8 @@ class AuditPage(TablesPage):
         self._session = session
         self._tasks = tasks
         self._question = question
+        self._results: dict[Asked, list[DrillDownTable]] = {}
+        self._asked: Asked | None = None  # by the controls as they are now
         self.start = button("Run the audit", self._run, primary=True)
         self.setFocusProxy(self.start)
         purpose = label(PURPOSE, "muted")
@@ -29,16 +34,30 @@ class AuditPage(TablesPage):
     def can_show(self, cohort: Cohort) -> bool:
         return True
 
-    def computation(self) -> Callable[[Cohort], None]:
-        return lambda cohort: None
+    def computation(self) -> Callable[[Cohort], Asked]:
+        return lambda cohort: _asked_by(cohort.question)
 
-    def show_result(self, result: None) -> None:
-        """The audit stays as it was last run."""
+    def show_result(self, result: Asked) -> None:
+        """An audit shows only under the model, the reference and the list that it was run for."""
+        if result != self._asked:
+            self._asked = result
+            self.tables.show_tables(self._results.get(result, []))
 
     def _run(self) -> None:
         make_question = self._question()
 
-        def compute(progress: Progress) -> list[DrillDownTable]:
-            return audit_tables(audit(make_question(), self._session.folder, self._session.cache, progress))
+        def compute(progress: Progress) -> tuple[Asked, list[DrillDownTable]]:
+            question = make_question()
+            found = audit(question, self._session.folder, self._session.cache, progress)
+            return _asked_by(question), audit_tables(found)
 
-        self._tasks.run("Audit", compute, self.tables.show_tables, self)
+        self._tasks.run("Audit", compute, lambda outcome: self._keep(*outcome), self)
+
+    def _keep(self, asked: Asked, tables: list[DrillDownTable]) -> None:
+        self._results[asked] = tables
+        if asked == self._asked:
+            self.tables.show_tables(tables)
+
+
+def _asked_by(question: Question) -> Asked:
+    return question.model, question.reference, question.unseen_only, question.selection

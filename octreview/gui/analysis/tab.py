@@ -11,7 +11,7 @@ from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QCheckBox, QLabel, QMenu, QPushButton, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from octreview.analysis.cohort import Cohort, Question, Subset, gather
+from octreview.analysis.cohort import LEFT_OUT_WAITING, Cohort, Question, Subset, gather
 from octreview.domain.prediction import ModelId
 from octreview.gui.analysis.audit_page import AuditPage
 from octreview.gui.analysis.cell_table import keeps_sideways_key
@@ -369,6 +369,8 @@ class AnalysisTab(QWidget):
 
 
 def _why_nothing_shows(cohort: Cohort) -> str:
+    if cohort.seen and LEFT_OUT_WAITING in cohort.left_out:
+        return "The model learned from the patients that it has classified so far. The others are still to come."
     if cohort.seen:
         return "The model learned from all of these patients. Clear the box above to count their scans."
     if not cohort.classified:

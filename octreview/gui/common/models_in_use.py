@@ -41,13 +41,13 @@ class ModelsInUse(QObject):
             segmenter, lost_segmenter = preferences.segmenter()
             self.lost = lost_segmenter or self.lost
         self._classifiers = [self._new_predictor(model) for model in classifiers]
-        self._predictions: dict[ModelId, Predictor] = {}  # read from files, and never remembered
+        self._guests: dict[ModelId, Predictor] = {}  # files of predictions, and models on trial; never remembered
         self._root: Path | None = None  # of the folder that those are for
         self.outliner = self._new_outliner(segmenter) if segmenter else None
 
     @property
     def predictors(self) -> list[Predictor]:
-        return [*self._classifiers, *self._predictions.values()]
+        return [*self._classifiers, *self._guests.values()]
 
     @property
     def models(self) -> list[SavedModel]:
@@ -61,6 +61,11 @@ class ModelsInUse(QObject):
     @property
     def all_models(self) -> list[SavedModel]:
         return [*self.models, self.segmenter] if self.segmenter else self.models
+
+    @property
+    def names(self) -> list[str]:
+        models = [*self.all_models, *(guest.model for guest in self._guests.values())]
+        return list({model.id: model.card.name for model in models}.values())
 
     @property
     def device_names(self) -> set[str]:
@@ -84,21 +89,25 @@ class ModelsInUse(QObject):
     def use_predictions(self, predictor: Predictor, root: Path) -> None:
         """Put another tool's predictions beside the models. They hold only for the folder at `root`."""
         self.note_folder(root)
-        self._predictions[predictor.model.id] = predictor
+        self._guests[predictor.model.id] = predictor
         self.changed.emit()
 
+    def try_out(self, model: SavedModel, root: Path) -> None:
+        """Put a model beside the others for this folder alone, so that it has no say in later verdicts."""
+        self.use_predictions(self._new_predictor(model), root)
+
     def note_folder(self, root: Path) -> None:
-        """File names may repeat in another folder, so the predictions that were read for the last one are dropped."""
+        """Drop the guests of the last folder. Its file names may repeat in this one."""
         if root != self._root:
             self._root = root
-            self._predictions = {}
+            self._guests = {}
 
     def use_only(self, sources: Sequence[str | Path]) -> None:
         self._background.run(lambda: [_open_checked(source) for source in sources], self._replace, self._complain)
 
     def use_starters(self) -> None:
-        """A user who has turned outlining off keeps it off. Any predictions from files are dropped."""
-        self._predictions = {}
+        """A user who has turned outlining off keeps it off. Any guests are dropped."""
+        self._guests = {}
         self.use_only([*STARTERS, SEGMENTER] if self.outliner else STARTERS)
 
     def toggle_outlining(self) -> None:

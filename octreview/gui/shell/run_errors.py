@@ -23,7 +23,7 @@ class _Wanted(NamedTuple):
 
 
 class RunErrors:
-    """The run's model joins those in use, and takes the place of none. `workspace` gives the open folder's."""
+    """The run's model is only tried out there. `workspace` gives the open folder's."""
 
     def __init__(
         self,
@@ -53,16 +53,16 @@ class RunErrors:
             self._opener.refresh()
         else:
             self._opener.open(Source(Path(job.scans), Path(job.project) if job.project else None, table=job.table))
-        if wanted.model.id not in [model.id for model in self._in_use.models]:
-            self._in_use.use_beside(wanted.model.folder)
 
     def _on_opened(self) -> None:
-        """The folder opens once more when the models have changed, so this may come before the model is in use."""
+        """The folder opens once more when the models have changed, and this then comes again."""
         wanted, space = self._wanted, self._workspace()
         if wanted is None or space is None:
             return
         if space.session.folder.path != Path(wanted.job.scans):
             self._forget()
+        elif wanted.model.id not in [predictor.model.id for predictor in self._in_use.predictors]:
+            self._in_use.try_out(wanted.model, space.session.folder.root)
         elif wanted.model.id in space.session.cards:
             self._forget()
             space.tabs.setCurrentWidget(space.analysis)

@@ -258,7 +258,7 @@ class MainWindow(QMainWindow):
         self.tabs.setCurrentIndex(REVIEW_TAB)
         if not self.workspace:
             self._close_folder()
-        self.notice.say(f"Models in use: {', '.join(model.card.name for model in self.in_use.all_models)}.")
+        self.notice.say(f"Models in use: {', '.join(self.in_use.names)}.")
 
     def join(self) -> None:
         """Once the window has closed, let grades and exports finish, and wait for the workers to stop."""

@@ -17,13 +17,16 @@ FEWEST_PATIENTS = 5  # who share a value before it is taken to be no one's own
 LONGEST_VALUE = 40  # characters; anything longer is someone's sentence
 LONG_NUMBER = re.compile(r"\d{5}|\d\d?[-/.]\w{1,3}[-/.]\d\d")  # an id or a whole date
 PERSONAL_COLUMN = re.compile(
-    r"^(full|first|last|given|family|sur|fore|maiden|nick)?name$|patient|subject|initials|birth|^dob$|mrn|nhs|ssn"
+    r"name$|patient|subject|initials|birth|^dob$|mrn|nhs|ssn"
     r"|accession|address|street|postcode|zip|phone|mail|note|comment|remark"
+    r"|doctor|physician|surgeon|clinician|consultant|nurse|operator|technician|photographer|grader|reader|referre[rd]"
     r"|^family$|(nach|vor|familien)name|geburt|^(pr[eé])?nom(e|bre)?$|naissance|apellido|paciente|nacimiento"
     r"|cognome|paziente|nascita|sobrenome|nascimento|naam$|geboorte"
 )
-# These say only what a patient is, as in `patient_age`.
-TRAIT_COLUMN = re.compile(r"(age|sex|gender|group)$")
+# These say only what a patient is, as in `patient_age`, or name a thing.
+TRAIT_COLUMN = re.compile(
+    r"(age|sex|gender|group)$|(device|scanner|model|vendor|protocol|site|centre|center|clinic|hospital|study|drug)name$"
+)
 OUR_WORDS = (MIXED, NOT_STATED, THE_REST, Laterality.RIGHT, Laterality.LEFT)
 
 

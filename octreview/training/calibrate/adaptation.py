@@ -46,6 +46,7 @@ class Adaptation:
     before: Integers  # calls, or NO_CALL
     after: Integers  # each by a correction that was fitted without its patient
     groups: Integers
+    called_other: int  # graded scans that take no part, since no correction can give them a class
 
     def save(self, folder: Path) -> SavedModel:
         self.earlier.check_files()
@@ -76,7 +77,8 @@ def adapt(
     """`outcomes` are the model's, for scans that it has not learned from and whose labels are the grades.
     `fingerprints` are those of the same scans, and show which are near-copies."""
     card = model.card
-    usable = [index for index, outcome in enumerate(outcomes) if _is_usable(outcome, card)]
+    in_a_class = [index for index, outcome in enumerate(outcomes) if _is_in_a_class(outcome, card)]
+    usable = [index for index in in_a_class if not _is_called_other(outcomes[index])]
     outcomes = [outcomes[index] for index in usable]
     if fingerprints:
         fingerprints = [fingerprints[index] for index in usable]
@@ -114,7 +116,7 @@ def adapt(
     adapted = with_training_scans(card.model_copy(update=changes), scans, digests, fingerprints, set(digests))
     before = np.array([_index_of_call(outcome, card) for outcome in outcomes])
     after = np.where(familiar, calls, NO_CALL)
-    return Adaptation(model, adapted, graded.truth, before, after, groups)
+    return Adaptation(model, adapted, graded.truth, before, after, groups, len(in_a_class) - len(usable))
 
 
 def carry_corrections(
@@ -145,9 +147,13 @@ def _balanced_accuracy(probabilities: Floats, truth: Integers, card: Card) -> fl
     return float(mean_where_defined(class_metrics(counts)["sensitivity"]))
 
 
-def _is_usable(outcome: Outcome, card: Card) -> bool:
-    """A correction moves probability only among the classes, so it cannot change a scan that is called `other`."""
-    if outcome.prediction is None or outcome.prediction.not_macula or outcome.prediction.is_other_disease:
+def _is_called_other(outcome: Outcome) -> bool:
+    """A correction moves probability only among the classes, so it cannot change such a scan."""
+    return bool(outcome.prediction and outcome.prediction.is_other_disease)
+
+
+def _is_in_a_class(outcome: Outcome, card: Card) -> bool:
+    if outcome.prediction is None or outcome.prediction.not_macula:
         return False
     return class_of(outcome.scan.label, card.classes) in card.classes
 

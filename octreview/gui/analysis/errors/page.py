@@ -103,7 +103,6 @@ class ErrorsPage(Page):
             "=": partial(self.viewer.zoom, 1),
             "-": partial(self.viewer.zoom, -1),
             "F": self.viewer.fit,
-            "Ctrl+Y": state.grader.redo,
         }
         for key, action in keys.items():
             QShortcut(QKeySequence(key), self).activated.connect(action)

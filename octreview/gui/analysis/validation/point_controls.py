@@ -28,7 +28,6 @@ class PointControls(QWidget):
         self._in_use: OperatingPoint | None = None
         self.choice = narrow_combo("Operating point", 16)
         self.sensitivity = QDoubleSpinBox(minimum=1, maximum=100, decimals=1)
-        self.sensitivity.setKeyboardTracking(False)
         self.sensitivity.setValue(USUAL_SENSITIVITY)
         self.sensitivity.setSuffix("% sensitivity")
         self.sensitivity.setAccessibleName("Wanted sensitivity")
@@ -39,7 +38,7 @@ class PointControls(QWidget):
         self.setLayout(layout)
         self._fill()
         self.choice.activated.connect(self._on_choice)
-        self.sensitivity.valueChanged.connect(self.changed)
+        self.sensitivity.valueChanged.connect(self._on_choice)
         self.save.clicked.connect(self._ask_where)
         self.load.clicked.connect(self._ask_which)
 
@@ -73,6 +72,7 @@ class PointControls(QWidget):
         self.save.setEnabled(self._in_use is not None)
 
     def _on_choice(self) -> None:
+        """Nothing can be saved until the point for the new choice has been worked out."""
         self._in_use = None
         self._show_what_applies()
         self.changed.emit()
