@@ -49,6 +49,10 @@ class Form(Frozen):
     def asks_of_visit(self) -> bool:
         return any(question.asked_of == Scope.VISIT for question in self.questions)
 
+    @cached_property
+    def narrowest_scope(self) -> Scope:
+        return min((question.asked_of for question in self.questions), key=lambda scope: scope.width)
+
     @property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.diagnosis.choices) if self.diagnosis else Vocabulary()

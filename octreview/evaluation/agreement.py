@@ -113,7 +113,7 @@ def _kappa(agreement: Floats, shares: Floats, chance: Callable[[Floats], Floats]
         means = sums / sums[..., :1]
         observed = means[..., 1]
         expected = chance(means[..., 2:])
-        return ratio(observed - expected, np.round(1 - expected, 12))
+        return ratio(np.round(observed - expected, 12), np.round(1 - expected, 12))
 
     bounds = interval(kappa_of(resampled_sums(by_patient))) if len(by_patient) > 1 else None
     return Kappa(scans, float(agreement.mean()), defined(kappa_of(by_patient.sum(0))), bounds)

@@ -1,5 +1,6 @@
 """These put counts and parts of a sentence into words."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 MOST_RUNS = 4
@@ -14,6 +15,11 @@ def counted(count: int, noun: str) -> str:
 def joined(*parts: object, by: str = " ") -> str:
     """Join the parts, leaving out those that are empty or None."""
     return by.join(str(part) for part in parts if part)
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names as in "Ann, Bo and Cy"."""
+    return joined(", ".join(names[:-1]), *names[-1:], by=" and ")
 
 
 def capitalised(text: str) -> str:

@@ -97,3 +97,21 @@ def test_a_form_is_made_saved_and_used(launch, volume, tmp_path, qtbot):
     assert (size.choices, size.asked_if.answers) == (("small", "large"), ("CNV",))
     assert open_form(tmp_path / "mine.toml") == Project().form()
     assert QApplication.activeModalWidget() is None and app.space.review.reader.grades.list is not None
+
+
+def test_a_text_that_is_undone_can_be_typed_again_and_undo_goes_on_past_it(launch, volume):
+    Project().set_form(fluid_form())
+    app = launch(volume).listed()
+    type_keys(app, "1112\n\n1wax\n")
+    app.control(Key.Key_Z)
+    type_keys(app, "fox\n")
+    assert recorded()[-3:] == [("comment", "wax"), ("comment", ""), ("comment", "fox")]
+    for _ in range(2):
+        app.control(Key.Key_Z)
+    app.press("2")
+    assert [(code, bool(answer)) for code, answer in recorded()[-3:]] == [
+        *(("comment", False), ("activity", False), ("activity", True))
+    ]
+    app.control(Key.Key_Z)
+    app.control(Key.Key_Y)
+    assert recorded()[-1] == recorded()[-3]

@@ -224,6 +224,18 @@ def test_a_blinded_start_without_a_name_blinds_only_the_reader_who_answers(launc
     assert [launch(reader=name).window.role.blind for name in ("Ann", "Bo")] == [False, True]
 
 
+@pytest.mark.parametrize(("name", "is_blind"), [("Ann", True), ("Cy", False)])
+def test_a_shared_login_shows_nothing_in_the_open_until_it_knows_who_is_there(launch, scans, name, is_blind):
+    launch(scans, reader="Ann", blind=True).listed().close()
+    launch(scans, reader="Cy").listed().close()
+    app = launch(scans, reader="").listed()
+    assert app.space.session.role.blind
+    role = app.reopening(lambda: app.answer_text_dialog(name)).space.session.role
+    assert (role.reader, role.blind) == (name, is_blind)
+    app.close()
+    assert [launch(reader=name).window.role.blind for name in ("Ann", "Cy")] == [True, False]
+
+
 @pytest.mark.parametrize(("typed", "reader"), [("", "Anna"), ("Ann", "Ann")])
 def test_one_enter_takes_the_name_on_offer_or_just_what_was_typed(launch, scans, typed, reader):
     launch(scans, reader="Anna").listed().close()

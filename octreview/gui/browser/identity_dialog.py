@@ -12,7 +12,7 @@ from octreview.review.open_folder.identity_choices import Reach, checked_date
 from octreview.review.open_folder.session import Session
 from octreview.review.project.record import Kind
 from octreview.scans.corrections import Identity
-from octreview.support.text import counted
+from octreview.support.text import counted, listed
 
 TITLE = "Patient, eye and date"
 ABOUT = "This is kept in the project, with your name. The files stay as they are."
@@ -89,7 +89,7 @@ class IdentityDialog(QDialog):
         restated = self._session.folder.restated
         self.take_back.setEnabled(any((scan.path, scan.frame) in restated for scan in scans))
         signers = self._signers()
-        self.problem.setText(SIGNED.format(" and ".join(signers)) if signers else "")
+        self.problem.setText(SIGNED.format(listed(signers)) if signers else "")
         self._show_whom_it_joins()
 
     def _show_whom_it_joins(self) -> None:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
+from octreview.domain.question import Scope
 from octreview.gui.common.theme import label, narrow_combo, row, toggle_button
 from octreview.review.lists.filters import Filter
 from octreview.review.lists.worklists import RANDOM_SAMPLE
 from octreview.review.state.review_state import ReviewState
 
+SAMPLED = {Scope.SCAN: " scans", Scope.SERIES: " series", Scope.VISIT: " visits"}
 PATH_EXAMPLE = "Path 2-*-1"
 
 
@@ -25,7 +27,8 @@ class ListControls(QWidget):
         self.search = QLineEdit(clearButtonEnabled=True)
         self.search.setPlaceholderText("Find" if state.session.role.blind else "Find a name or patient")
         self.sample_size = QSpinBox(minimum=1, maximum=10**6, value=choice.sample_size)
-        self.sample_size.setAccessibleName("Scans")
+        self.sample_size.setSuffix(SAMPLED[state.session.work.form.narrowest_scope])
+        self.sample_size.setAccessibleName("Size of the sample")
         self.seed = QSpinBox(maximum=10**6, value=choice.seed)
         self.seed.setAccessibleName("Seed")
         self.of_class = narrow_combo("Class", 4)

@@ -40,8 +40,8 @@ class ComparisonPainter(Tool):
         pooled = comparison.of_series
         if pooled and pooled.scans > comparison.of_scan.scans:
             captions.append(f"{counted(pooled.scans, 'slice')}: {pooled.in_words()}")
-        if shared := (pooled or comparison.of_scan).from_proposals:
-            captions.append(f"On {counted(shared, 'scan')} both began as a model's proposal, so agree more.")
+        if shared := (pooled or comparison.of_scan).shared_start:
+            captions.append(f"On {counted(shared, 'scan')} both began from the same outline, so they agree more.")
         return captions
 
     def paint(self, painter: QPainter, to_screen: QTransform) -> None:

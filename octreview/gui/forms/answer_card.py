@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QIcon, QKeyEvent, QPixmap
+from PySide6.QtGui import QIcon, QKeyEvent, QKeySequence, QPixmap
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from octreview.domain.question import LONGEST_TEXT_ANSWER, TYPED, AnswerType, Question
@@ -31,12 +31,21 @@ class AnswerField(QLineEdit):
             Key.Key_Backtab: self.went_back,
             Key.Key_Escape: self.cancelled,
         }
+        if isinstance(event, QKeyEvent) and self._leaves_to_window(event):
+            event.ignore()
+            return False
         if not isinstance(event, QKeyEvent) or event.key() not in signals:
             return super().event(event)
         event.accept()
         if event.type() == QEvent.Type.KeyPress and not event.isAutoRepeat():
             signals[Key(event.key())].emit()
         return True
+
+    def _leaves_to_window(self, event: QKeyEvent) -> bool:
+        """With no typing to undo or redo, those keys go on through the answers."""
+        if event.matches(QKeySequence.StandardKey.Undo):
+            return not self.isUndoAvailable()
+        return event.matches(QKeySequence.StandardKey.Redo) and not self.isRedoAvailable()
 
 
 class AnswerCard(QWidget):

@@ -16,7 +16,7 @@ from octreview.review.state.review_state import ReviewState
 
 WHO_IS_READING = "Who is reading? Grades, marks and notes are saved under this name."
 NOBODY_NAMED = "Not saved, since nobody is named as the reader."
-OTHER_ORDER = "That was not saved, since your blinded reading starts only now."
+OTHER_ORDER = "That was not saved, since your own reading starts only now."
 NOT_REMEMBERED = "The settings cannot be saved, so the next start may not know who is blinded. Is the disk full?"
 UNBLINDING = (
     "Labels, predictions and other readers' grades will show. A grade that you change afterwards is not recorded as "
@@ -40,6 +40,7 @@ class CurrentReader(QObject):
         self._roles = preferences.roles
         self._once_saved = once_saved
         self.role = self._roles.at_start(options.reader, preferences.last_reader(), options.blind)
+        self._is_blind_for_another = self.role.blind and not (options.blind or self._roles.is_blinded(self.role.reader))
         self.state: ReviewState | None = None  # of the open folder
 
     def known_names(self) -> list[str]:
@@ -69,11 +70,12 @@ class CurrentReader(QObject):
         if not name:
             self._drop_waiting(NOBODY_NAMED)
             return
-        blind = blind or self.role.blind or self._roles.is_blinded(name)
+        stays_blind = self.role.blind and not self._is_blind_for_another
+        blind = blind or stays_blind or self._roles.is_blinded(name)
         if self.role.confirmed and (name, blind) == (self.role.reader, self.role.blind):
             return
         # What is on screen stays right for another reader only in the open, and only before any work has been done.
-        if blind or self.role.confirmed:
+        if blind or self.role.blind or self.role.confirmed:
             was_waiting = self._drop_waiting(OTHER_ORDER)
             self.change(reader=name, blind=blind, adjudicating=False, confirmed=True)
             if was_waiting:
@@ -102,6 +104,7 @@ class CurrentReader(QObject):
         def apply() -> None:
             wanted = replace(self.role, **changes)
             self.role = self._roles.take(wanted.reader, wanted.blind, wanted.adjudicating, wanted.confirmed)
+            self._is_blind_for_another = False
             self.changed.emit()
             if not self._preferences.save():
                 self.said.emit(NOT_REMEMBERED)

@@ -1,6 +1,7 @@
 """These functions word an examination and its change, for the follow-up and for the printed page."""
 
 import datetime
+from collections.abc import Sequence
 
 from octreview.anatomy.slices import Quantity
 from octreview.reports.eye.amounts import amount
@@ -57,11 +58,19 @@ def whose_outlines(*examinations: Examination) -> str:
     if not any(examination.is_macular_map or examination.corrections for examination in examinations):
         return ""
     corrections = [
-        joined(examination.corrections, f"({examination.date})" if len(examinations) > 1 else "") + "."
+        joined(examination.corrections, _told_apart(examination, examinations)) + "."
         for examination in examinations
         if examination.corrections
     ]
     return joined("Measured from a model's outlines.", *corrections)
+
+
+def _told_apart(examination: Examination, examinations: Sequence[Examination]) -> str:
+    if len(examinations) == 1:
+        return ""
+    eye = examination.series.scans[0].eye
+    has_both_eyes = any(other.series.scans[0].eye != eye for other in examinations)
+    return f"({eye if has_both_eyes else examination.date})"
 
 
 def whose_grid(*examinations: Examination) -> str:

@@ -8,7 +8,17 @@ from numpy.typing import NDArray
 
 from octreview.anatomy.slices import MICRONS_PER_MM
 from octreview.domain.geometry import Spacing
-from octreview.domain.outline import LESION_NAMES, LINES, Drawing, FindingMask, LayerLines, MaskClass, Part
+from octreview.domain.outline import (
+    LESION_NAMES,
+    LINES,
+    Drawing,
+    FindingMask,
+    LayerLines,
+    MaskClass,
+    Part,
+    Provenance,
+    Source,
+)
 from octreview.support.text import joined
 
 
@@ -17,7 +27,7 @@ class Comparison:
     """It pools the pixels and the columns of all the scans that are added."""
 
     scans: int = 0  # on which both have a mask, or both have lines
-    from_proposals: int = 0  # of those, where two readers' outlines both began as a model's
+    shared_start: int = 0  # of those, where two readers began from the same outline, or one from the other's
     _overlaps: Counter[str] = field(default_factory=Counter)
     _areas: Counter[str] = field(default_factory=Counter)
     _columns: Counter[str] = field(default_factory=Counter)
@@ -35,8 +45,8 @@ class Comparison:
             provenances.append((one.lines.provenance, other.lines.provenance))
         if provenances:
             self.scans += 1
-        if any(all(side.reader and side.proposed_by for side in pair) for pair in provenances):
-            self.from_proposals += 1
+        if any(_share_their_start(*pair) for pair in provenances):
+            self.shared_start += 1
         return self
 
     @property
@@ -87,6 +97,17 @@ def _are_comparable(one: Part, other: Part) -> bool:
     """What is in use may be the other side's own outline, and agreement with itself would inflate the figures."""
     authors = {part.provenance.reader or part.provenance.began_as for part in (one, other)}
     return one.shape == other.shape and len(authors) == 2
+
+
+def _share_their_start(one: Provenance, other: Provenance) -> bool:
+    if not (one.reader and other.reader):
+        return False
+    if one.proposed_by and other.proposed_by:
+        return True
+    if one.based_on == other.reader or other.based_on == one.reader:
+        return True
+    has_same_start = (one.began_as, one.based_on) == (other.began_as, other.based_on)
+    return has_same_start and one.began_as not in (Source.NONE, Source.FILE)
 
 
 def _group(mask_class: MaskClass) -> str:

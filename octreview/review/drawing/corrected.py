@@ -23,6 +23,7 @@ from octreview.support.text import capitalised
 
 VOUCHED_SHARE = 0.95  # of the segmenter's ILM and Bruch's membrane, which a reader must have replaced to end the doubt
 LEAST_MOVE = 0.5  # rows
+COMPLETED = "completed by the proposal"  # it is only shown, since any edit brings an action of its own
 
 
 def as_proposal(outline: Outline | None, model: str = "") -> Drawing:
@@ -77,6 +78,8 @@ def authors_in_words(drawing: Drawing) -> str:
 
 
 def _author(provenance: Provenance) -> str:
+    if provenance.action == COMPLETED:
+        return f"by {provenance.reader} and the model"
     if provenance.reader:
         return f"by {provenance.reader}"
     words = {Source.MODEL: "model's proposal", Source.SCANNER: "scanner's", Source.DATA_SET: "data set's"}
@@ -135,4 +138,4 @@ def _lines_over(lines: LayerLines, proposed: LayerLines) -> LayerLines:
 def _with_source(drawn: Provenance, proposed: Provenance) -> Provenance:
     """Whatever is edited next holds some of the proposal, and its record must say so."""
     began_as = drawn.began_as or proposed.began_as
-    return drawn._replace(began_as=began_as, proposed_by=proposed.proposed_by)
+    return drawn._replace(began_as=began_as, proposed_by=proposed.proposed_by, action=COMPLETED)

@@ -92,8 +92,11 @@ def _is_worth_writing(record: Record, exported_after: int) -> bool:
 
 
 def _stands(record: Record, work: ScanWork) -> bool:
-    """Where two visits have been made one, each may hold an answer to the same question."""
-    return work.found.work.record(record.reader, record.topic) is record
+    """An earlier answer may rule this one out. Where two visits have been made one, each may hold an answer."""
+    of_scan = work.found.work
+    if record.value and record.topic.kind != Kind.ADJUDICATION and record.asked.asked_if:
+        return any(record is counting for counting in of_scan.answer_records(record.asked))
+    return of_scan.record(record.reader, record.topic) is record
 
 
 def _write(book: GradeBook, path: Path, columns: Sequence[str], rows: list[Cells]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from octreview.domain.classes import ABNORMAL, ClassMap
 from octreview.domain.prediction import ModelId
+from octreview.domain.question import Scope
 from octreview.review.entry import Entry
 from octreview.review.lists.model_agreement import models_disagree
 from octreview.review.open_folder.outlining import Outlining
@@ -132,19 +133,32 @@ def _shows_other_disease(entry: Entry) -> bool:
     return any(answer.is_other_disease for answer in entry.declined.values())
 
 
-def random_sample(entries: Sequence[Entry], size: int, seed: int) -> Worklist:
+def random_sample(session: Session, size: int, seed: int) -> Worklist:
+    """Draw scans or, where the form asks nothing of a single slice, whole series or visits."""
+    entries = [] if session.finding else session.entries  # a sample of part would not be random
+    scope = session.work.form.narrowest_scope
+    if scope == Scope.SCAN:
+        return Worklist(RANDOM_SAMPLE.term, set(_drawn_from(entries, size, seed)).__contains__)
+    visits = session.work.visits
+    in_key_order = sorted(entries, key=lambda entry: entry.sample_key)  # which is the same for every reader
+    one_of_each = {visits.unit(entry.index, scope): entry for entry in in_key_order}
+    drawn = _drawn_from(list(one_of_each.values()), size, seed)
+    members = {index for entry in drawn for index in visits.members(entry.index, scope)}
+    return Worklist(RANDOM_SAMPLE.term, lambda entry: entry.index in members)
+
+
+def _drawn_from(entries: Sequence[Entry], size: int, seed: int) -> Sequence[Entry]:
     """Each scan's sample key is scrambled with the seed, and the lowest are taken.
 
     So readers with the same seed get the same scans in whatever order they list them, and one file more or fewer
     changes one scan at most.
     """
     if size >= len(entries):
-        return Worklist(RANDOM_SAMPLE.term, set(entries).__contains__)
+        return entries
     keys = np.fromiter((entry.sample_key for entry in entries), np.uint64, len(entries))
     for number in np.random.default_rng(seed).integers(2**63, size=3, dtype=np.uint64):
         keys = (keys ^ (keys >> 29) ^ number) * (2 * number + 1)
-    drawn = {entries[index] for index in np.argpartition(keys, size)[:size]}
-    return Worklist(RANDOM_SAMPLE.term, drawn.__contains__)
+    return [entries[index] for index in np.argpartition(keys, size)[:size]]
 
 
 def _is_annotated_by(reader: str, entry: Entry) -> bool:

@@ -22,7 +22,7 @@ from octreview.domain.patient import Series
 from octreview.domain.prediction import OPTIC_DISC
 from octreview.domain.protocol import ScanProtocol
 from octreview.review.drawing.corrected import corrected
-from octreview.support.text import numbers_in_words
+from octreview.support.text import listed, numbers_in_words
 
 
 class Centring(StrEnum):
@@ -68,7 +68,7 @@ class Measurement:
         if not self.corrected_by:
             return ""
         has_proposal = any(slice_.outline for slice_ in self.proposals)
-        words = f"{'Corrected' if has_proposal else 'Outlined'} by {' and '.join(self.corrected_by)}"
+        words = f"{'Corrected' if has_proposal else 'Outlined'} by {listed(self.corrected_by)}"
         if len(self.outcomes) == 1:
             return words
         return f"{words} on {numbers_in_words([number + 1 for number in self.corrected_slices], 'slice')}"

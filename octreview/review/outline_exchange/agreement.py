@@ -10,7 +10,7 @@ from octreview.review.drawing.comparison import Comparison
 from octreview.review.drawing.store import drawing_of, drawn_records, read_parts, worked_entries
 from octreview.review.project.grade_book import GradeBook
 
-AGREEMENT_COLUMNS = ("reader", "other_reader", "figure", "of", "value", "scans", "scans_from_proposals")
+AGREEMENT_COLUMNS = ("reader", "other_reader", "figure", "of", "value", "scans", "scans_with_shared_start")
 
 
 def outline_agreement(book: GradeBook, scans: Sequence[Scan]) -> list[list[object]]:
@@ -33,7 +33,7 @@ def outline_agreement(book: GradeBook, scans: Sequence[Scan]) -> list[list[objec
 
 
 def _rows(comparison: Comparison) -> list[list[object]]:
-    counts = comparison.scans, comparison.from_proposals
+    counts = comparison.scans, comparison.shared_start
     distance = "mean_distance_um" if comparison.unit == "µm" else "mean_distance_px"
     rows: list[list[object]] = [["dice", name, round(dice, 4), *counts] for name, dice in comparison.dice.items()]
     rows += [[distance, line, round(apart, 2), *counts] for line, apart in comparison.distances.items()]

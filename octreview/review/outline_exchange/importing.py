@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from octreview.review.marks import Mark, MarkedImage, mark_topic, marks_of, new_
 from octreview.review.outline_exchange.legend import Legend
 from octreview.review.outline_exchange.mark_files import read_mark_files, scans_of_images
 from octreview.review.outline_exchange.outline_folder import OutlineFolder
+from octreview.review.project.contents import learn_pixels
 from octreview.review.project.grade_book import GradeBook, ScanRecords
 from octreview.review.project.readers import known_spelling, tidy_name
 from octreview.review.project.record import SIGN_OFF, Record, attachment_digest
@@ -125,6 +127,9 @@ def import_outlines(
     if importer.records:
         book.project.add(*importer.records, attachments=importer.attachments)
         add_findings(book.project, importer.mask_classes)
+        frames = {(record.place, record.digest, record.frame) for record in importer.records if not record.pixels}
+        with suppress(UserError):  # the outlines are saved, and the window makes up for this
+            learn_pixels(book.project, book.cache, frames)
     return importer.counts
 
 

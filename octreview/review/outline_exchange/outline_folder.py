@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octreview.cache import Cache
-from octreview.domain.outline import Drawing, FindingMask, LayerLines, Provenance, Source
+from octreview.domain.outline import Drawing, FindingMask, LayerLines, Part, Provenance, Source
 from octreview.domain.patient import Series
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.review.drawing.lines import uncrossed
+from octreview.review.drawing.packing import pack
 from octreview.review.measuring.folder_measurement import series_of
 from octreview.review.outline_exchange.legend import NOT_OUTLINED, SEGMENTER_LEGEND, Legend, mask_from
-from octreview.review.outline_exchange.manifest import MANIFEST, ExportedScan, Manifest, read_manifest
+from octreview.review.outline_exchange.manifest import MANIFEST, ExportedPart, ExportedScan, Manifest, read_manifest
+from octreview.review.project.record import attachment_digest
 from octreview.scans.decoding.digests import digests_of
 from octreview.scans.decoding.pixel_digests import cached_pixel_digest
 from octreview.scans.folder import ScanFolder
@@ -92,8 +94,8 @@ class OutlineFolder:
             provenance = Provenance(
                 began_as=self.source, proposed_by="segmenter" if self.source == Source.MODEL else ""
             )
-            if stated:
-                provenance = Provenance("", stated.began_as or Source.FILE, stated.proposed_by, stated.based_on)
+            if part and stated:
+                provenance = _stated_provenance(part, stated)
             if part:
                 drawing = drawing.with_part(replace(part, provenance=provenance))
         return drawing
@@ -192,6 +194,14 @@ def volume_name(series: Series) -> str:
     first = series.scans[0]
     name = first.volume if series.is_volume else f"{first.path}.{first.frame}"
     return re.sub(r"[^\w.-]+", "_", name).strip("._")[-150:] or "volume"
+
+
+def _stated_provenance(part: Part, stated: ExportedPart) -> Provenance:
+    """An outline that was drawn from nothing stays so, unless it has been edited with who knows what in sight."""
+    began_as = stated.began_as
+    if began_as == Source.NONE and attachment_digest(pack(part)) != stated.revision:
+        began_as = Source.FILE
+    return Provenance("", began_as, stated.proposed_by, stated.based_on)
 
 
 def _finder(folder: ScanFolder, scans: Sequence[Scan], cache: Cache) -> Callable[[ExportedScan], Scan | None]:

@@ -60,9 +60,13 @@ class Roles:
         return reader_key(reader) in self._blind_periods()
 
     def at_start(self, named: str, last_reader: str, blind: bool) -> Role:
-        """Several people may share a login, so a reader who is not `named` must confirm before their first grade."""
-        reader = named or last_reader
-        return self.take(reader, blind or self.is_blinded(reader), confirmed=bool(named))
+        """Several people may share a login, so a reader who is not `named` must confirm before their first grade.
+
+        Until then they may be any of them, and so are blinded if any of them is.
+        """
+        if named:
+            return self.take(named, blind or self.is_blinded(named))
+        return self.take(last_reader, blind or bool(self._blind_periods()), confirmed=False)
 
     def take(self, reader: str, blind: bool, adjudicating: bool = False, confirmed: bool = True) -> Role:
         """Return the role, and remember it for the next start. Only a confirmed name can become blinded."""

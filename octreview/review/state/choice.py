@@ -106,8 +106,7 @@ class ScanChoice:
         """Return the worklist, with a random sample drawn, and the test of it and all filters together."""
         worklist = self.worklist
         if worklist is RANDOM_SAMPLE:
-            entries = [] if self._session.finding else self._session.entries  # a sample of part would not be random
-            worklist = random_sample(entries, self.sample_size, self.seed)
+            worklist = random_sample(self._session, self.sample_size, self.seed)
         return worklist, narrowed(worklist.keeps, self._active_filters())
 
     def for_analysis(self) -> tuple[Selection, Keeps]:

@@ -10,7 +10,7 @@ from octreview.domain.prediction import CIRCLE_SCAN, OPTIC_DISC, UNFAMILIAR
 from octreview.domain.vocabulary import OTHER
 from octreview.review.triage.evidence import Classifier, Evidence
 from octreview.review.triage.findings import Findings
-from octreview.support.text import capitalised, counted, joined, numbers_in_words
+from octreview.support.text import capitalised, counted, joined, listed, numbers_in_words
 
 NOT_MACULA_REASONS = {
     OPTIC_DISC: "A scan of the optic disc, not of the macula",
@@ -29,7 +29,7 @@ def reason_for(name: str, findings: Findings) -> str:
     else:
         parts = [*_outlines(findings), *_calls(findings), *_gaps(name, findings), *_still_to_come(evidence)]
     if evidence.signs and evidence.signs.corrected_by:
-        parts.append(f"outlines corrected by {' and '.join(evidence.signs.corrected_by)}")
+        parts.append(f"outlines corrected by {listed(evidence.signs.corrected_by)}")
     if evidence.signs and evidence.signs.is_grid_moved:
         parts.append("grid moved by a reader")
     return capitalised(joined(*parts, by="; "))

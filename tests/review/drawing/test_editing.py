@@ -16,6 +16,7 @@ from drawn_eye import read_outlines_off_pictures, save_stand_in, write_export, w
 from octreview.cache import Cache
 from octreview.domain.outline import ILM, LESION_CLASSES, Lesion, Source
 from octreview.inference.outliner import Outliner
+from octreview.review.drawing.corrected import authors_in_words
 from octreview.review.drawing.lines import redrawn
 from octreview.review.drawing.store import LINES, MASK, Drawings, provenance_of, read_parts
 from octreview.review.project.file import Project
@@ -150,6 +151,36 @@ def test_a_blinded_reader_gets_no_outline_that_a_model_or_another_reader_had_a_h
     assert provenance_of(record) == ("b", Source.NONE, "", "", "painted") and editor.mask.labels.sum() == 200
 
 
+def test_what_the_model_adds_to_a_blind_outline_is_not_put_down_to_the_reader(reader):
+    desk, editor = reader("b", blind=True)
+    desk.do(paint, editor)
+    assert authors_in_words(editor.shown) == "By b"
+    desk, editor = reader("c")
+    assert authors_in_words(editor.shown) == "Mask: by b and the model; lines: model's proposal"
+    desk.do(paint, editor, np.s_[135:145, 100:110])
+    assert authors_in_words(editor.shown) == "Mask: by c; lines: model's proposal"
+
+
+@pytest.mark.parametrize("formats", [(), ("--masks", "nifti")])
+def test_a_blind_outline_is_still_the_readers_own_on_another_computer(reader, eye, tmp_path, octreview, formats):
+    desk, editor = reader("b", blind=True)
+    desk.do(paint, editor).do(editor.save, redrawn(editor.lines, ILM, [(10.3, 90.123), (200.7, 101.456)], 1), "drawn")
+    octreview("outlines", eye, "--out", tmp_path / "out", *formats)
+    octreview("outlines", eye, "--project", tmp_path / "there", "--import", tmp_path / "out")
+    desk, editor = reader("b", blind=True, project=tmp_path / "there")
+    assert editor.mask.labels.sum() == 200 and editor.shown.lines
+
+
+def test_an_outline_that_was_taken_over_is_no_independent_agreement(reader, eye, tmp_path, octreview, read_csv):
+    desk, editor = reader("b", blind=True)
+    desk.do(paint, editor)
+    theirs = editor.shown
+    desk, editor = reader("c")
+    desk.do(editor.start_from, theirs)
+    octreview("outlines", eye, "--agreement", tmp_path / "a.csv")
+    assert [(row["value"], row["scans_with_shared_start"]) for row in read_csv(tmp_path / "a.csv")] == [("1.0", "1")]
+
+
 def test_each_figure_of_agreement_counts_only_the_scans_behind_it(reader, eye, tmp_path, octreview, read_csv, until):
     for name in "ab":
         desk, editor = reader(name)
@@ -177,7 +208,7 @@ def test_two_readers_masks_merge_through_a_grades_file_and_are_compared(reader, 
     assert comparison.of_scan.in_words() == comparison.of_series.in_words() == expected
     octreview("outlines", eye, "--agreement", tmp_path / "a.csv")
     row = read_csv(tmp_path / "a.csv")[0]
-    assert (row["of"], row["value"], row["scans"], row["scans_from_proposals"]) == (IRF.name, "0.6667", "1", "1")
+    assert (row["of"], row["value"], row["scans"], row["scans_with_shared_start"]) == (IRF.name, "0.6667", "1", "1")
     desk.do(editor.start_from, comparison.second)
     assert editor.mask.provenance == ("a", Source.READER, "Stand-in", "b", "taken over")
 

@@ -115,6 +115,12 @@ def test_an_export_that_was_edited_elsewhere_comes_back_but_replaces_no_newer_wo
     assert not masks()[-1].region("subretinal fluid").any() and len(COCO(tmp_path / "last/marks.json").anns) == 1
 
 
+def test_imported_outlines_stay_with_a_file_that_is_saved_again(imported, tmp_path, octreview):
+    Image.open(imported / "eye a.png").save(imported / "eye a.png", compress_level=0)
+    octreview("outlines", imported, "--out", tmp_path / "out")
+    assert (tmp_path / "out" / "masks" / "eye a.png.0.png").exists()
+
+
 def test_outlines_follow_a_renamed_scan_and_not_changed_pixels(imported, tmp_path, octreview):
     octreview("outlines", imported, "--out", tmp_path / "out")
     (imported / "eye a.png").rename(imported / "renamed.png")

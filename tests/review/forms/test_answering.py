@@ -142,6 +142,15 @@ def test_a_blinded_reader_gets_together_the_pictures_that_one_answer_is_for(sit,
     assert session.groups.visit_members(0) == [0, 1, 2, 3]
 
 
+def test_a_random_sample_takes_whole_series_if_the_form_asks_nothing_of_a_slice(desk, sit, clinic):
+    samples = []
+    for seated in (desk, sit(clinic, "b", blind=True)):
+        seated.choose("Random sample")
+        seated.do(seated.state.choice.set_sample, 2, 5)
+        samples.append(sorted((entry.scan.path, entry.scan.frame) for entry in seated.listed))
+    assert samples[0] == samples[1] and [frame for _, frame in samples[0]] == [0, 1, 2, 0, 1, 2]
+
+
 def test_a_form_that_changes_elsewhere_changes_no_key_here(desk):
     Project().set_form(fluid_form(quality={"choices": ["poor", "fair", "good"]}))
     assert "F5" in desk.do(desk.state.catch_up).said[-1]

@@ -104,6 +104,13 @@ def test_an_edited_cell_is_a_new_answer_that_an_older_table_cannot_undo(exported
     assert not Project(tmp_path / "there").history()[-1].blind
 
 
+def test_an_answer_that_an_edit_rules_out_is_not_exported_again(exported, clinic, tmp_path, octreview, read_csv):
+    exported[1] |= {"answer": "no"}
+    octreview("grades", clinic, "--import", write(tmp_path / "edited.csv", exported), "--answers", tmp_path / "b.csv")
+    given = {row["question"]: row["answer"] for row in read_csv(tmp_path / "b.csv")}
+    assert given["fluid"] == "no" and "height" not in given
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

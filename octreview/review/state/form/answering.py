@@ -114,6 +114,8 @@ class Answering:
                 self.focus.set_grades_eye(question.item == EYE_DIAGNOSIS)
             self.focus.move_to(question, self._scans.current)
             self.changed.emit()
+            if question.type == AnswerType.TEXT:
+                self.field_wanted.emit()
 
     def _press(self, key: str) -> None:
         question = self.focus.question
