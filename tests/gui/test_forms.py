@@ -99,6 +99,13 @@ def test_a_form_is_made_saved_and_used(launch, volume, tmp_path, qtbot):
     assert QApplication.activeModalWidget() is None and app.space.review.reader.grades.list is not None
 
 
+def test_the_size_of_a_sample_says_what_is_drawn(launch, volume):
+    Project().set_form(fluid_form())
+    app = launch(volume).listed()
+    app.choose(app.space.list_panel.controls.worklist, "Random sample")
+    assert app.space.list_panel.controls.sample_size.text() == "50 series"
+
+
 def test_a_text_that_is_undone_can_be_typed_again_and_undo_goes_on_past_it(launch, volume):
     Project().set_form(fluid_form())
     app = launch(volume).listed()

@@ -22,12 +22,12 @@ class ListControls(QWidget):
         super().__init__(parent)
         choice = state.choice
         self._choice = choice
+        self._work = state.session.work
         self._class_filters: list[Filter] = []
         self.worklist = narrow_combo("Worklist", 8)
         self.search = QLineEdit(clearButtonEnabled=True)
         self.search.setPlaceholderText("Find" if state.session.role.blind else "Find a name or patient")
         self.sample_size = QSpinBox(minimum=1, maximum=10**6, value=choice.sample_size)
-        self.sample_size.setSuffix(SAMPLED[state.session.work.form.narrowest_scope])
         self.sample_size.setAccessibleName("Size of the sample")
         self.seed = QSpinBox(maximum=10**6, value=choice.seed)
         self.seed.setAccessibleName("Seed")
@@ -100,6 +100,7 @@ class ListControls(QWidget):
                 with QSignalBlocker(line):
                     line.setText(text)
         self._sample.setVisible(choice.worklist is RANDOM_SAMPLE)
+        self.sample_size.setSuffix(SAMPLED[self._work.form.narrowest_scope])
         is_filtered = bool(filters.of_class or filters.confidence or filters.expert_path)
         self._filters.setVisible(self.more.isChecked() or is_filtered)  # a filter that is set is never out of sight
 
