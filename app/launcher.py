@@ -1,5 +1,6 @@
 """The self-contained application starts here. It stands for the command, and for Python in its own child processes."""
 
+import logging
 import multiprocessing
 import os
 import runpy
@@ -27,6 +28,7 @@ def give_streams() -> None:
 if __name__ == "__main__":
     restore_environment()
     give_streams()
+    logging.getLogger("torch.utils.flop_counter").setLevel(logging.ERROR)  # it misses triton, which nothing here uses
     import octreview  # noqa: F401 (it turns telemetry off before any library is imported)
 
     multiprocessing.freeze_support()
