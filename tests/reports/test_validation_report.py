@@ -62,7 +62,8 @@ def test_without_known_patients_no_value_is_taken_to_be_shared(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("column", "shown"), [("doctor name", "Group 1"), ("Operator", "Group 1"), ("device name", "KELLY")]
+    ("column", "shown"),
+    [("doctor name", "Group 1"), ("Operator", "Group 1"), ("patient study name", "Group 1"), ("device name", "KELLY")],
 )
 def test_staff_are_not_named_but_a_device_is(tmp_path, read_csv, column, shown):
     scans = [Scan(f"{number}.png", 0, str(number), "CNV") for number in range(9)]

@@ -25,7 +25,8 @@ PERSONAL_COLUMN = re.compile(
 )
 # These say only what a patient is, as in `patient_age`, or name a thing.
 TRAIT_COLUMN = re.compile(
-    r"(age|sex|gender|group)$|(device|scanner|model|vendor|protocol|site|centre|center|clinic|hospital|study|drug)name$"
+    r"(age|sex|gender|group)$"
+    r"|^(device|scanner|model|vendor|protocol|site|centre|center|clinic|hospital|study|drug)name$"
 )
 OUR_WORDS = (MIXED, NOT_STATED, THE_REST, Laterality.RIGHT, Laterality.LEFT)
 

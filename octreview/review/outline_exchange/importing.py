@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from octreview.domain.outline import Drawing, FindingMask, LayerLines, MaskClass, Part
+from octreview.domain.outline import Drawing, FindingMask, LayerLines, MaskClass, Part, Source
 from octreview.domain.scan import Scan
 from octreview.errors import UserError
 from octreview.review.drawing.corrected import laid_over
@@ -227,6 +227,8 @@ def _merged(part: Part, own: Part) -> Part:
     if part.shape != own.shape:
         return part
     provenance = part.provenance._replace(proposed_by=part.provenance.proposed_by or own.provenance.proposed_by)
+    if provenance.began_as == Source.NONE:  # what is kept of the reader's own may have begun as somebody else's
+        provenance = provenance._replace(began_as=own.provenance.began_as, based_on=own.provenance.based_on)
     if isinstance(part, LayerLines):
         assert isinstance(own, LayerLines)
         lines = laid_over(Drawing(lines=part), Drawing(lines=own)).lines or part

@@ -171,6 +171,17 @@ def test_a_blind_outline_is_still_the_readers_own_on_another_computer(reader, ey
     assert editor.mask.labels.sum() == 200 and editor.shown.lines
 
 
+def test_a_blind_export_does_not_pass_off_the_proposal_that_it_is_merged_with(reader, eye, tmp_path, octreview):
+    desk, editor = reader("b", blind=True, project=tmp_path / "there")
+    desk.do(paint, editor)
+    octreview("outlines", eye, "--project", tmp_path / "there", "--out", tmp_path / "out")
+    desk, editor = reader("b")
+    desk.do(paint, editor, np.s_[135:145, 100:110])
+    octreview("outlines", eye, "--import", tmp_path / "out", "--replace")
+    provenance = provenance_of(Project().history()[-1])
+    assert (provenance.action, provenance.began_as) == ("imported", Source.MODEL)
+
+
 def test_an_outline_that_was_taken_over_is_no_independent_agreement(reader, eye, tmp_path, octreview, read_csv):
     desk, editor = reader("b", blind=True)
     desk.do(paint, editor)
