@@ -151,11 +151,13 @@ def gather(question: Question) -> Cohort:
     for entry in question.listed:
         call, truth = question.call_of(entry), question.truth_of(entry)
         reason = _why_not_comparable(question, entry, call, truth)
-        would_count = reason is None or (reason == LEFT_OUT_UNFAMILIAR and truth)  # in a confusion matrix, at least
-        if would_count and entry in seen:
+        is_labelled_refusal = reason == LEFT_OUT_UNFAMILIAR and bool(truth)  # which a confusion matrix would show
+        if entry in seen and (reason is None or is_labelled_refusal):
             seen_count += 1
         if entry in excluded:
-            left_out[reason if reason and not would_count else LEFT_OUT_SEEN].append(entry)
+            if reason is None or is_labelled_refusal:
+                reason = LEFT_OUT_SEEN
+            left_out[reason].append(entry)
             continue
         if call not in ("", UNFAMILIAR):
             classified.append(entry)

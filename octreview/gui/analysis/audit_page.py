@@ -14,7 +14,7 @@ from octreview.review.project.circumstances import Selection
 from octreview.support.parallel import Progress
 
 PURPOSE = "Looks for copies, conflicting labels, patients in more than one subset, and probable label errors."
-Asked = tuple[ModelId, str, bool, Selection]
+Controls = tuple[ModelId, str, bool, Selection]  # the model, the reference, whether unseen only, and the list
 
 
 class AuditPage(TablesPage):
@@ -24,8 +24,8 @@ class AuditPage(TablesPage):
         self._session = session
         self._tasks = tasks
         self._question = question
-        self._results: dict[Asked, list[DrillDownTable]] = {}
-        self._asked: Asked | None = None  # by the controls as they are now
+        self._results: dict[Controls, list[DrillDownTable]] = {}
+        self._controls: Controls | None = None  # as they are now
         self.start = button("Run the audit", self._run, primary=True)
         self.setFocusProxy(self.start)
         purpose = label(PURPOSE, "muted")
@@ -34,30 +34,30 @@ class AuditPage(TablesPage):
     def can_show(self, cohort: Cohort) -> bool:
         return True
 
-    def computation(self) -> Callable[[Cohort], Asked]:
-        return lambda cohort: _asked_by(cohort.question)
+    def computation(self) -> Callable[[Cohort], Controls]:
+        return lambda cohort: _controls_of(cohort.question)
 
-    def show_result(self, result: Asked) -> None:
+    def show_result(self, result: Controls) -> None:
         """An audit shows only under the model, the reference and the list that it was run for."""
-        if result != self._asked:
-            self._asked = result
+        if result != self._controls:
+            self._controls = result
             self.tables.show_tables(self._results.get(result, []))
 
     def _run(self) -> None:
         make_question = self._question()
 
-        def compute(progress: Progress) -> tuple[Asked, list[DrillDownTable]]:
+        def compute(progress: Progress) -> tuple[Controls, list[DrillDownTable]]:
             question = make_question()
             found = audit(question, self._session.folder, self._session.cache, progress)
-            return _asked_by(question), audit_tables(found)
+            return _controls_of(question), audit_tables(found)
 
         self._tasks.run("Audit", compute, lambda outcome: self._keep(*outcome), self)
 
-    def _keep(self, asked: Asked, tables: list[DrillDownTable]) -> None:
-        self._results[asked] = tables
-        if asked == self._asked:
+    def _keep(self, controls: Controls, tables: list[DrillDownTable]) -> None:
+        self._results[controls] = tables
+        if controls == self._controls:
             self.tables.show_tables(tables)
 
 
-def _asked_by(question: Question) -> Asked:
+def _controls_of(question: Question) -> Controls:
     return question.model, question.reference, question.unseen_only, question.selection

@@ -41,13 +41,14 @@ class ModelsInUse(QObject):
             segmenter, lost_segmenter = preferences.segmenter()
             self.lost = lost_segmenter or self.lost
         self._classifiers = [self._new_predictor(model) for model in classifiers]
-        self._guests: dict[ModelId, Predictor] = {}  # files of predictions, and models on trial; never remembered
+        # Files of predictions, and models that are only tried out. They are never remembered.
+        self._for_this_folder: dict[ModelId, Predictor] = {}
         self._root: Path | None = None  # of the folder that those are for
         self.outliner = self._new_outliner(segmenter) if segmenter else None
 
     @property
     def predictors(self) -> list[Predictor]:
-        return [*self._classifiers, *self._guests.values()]
+        return [*self._classifiers, *self._for_this_folder.values()]
 
     @property
     def models(self) -> list[SavedModel]:
@@ -64,7 +65,7 @@ class ModelsInUse(QObject):
 
     @property
     def names(self) -> list[str]:
-        models = [*self.all_models, *(guest.model for guest in self._guests.values())]
+        models = [*self.all_models, *(predictor.model for predictor in self._for_this_folder.values())]
         return list({model.id: model.card.name for model in models}.values())
 
     @property
@@ -89,7 +90,7 @@ class ModelsInUse(QObject):
     def use_predictions(self, predictor: Predictor, root: Path) -> None:
         """Put another tool's predictions beside the models. They hold only for the folder at `root`."""
         self.note_folder(root)
-        self._guests[predictor.model.id] = predictor
+        self._for_this_folder[predictor.model.id] = predictor
         self.changed.emit()
 
     def try_out(self, model: SavedModel, root: Path) -> None:
@@ -97,17 +98,17 @@ class ModelsInUse(QObject):
         self.use_predictions(self._new_predictor(model), root)
 
     def note_folder(self, root: Path) -> None:
-        """Drop the guests of the last folder. Its file names may repeat in this one."""
+        """Drop the predictions and models that were for the last folder. Its file names may repeat in this one."""
         if root != self._root:
             self._root = root
-            self._guests = {}
+            self._for_this_folder = {}
 
     def use_only(self, sources: Sequence[str | Path]) -> None:
         self._background.run(lambda: [_open_checked(source) for source in sources], self._replace, self._complain)
 
     def use_starters(self) -> None:
-        """A user who has turned outlining off keeps it off. Any guests are dropped."""
-        self._guests = {}
+        """A user who has turned outlining off keeps it off. What was only for this folder is dropped."""
+        self._for_this_folder = {}
         self.use_only([*STARTERS, SEGMENTER] if self.outliner else STARTERS)
 
     def toggle_outlining(self) -> None:

@@ -18,6 +18,7 @@ from octreview.review.drawing.store import Drawings
 from octreview.review.measuring.folder_measurement import checked_outline
 from octreview.scans.folder import Reading, ScanFolder
 from octreview.support.parallel import Progress, watched
+from octreview.support.text import listed
 
 
 class Outlined(NamedTuple):
@@ -73,7 +74,7 @@ def _outlined(case: Case, reading: Reading, folder: ScanFolder, outliner: Outlin
     legend += [(LESION_NAMES[lesion], LESION_COLOURS[lesion]) for lesion in Lesion if lesion in outline.mask]
     author = "Outlined by a model"
     if readers := sorted({outline.lines_by, outline.mask_by} - {""}):
-        author = f"Outlines as corrected by {' and '.join(readers)}"
+        author = f"Outlines as corrected by {listed(readers)}"
     warning = "Its lines are in doubt." if outline.in_doubt else ""
     return Outlined(picture(reading, outline=outline), author, legend, warning)
 
